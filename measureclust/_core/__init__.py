@@ -1,0 +1,1 @@
+"""Plumbing: errors, validation, kernels, threads, progress and the kd-tree."""

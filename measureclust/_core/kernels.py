@@ -1,0 +1,53 @@
+"""The decorator that compiles a function with numba."""
+
+import contextlib
+import functools
+import hashlib
+import inspect
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import numba
+from numba.core.caching import FunctionCache
+from numba.extending import is_jitted
+
+
+def kernel(function: Callable[..., Any] | None = None, /, **options: Any) -> Any:
+    """Compile on first use into serial code that releases the GIL, cached on disk.
+
+    Use it bare, or with numba's options: ``@kernel(inline="always")``. Kernels stay serial because
+    numba's own thread pools abort on concurrent calls or after a fork; `threads` runs them in
+    parallel. They must not recurse, because cached recursive kernels can crash.
+    """
+    if function is None:
+        return functools.partial(kernel, **options)
+    compiled: Any = numba.njit(nogil=True, error_model="numpy", **options)(function)
+    with contextlib.suppress(RuntimeError):  # No folder is writable: compile in each process.
+        compiled._cache = _CalleeAwareCache(function)
+    return compiled
+
+
+class _CalleeAwareCache(FunctionCache):
+    """numba's cache, which by itself misses a change to a callee in another file."""
+
+    def _index_key(self, sig: Any, codegen: Any) -> Any:
+        digests = sorted(map(_digest, _source_files(self._py_func)))
+        return super()._index_key(sig, codegen), tuple(digests)
+
+
+def _source_files(function: Any) -> set[str]:
+    """The files of a kernel and of every kernel that it reaches by a global name."""
+    reached, waiting = {function}, [function]
+    while waiting:
+        caller = waiting.pop()
+        named = map(caller.__globals__.get, caller.__code__.co_names)
+        callees = {value.py_func for value in named if is_jitted(value)} - reached
+        reached |= callees
+        waiting += callees
+    return set(map(inspect.getfile, reached))
+
+
+@functools.cache
+def _digest(path: str) -> str:
+    return hashlib.sha256(Path(path).read_bytes()).hexdigest()

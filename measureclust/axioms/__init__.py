@@ -1,0 +1,1 @@
+"""Clustering bases, forests of sets, simple measures, adaptedness and law checks."""

@@ -1,0 +1,5 @@
+"""Named measures and point sets from the literature."""
+
+import lazy_loader
+
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

@@ -1,0 +1,1 @@
+"""Hierarchies of points, their optima and their certificates."""

@@ -1,0 +1,1 @@
+"""One engine for each kind of measure, each reducing it to peaks and passes."""

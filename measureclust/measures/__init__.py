@@ -1,0 +1,1 @@
+"""What can be clustered, added, scaled and sampled."""

@@ -1,0 +1,1 @@
+"""Geometry: sets and the relations that separate them."""

@@ -1,0 +1,300 @@
+"""The clustering of a measure: a parent array with columns, and light views of its rows."""
+
+from __future__ import annotations
+
+import dataclasses
+import math
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, Literal, Self, overload
+
+import numpy as np
+
+from .._core.arrays import Array, Floats, Indices, Mask, frozen
+from .._core.errors import InvalidInput
+from .._core.validation import as_points, as_real
+from .geometry import Geometry
+from .text import indented, newick, summary
+from .walks import structure_within, subtree_sums
+
+if TYPE_CHECKING:
+    import networkx as nx
+
+Accuracy = Literal["exact", "certified", "numerical", "estimated"]
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class ClusterForest(Sequence["Cluster"]):
+    """A structured forest of clusters, in preorder: each cluster is followed by its descendants.
+
+    Attributes
+    ----------
+    parents
+        Each cluster's parent, or -1 for a root.
+    columns
+        One array for each attribute of `Cluster`: ``birth``, ``peak`` and ``mass`` always, and
+        ``size``, ``log_birth``, ``log_peak`` or others where the measure has them. Exact values
+        are SymPy numbers in object arrays.
+    geometry
+        Where the clusters lie.
+    accuracy
+        ``"exact"``, ``"certified"`` (proved up to ``tolerance``), ``"numerical"`` or
+        ``"estimated"``.
+    tolerance
+        A bound on the error of the levels. Levels closer than this may be treated as equal.
+    """
+
+    parents: Indices
+    columns: Mapping[str, Array]
+    geometry: Geometry
+    accuracy: Accuracy
+    tolerance: float = 0.0
+    #: After pruning, each cluster's number in ``geometry``.
+    _origin: Indices | None = None
+    #: After pruning, the cluster that has taken over each one of ``geometry``, then -1.
+    _owner: Indices | None = None
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "parents", frozen(self.parents))
+        object.__setattr__(self, "columns", {k: frozen(v) for k, v in self.columns.items()})
+
+    def __len__(self) -> int:
+        return len(self.parents)
+
+    @overload
+    def __getitem__(self, index: int) -> Cluster: ...
+    @overload
+    def __getitem__(self, index: slice) -> list[Cluster]: ...
+    def __getitem__(self, index: int | slice) -> Cluster | list[Cluster]:
+        chosen = range(len(self))[index]
+        if isinstance(chosen, range):
+            return [Cluster(self, i) for i in chosen]
+        return Cluster(self, chosen)
+
+    def __iter__(self) -> Iterator[Cluster]:
+        return (Cluster(self, index) for index in range(len(self)))
+
+    @cached_property
+    def ends(self) -> Indices:
+        """Cluster ``i`` and its descendants are the indices ``range(i, ends[i])``."""
+        spans = subtree_sums(self.parents, np.ones(len(self), np.int64))
+        return frozen(np.arange(len(self)) + spans)
+
+    @property
+    def is_leaf(self) -> Mask:
+        """For each cluster, whether it has no children."""
+        return np.append(self.parents[1:], -1)[: len(self)] != np.arange(len(self))
+
+    @property
+    def roots(self) -> list[Cluster]:
+        """The clusters without a parent."""
+        return self._where(self.parents < 0)
+
+    @property
+    def leaves(self) -> list[Cluster]:
+        """The clusters without children."""
+        return self._where(self.is_leaf)
+
+    def _where(self, chosen: Mask) -> list[Cluster]:
+        return [Cluster(self, index) for index in np.flatnonzero(chosen).tolist()]
+
+    def origin(self, index: int) -> int:
+        """The number that a cluster had before any pruning."""
+        return index if self._origin is None else int(self._origin[index])
+
+    def floats(self, name: str) -> Floats:
+        """One column as floats, ``prominence`` included."""
+        return _as_floats(self._prominence() if name == "prominence" else self.columns[name])
+
+    def _prominence(self) -> Array:
+        return self.columns["peak"] - self.columns["birth"]
+
+    def locate(self, points: Any) -> Indices:
+        """The index of the deepest cluster that holds each of the ``(n, d)`` points, or -1."""
+        found = self.geometry.locate(as_points(points, "points", dimension=self.geometry.dimension))
+        return found if self._owner is None else self._owner[found]
+
+    @cached_property
+    def labels(self) -> Any:
+        """`locate` for the cells or rows that the forest was built from."""
+        labels = self.geometry.labels(self._owner)
+        return frozen(labels) if isinstance(labels, np.ndarray) else labels
+
+    def prune(self, *, min_prominence: Any = 0, min_size: Any = 0, min_mass: Any = 0) -> Self:
+        """Drop the clusters below a minimum, then remove chains. Prominence is peak - birth.
+
+        What stays keeps its set, birth, peak and mass, so pruning twice equals pruning once with
+        the larger minima.
+        """
+        wanted = np.ones(len(self), bool)
+        minima = {"prominence": min_prominence, "size": min_size, "mass": min_mass}
+        for name, given in minima.items():
+            minimum = as_real(given, f"min_{name}")
+            if minimum < 0:
+                raise InvalidInput(f"min_{name} must not be negative, but is {given}")
+            if minimum == 0:
+                continue
+            if name == "size" and name not in self.columns:
+                raise InvalidInput("min_size counts cells or rows, and this forest has none")
+            wanted &= self.floats(name) >= minimum
+        return self.select(wanted)
+
+    def select(self, wanted: Any) -> Self:
+        """Drop each cluster whose entry in ``wanted`` is False, with its descendants and chains."""
+        wanted = np.array(wanted)
+        if wanted.dtype != bool or wanted.shape != (len(self),):
+            raise InvalidInput(f"wanted must be {len(self)} booleans, one for each cluster")
+        stays, owner = structure_within(self.parents, wanted)
+        kept = np.flatnonzero(stays)
+        return dataclasses.replace(
+            self,
+            parents=owner[self.parents[kept]],
+            columns={name: column[kept] for name, column in self.columns.items()},
+            _origin=kept if self._origin is None else self._origin[kept],
+            _owner=owner if self._owner is None else owner[self._owner],
+        )
+
+    def table(self, *, exact: bool = False) -> dict[str, Array]:
+        """A dict of columns with one row for each cluster, as ``pandas.DataFrame`` accepts.
+
+        Exact values become floats unless ``exact`` is set. A root's ``parent`` is -1.
+        """
+        columns = {
+            "index": np.arange(len(self)),
+            "parent": self.parents,
+            "is_leaf": self.is_leaf,
+            "birth": self.columns["birth"],
+            "peak": self.columns["peak"],
+            "prominence": self._prominence(),
+            **self.columns,
+            **self.geometry.columns(self),
+        }
+        return {
+            name: _as_floats(column) if column.dtype == object and not exact else column.copy()
+            for name, column in columns.items()
+        }
+
+    def to_networkx(self) -> nx.DiGraph:
+        """A graph of the indices, with edges from parents to children and the columns as data."""
+        import networkx as nx
+
+        graph = nx.DiGraph()
+        rows = zip(*(column.tolist() for column in self.columns.values()), strict=True)
+        graph.add_nodes_from(enumerate(dict(zip(self.columns, row, strict=True)) for row in rows))
+        graph.add_edges_from((up, i) for i, up in enumerate(self.parents.tolist()) if up >= 0)
+        return graph
+
+    def to_newick(self) -> str:
+        """The forest in Newick format. Several roots hang under one unnamed node.
+
+        A cluster is named by its index. Its branch runs from its birth to its split, or to its
+        peak if it is a leaf, and has no length if that is infinite.
+        """
+        births, tops = self.floats("birth"), self.floats("peak").copy()
+        inner = np.flatnonzero(~self.is_leaf)
+        tops[inner] = births[inner + 1]
+        return newick(self.parents, map(str, range(len(self))), tops - births)
+
+    def plot(self, ax: Any = None, *, tree: bool = False) -> Any:
+        """Draw the clusters' sets, or the tree if ``tree`` is set or the sets have no picture.
+
+        Returns the Matplotlib axes.
+        """
+        from ..plot.forest import plot_forest
+
+        return plot_forest(self, ax, tree=tree)
+
+    def __repr__(self) -> str:
+        return indented(self)
+
+
+@dataclass(frozen=True, slots=True, repr=False)
+class Cluster:
+    """One cluster of a `ClusterForest`. Each of the forest's columns is an attribute."""
+
+    forest: ClusterForest
+    index: int
+
+    @property
+    def parent(self) -> Cluster | None:
+        """The smallest cluster around this one, or None for a root."""
+        index = int(self.forest.parents[self.index])
+        return Cluster(self.forest, index) if index >= 0 else None
+
+    @property
+    def children(self) -> list[Cluster]:
+        """The clusters into which this one splits: none, or at least two."""
+        ends = self.forest.ends
+        children, index = [], self.index + 1
+        while index < ends[self.index]:
+            children.append(Cluster(self.forest, index))
+            index = int(ends[index])
+        return children
+
+    @property
+    def birth(self) -> Any:
+        """The level above which the cluster stands alone; for a root, the floor."""
+        return self._value("birth")
+
+    @property
+    def peak(self) -> Any:
+        """The highest level in the cluster."""
+        return self._value("peak")
+
+    @property
+    def prominence(self) -> Any:
+        """``peak - birth``."""
+        return self.peak - self.birth
+
+    @property
+    def mass(self) -> Any:
+        """The measure of the cluster, descendants included."""
+        return self._value("mass")
+
+    @property
+    def size(self) -> int | None:
+        """The number of cells or sample points, or None if the measure has neither."""
+        return self._value("size") if "size" in self.forest.columns else None
+
+    @property
+    def log_birth(self) -> float:
+        """The natural logarithm of ``birth``, which does not underflow."""
+        return self._logarithm("birth")
+
+    @property
+    def log_peak(self) -> float:
+        """The natural logarithm of ``peak``, which does not underflow."""
+        return self._logarithm("peak")
+
+    @property
+    def region(self) -> Any:
+        """The cluster as a set."""
+        return self.forest.geometry.region(self.forest.origin(self.index))
+
+    def _value(self, name: str) -> Any:
+        return self.forest.columns[name].item(self.index)
+
+    def _logarithm(self, name: str) -> float:
+        if f"log_{name}" in self.forest.columns:
+            return self._value(f"log_{name}")
+        level = self._value(name)
+        if level <= 0:
+            return math.nan if level < 0 else -math.inf
+        if isinstance(level, int | float):
+            return math.log(level)
+        import sympy
+
+        return float(sympy.log(sympy.N(level, 30)))
+
+    def __getattr__(self, name: str) -> Any:
+        if name != "forest" and name in self.forest.columns:
+            return self._value(name)
+        raise AttributeError(f"this cluster has no attribute {name!r}")
+
+    def __repr__(self) -> str:
+        return f"Cluster({summary(self)})"
+
+
+def _as_floats(column: Array) -> Floats:
+    return np.asarray(column, dtype=np.float64)

@@ -1,0 +1,108 @@
+"""Passes over a parent array in which parents come before their children. None recurses."""
+
+import numpy as np
+
+from .._core.arrays import Array, Indices, Mask
+from .._core.kernels import kernel
+from .._core.threads import parallel_ranges
+
+
+@kernel(inline="always")
+def find_root(link: Indices, item: int) -> int:
+    """Union-find: the representative of ``item``, halving the path to it."""
+    item = np.int64(item)  # type: ignore[assignment]
+    while link[item] != item:
+        link[item] = link[link[item]]
+        item = link[item]
+    return item
+
+
+@kernel
+def subtree_sums(parent: Indices, own: Array) -> Array:
+    """For each node, the sum of ``own`` over itself and its descendants."""
+    total = own.copy()
+    for node in range(len(parent) - 1, -1, -1):
+        if parent[node] >= 0:
+            total[parent[node]] += total[node]
+    return total
+
+
+@kernel
+def depths(parent: Indices) -> Indices:
+    """For each node, the number of its strict ancestors."""
+    depth = np.zeros(len(parent), np.int64)
+    for node in range(len(parent)):
+        if parent[node] >= 0:
+            depth[node] = depth[parent[node]] + 1
+    return depth
+
+
+@kernel
+def structure_within(parent: Indices, wanted: Mask) -> tuple[Mask, Indices]:
+    """Drop the unwanted nodes with their descendants, then every only child.
+
+    Returns which nodes stay and, for each node, the new index of its nearest remaining ancestor
+    (itself included) or -1. A last entry of -1 lets that map be applied to -1.
+    """
+    n = len(parent)
+    stays = wanted.copy()
+    children = np.zeros(n + 1, np.int64)
+    for node in range(n):
+        if parent[node] >= 0 and not stays[parent[node]]:
+            stays[node] = False
+        children[parent[node]] += stays[node]
+    owner = np.full(n + 1, -1)
+    count = 0
+    for node in range(n):
+        stays[node] &= parent[node] < 0 or children[parent[node]] > 1
+        owner[node] = count if stays[node] else owner[parent[node]]
+        count += stays[node]
+    return stays, owner
+
+
+@kernel
+def jump_pointers(parent: Indices) -> Indices:
+    """For each node an ancestor, spaced so that any ancestor is O(log depth) steps away.
+
+    The lengths of the jumps are those of the skew-binary numbers. A root points to itself.
+    """
+    depth = depths(parent)
+    jump = np.arange(len(parent))
+    for node in range(len(parent)):
+        up = parent[node]
+        if up >= 0:
+            far = jump[up]
+            doubles = depth[up] - depth[far] == depth[far] - depth[jump[far]]
+            jump[node] = jump[far] if doubles else up
+    return jump
+
+
+@kernel(inline="always")
+def climb(parent: Indices, jump: Indices, births: Array, node: int, level: float) -> int:
+    """The first cluster from ``node`` rootward that is born below ``level``, or else the root."""
+    while births[node] >= level and parent[node] >= 0:
+        node = jump[node] if births[jump[node]] >= level else parent[node]
+    return node
+
+
+def clusters_at(parent: Indices, births: Array, leaves: Indices, levels: Array) -> Indices:
+    """`climb` from each leaf to its level. A leaf of -1 stays -1."""
+    found = np.empty(len(leaves), np.int64)
+    arguments = parent, jump_pointers(parent), births, leaves, levels, found
+    parallel_ranges(_climb_range, len(leaves), *arguments)
+    return found
+
+
+@kernel
+def _climb_range(
+    start: int,
+    stop: int,
+    parent: Indices,
+    jump: Indices,
+    births: Array,
+    leaves: Indices,
+    levels: Array,
+    found: Indices,
+) -> None:
+    for i in range(start, stop):
+        found[i] = climb(parent, jump, births, leaves[i], levels[i]) if leaves[i] >= 0 else -1
