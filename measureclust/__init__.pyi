@@ -1,0 +1,12 @@
+from . import catalog as catalog
+from ._core.errors import InvalidInput as InvalidInput
+from ._core.errors import MeasureClustError as MeasureClustError
+from ._core.errors import MissingExtra as MissingExtra
+from ._core.errors import NotClusterable as NotClusterable
+from ._core.errors import Undecided as Undecided
+from ._core.threads import get_threads as get_threads
+from ._core.threads import set_threads as set_threads
+from .levelsets.dispatch import cluster as cluster
+from .measures.base import Measure as Measure
+from .trees.forest import Cluster as Cluster
+from .trees.forest import ClusterForest as ClusterForest
