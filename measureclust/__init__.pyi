@@ -6,7 +6,9 @@ from ._core.errors import NotClusterable as NotClusterable
 from ._core.errors import Undecided as Undecided
 from ._core.threads import get_threads as get_threads
 from ._core.threads import set_threads as set_threads
+from .hierarchies.ward.method import ward as ward
 from .levelsets.dispatch import cluster as cluster
 from .measures.base import Measure as Measure
 from .trees.forest import Cluster as Cluster
 from .trees.forest import ClusterForest as ClusterForest
+from .trees.hierarchy import Hierarchy as Hierarchy
