@@ -1,0 +1,1 @@
+"""Exact Ward clustering in linear memory."""

@@ -1,0 +1,193 @@
+"""A binary hierarchy of points: a linkage matrix, and the cost of each of its levels."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field, fields
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from .._core.arrays import Array, Floats, Indices, frozen
+from .._core.errors import InvalidInput, Undecided
+from .._core.kernels import kernel
+from .._core.validation import as_count, as_real
+from .text import counted, newick
+
+if TYPE_CHECKING:
+    import networkx as nx
+
+_LEVELS_SHOWN = 8
+
+
+class Analysis:
+    """What the method behind a `Hierarchy` can say about its levels, worked out on demand.
+
+    A method subclasses this. The subclass must pickle, and must own the data that it keeps.
+    """
+
+    def lower_bound(self, hierarchy: Hierarchy, k: int) -> float:
+        """A proved bound on the least cost of any ``k`` clusters. No cost is below 0."""
+        return 0.0
+
+    def centers(self, hierarchy: Hierarchy, k: int) -> Array:
+        """The centre of each cluster of ``hierarchy.cut(k)``, in the order of the labels."""
+        raise Undecided(f"this {hierarchy.objective} hierarchy has no centres")
+
+    def suggest_k(self, hierarchy: Hierarchy, *arguments: Any, **options: Any) -> Any:
+        """A ranking of numbers of clusters."""
+        raise Undecided(f"this {hierarchy.objective} hierarchy cannot suggest a number of clusters")
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Hierarchy:
+    """Nested partitions of n rows, one for each number of clusters from n down to 1.
+
+    Attributes
+    ----------
+    linkage
+        A SciPy linkage matrix of shape ``(n - 1, 4)``. Row ``i`` merges two nodes into node
+        ``n + i``, and gives its height and its number of rows. Heights never fall.
+    costs
+        ``costs[k - 1]`` is the objective's value for ``k`` clusters.
+    objective
+        What is measured, such as ``"kmeans"``.
+    method
+        The name of the method that built the hierarchy.
+    guarantee
+        The proved worst-case factor between a level's cost and the optimum, or None.
+    """
+
+    linkage: Floats
+    costs: Floats
+    objective: str
+    method: str
+    guarantee: float | None = None
+    _analysis: Analysis = field(default_factory=Analysis)
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "linkage", frozen(self.linkage))
+        object.__setattr__(self, "costs", frozen(self.costs))
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        # Arrays come out of a pickle writeable, so they pass through the constructor again.
+        return type(self), tuple(getattr(self, member.name) for member in fields(self))
+
+    @property
+    def size(self) -> int:
+        """The number of rows."""
+        return len(self.linkage) + 1
+
+    @property
+    def heights(self) -> Floats:
+        """The height of each merge."""
+        return self.linkage[:, 2]
+
+    @property
+    def parents(self) -> Indices:
+        """The parent of each of the 2n - 1 nodes, or -1 for the root, which is the last."""
+        parents = np.full(2 * self.size - 1, -1)
+        parents[self.linkage[:, :2].astype(np.int64)] = np.arange(self.size, len(parents))[:, None]
+        return parents
+
+    def cut(self, k: Any = None, *, height: Any = None) -> Indices:
+        """One label for each row, numbered from 0 in order of first appearance.
+
+        Parameters
+        ----------
+        k
+            The exact number of clusters, from 1 to n.
+        height
+            Instead of ``k``: make every merge at or below this height.
+        """
+        if (k is None) == (height is None):
+            raise InvalidInput("cut takes either k or height")
+        if k is None:
+            merges = int(np.searchsorted(self.heights, as_real(height, "height"), side="right"))
+        else:
+            merges = self.size - self._level(k)
+        return _labels_after(self.linkage, merges)
+
+    def cost(self, k: Any) -> float:
+        """The objective's value for ``cut(k)``."""
+        return float(self.costs[self._level(k) - 1])
+
+    def lower_bound(self, k: Any) -> float:
+        """A proved bound: no partition into ``k`` clusters costs less."""
+        return self._analysis.lower_bound(self, self._level(k))
+
+    def centers(self, k: Any) -> Array:
+        """The centre of each cluster of ``cut(k)``, in the order of the labels."""
+        return self._analysis.centers(self, self._level(k))
+
+    def suggest_k(self, *arguments: Any, **options: Any) -> Any:
+        """A few numbers of clusters, the most plausible first, with the evidence for each."""
+        return self._analysis.suggest_k(self, *arguments, **options)
+
+    def _level(self, k: Any) -> int:
+        return as_count(k, "k", least=1, most=self.size)
+
+    def _node_heights(self) -> Floats:
+        return np.concatenate([np.zeros(self.size), self.heights])
+
+    def to_networkx(self) -> nx.DiGraph:
+        """A graph of the nodes with ``height`` and ``size``, and edges from parents to children."""
+        import networkx as nx
+
+        sizes = [1] * self.size + self.linkage[:, 3].astype(np.int64).tolist()
+        nodes = zip(self._node_heights().tolist(), sizes, strict=True)
+        graph = nx.DiGraph()
+        graph.add_nodes_from(enumerate({"height": height, "size": size} for height, size in nodes))
+        graph.add_edges_from((up, node) for node, up in enumerate(self.parents[:-1].tolist()))
+        return graph
+
+    def to_newick(self, names: Iterable[Any] | None = None) -> str:
+        """The tree in Newick format. A branch is as long as the difference of two heights.
+
+        ``names`` holds one name for each row. By default a row is named by its index.
+        """
+        leaves = list(map(str, range(self.size) if names is None else names))
+        if len(leaves) != self.size:
+            raise InvalidInput(f"names must hold {counted(self.size, 'name')}, not {len(leaves)}")
+        parents, heights = self.parents, self._node_heights()
+        lengths = np.append(heights[parents[:-1]] - heights[:-1], np.inf)
+        return newick(parents, leaves + [""] * len(self.linkage), lengths)
+
+    def plot(self, ax: Any = None, **options: Any) -> Any:
+        """Draw the dendrogram, and return the Matplotlib axes.
+
+        The options are those of `measureclust.plot.hierarchy.draw`.
+        """
+        from ..plot.hierarchy import draw
+
+        return draw(self, ax, **options)
+
+    def __repr__(self) -> str:
+        heading = f"Hierarchy ({self.method}, {self.objective}): {counted(self.size, 'row')}"
+        if self.guarantee is not None:
+            heading += f", within {self.guarantee:.4g} times the optimum"
+        lines = [heading, f"{'k':>3} {'cost':>12} {'height':>12}"]
+        for k in range(1, min(self.size, _LEVELS_SHOWN) + 1):
+            height = self.heights[-k] if k < self.size else 0.0
+            lines.append(f"{k:>3} {self.cost(k):>12.6g} {height:>12.6g}")
+        if self.size > _LEVELS_SHOWN:
+            lines.append(f"... and {counted(self.size - _LEVELS_SHOWN, 'finer level')}")
+        return "\n".join(lines)
+
+
+@kernel
+def _labels_after(linkage: Floats, merges: int) -> Indices:
+    """The partition that the first ``merges`` rows make, labelled in order of first appearance."""
+    n = len(linkage) + 1
+    top = np.arange(n + merges)
+    for row in range(merges - 1, -1, -1):
+        top[int(linkage[row, 0])] = top[int(linkage[row, 1])] = top[n + row]
+    label_of = np.full(n + merges, -1)
+    labels = np.empty(n, np.int64)
+    count = 0
+    for leaf in range(n):
+        if label_of[top[leaf]] < 0:
+            label_of[top[leaf]] = count
+            count += 1
+        labels[leaf] = label_of[top[leaf]]
+    return labels
