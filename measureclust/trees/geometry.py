@@ -33,7 +33,11 @@ class Geometry(ABC):
 
     @abstractmethod
     def level(self, points: Floats) -> Floats:
-        """For clean ``(n, d)`` points, the density on the scale of the forest's levels."""
+        """For clean ``(n, d)`` points, the density."""
+
+    def level_ranges(self, forest: ClusterForest) -> tuple[Floats, Floats]:
+        """Each cluster's birth and peak on the scale of `level`."""
+        return forest.floats("birth"), forest.floats("peak")
 
     def labels(self, owner: Indices | None) -> Any:
         """`locate` for the cells or rows of the input, looked up in ``owner`` if it is given."""

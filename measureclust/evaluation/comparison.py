@@ -1,0 +1,182 @@
+"""`compare`: score a tree on a sample against the true cluster tree."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from .._core.arrays import Array, Floats, Indices, Seed, frozen
+from .._core.errors import InvalidInput
+from .._core.kernels import kernel
+from .._core.threads import parallel_map
+from .._core.validation import as_generator, as_points
+from ..trees.forest import ClusterForest
+from ..trees.text import counted, heaviest, short
+from ..trees.walks import subtree_sums
+from .distortion import joins, max_distortion, mean_distortion
+from .nesting import as_nesting
+from .ranges import minimum_table
+from .recovery import recovery
+from .separation import separated_pairs
+
+_MOST_POINTS = 2**30
+_MOST_LINES = 20
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Comparison:
+    """How well a tree on a sample matches the truth. f is the true density.
+
+    Attributes
+    ----------
+    truth
+        The true forest.
+    points
+        The number of sample points.
+    sizes
+        For each true cluster, the number of sample points in it.
+    recovery
+        For each true cluster, the best F1 score of any node of the tree; 0 if it has no points.
+    sibling_pairs, separated_pairs
+        How many pairs of true siblings there are, roots included, and how many of them have their
+        cores in disjoint nodes.
+    max_distortion, mean_distortion
+        Over pairs of points, the gap between the highest level at which the truth joins them and
+        the least f in the smallest node that holds both.
+    mean_distortion_error
+        The standard error of ``mean_distortion``: 0 when every pair was used.
+    """
+
+    truth: ClusterForest
+    points: int
+    sizes: Indices
+    recovery: Floats
+    sibling_pairs: int
+    separated_pairs: int
+    max_distortion: float
+    mean_distortion: float
+    mean_distortion_error: float
+
+    @property
+    def separated(self) -> float:
+        """Hartigan's criterion: the share of sibling pairs that are separated, or 1 if none."""
+        return self.separated_pairs / self.sibling_pairs if self.sibling_pairs else 1.0
+
+    def table(self) -> dict[str, Array]:
+        """The truth's table, with each cluster's ``points`` and ``recovery``."""
+        return self.truth.table() | {"points": self.sizes.copy(), "recovery": self.recovery.copy()}
+
+    def __repr__(self) -> str:
+        error = f" ± {self.mean_distortion_error:.1g}" if self.mean_distortion_error else ""
+        lines = [
+            f"Comparison of a tree on {counted(self.points, 'point')} "
+            f"with {counted(len(self.truth), 'true cluster')}",
+            f"separated   {self.separated_pairs:,} of {counted(self.sibling_pairs, 'sibling pair')}",
+            f"distortion  max {self.max_distortion:.4g}, mean {self.mean_distortion:.4g}{error}",
+            f"{'cluster':>7} {'parent':>7} {'birth':>12} {'points':>11} {'recovery':>9}",
+        ]
+        shown = heaviest(self.truth, _MOST_LINES)
+        for index in shown.tolist():
+            cluster = self.truth[index]
+            parent = "-" if cluster.parent is None else cluster.parent.index
+            lines.append(
+                f"{index:>7} {parent:>7} {short(float(cluster.birth)):>12} "
+                f"{self.sizes[index]:>11,} {self.recovery[index]:>9.3f}"
+            )
+        if len(shown) < len(self.truth):
+            lines.append(f"... and {counted(len(self.truth) - len(shown), 'lighter cluster')}")
+        return "\n".join(lines)
+
+
+def compare(truth: ClusterForest, X: Any, tree: Any, *, rng: Seed = 0) -> Comparison:
+    """Score a tree on the sample ``X`` against the true cluster tree.
+
+    Only the tree's nesting counts, never its heights. Memory is O(n log m) for n points and m
+    true clusters.
+
+    Parameters
+    ----------
+    truth
+        The forest of the measure, from `cluster`.
+    X : array of shape (n, d)
+        The points that ``tree`` was built on, in the same order.
+    tree
+        A `Hierarchy`, a SciPy linkage matrix, a fitted scikit-learn or hdbscan model, or a
+        `ClusterForest`.
+    rng
+        The seed for the pairs of ``mean_distortion``, which are sampled above 1,500 points.
+    """
+    if not isinstance(truth, ClusterForest):
+        raise InvalidInput(
+            f"truth must be a ClusterForest from cluster, not {type(truth).__name__}"
+        )
+    if not len(truth):
+        raise InvalidInput("truth has no clusters")
+    points = as_points(X, "X", dimension=truth.geometry.dimension)
+    if not 0 < len(points) <= _MOST_POINTS:
+        raise InvalidInput(f"X must hold from 1 to 2**30 points, not {len(points)}")
+    generator = as_generator(rng)
+    nesting, (labels, levels) = parallel_map(
+        lambda task: task(),
+        [
+            lambda: as_nesting(tree, points),
+            lambda: (truth.locate(points), truth.geometry.level(points)),
+        ],
+    )
+    births, peaks = truth.geometry.level_ranges(truth)
+    labels, levels, highest = _line_up(
+        nesting.rows, labels, levels, truth.parents, births, births.min()
+    )
+    # A pole has no midpoint, so there the highest sample point stands in for the peak.
+    peaks = np.where(np.isinf(peaks), levels[highest], peaks)
+    forks = minimum_table(nesting.fork)
+    separated, pairs = separated_pairs(
+        truth, nesting, forks, labels, levels, births / 2 + peaks / 2
+    )
+    joined = joins(nesting, forks, labels, levels, births)
+    own_sizes = np.bincount(labels + 1, minlength=len(truth) + 1)[1:]
+    return Comparison(
+        truth,
+        len(points),
+        frozen(subtree_sums(truth.parents, own_sizes)),
+        frozen(recovery(nesting, labels, truth.ends)),
+        pairs,
+        separated,
+        max_distortion(joined, nesting, truth.parents, highest),
+        *mean_distortion(joined, generator),
+    )
+
+
+@kernel
+def _line_up(
+    rows: Indices, labels: Indices, levels: Floats, parents: Indices, births: Floats, floor: float
+) -> tuple[Indices, Floats, Indices]:
+    """Labels and levels in the order of ``rows``, and each cluster's highest position or -1.
+
+    A level is kept between its cluster's birth and split. That absorbs rounding, puts points
+    outside the truth at its floor, and levels the peaks that were pruned away.
+    """
+    splits = np.full(len(parents) + 1, np.inf)
+    for cluster in range(len(parents)):
+        splits[parents[cluster]] = births[cluster]
+    lined_labels, lined_levels = np.empty(len(rows), np.int32), np.empty(len(rows))
+    for position, row in enumerate(rows):
+        lined_labels[position], lined_levels[position] = labels[row], levels[row]
+    highest = np.full(len(parents), -1)
+    for position, label in enumerate(lined_labels):
+        if label < 0:
+            lined_levels[position] = floor
+            continue
+        level = lined_levels[position]
+        lined_levels[position] = (
+            min(level, splits[label]) if level > births[label] else births[label]
+        )
+        if highest[label] < 0 or lined_levels[position] > lined_levels[highest[label]]:
+            highest[label] = position
+    for cluster in range(len(parents) - 1, -1, -1):
+        parent, position = parents[cluster], highest[cluster]
+        if parent < 0 or position < 0:
+            continue
+        if highest[parent] < 0 or lined_levels[position] > lined_levels[highest[parent]]:
+            highest[parent] = position
+    return lined_labels, lined_levels, highest

@@ -1,0 +1,181 @@
+"""Any tree on a sample, reduced to its nesting."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from .._core.arrays import Array, Indices, Mask
+from .._core.errors import InvalidInput
+from .._core.kernels import kernel
+from .._core.validation import finite_floats
+from ..trees.forest import ClusterForest
+
+
+class Nesting(NamedTuple):
+    """A binary tree on n rows, with its 2n - 1 nodes in preorder and the larger child first.
+
+    The rows are lined up so that each node holds ``rows[start : start + size]``. The children of
+    node v are ``v + 1`` and ``v + 2 * size[v + 1]``. Nodes that only make the tree binary, or join
+    its roots, are not the user's: ``holder`` is the nearest node rootward that is, or -1.
+    """
+
+    rows: Indices
+    start: Indices
+    size: Indices
+    holder: Indices
+    #: For each position, the node that holds it alone.
+    leaf: Indices
+    #: For each position but the last, the smallest node that also holds the next one.
+    fork: Indices
+
+
+def as_nesting(tree: Any, points: Array) -> Nesting:
+    """The nesting of a hierarchy, linkage matrix, fitted model or forest on these points."""
+    n = len(points)
+    if isinstance(tree, ClusterForest):
+        return _of_forest(tree.parents, tree.locate(points))
+    merges = _merges_of(tree)
+    if merges is not None:
+        return _of_merges(merges, n)
+    if hasattr(tree, "cluster_hierarchy_"):
+        return _of_forest(*_optics_forest(tree.cluster_hierarchy_, _rows(tree.ordering_, n)))
+    if hasattr(tree, "labels_"):
+        labels = _rows(tree.labels_, n)
+        return _of_forest(np.full(labels.max() + 1, -1), np.maximum(labels, -1))
+    if hasattr(tree, "fit"):
+        raise InvalidInput(f"tree is a {type(tree).__name__} with no fitted clusters; call fit")
+    linkage = finite_floats(tree, "tree")
+    if linkage.ndim != 2 or linkage.shape[1] != 4:
+        raise InvalidInput(
+            "tree must be a Hierarchy, a linkage matrix of shape (n - 1, 4), a fitted model "
+            f"or a ClusterForest, but has shape {linkage.shape}"
+        )
+    return _of_merges(linkage[:, :2], n)
+
+
+def _merges_of(tree: Any) -> Array | None:
+    """The pairs that a hierarchy or a hierarchical model merges, in SciPy's numbering."""
+    if isinstance(getattr(tree, "linkage", None), np.ndarray):
+        return tree.linkage[:, :2]
+    if hasattr(tree, "children_"):
+        return _completed(tree.children_, tree.n_leaves_)
+    if hasattr(tree, "_single_linkage_tree_"):  # scikit-learn's HDBSCAN has no public name for it.
+        records = tree._single_linkage_tree_
+        return np.column_stack([records["left_node"], records["right_node"]])
+    if hasattr(tree, "labels_") and hasattr(tree, "single_linkage_tree_"):
+        return tree.single_linkage_tree_.to_numpy()[:, :2]
+    return None
+
+
+def _completed(merges: Array, n: int) -> Array:
+    if len(merges) < n - 1:
+        raise InvalidInput("tree stopped merging early; fit it with compute_full_tree=True")
+    return merges
+
+
+def _rows(values: Any, n: int) -> Indices:
+    if len(values) != n:
+        raise InvalidInput(f"tree was built on {len(values):,} rows, but X has {n:,}")
+    return np.asarray(values, np.int64)
+
+
+def _optics_forest(spans: Array, ordering: Indices) -> tuple[Indices, Indices]:
+    """Parents and labels of OPTICS's clusters, which are closed ranges of its ordering."""
+    spans = sorted(spans.tolist(), key=lambda span: (span[0], -span[1]))
+    parents, labels = np.empty(len(spans), np.int64), np.full(len(ordering), -1)
+    for index, (first, last) in enumerate(spans):
+        parents[index] = labels[ordering[first]]
+        labels[ordering[first : last + 1]] = index
+    return parents, labels
+
+
+def _of_merges(merges: Array, n: int) -> Nesting:
+    if len(merges) != n - 1:
+        raise InvalidInput(f"tree was built on {len(merges) + 1:,} rows, but X has {n:,}")
+    pairs = np.empty((n - 1, 2), np.int32)
+    row = _read_merges(np.asarray(merges, np.float64), pairs)
+    if row >= 0:
+        raise InvalidInput(
+            f"tree is not a linkage matrix: row {row} merges {merges[row, 0]:g} and "
+            f"{merges[row, 1]:g}, which must be two clusters that exist and are not yet merged"
+        )
+    return Nesting(*_lay_out(pairs, np.ones(2 * n - 1, bool)))
+
+
+def _of_forest(parents: Indices, labels: Indices) -> Nesting:
+    return Nesting(*_lay_out(*_binary(parents, labels)))
+
+
+@kernel
+def _read_merges(merges: Array, pairs: Indices) -> int:
+    """Copy the merges as integers. Returns the first impossible row, or -1."""
+    n = len(merges) + 1
+    merged = np.zeros(2 * n, np.bool_)
+    for row in range(n - 1):
+        for side in range(2):
+            node = merges[row, side]
+            if not 0 <= node < n + row or node != int(node) or merged[int(node)]:
+                return row
+            merged[int(node)] = True
+            pairs[row, side] = node
+    return -1
+
+
+@kernel
+def _binary(parents: Indices, labels: Indices) -> tuple[Indices, Mask]:
+    """Merges that gather each cluster one member at a time, and which nodes are whole clusters."""
+    n, clusters = len(labels), len(parents)
+    pairs = np.empty((n - 1, 2), np.int32)
+    is_cluster = np.zeros(2 * n - 1, np.bool_)
+    # The last entry gathers the roots and the rows that are in no cluster.
+    gathered = np.full(clusters + 1, -1)
+    made = 0
+    for step in range(n + clusters):
+        if step < n:
+            member, owner = step, labels[step]
+        else:
+            cluster = n + clusters - 1 - step
+            member, owner = gathered[cluster], parents[cluster]
+            if member < 0:
+                continue
+            is_cluster[member] = True
+        if gathered[owner] >= 0:
+            pairs[made, 0], pairs[made, 1] = gathered[owner], member
+            member = n + made
+            made += 1
+        gathered[owner] = member
+    return pairs, is_cluster
+
+
+@kernel
+def _lay_out(pairs: Indices, is_cluster: Mask) -> tuple[Indices, ...]:
+    """The fields of `Nesting`, from merges in SciPy's numbering."""
+    n = len(pairs) + 1
+    counts = np.empty(n, np.int32)
+    for row in range(n - 1):
+        first, second = pairs[row, 0] - n, pairs[row, 1] - n
+        counts[row] = (counts[first] if first >= 0 else 1) + (counts[second] if second >= 0 else 1)
+    rows, leaf, fork = np.empty(n, np.int32), np.empty(n, np.int32), np.empty(n - 1, np.int32)
+    start, size = np.empty(2 * n - 1, np.int32), np.empty(2 * n - 1, np.int32)
+    holder = np.empty(2 * n - 1, np.int32)
+    # A node's slots hold its name and its parent's holder until its turn comes.
+    size[0], holder[0] = 2 * n - 2, -1
+    position = 0
+    for node in range(2 * n - 1):
+        name = size[node]
+        start[node] = position
+        if is_cluster[name]:
+            holder[node] = node
+        if name < n:
+            size[node], rows[position], leaf[position] = 1, name, node
+            position += 1
+            continue
+        larger, smaller = pairs[name - n, 0], pairs[name - n, 1]
+        size[node] = counts[name - n]
+        most = counts[larger - n] if larger >= n else 1
+        if 2 * most < size[node]:
+            larger, smaller, most = smaller, larger, size[node] - most
+        fork[position + most - 1] = node
+        size[node + 1], size[node + 2 * most] = larger, smaller
+        holder[node + 1] = holder[node + 2 * most] = holder[node]
+    return rows, start, size, holder, leaf, fork
