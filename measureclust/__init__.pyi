@@ -6,6 +6,8 @@ from ._core.errors import NotClusterable as NotClusterable
 from ._core.errors import Undecided as Undecided
 from ._core.threads import get_threads as get_threads
 from ._core.threads import set_threads as set_threads
+from .evaluation.comparison import Comparison as Comparison
+from .evaluation.comparison import compare as compare
 from .hierarchies.ward.method import ward as ward
 from .levelsets.dispatch import cluster as cluster
 from .measures.base import Measure as Measure
