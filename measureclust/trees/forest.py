@@ -6,7 +6,8 @@ import dataclasses
 import math
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
+from types import MappingProxyType
 from typing import TYPE_CHECKING, Any, Literal, Self, overload
 
 import numpy as np
@@ -57,7 +58,13 @@ class ClusterForest(Sequence["Cluster"]):
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "parents", frozen(self.parents))
-        object.__setattr__(self, "columns", {k: frozen(v) for k, v in self.columns.items()})
+        columns = {name: frozen(column) for name, column in self.columns.items()}
+        object.__setattr__(self, "columns", MappingProxyType(columns))
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        # Through the constructor, so that a copy is read-only too and leaves the caches behind.
+        fields = {field.name: getattr(self, field.name) for field in dataclasses.fields(self)}
+        return partial(type(self), **fields | {"columns": dict(self.columns)}), ()
 
     def __len__(self) -> int:
         return len(self.parents)
