@@ -11,6 +11,7 @@ from .evaluation.comparison import compare as compare
 from .hierarchies.ward.method import ward as ward
 from .levelsets.dispatch import cluster as cluster
 from .measures.base import Measure as Measure
+from .measures.density import Density as Density
 from .trees.forest import Cluster as Cluster
 from .trees.forest import ClusterForest as ClusterForest
 from .trees.hierarchy import Hierarchy as Hierarchy
