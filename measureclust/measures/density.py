@@ -1,0 +1,222 @@
+"""Measures given by a formula or a function for their density."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import sympy as sp
+
+from .._core.arrays import Floats
+from .._core.errors import InvalidInput
+from .._core.validation import real_array
+from .base import Measure
+from .formulas import Limit, as_formula, as_limits, as_number, vectorised
+
+if TYPE_CHECKING:
+    from .line.graph import Graph
+
+
+class Density(Measure):
+    """The measure with a given density on an interval, a box or a curve.
+
+    Parameters
+    ----------
+    expr
+        A SymPy expression or a number. Strings are refused. A float counts as the decimal that
+        was typed, so ``0.1`` is 1/10.
+    *limits
+        A triple ``(x, lo, hi)`` for each variable, as in `sympy.integrate`; ``oo`` is allowed.
+    on
+        Instead of limits, a `Curve`. The density is then per arc length, in the curve's parameter.
+
+    Attributes
+    ----------
+    expr
+        The expression, without floats. It is None after `from_function`.
+    limits
+        The triples, with exact ends.
+
+    Raises
+    ------
+    InvalidInput
+        At once for a stray symbol or bad limits. A density that is negative somewhere, or whose
+        mass is zero or infinite, is refused by ``mass``, ``sample`` and `cluster`.
+
+    Examples
+    --------
+    >>> x = sp.Symbol("x")
+    >>> P = Density(1 - x**2, (x, -1, 1))
+    >>> P.mass, (0.3 * P).mass
+    (4/3, 2/5)
+    """
+
+    expr: Any
+    limits: tuple[Limit, ...]
+    _given: Callable[[Floats], Any] | None
+
+    def __new__(cls, expr: Any = None, *limits: Any, on: Any = None) -> Any:
+        if on is None:
+            return super().__new__(cls)
+        if limits:
+            raise InvalidInput("Density takes either limits or on=curve, not both")
+        from .curve import CurveDensity
+
+        return CurveDensity(expr, on)
+
+    def __init__(self, expr: Any, *limits: Any, on: Any = None) -> None:
+        clean = as_limits(limits)
+        formula = as_formula(expr, "the density", [symbol for symbol, _, _ in clean])
+        vars(self).update(expr=formula, limits=clean, _given=None)
+
+    @classmethod
+    def from_function(cls, f: Callable[[Floats], Any], bounds: Any) -> Density:
+        """The measure whose density is a vectorised callable, on a bounded box.
+
+        Parameters
+        ----------
+        f
+            Takes ``(n, d)`` points and returns ``n`` values.
+        bounds
+            ``[(lo, hi), ...]``, a pair for each axis.
+        """
+        if not callable(f):
+            raise InvalidInput(f"f must be callable, not {type(f).__name__}")
+        pairs = np.atleast_2d(np.asarray(bounds, dtype=object))
+        if pairs.ndim != 2 or pairs.shape[1] != 2 or not len(pairs):
+            raise InvalidInput(f"bounds must be [(lo, hi), ...], not {bounds!r}")
+        limits = as_limits([(sp.Symbol(f"x{axis}"), *pair) for axis, pair in enumerate(pairs)])
+        for axis, (_, lo, hi) in enumerate(limits):
+            if (hi - lo).is_infinite:
+                raise InvalidInput(f"bounds must be finite, but are ({lo}, {hi}) on axis {axis}")
+        measure = cls.__new__(cls)
+        vars(measure).update(expr=None, limits=limits, _given=f)
+        return measure
+
+    @property
+    def kind(self) -> str:
+        return "line" if self.expr is not None and self.dimension == 1 else "cells"
+
+    @property
+    def dimension(self) -> int:
+        return len(self.limits)
+
+    @property
+    def variables(self) -> tuple[sp.Symbol, ...]:
+        """The symbols, in the order of the axes."""
+        return tuple(symbol for symbol, _, _ in self.limits)
+
+    @property
+    def box(self) -> Floats:
+        """The limits as floats, of shape ``(d, 2)``."""
+        return np.array([(float(lo), float(hi)) for _, lo, hi in self.limits])
+
+    @cached_property
+    def graph(self) -> Graph:
+        """For a formula in one variable, its analysis."""
+        from .line.graph import Graph
+
+        return Graph(self.expr, *self.limits[0])
+
+    @cached_property
+    def function(self) -> Callable[[Floats], Floats]:
+        """The density as a function of clean ``(n, d)`` points within the limits."""
+        if self._given is not None:
+            return self._call_given
+        return vectorised(self.expr, self.variables)
+
+    @cached_property
+    def mass(self) -> Any:
+        if self.kind == "line":
+            return self.graph.mass()
+        from .box import mass
+
+        return mass(self)
+
+    def _sample(self, n: int, rng: np.random.Generator) -> Floats:
+        if self.kind == "line":
+            return self.graph.sample(n, rng).reshape(n, 1)
+        from .box import sample
+
+        return sample(self, n, rng)
+
+    def _density(self, points: Floats) -> Floats:
+        if self.kind == "line":
+            return self.graph.floats(points[:, 0])
+        lo, hi = self.box.T
+        inside = ((points >= lo) & (points <= hi)).all(axis=1)
+        values = np.zeros(len(points))
+        if inside.any():
+            values[inside] = self.function(points[inside])
+        return values
+
+    def _call_given(self, points: Floats) -> Floats:
+        assert self._given is not None
+        # The function gets a copy, because it may work in place.
+        values = real_array(self._given(points.copy()), "the result of f")
+        count = len(points)
+        if values.shape not in ((count,), (count, 1)) and (values.shape, count) != ((), 1):
+            raise InvalidInput(
+                f"f must return shape ({count},) for points of shape {points.shape}, "
+                f"not {values.shape}"
+            )
+        return values.astype(np.float64).reshape(count)
+
+    def _scaled(self, weight: Any) -> Density:
+        if self.expr is None:
+            return self.from_function(_Weighted(((float(weight), self),)), _hull(self, self))
+        return Density(as_number(weight, "the weight of a measure") * self.expr, *self.limits)
+
+    def _plus(self, other: Measure) -> Measure:
+        if not isinstance(other, Density):
+            return super()._plus(other)
+        hull = _hull(self, other)
+        if self.expr is not None and other.expr is not None:
+            limits = [(x, *ends) for x, ends in zip(self.variables, hull, strict=True)]
+            return Density(self._extended(limits) + other._extended(limits), *limits)
+        if np.isfinite(self.box).all() and np.isfinite(other.box).all():
+            return self.from_function(_Weighted(((1.0, self), (1.0, other))), hull)
+        return super()._plus(other)
+
+    def _extended(self, limits: list[Any]) -> sp.Expr:
+        """The formula in other variables on a larger box, where it is 0 outside its own."""
+        inside = []
+        for (_, lo, hi), (x, outer_lo, outer_hi) in zip(self.limits, limits, strict=True):
+            inside += [x >= lo] if lo != outer_lo else []
+            inside += [x <= hi] if hi != outer_hi else []
+        renamed = {old: new for old, (new, _, _) in zip(self.variables, limits, strict=True)}
+        expr = self.expr.xreplace({old: new for old, new in renamed.items() if old != new})
+        return sp.Piecewise((expr, sp.And(*inside)), (0, True))
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        raise AttributeError("a Density is immutable")
+
+    def __getstate__(self) -> dict[str, Any]:
+        # What is cached holds balls and generated code, which do not pickle.
+        return {name: vars(self)[name] for name in ("expr", "limits", "_given")}
+
+    def __repr__(self) -> str:
+        if self.expr is None:
+            return f"Density.from_function({self._given!r}, {_hull(self, self)})"
+        return f"Density({self.expr}, {', '.join(map(str, self.limits))})"
+
+
+@dataclass(frozen=True)
+class _Weighted:
+    """A weighted sum of densities as a function. Unlike a closure, it pickles."""
+
+    terms: tuple[tuple[float, Density], ...]
+
+    def __call__(self, points: Floats) -> Any:
+        return sum(weight * part._density(points) for weight, part in self.terms)
+
+
+def _hull(first: Density, second: Density) -> list[tuple[sp.Expr, sp.Expr]]:
+    """The ends of the least box around both."""
+    return [
+        (min(one[1], other[1]), max(one[2], other[2]))
+        for one, other in zip(first.limits, second.limits, strict=True)
+    ]

@@ -1,0 +1,127 @@
+"""From formulas as users write them to clean SymPy expressions, and on to NumPy."""
+
+import math
+import numbers
+from collections.abc import Callable, Sequence
+from decimal import Decimal
+from fractions import Fraction
+from typing import Any
+
+import numpy as np
+import sympy as sp
+from sympy.core.function import AppliedUndef
+
+from .._core.arrays import Floats
+from .._core.errors import InvalidInput
+
+Limit = tuple[sp.Symbol, sp.Expr, sp.Expr]
+
+_TYPED_DIGITS = 15
+# So few numbers have denominators this small that a match to 15 digits is no accident.
+_LARGEST_DENOMINATOR = 100_000
+_LARGEST_DENOMINATOR_OF_PI = 360
+
+
+def as_formula(value: Any, name: str, variables: Sequence[sp.Symbol] = ()) -> sp.Expr:
+    """A real expression in ``variables`` without floats. Text is refused, never evaluated."""
+    expr = _as_expression(value, name)
+    if expr.has(sp.Sum, sp.Product, sp.Derivative, sp.Integral, sp.UnevaluatedExpr):
+        expr = expr.doit()
+    stray = sorted(map(str, expr.free_symbols - set(variables)))
+    if stray:
+        twin = stray[0] in map(str, variables)
+        hint = "its assumptions differ from the limits' symbol" if twin else "give it a value"
+        raise InvalidInput(f"{name} has the stray symbol {', '.join(stray)}: {hint}")
+    undefined = sorted(map(str, expr.atoms(AppliedUndef)))
+    if undefined:
+        raise InvalidInput(f"{name} has the undefined function {undefined[0]}")
+    if expr is sp.nan or expr.has(sp.zoo):
+        raise InvalidInput(f"{name} is undefined: {expr}")
+    return expr.xreplace({number: _as_typed(number) for number in expr.atoms(sp.Float)})
+
+
+def as_number(value: Any, name: str) -> sp.Expr:
+    """An exact real number, or an infinity."""
+    number = as_formula(value, name)
+    if not (number.is_extended_real or number.evalf().is_extended_real):
+        raise InvalidInput(f"{name} must be a real number, not {number}")
+    return number
+
+
+def as_limits(limits: Sequence[Any]) -> tuple[Limit, ...]:
+    """Triples ``(x, lo, hi)`` with distinct symbols and exact ends, ``lo < hi``."""
+    if not limits:
+        raise InvalidInput("Density needs limits (x, lo, hi) for each variable, or on=curve")
+    clean: dict[sp.Symbol, Limit] = {}
+    for limit in limits:
+        if not isinstance(limit, tuple | list | sp.Tuple) or len(limit) != 3:
+            raise InvalidInput(f"limits must be triples (x, lo, hi), not {limit!r}")
+        symbol = limit[0]
+        if not isinstance(symbol, sp.Symbol):
+            raise InvalidInput(f"limits must start with a SymPy symbol, not {symbol!r}")
+        if symbol in clean:
+            raise InvalidInput(f"limits are given twice for {symbol}")
+        lo = as_number(limit[1], f"the lower limit of {symbol}")
+        hi = as_number(limit[2], f"the upper limit of {symbol}")
+        if (lo < hi) is not sp.true:
+            raise InvalidInput(f"the limits of {symbol} must have lo < hi, but are {lo} and {hi}")
+        clean[symbol] = symbol, lo, hi
+    return tuple(clean.values())
+
+
+def vectorised(expr: sp.Expr, variables: Sequence[sp.Symbol]) -> Callable[[Floats], Floats]:
+    """``expr`` as a function of ``(n, d)`` points. It is NaN where ``expr`` is not real."""
+    function = sp.lambdify(variables, expr, ["scipy", "numpy"], dummify=True, docstring_limit=0)
+
+    def evaluate(points: Floats) -> Floats:
+        with np.errstate(all="ignore"):
+            values = np.asarray(function(*points.T))
+        if values.dtype.kind == "c":
+            values = np.where(values.imag == 0, values.real, np.nan)
+        return np.broadcast_to(values, len(points)).astype(np.float64)
+
+    return evaluate
+
+
+def _as_expression(value: Any, name: str) -> sp.Expr:
+    if isinstance(value, np.ndarray) and value.ndim == 0:
+        value = value[()]
+    if isinstance(value, sp.Poly):
+        return value.as_expr()
+    if isinstance(value, sp.Expr) and not isinstance(value, sp.Lambda) and not value.is_Matrix:
+        return value
+    if isinstance(value, numbers.Rational):
+        return sp.Rational(int(value.numerator), int(value.denominator))
+    if isinstance(value, Decimal) and value.is_finite():
+        return sp.Rational(*value.as_integer_ratio())
+    if isinstance(value, numbers.Real | Decimal):
+        # A float32 prints as it was typed, but gains digits when it is widened.
+        return sp.Float(float(str(value) if isinstance(value, np.floating) else value))
+    if isinstance(value, str | bytes):
+        raise InvalidInput(f"{name} is a string, which is never evaluated; write it in SymPy")
+    hint = "; Density.from_function takes a callable" if callable(value) else ""
+    raise InvalidInput(
+        f"{name} must be a number or a SymPy expression, not {type(value).__name__}{hint}"
+    )
+
+
+def _as_typed(number: sp.Float) -> sp.Expr:
+    """The number that the user meant by a float.
+
+    A short decimal is itself. A long one is the rounded result of arithmetic: SymPy has turned
+    ``x / 0.3`` into ``3.3333333333333335 * x`` before we see it. It becomes a simple fraction or
+    multiple of π if one lies within its rounding error.
+    """
+    value = float(number)
+    if sp.Float(value) != number:
+        return sp.Rational(*Decimal(str(number)).as_integer_ratio())
+    if float(f"{value:.{_TYPED_DIGITS}g}") != value:
+        for unit, largest in (
+            (sp.S.One, _LARGEST_DENOMINATOR),
+            (sp.pi, _LARGEST_DENOMINATOR_OF_PI),
+        ):
+            ratio = Fraction(value / float(unit)).limit_denominator(largest)
+            simple = abs(ratio.numerator) * ratio.denominator < largest**2
+            if simple and abs(ratio * float(unit) - value) <= 4 * math.ulp(value):
+                return sp.Rational(ratio.numerator, ratio.denominator) * unit
+    return sp.Rational(*Decimal(repr(value)).as_integer_ratio())

@@ -1,0 +1,1 @@
+"""Formulas in one variable: their pieces, exact values, masses and samples."""
