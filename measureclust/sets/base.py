@@ -1,0 +1,140 @@
+"""What every set, and every region of a cluster, can do."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from .._core.arrays import Floats, Mask, Seed
+from .._core.errors import InvalidInput, Undecided
+from .._core.validation import as_count, as_generator, as_points
+from .numbers import compare, to_float
+
+_LARGEST_BATCH = 2**20
+_MOST_MISSES = 2**25
+
+
+class Set(ABC):
+    """A non-empty, immutable subset of R^d.
+
+    A subclass gives `dimension`, `bounds`, `volume`, `_contains` and, in the plane, `to_shapely`.
+    """
+
+    @property
+    @abstractmethod
+    def dimension(self) -> int:
+        """The dimension d of the surrounding space."""
+
+    @property
+    @abstractmethod
+    def bounds(self) -> tuple[Any, Any]:
+        """``(lo, hi)``: numbers on the line, and otherwise the corners of the bounding box."""
+
+    @property
+    @abstractmethod
+    def volume(self) -> Any:
+        """The Lebesgue measure in R^d: a SymPy number where it is exact."""
+
+    @abstractmethod
+    def _contains(self, points: Floats) -> Mask: ...
+
+    def contains(self, points: Any) -> Mask:
+        """For ``(n, d)`` points, whether each lies in the set, in floating point."""
+        return self._contains(as_points(points, "points", dimension=self.dimension))
+
+    def __contains__(self, point: Any) -> bool:
+        return bool(self.contains(point).all())
+
+    def to_shapely(self) -> Any:
+        """A set in the plane as a shapely geometry. Curved boundaries become polygons."""
+        raise InvalidInput(f"to_shapely needs a set in the plane, not one in R^{self.dimension}")
+
+    @property
+    def parts(self) -> tuple[Set, ...]:
+        """The sets of which this is the union. None of them is itself a union."""
+        return (self,)
+
+    @property
+    def hausdorff_dimension(self) -> int:
+        """0 for points, 1 for curves, and d for a set with interior."""
+        return self.dimension
+
+    @property
+    def content(self) -> Any:
+        """The Hausdorff measure in the set's own dimension: a count, a length or the volume."""
+        return self.volume
+
+    @property
+    def is_exact(self) -> bool:
+        """Whether the set was given without any float."""
+        return False
+
+    @cached_property
+    def float_bounds(self) -> tuple[float, ...]:
+        """The d lower and then the d upper bounds, as floats."""
+        lo, hi = self.bounds
+        return tuple(map(to_float, map(_scalar, (lo, hi) if self.dimension == 1 else (*lo, *hi))))
+
+    def sample(self, n: int, rng: Seed = None) -> Floats:
+        """``n`` independent uniform points, of shape ``(n, d)``."""
+        if not np.isfinite(self.float_bounds).all():
+            raise InvalidInput(f"{self!r} is unbounded, so it has no uniform distribution")
+        return self._sample(as_count(n, "n"), as_generator(rng))
+
+    def _sample(self, n: int, rng: np.random.Generator) -> Floats:
+        lo, hi = np.reshape(self.float_bounds, (2, -1))
+        return by_rejection(
+            n, lambda count: rng.uniform(lo, hi, (count, len(lo))), self._contains, len(lo)
+        )
+
+    def __or__(self, other: Set) -> Set:
+        from .union import joined
+
+        return joined(self, other) if isinstance(other, Set) else NotImplemented
+
+
+class Shape(Set):
+    """A set given by a few numbers. Shapes of one type are equal if their numbers are."""
+
+    @property
+    @abstractmethod
+    def _numbers(self) -> tuple[Any, ...]: ...
+
+    @cached_property
+    def _rounded(self) -> tuple[float, ...]:
+        return tuple(map(to_float, self._numbers))
+
+    def __hash__(self) -> int:
+        return hash(self._rounded)
+
+    def __eq__(self, other: object) -> bool:
+        if not isinstance(other, Shape):
+            return NotImplemented
+        return self is other or (
+            type(self) is type(other)
+            and self._rounded == other._rounded
+            and not any(map(compare, self._numbers, other._numbers))
+        )
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        raise AttributeError(f"a {type(self).__name__} is immutable")
+
+
+def _scalar(value: Any) -> Any:
+    return value.item() if isinstance(value, np.generic) else value
+
+
+def by_rejection(n: int, propose: Any, accept: Any, dimension: int) -> Floats:
+    """The first ``n`` points from batches ``propose(count)`` that ``accept(points)`` keeps."""
+    kept, found, tried = [np.empty((0, dimension))], 0, 0
+    while found < n:
+        if tried > _MOST_MISSES and not found:
+            raise Undecided(f"none of {tried:,} trial points fell into the set")
+        count = min(int(1.1 * (n - found) * (tried + 1) / (found + 1)) + 16, _LARGEST_BATCH)
+        points = propose(count)
+        kept.append(points[accept(points)])
+        found, tried = found + len(kept[-1]), tried + count
+    return np.concatenate(kept)[:n]

@@ -1,0 +1,108 @@
+"""Coordinates as users give them: int, float, Fraction or a real SymPy number."""
+
+import math
+from collections.abc import Iterable
+from decimal import Decimal
+from fractions import Fraction
+from typing import Any
+
+import numpy as np
+
+from .._core.errors import InvalidInput
+from .._core.validation import as_real
+
+#: Far above the relative error of `to_float` and of a few operations on its results.
+SLACK = 2.0**-46
+_PLAIN = (int, float, Fraction)
+
+
+def as_number(value: Any, name: str, *, infinite: bool = False) -> Any:
+    """A real number in the range of floats. An exact one stays exact."""
+    if type(value) not in _PLAIN:
+        value = _plain_or_symbolic(value, name)
+    try:
+        rounded = to_float(value)
+    except OverflowError as error:
+        raise InvalidInput(f"{name} is too large for a float") from error
+    except TypeError as error:
+        raise InvalidInput(f"{name} must be a real number, not {value!r}") from error
+    if not math.isfinite(rounded) and not (infinite and value == rounded):
+        raise InvalidInput(f"{name} must be {'a number' if infinite else 'finite'}, not {value}")
+    return value
+
+
+def _plain_or_symbolic(value: Any, name: str) -> Any:
+    if isinstance(value, int | np.integer | np.bool_):
+        return int(value)
+    if isinstance(value, Decimal) and value.is_finite():
+        return Fraction(value)
+    if getattr(value, "is_Rational", False):
+        return value
+    if getattr(value, "is_number", False) is True and not value.is_Float:
+        return value
+    if np.ndim(value):
+        raise InvalidInput(f"{name} must be one number, not {value!r}")
+    return as_real(value, name)
+
+
+def as_coordinates(values: Any, name: str) -> tuple[Any, ...]:
+    """The finite coordinates of one point. A single number is a point on the line."""
+    if isinstance(values, np.ndarray):
+        values = values.tolist()
+    if isinstance(values, str | bytes) or not (
+        isinstance(values, Iterable) or hasattr(values, "shape") and values.shape
+    ):
+        values = (values,)
+    coordinates = tuple([as_number(value, f"a coordinate of {name}") for value in values])
+    if not coordinates:
+        raise InvalidInput(f"{name} must have at least one coordinate")
+    return coordinates
+
+
+def to_float(value: Any) -> float:
+    """The nearest float."""
+    if type(value) in _PLAIN:
+        return float(value)
+    return value.p / value.q if value.is_Rational else float(value.evalf(30, maxn=1000))
+
+
+def is_exact(value: Any) -> bool:
+    """Whether a number was given without a float. Infinity counts as exact."""
+    if type(value) in _PLAIN:
+        return type(value) is not float or math.isinf(value)
+    return value.is_Rational or not any(atom.is_Float for atom in value.atoms())
+
+
+def compare(a: Any, b: Any) -> int:
+    """The sign of ``a - b``, decided exactly. A float stands for its own binary value."""
+    if type(a) in _PLAIN and type(b) in _PLAIN:
+        return (a > b) - (a < b)
+    x, y = to_float(a), to_float(b)
+    if math.isinf(x) or math.isinf(y) or abs(x - y) > SLACK * abs(x):
+        return (x > y) - (x < y)
+    if type(a) is type(b) and a == b:
+        return 0
+    from .exact import exact, sign
+
+    return sign(exact(a) - exact(b))
+
+
+def symbolic(value: Any) -> Any:
+    """An exact number as a SymPy number, and any other as a float."""
+    if not is_exact(value):
+        return to_float(value)
+    import sympy
+
+    return sympy.sympify(value, strict=True)
+
+
+def difference(a: Any, b: Any) -> Any:
+    """``a - b``: a SymPy number if both are exact, and otherwise a float."""
+    if is_exact(a) and is_exact(b):
+        return symbolic(a) - symbolic(b)
+    return to_float(a) - to_float(b)
+
+
+def written(coordinates: Iterable[Any]) -> str:
+    """A point as text."""
+    return f"({', '.join(map(str, coordinates))})"

@@ -1,0 +1,71 @@
+"""The separation relations of Example 1. Each is called as ``relation(A, B)``."""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from .._core.validation import as_positive
+from .base import Set
+from .numbers import as_number, to_float
+
+
+class Separation(ABC):
+    """A symmetric relation ⊥ between sets. A subclass gives `separated` and, if it can, `reach`."""
+
+    @abstractmethod
+    def separated(self, A: Set, B: Set) -> bool:
+        """Whether A ⊥ B."""
+
+    @property
+    def reach(self) -> float:
+        """Sets whose bounding boxes are further apart than this are separated without a test."""
+        return np.inf
+
+    def __call__(self, A: Set, B: Set) -> bool:
+        return self.separated(A, B)
+
+
+@dataclass(frozen=True)
+class Disjoint(Separation):
+    """Sets are separated if they have no point in common."""
+
+    reach = 0.0
+
+    def separated(self, A: Set, B: Set) -> bool:
+        from .predicates import meets
+
+        return not meets(A, B)
+
+
+@dataclass(frozen=True)
+class TauSeparated(Separation):
+    """Sets are separated if their Euclidean distance is at least ``tau``."""
+
+    tau: Any
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "tau", as_number(as_positive(self.tau, "tau"), "tau"))
+
+    @property
+    def reach(self) -> float:
+        return to_float(self.tau)
+
+    def separated(self, A: Set, B: Set) -> bool:
+        from .predicates import closer_than
+
+        return not closer_than(A, B, self.tau)
+
+
+@dataclass(frozen=True)
+class LinearlySeparated(Separation):
+    """Sets are separated if they are disjoint and lie on different sides of a hyperplane."""
+
+    reach = 0.0
+
+    def separated(self, A: Set, B: Set) -> bool:
+        from .hulls import hulls_overlap
+        from .predicates import meets
+
+        return not meets(A, B) and not hulls_overlap(A, B)

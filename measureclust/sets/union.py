@@ -1,0 +1,185 @@
+"""Finite unions of sets."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from functools import cached_property, cmp_to_key
+from typing import Any
+
+import numpy as np
+
+from .._core.arrays import Floats, Indices, Mask
+from .._core.errors import InvalidInput
+from .base import Set, Shape, by_rejection
+from .interval import Interval, merged
+from .numbers import compare
+from .rope import Rope
+
+_MOST_SHOWN = 4
+
+
+class Union(Set):
+    """A finite union, as made by ``A | B`` and `union`.
+
+    Its `parts` are canonical: intervals are merged, repeats are dropped, and the order is that of
+    their bounds. Other parts may overlap. Unions with the same parts are equal.
+    """
+
+    def __init__(self, rope: Rope, dimension: int) -> None:
+        self._rope, self._dimension = rope, dimension
+
+    @cached_property
+    def parts(self) -> tuple[Set, ...]:
+        parts = list(dict.fromkeys(self._rope.items(repeats=False)))
+        if self.dimension == 1:
+            given = {as_interval(part): part for part in parts if isinstance(part, Shape)}
+            pieces = [part if part.hausdorff_dimension else given[part] for part in merged(given)]
+            return (*pieces, *(part for part in parts if not isinstance(part, Shape)))
+        return tuple(sorted(parts, key=lambda part: (part.float_bounds, hash(part))))
+
+    @property
+    def dimension(self) -> int:
+        return self._dimension
+
+    @cached_property
+    def bounds(self) -> tuple[Any, Any]:
+        d, rounded = self.dimension, np.array([part.float_bounds for part in self.parts])
+        corners = []
+        for end, extreme in enumerate((min, max)):
+            for axis in range(d):
+                column = rounded[:, end * d + axis]
+                near = np.flatnonzero(column == (column.max() if end else column.min()))
+                ends = [self.parts[i].bounds[end] for i in near]
+                corners.append(
+                    extreme((e if d == 1 else e[axis] for e in ends), key=cmp_to_key(compare))
+                )
+        return (corners[0], corners[1]) if d == 1 else (tuple(corners[:d]), tuple(corners[d:]))
+
+    @cached_property
+    def hausdorff_dimension(self) -> int:
+        return max(part.hausdorff_dimension for part in self.parts)
+
+    @cached_property
+    def _main_parts(self) -> list[Set]:
+        """The parts that carry the union's Hausdorff measure."""
+        return [p for p in self.parts if p.hausdorff_dimension == self.hausdorff_dimension]
+
+    @cached_property
+    def volume(self) -> Any:
+        if self.dimension == 1 or self.hausdorff_dimension < self.dimension:
+            return sum(part.volume for part in self.parts)
+        from .overlay import overlay
+
+        return overlay([(1, self)]).total_mass()
+
+    @property
+    def content(self) -> Any:
+        if self.hausdorff_dimension == self.dimension:
+            return self.volume
+        return sum(part.content for part in self._main_parts)
+
+    @cached_property
+    def is_exact(self) -> bool:
+        return all(part.is_exact for part in self.parts)
+
+    def _contains(self, points: Floats) -> Mask:
+        from .search import holders
+
+        return np.bincount(holders(self.parts, points)[0], minlength=len(points)) > 0
+
+    def _sample(self, n: int, rng: np.random.Generator) -> Floats:
+        from .search import holders
+
+        parts = self._main_parts
+        contents = np.array([float(part.content) for part in parts])
+
+        def propose(count: int) -> Floats:
+            return mixed_sample(parts, rng.multinomial(count, contents / contents.sum()), rng)
+
+        def accept(points: Floats) -> Mask:
+            # A point in k parts is proposed k times too often.
+            depth = np.bincount(holders(parts, points)[0], minlength=len(points))
+            return rng.random(len(points)) * depth < 1
+
+        return by_rejection(n, propose, accept, self.dimension)
+
+    def to_shapely(self) -> Any:
+        import shapely
+
+        return shapely.union_all([part.to_shapely() for part in self.parts])
+
+    def __eq__(self, other: object) -> bool:
+        return set(self.parts) == set(other.parts) if isinstance(other, Set) else NotImplemented
+
+    @cached_property
+    def _hash(self) -> int:
+        return hash(self.parts[0] if len(self.parts) == 1 else frozenset(self.parts))
+
+    def __hash__(self) -> int:
+        return self._hash
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return union, (self.parts,)
+
+    def _listed(self, text: Any) -> str:
+        shown = " | ".join(map(text, self.parts[:_MOST_SHOWN]))
+        return shown + (f" | ... ({len(self.parts):,} parts)" * (len(self.parts) > _MOST_SHOWN))
+
+    def __str__(self) -> str:
+        return self._listed(str)
+
+    def __repr__(self) -> str:
+        return self._listed(repr)
+
+
+def union(sets: Iterable[Any]) -> Set:
+    """The union of sets or shapely geometries, in canonical form. One part stands for itself."""
+    members = [as_set(member, "each member of a union") for member in sets]
+    if not members:
+        raise InvalidInput("a union needs at least one set")
+    whole = Union(Rope(*map(_strand, members)), common_dimension(members))
+    return whole if len(whole.parts) > 1 else whole.parts[0]
+
+
+def joined(a: Set, b: Set) -> Set:
+    """``a | b``. A union is extended in constant time, and made canonical on first use."""
+    if isinstance(a, Union) or isinstance(b, Union):
+        return Union(Rope(_strand(a), _strand(b)), common_dimension((a, b)))
+    return union((a, b))
+
+
+def _strand(member: Set) -> Any:
+    return member._rope if isinstance(member, Union) else member
+
+
+def common_dimension(sets: Iterable[Set]) -> int:
+    """The dimension of the space in which all the sets lie."""
+    least, *others = sorted({member.dimension for member in sets})
+    if others:
+        raise InvalidInput(f"sets in R^{least} and R^{others[0]} cannot be combined")
+    return least
+
+
+def as_set(value: Any, name: str) -> Set:
+    """A set as it is, or the set of a shapely polygon or multipolygon."""
+    if isinstance(value, Set):
+        return value
+    if hasattr(value, "geom_type"):
+        from .polygon import Polygon
+
+        return Polygon(value)
+    raise InvalidInput(
+        f"{name} must be a set, such as an Interval, Ball or Polygon, not {type(value).__name__}"
+    )
+
+
+def as_interval(part: Set) -> Interval:
+    """A connected set on the line as an `Interval`."""
+    return part if isinstance(part, Interval) else Interval(*part.bounds)
+
+
+def mixed_sample(sets: Any, counts: Indices, rng: np.random.Generator) -> Floats:
+    """So many uniform points from each set, in random order."""
+    draws = [sets[i]._sample(int(counts[i]), rng) for i in np.flatnonzero(counts)]
+    points = np.concatenate([np.empty((0, sets[0].dimension)), *draws])
+    return points[rng.permutation(len(points))]
