@@ -12,6 +12,7 @@ from .hierarchies.ward.method import ward as ward
 from .levelsets.dispatch import cluster as cluster
 from .measures.base import Measure as Measure
 from .measures.density import Density as Density
+from .measures.mixture import GaussianMixture as GaussianMixture
 from .trees.forest import Cluster as Cluster
 from .trees.forest import ClusterForest as ClusterForest
 from .trees.hierarchy import Hierarchy as Hierarchy
