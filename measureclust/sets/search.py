@@ -1,0 +1,182 @@
+"""Finding the boxes that meet, without testing all pairs."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from .._core.arrays import Array, Floats, Indices
+from .._core.errors import InvalidInput
+from .._core.kernels import kernel
+from .numbers import SLACK
+
+if TYPE_CHECKING:
+    from .base import Set
+
+MOST_PAIRS = 30_000_000
+#: Up to this many pairs, testing them all is quicker than building a tree.
+_FEW_PAIRS = 4096
+_FEW_SETS = 16
+
+
+class BoxTree:
+    """A balanced tree of closed boxes, given as rows of d lower and then d upper bounds.
+
+    With ``labels``, a query that has a label skips the boxes with the same one.
+    """
+
+    def __init__(self, boxes: Floats, labels: Indices | None = None) -> None:
+        n, d = len(boxes), boxes.shape[1] // 2
+        self._order = _z_order(boxes[:, :d])
+        # A heap: node k has the children 2k and 2k + 1. The last leaves are empty.
+        leaves = 1 << max(n - 1, 0).bit_length()
+        nodes = np.tile(np.repeat([np.inf, -np.inf], d), (2 * leaves, 1))
+        nodes[leaves : leaves + n] = boxes[self._order]
+        shared = np.full(2 * leaves, -1)
+        if labels is not None:
+            shared[leaves : leaves + n] = labels[self._order]
+        for width in (leaves >> shift for shift in range(1, leaves.bit_length())):
+            left, right = slice(2 * width, 4 * width, 2), slice(2 * width + 1, 4 * width, 2)
+            nodes[width : 2 * width, :d] = np.minimum(nodes[left, :d], nodes[right, :d])
+            nodes[width : 2 * width, d:] = np.maximum(nodes[left, d:], nodes[right, d:])
+            shared[width : 2 * width] = np.where(shared[left] == shared[right], shared[left], -1)
+        self._nodes, self._shared = nodes, shared
+
+    def query(self, boxes: Floats) -> tuple[Indices, Indices]:
+        """The indices of a query and of a box of the tree, for each pair that meets."""
+        count = len(boxes)
+        asked, found = self._search(boxes, np.full(count, -2), np.zeros(count, np.int64))
+        return asked, self._order[found]
+
+    def pairs(self, reach: float = 0.0, most: int | None = None) -> tuple[Indices, Indices]:
+        """Each pair of the tree's boxes within ``reach`` along every axis, once.
+
+        With ``most``, the search stops after that many pairs.
+        """
+        leaves = len(self._nodes) // 2 + np.arange(len(self._order))
+        labels = np.where(self._shared[leaves] < 0, -2, self._shared[leaves])
+        boxes = widened(self._nodes[leaves], reach) if reach else self._nodes[leaves]
+        first, second = self._search(boxes, labels, np.arange(len(leaves)) + 1, most)
+        return self._order[first], self._order[second]
+
+    def _search(
+        self, boxes: Floats, labels: Indices, starts: Indices, most: int | None = None
+    ) -> tuple[Indices, Indices]:
+        boxes = np.array(boxes, dtype=np.float64, order="C")
+        # The pages of this buffer are not touched until they are written.
+        room = min(len(boxes) * len(self._order), most or MOST_PAIRS + 1)
+        found = np.empty((room, 2), np.int32)
+        count = _meeting(self._nodes, self._shared, len(self._order), boxes, labels, starts, found)
+        if count > MOST_PAIRS:
+            raise InvalidInput(
+                f"more than {MOST_PAIRS:,} pairs of sets, or of their edges, have bounding boxes "
+                "that meet or lie within tau; that is the limit"
+            )
+        return found[:count, 0].astype(np.int64), found[:count, 1].astype(np.int64)
+
+
+def _z_order(points: Floats) -> Indices:
+    """An order that keeps neighbours together. It uses ranks, so it suits any spread."""
+    n, d = points.shape
+    if d == 1 or n <= _FEW_SETS:
+        return np.argsort(points[:, 0])
+    bits = min(max(62 // d, 1), n.bit_length() // d + 3)
+    code = np.zeros(n, np.int64)
+    for axis in range(min(d, 62)):
+        order = np.argsort(points[:, axis])
+        column = points[order, axis]
+        rank = np.maximum.accumulate(np.arange(n) * np.append(True, column[1:] != column[:-1]))
+        cells = np.arange(1 << bits)
+        spread: Array = sum((cells >> bit & 1) << bit * d for bit in range(bits)) + 0 * cells
+        code[order] |= spread[(rank << bits) // n] << axis
+    return np.argsort(code)
+
+
+@kernel
+def _meeting(
+    nodes: Floats,
+    shared: Indices,
+    count: int,
+    boxes: Floats,
+    labels: Indices,
+    starts: Indices,
+    found: Indices,
+) -> int:
+    """Fill ``found`` with each query and the leaves from its start on that meet it."""
+    d, leaves = nodes.shape[1] // 2, len(nodes) // 2
+    filled = 0
+    for query in range(len(boxes)):
+        node = leaves + starts[query] if starts[query] else 1
+        if starts[query] >= count:
+            continue
+        while filled < len(found):
+            meets = shared[node] != labels[query]
+            for axis in range(d):
+                meets &= nodes[node, axis] <= boxes[query, d + axis]
+                meets &= nodes[node, d + axis] >= boxes[query, axis]
+            if meets and node < leaves:
+                node *= 2
+                continue
+            if meets and node - leaves < count:
+                found[filled, 0], found[filled, 1] = query, node - leaves
+                filled += 1
+            # On to the next subtree to the right.
+            while node & 1:
+                node >>= 1
+            if node == 0:
+                break
+            node += 1
+    return filled
+
+
+def widened(boxes: Floats, reach: float = 0.0) -> Floats:
+    """Boxes grown by ``reach`` and by more than the rounding of their bounds."""
+    outward = np.repeat([-1.0, 1.0], boxes.shape[1] // 2)
+    with np.errstate(over="ignore"):
+        return boxes + outward * (reach + SLACK * (np.abs(boxes) + reach))
+
+
+def boxes_of(sets: Sequence[Set]) -> Floats:
+    """Boxes that hold the sets."""
+    return widened(np.array([member.float_bounds for member in sets]))
+
+
+def meeting(these: Floats, those: Floats) -> tuple[Indices, Indices]:
+    """The indices into both arrays of boxes, for each pair that meets."""
+    if len(these) * len(those) > _FEW_PAIRS:
+        return BoxTree(those).query(these)
+    d, these = those.shape[1] // 2, these[:, None]
+    meets = (these[..., :d] <= those[:, d:]) & (these[..., d:] >= those[:, :d])
+    first, second = np.nonzero(meets.all(axis=2))
+    return first, second
+
+
+def candidate_pairs(sets: Sequence[Set], reach: float = 0.0) -> tuple[Indices, Indices]:
+    """Indices ``first < second`` of every pair whose bounding boxes are within ``reach``.
+
+    A few pairs that are further apart may be among them.
+    """
+    if len(sets) < 2:
+        return np.empty(0, np.int64), np.empty(0, np.int64)
+    boxes = boxes_of(sets)
+    if len(sets) ** 2 <= _FEW_PAIRS:
+        first, second = meeting(widened(boxes, reach), boxes)
+        return first[first < second], second[first < second]
+    first, second = BoxTree(boxes).pairs(reach)
+    return np.minimum(first, second), np.maximum(first, second)
+
+
+def holders(sets: Sequence[Set], points: Floats) -> tuple[Indices, Indices]:
+    """The index of a point and of a set, for each set that contains a point."""
+    if len(sets) <= _FEW_SETS:
+        member, point = np.nonzero([member._contains(points) for member in sets])
+        return point, member
+    member, point = BoxTree(np.hstack([points, points])).query(boxes_of(sets))
+    inside = np.empty(len(point), bool)
+    ends = np.searchsorted(member, np.arange(len(sets) + 1))
+    for index in np.flatnonzero(np.diff(ends)).tolist():
+        run = slice(ends[index], ends[index + 1])
+        inside[run] = sets[index]._contains(points[point[run]])
+    return point[inside], member[inside]
