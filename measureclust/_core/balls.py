@@ -3,8 +3,12 @@
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
+from typing import Any
 
 from flint import ctx
+
+# python-flint silently cuts every power series to this many terms, by default to 10.
+_SERIES_TERMS = 64
 
 _precision_lock = threading.RLock()
 
@@ -12,5 +16,25 @@ _precision_lock = threading.RLock()
 @contextmanager
 def precision(bits: int) -> Iterator[None]:
     """Compute with balls of ``bits`` bits. The setting is global, so threads take turns."""
-    with _precision_lock, ctx.workprec(bits):
-        yield
+    with _precision_lock:
+        before = ctx.prec, ctx.cap
+        ctx.prec, ctx.cap = bits, _SERIES_TERMS
+        try:
+            yield
+        finally:
+            ctx.prec, ctx.cap = before
+
+
+def power(base: Any, exponent: int) -> Any:
+    """A positive whole power by squaring. A ball's own ``**`` gives NaN if its centre is 0."""
+    result = base
+    for bit in bin(exponent)[3:]:
+        result = result * result
+        if bit == "1":
+            result = result * base
+    return result
+
+
+def sign(ball: Any) -> int:
+    """The sign of all numbers in a ball, or 0 if they have none in common."""
+    return int(ball > 0) - int(ball < 0)

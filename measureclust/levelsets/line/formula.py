@@ -1,0 +1,137 @@
+"""The profile of a formula in one variable."""
+
+import sys
+from bisect import bisect_left, bisect_right
+from typing import Any
+
+import numpy as np
+
+from ..._core.arrays import Array
+from ..._core.balls import precision
+from ...measures.density import Density
+from ...measures.formulas import as_number
+from ...measures.line.analytic import formula
+from ...measures.line.constants import BITS, X
+from ...measures.line.reals import ZERO, Real, as_float, real
+from ...trees.forest import Accuracy
+from .profile import End, Piece, Profile
+
+
+class FormulaProfile(Profile):
+    """A `Density` on the line. Places and levels are `Real` numbers.
+
+    Levels and masses leave out the graph's constant factor: `level` and `export_level` convert.
+    """
+
+    floor = ZERO
+
+    def __init__(self, P: Density) -> None:
+        self.graph = P.graph
+        self._arcs = self.graph.arcs
+        self.pieces = [Piece(*arc[:4]) for arc in self._arcs]
+        #: Whether results are SymPy numbers. A tau such as e can end that.
+        self.exact = self.graph.exact
+        self._order = self.graph.order
+        self._crossings: dict[tuple[int, Real], Real] = {}
+        self._level_error = 0.0
+
+    def compare(self, first: Real, second: Real) -> int:
+        return self._order(first, second)
+
+    def number(self, value: Any) -> Real:
+        return real(as_number(value, "a place or distance on the line"))
+
+    def level(self, value: Any) -> Real:
+        """A user's level on the scale of the pieces."""
+        return real(as_number(value, "a level") / self.graph.scale)
+
+    def export(self, number: Real) -> Any:
+        return number.expression if self.exact else float(number)
+
+    def export_level(self, level: Real) -> Any:
+        """A level as users get it."""
+        return self.graph.scale * level.expression if self.exact else self.graph.height(level)
+
+    def export_mass(self, mass: Any) -> Any:
+        """A result of `mass` as users get it."""
+        return self.graph.scale * mass if self.exact else as_float(self.graph.scaled(mass))
+
+    def columns(self, births: list[Any], peaks: list[Any], masses: list[Any]) -> dict[str, Array]:
+        kind = object if self.exact else np.float64
+        columns = {
+            "birth": np.array(list(map(self.export_level, births)), kind),
+            "peak": np.array(list(map(self.export_level, peaks)), kind),
+            "mass": np.array(list(map(self.export_mass, masses)), kind),
+        }
+        if not self.exact:
+            columns["log_birth"] = np.array(list(map(self._logarithm, births)))
+            columns["log_peak"] = np.array(list(map(self._logarithm, peaks)))
+            levels = np.append(columns["birth"], columns["peak"])
+            highest = float(levels[np.isfinite(levels)].max())
+            self._level_error = 2 * sys.float_info.epsilon * highest
+        return columns
+
+    def value(self, piece: int, place: Real) -> Real:
+        return self._arcs[piece].formula.at(place)
+
+    def crossing(self, piece: int, level: Real) -> Real:
+        if (piece, level) not in self._crossings:
+            arc = self._arcs[piece]
+            slope = self._order(arc.right, arc.left)
+            self._crossings[piece, level] = arc.formula.solve(level, arc.lo, arc.hi, slope)
+        return self._crossings[piece, level]
+
+    def meeting(self, falling: int, rising: int, tau: Real) -> Real:
+        first, second = self._arcs[falling], self._arcs[rising]
+        lo = max(first.lo, second.lo - tau, key=self._order.key)
+        hi = min(first.hi, second.hi - tau, key=self._order.key)
+        shifted = second.formula.expr.xreplace({X: X + tau.expression})
+        place = formula(first.formula.expr - shifted).solve(ZERO, lo, hi, -1)
+        self.exact = self.exact and place.exact
+        return first.formula.at(place)
+
+    def mass(self, start: End, stop: End) -> Any:
+        parts = [[arc.formula, arc.lo, arc.hi] for arc in self._arcs[start.piece : stop.piece + 1]]
+        parts[0][1], parts[-1][2] = start.place, stop.place
+        return self.graph.total(parts, self.exact)
+
+    def accuracy(self) -> tuple[Accuracy, float]:
+        if self.exact and self._order.proved:
+            return "exact", 0.0
+        slack = self._order.slack * float(self.graph.scale)
+        return "certified", max(self._level_error + slack, sys.float_info.min)
+
+    def mass_between(self, lo: Any, hi: Any) -> Any:
+        """The mass of an interval, with ends and result as users hold them."""
+        span = self._clipped(self.number(lo), self.number(hi))
+        return self.export_mass(self.mass(*span) if span else self.graph.total([], self.exact))
+
+    def infimum(self, lo: Any, hi: Any) -> Any:
+        """The essential infimum on an interval of positive length, as users hold numbers."""
+        start, stop = self.number(lo), self.number(hi)
+        span = self._clipped(start, stop)
+        if not span or self._order(span[0].place, start) or self._order(span[1].place, stop):
+            return self.export_level(ZERO)
+        first, last = (self._arcs[end.piece] for end in span)
+        arcs = self._arcs[span[0].piece : span[1].piece + 1]
+        levels = [level for arc in arcs for level in (arc.left, arc.right)]
+        if self._order(first.lo, start):
+            levels[0] = first.formula.at(start)
+        if self._order(last.hi, stop):
+            levels[-1] = last.formula.at(stop)
+        return self.export_level(min(levels, key=self._order.key))
+
+    def _clipped(self, lo: Real, hi: Real) -> tuple[End, End] | None:
+        """The part of an interval that the pieces cover, if it has positive length."""
+        key = self._order.key
+        lo, hi = max(self._arcs[0].lo, lo, key=key), min(self._arcs[-1].hi, hi, key=key)
+        if self._order(lo, hi) >= 0:
+            return None
+        first = bisect_right(self._arcs, key(lo), key=lambda arc: key(arc.hi))
+        last = bisect_left(self._arcs, key(hi), key=lambda arc: key(arc.hi))
+        return End(first, lo, True), End(last, hi, True)
+
+    def _logarithm(self, level: Real) -> float:
+        ball = self.graph.scaled(level.sharp())
+        with precision(BITS):
+            return -np.inf if ball.contains(0) else float(ball.log())

@@ -1,0 +1,100 @@
+"""SymPy's numbers as balls."""
+
+import math
+from collections.abc import Callable
+from functools import lru_cache
+from typing import Any
+
+import sympy as sp
+from flint import arb, ctx, fmpq
+
+from ..._core.balls import power, precision, sign
+from ..._core.errors import InvalidInput, Undecided
+
+#: The variable of every formula in this folder. It has no assumptions that SymPy could act on.
+X = sp.Symbol("x")
+#: The working precision, and the one at which two numbers that still overlap count as a tie.
+BITS, TIE_BITS = 128, 512
+
+_NAMED: dict[Any, Callable[[], arb]] = {
+    sp.pi: arb.pi,
+    sp.E: arb.const_e,
+    sp.EulerGamma: arb.const_euler,
+    sp.Catalan: arb.const_catalan,
+    sp.GoldenRatio: lambda: (1 + arb(5).sqrt()) / 2,
+    sp.oo: arb.pos_inf,
+    -sp.oo: arb.neg_inf,
+}
+_SAME_NAME = """exp log sin cos tan cot sec csc sinc asin acos atan sinh cosh tanh coth sech csch
+asinh acosh atanh erf erfc erfi erfinv gamma zeta"""
+_FUNCTIONS: dict[Any, Callable[..., arb]] = {
+    **{getattr(sp, name): getattr(arb, name) for name in _SAME_NAME.split()},
+    sp.Add: lambda *terms: sum(terms, arb(0)),
+    sp.Mul: lambda *factors: math.prod(factors, start=arb(1)),
+    sp.Abs: abs,
+    sp.Si: arb.si,
+    sp.Ei: arb.ei,
+    sp.loggamma: arb.lgamma,
+    sp.acot: lambda a: (1 / a).atan(),
+    sp.factorial: lambda a: (a + 1).gamma(),
+    sp.beta: lambda a, b: a.gamma() * b.gamma() / (a + b).gamma(),
+    sp.besseli: lambda order, a: a.bessel_i(order),
+    sp.besselj: lambda order, a: a.bessel_j(order),
+    sp.besselk: lambda order, a: a.bessel_k(order),
+    sp.lowergamma: lambda order, a: a.gamma_lower(order),
+    sp.uppergamma: lambda order, a: a.gamma_upper(order),
+}
+
+
+def as_fmpq(number: sp.Rational) -> fmpq:
+    """A SymPy fraction in FLINT's type."""
+    return fmpq(number.p, number.q)
+
+
+def as_sympy(number: fmpq) -> sp.Rational:
+    """A FLINT fraction in SymPy's type."""
+    return sp.Rational(int(number.p), int(number.q))
+
+
+def ball_of(number: sp.Expr) -> arb:
+    """A ball around a real constant, at the current precision."""
+    return arb(as_fmpq(number)) if number.is_Rational else _ball_of(number, ctx.prec)
+
+
+@lru_cache(maxsize=4096)
+def sign_of(number: sp.Expr) -> int:
+    """The proved sign of a constant."""
+    for bits in (BITS, TIE_BITS):
+        with precision(bits):
+            found = sign(ball_of(number))
+        if found or number == 0:
+            return found
+    if is_zero(number):
+        return 0
+    raise Undecided(f"the sign of {number} could not be proved")
+
+
+def is_zero(expr: sp.Expr) -> bool:
+    """Whether SymPy can show that an expression vanishes."""
+    return bool(sp.expand(expr) == 0 or sp.simplify(expr) == 0)
+
+
+@lru_cache(maxsize=4096)
+def _ball_of(number: sp.Expr, bits: int) -> arb:
+    if number in _NAMED:
+        return _NAMED[number]()
+    if hasattr(number, "ball"):
+        return number.ball(bits)
+    if number in (sp.I, sp.nan, sp.zoo) or number.is_extended_real is False:
+        raise InvalidInput(f"the formula holds {number}, which is not a real number")
+    if isinstance(number, sp.CRootOf):
+        error = sp.Rational(1, 2**bits)
+        return ball_of(number.eval_rational(dx=error)) + arb(0, ball_of(error))
+    if number.is_Pow:
+        base = ball_of(number.base)
+        if number.exp.is_Integer and number.exp > 0:
+            return power(base, int(number.exp))
+        return base ** ball_of(number.exp)
+    if number.func not in _FUNCTIONS:
+        raise Undecided(f"there are no proved bounds for {number}")
+    return _FUNCTIONS[number.func](*map(ball_of, number.args))

@@ -1,0 +1,167 @@
+"""How a formula behaves at an infinite or singular end of its interval."""
+
+from collections.abc import Callable, Iterator
+from functools import cached_property, lru_cache
+from typing import TypeVar
+
+import sympy as sp
+from flint import arb
+
+from ..._core.balls import precision
+from ..._core.errors import InvalidInput, Undecided
+from . import monomials
+from .constants import BITS, TIE_BITS, X
+from .germs import Germ, Scope, TooShort, germ_of
+from .monomials import ONE, Monomial, S, TooNear, growth, times
+from .program import compiled
+from .reals import ZERO, Rational, Real, real
+
+Answer = TypeVar("Answer")
+
+# The binary logarithms of the starts of s that are tried, up to the range of floats.
+_DEPTHS = (2, 3, 4, 6, 8, 11, 16, 23, 32, 45, 64, 90, 128, 181, 256, 362, 512, 724, 1024, 1448)
+_LENGTHS = (3, 6, 12)
+_PHASES = 12
+
+
+def is_regular(expr: sp.Expr, place: Real) -> bool:
+    """Whether a formula is proved to be smooth around a place."""
+    if place.infinite:
+        return False
+    for bits in (BITS, TIE_BITS):
+        with precision(bits):
+            if all(term.is_finite() for term in compiled(expr).series(place.ball(bits), 2)):
+                return True
+    return False
+
+
+class End:
+    """A formula as x tends to ``place`` from the right (``inward`` = 1) or the left (-1).
+
+    It is studied as a germ in s, where x = ±s or x = place ± 1/s. ``inner`` is a finite place in
+    the interval, and all results hold on stretches between the end and it.
+    """
+
+    def __init__(self, expr: sp.Expr, place: Real, inward: int, inner: Real) -> None:
+        if not place.exact:
+            raise Undecided(f"the density is singular at x = {place}, which has no closed form")
+        self.expr, self.place, self.inward, self.inner = expr, place, inward, inner
+        self._variable = S if place.infinite else times(ONE, S, -1)
+        self._x = -inward * X if place.infinite else place.expression + inward * X
+        self._local = _substituted(expr, self._x)
+
+    def limit(self) -> Real:
+        """The limit, which may be infinite."""
+
+        def read(germ: Germ) -> Real:
+            if growth(germ.order) < 0:
+                return ZERO
+            if growth(germ.order) > 0:
+                return real(germ.sign() * sp.oo)
+            if germ.rests and not germ.terms:
+                raise TooShort
+            return real(germ.terms[0][1]) if germ.terms else ZERO
+
+        return self._first(read, "limit")[1]
+
+    def settled(self) -> tuple[Real, int]:
+        """A place from which on to the end the formula keeps one sign, and that sign."""
+        return self._first(Germ.sign, "sign")
+
+    def tails(self) -> Iterator[tuple[Real, arb]]:
+        """Places ever nearer to the end, each with a ball around the integral beyond it."""
+        self.require_integrable()
+        return self._attempts(self._integral, "mass")
+
+    def require_integrable(self) -> None:
+        """Raise `InvalidInput` if the mass near the end is infinite."""
+
+        def diverges(germ: Germ) -> bool:
+            return not monomials.is_integrable(self._weighted(germ.order)) and germ.sign() != 0
+
+        if any(end._first(diverges, "mass")[1] for end in self.at_fixed_phases or [self]):
+            raise InvalidInput(f"the density has infinite mass near x = {self.place}")
+
+    def signs(self) -> set[int]:
+        """Signs that the formula is proved to take again and again, because it has waves."""
+        return {end.settled()[1] for end in self.at_fixed_phases}
+
+    @cached_property
+    def at_fixed_phases(self) -> list["End"]:
+        """The formula with its endless waves frozen in several phases, which all recur for ever.
+
+        It is empty if there are no such waves, or if their speeds are out of proportion.
+        """
+        angles = {wave.args[0] for wave in self.expr.atoms(sp.sin, sp.cos)}
+        endless = sorted(filter(self._is_unbounded, angles), key=sp.default_sort_key)
+        if not endless:
+            return []
+        moving = {angle: sp.expand(angle).as_independent(X, as_Add=True) for angle in endless}
+        speeds = {angle: sp.cancel(moving[angle][1] / moving[endless[0]][1]) for angle in endless}
+        if any(speed.has_free(X) for speed in speeds.values()):
+            return []
+        slowest = min(map(abs, speeds.values()))
+        frozen = []
+        for phase in range(1, _PHASES + 1):
+            waves = {
+                wave(angle): wave(moving[angle][0] + speeds[angle] / slowest * phase)
+                for angle in endless
+                for wave in (sp.sin, sp.cos)
+            }
+            frozen.append(End(self.expr.xreplace(waves), self.place, self.inward, self.inner))
+        return frozen
+
+    def _is_unbounded(self, angle: sp.Expr) -> bool:
+        end = End(angle, self.place, self.inward, self.inner)
+        return end._first(lambda germ: growth(germ.order) > 0, "limit")[1]
+
+    def _weighted(self, monomial: Monomial) -> Monomial:
+        """A monomial times dx/ds."""
+        return monomial if self.place.infinite else times(monomial, S, -2)
+
+    def _integral(self, germ: Germ) -> arb:
+        total = arb(0)
+        for monomial, ball in germ.enclosed():
+            if not monomials.is_integrable(self._weighted(monomial)):
+                raise TooShort
+            total += ball * monomials.integral(self._weighted(monomial), germ.scope.start)
+        return total
+
+    def _first(self, read: Callable[[Germ], Answer], what: str) -> tuple[Real, Answer]:
+        return next(self._attempts(read, what))
+
+    def _attempts(self, read: Callable[[Germ], Answer], what: str) -> Iterator[tuple[Real, Answer]]:
+        """What can be read from the germs on ever smaller stretches. It never runs out quietly."""
+        lengths = list(_LENGTHS)
+        for depth in _DEPTHS:
+            step = Rational(2**depth) if self.place.infinite else real(sp.Rational(1, 2**depth))
+            origin = ZERO if self.place.infinite else self.place
+            forward = (self.inward > 0) != bool(self.place.infinite)
+            place = origin + step if forward else origin - step
+            bits = BITS + 2 * depth
+            lower, upper = (place, self.inner)[:: self.inward]
+            if not lower.ball(bits) < upper.ball(bits):
+                continue
+            try:
+                with precision(bits):
+                    answer = read(_germ(self._local, self._variable, depth, lengths[0]))
+            except TooShort:
+                lengths = lengths[1:] or lengths
+            except TooNear:
+                pass
+            else:
+                yield place, answer
+        raise Undecided(f"the {what} of {self.expr} near x = {self.place} could not be proved")
+
+
+def _substituted(expr: sp.Expr, x: sp.Expr) -> sp.Expr:
+    """The formula in a new variable. Angles are expanded, so that whole periods drop out."""
+    return expr.xreplace({X: x}).replace(
+        lambda node: isinstance(node, sp.sin | sp.cos),
+        lambda node: node.func(node.args[0].expand()),
+    )
+
+
+@lru_cache(maxsize=1024)
+def _germ(expr: sp.Expr, variable: Monomial, depth: int, length: int) -> Germ:
+    return germ_of(expr, variable, Scope(arb(2) ** depth, length))

@@ -1,0 +1,199 @@
+"""Expansions with proved remainders as s tends to infinity: ball arithmetic for poles and tails."""
+
+from __future__ import annotations
+
+import operator
+from collections.abc import Iterable
+from functools import lru_cache, partial
+from typing import Any, NamedTuple
+
+import sympy as sp
+from flint import arb
+
+from ..._core.balls import power, sign
+from ..._core.errors import Undecided
+from . import monomials
+from .constants import X, ball_of, sign_of
+from .monomials import LOG, ONE, Monomial, TooNear, by_growth, compare, growth, times
+from .program import Arithmetic, compiled
+
+Term = tuple[Monomial, Any]
+
+
+class TooShort(Exception):
+    """Cancellation has used up the exact terms."""
+
+
+class Scope(NamedTuple):
+    """Germs hold for all s >= ``start``, and keep at most ``length`` exact terms."""
+
+    start: arb
+    length: int
+
+
+class Germ:
+    """A sum of monomials with exact coefficients, and a smaller rest.
+
+    The rest is one monomial times a function of s that stays within a ball. Coefficients are SymPy
+    numbers, so that terms cancel exactly.
+    """
+
+    def __init__(self, scope: Scope, terms: Iterable[Term], rests: Iterable[Term] = ()) -> None:
+        self.scope = scope
+        sums: dict[Monomial, Any] = {}
+        for monomial, coefficient in terms:
+            sums[monomial] = sums.get(monomial, 0) + coefficient
+        order = sorted((m for m in sums if sign_of(sums[m])), key=by_growth, reverse=True)
+        rests = list(rests)
+        top = max([m for m, _ in rests] + order[scope.length :][:1], key=by_growth, default=None)
+        kept = [m for m in order if top is None or compare(m, top) > 0]
+        #: The exact terms, the fastest growing first.
+        self.terms: list[Term] = [(m, sums[m]) for m in kept]
+        rests += [(m, ball_of(sums[m])) for m in order[len(kept) :]]
+        #: The rest, if there is one.
+        self.rests: list[Term] = [] if top is None else [(top, self._relative(rests, top))]
+
+    @property
+    def order(self) -> Monomial:
+        """The fastest growing monomial."""
+        return [*self.terms, *self.rests, (ONE, 0)][0][0]
+
+    def enclosed(self) -> list[Term]:
+        """The terms and the rest, all with balls for coefficients."""
+        return [(m, ball_of(coefficient)) for m, coefficient in self.terms] + self.rests
+
+    def over(self, monomial: Monomial) -> arb:
+        """A ball around the germ divided by a monomial that grows at least as fast."""
+        return self._relative(self.enclosed(), monomial)
+
+    def sign(self) -> int:
+        """The sign that the germ has throughout its scope. It is 0 only if the germ vanishes."""
+        found = sign(self.over(self.order))
+        if found or not (self.terms or self.rests):
+            return found
+        raise TooNear if self.terms else TooShort
+
+    def __add__(self, other: Any) -> Germ:
+        other = self._lifted(other)
+        return Germ(self.scope, self.terms + other.terms, self.rests + other.rests)
+
+    def __mul__(self, other: Any) -> Germ:
+        other = self._lifted(other)
+        terms = [(times(m, n), _product(a, b)) for m, a in self.terms for n, b in other.terms]
+        pairs = [(rest, term) for rest in self.rests for term in other.enclosed()]
+        pairs += [(rest, (m, ball_of(a))) for rest in other.rests for m, a in self.terms]
+        return Germ(self.scope, terms, [(times(m, n), a * b) for (m, a), (n, b) in pairs])
+
+    def whole(self, exponent: int) -> Germ:
+        """A whole power."""
+        return power(self, exponent) if exponent > 0 else self.root(sp.Integer(exponent))
+
+    def root(self, exponent: sp.Expr) -> Germ:
+        """Any constant power."""
+        monomial, size, unit = self._factored()
+        factor = Germ(self.scope, [(times(ONE, monomial, exponent), size**exponent)])
+        return factor * unit._composed(X**exponent)
+
+    def log(self) -> Germ:
+        """The logarithm."""
+        monomial, size, unit = self._factored()
+        if sign_of(monomial.logs):
+            raise Undecided("a logarithm of a logarithm is not supported at a pole or in a tail")
+        terms = [*monomial.exponent, (LOG, monomial.power), (ONE, sp.log(size))]
+        return Germ(self.scope, terms) + unit._composed(sp.log(X))
+
+    def exp(self) -> Germ:
+        """The exponential."""
+        if any(growth(monomial) > 0 for monomial, _ in self.rests):
+            raise TooShort
+        large = [term for term in self.terms if growth(term[0]) > 0]
+        if any(compare(monomial, LOG) < 0 for monomial, _ in large):
+            raise Undecided("growth slower than any power is not supported in an exponent")
+        exponent = tuple(term for term in large if term[0] != LOG)
+        factor = Monomial(power=dict(large).get(LOG, sp.S.Zero), exponent=exponent)
+        bounded = Germ(self.scope, self.terms[len(large) :], self.rests)
+        return Germ(self.scope, [(factor, sp.S.One)]) * bounded._composed(sp.exp(X))
+
+    def apply(self, name: str) -> Germ:
+        """The sine, cosine, arctangent, error or gamma function."""
+        if growth(self.order) <= 0:
+            return self._composed(getattr(sp, name)(X))
+        if name in ("sin", "cos"):
+            return Germ(self.scope, [], [(ONE, arb(0, 1))])
+        side = sp.Integer(self.sign())
+        if name == "atan":
+            return self.whole(-1).apply("atan") * -1 + side * sp.pi / 2
+        if name == "gamma":
+            raise Undecided("the gamma function is not supported in a tail")
+        complement = (self * side)._erfc_tail() * side + (1 - side)
+        return complement if name == "erfc" else complement * -1 + 1
+
+    def _erfc_tail(self) -> Germ:
+        """The series alternates, and its error is below the first term left out."""
+        inverse = self.whole(-1)
+        step = inverse * inverse * sp.Rational(-1, 2)
+        series = Germ(self.scope, [], [(ONE, arb(0.5, 0.5))])
+        for k in reversed(range(self.scope.length)):
+            series = series * step * (2 * k + 1) + 1
+        return (self * self * -1).exp() * inverse * series * (1 / sp.sqrt(sp.pi))
+
+    def _factored(self) -> tuple[Monomial, sp.Expr, Germ]:
+        """A monomial, a number, and a bounded positive germ whose product is this germ."""
+        side = self.sign()
+        if side == 0:
+            raise Undecided("the formula divides by something that vanishes identically")
+        size = self.terms[0][1] if self.terms else sp.Integer(side)
+        inverse = Germ(self.scope, [(times(ONE, self.order, -1), 1 / size)])
+        unit = self * inverse
+        if self.terms:
+            unit.terms[0] = (ONE, sp.S.One)
+        return self.order, size, unit
+
+    def _composed(self, function: sp.Expr) -> Germ:
+        """A smooth function of a bounded germ, by Taylor's theorem with Lagrange's remainder."""
+        steady = all(growth(monomial) < 0 for monomial, _ in self.rests)
+        length = self.scope.length if steady else 0
+        remainder = compiled(function).series(self.over(ONE), length + 1)[length]
+        if not remainder.is_finite():
+            raise TooNear
+        centre = dict(self.terms).get(ONE, sp.S.Zero)
+        offset = self + -centre
+        result = Germ(self.scope, [], [(ONE, remainder)])
+        for k in reversed(range(length)):
+            result = result * offset + _taylor_coefficient(function, centre, k)
+        return result
+
+    def _relative(self, terms: list[Term], top: Monomial) -> arb:
+        start = self.scope.start
+        return sum((c * monomials.values(times(m, top, -1), start) for m, c in terms), arb(0))
+
+    def _lifted(self, other: Any) -> Germ:
+        return other if isinstance(other, Germ) else Germ(self.scope, [(ONE, sp.S.One * other)])
+
+
+def germ_of(expr: sp.Expr, variable: Monomial, scope: Scope) -> Germ:
+    """The germ of a formula in which x is a monomial."""
+    program, x = compiled(expr), Germ(scope, [(variable, sp.S.One)])
+    return x._lifted(program.run(x, _GERMS, program.load(lambda number: number)))
+
+
+@lru_cache(maxsize=2**14)
+def _product(first: sp.Expr, second: sp.Expr) -> sp.Expr:
+    product = first * second
+    return sp.expand_mul(product) if first.is_Add or second.is_Add else product
+
+
+@lru_cache(maxsize=4096)
+def _taylor_coefficient(function: sp.Expr, centre: sp.Expr, k: int) -> sp.Expr:
+    return function.diff(X, k).xreplace({X: centre}) / sp.factorial(k)
+
+
+_GERMS: Arithmetic = {
+    "add": operator.add,
+    "mul": operator.mul,
+    **{name: getattr(Germ, name) for name in ("whole", "root", "exp", "log")},
+    **{
+        name: partial(Germ.apply, name=name)
+        for name in ("sin", "cos", "atan", "erf", "erfc", "gamma")
+    },
+}

@@ -1,0 +1,210 @@
+"""The graph of a density in one variable: its smooth stretches, monotone arcs and masses."""
+
+from __future__ import annotations
+
+from functools import cached_property
+from itertools import pairwise
+from typing import Any, NamedTuple
+
+import numpy as np
+import sympy as sp
+from flint import arb
+
+from ..._core.arrays import Floats
+from ..._core.balls import precision
+from ..._core.errors import InvalidInput, NotClusterable, Undecided
+from . import quadrature
+from .algebra import as_quotient
+from .analytic import formula, vanishing_factors
+from .branches import Branch, Splitter
+from .constants import BITS, X, ball_of, sign_of
+from .formula import Formula
+from .program import compiled
+from .ratio import Ratio
+from .reals import ZERO, Order, Rational, Real, as_float, between, real
+
+
+class Stretch(NamedTuple):
+    """An open interval on which the density is one smooth formula."""
+
+    lo: Real
+    hi: Real
+    formula: Formula
+
+    def ends(self) -> list[tuple[Real, Real, int]]:
+        """Each end, with a place inside and the direction toward that."""
+        inner = between(self.lo, self.hi)
+        return [(self.lo, inner, 1), (self.hi, inner, -1)]
+
+
+class Arc(NamedTuple):
+    """A stretch on which the density is constant or strictly monotone, with its two limits."""
+
+    lo: Real
+    hi: Real
+    left: Real
+    right: Real
+    formula: Formula
+
+
+class Graph:
+    """A density on an interval. Levels and integrals are those of the density over ``scale``.
+
+    Taking out a factor such as 1/sqrt(2π) leaves a rational function exact.
+    """
+
+    def __init__(self, expr: sp.Expr, variable: sp.Symbol, lo: sp.Expr, hi: sp.Expr) -> None:
+        self.order = Order()
+        self._splitter = Splitter(variable, self.order)
+        self.scale, branches = _without_factor(self._splitter.branches(expr, real(lo), real(hi)))
+        self.stretches: list[Stretch] = []
+        for branch in branches:
+            function = formula(branch.expr)
+            self.stretches += [Stretch(*c[:2], function) for c in self._splitter.smooth(branch)]
+        #: Whether all levels, places and masses are SymPy numbers.
+        self.exact = all(isinstance(s.formula, Ratio) and s.hi.exact for s in self.stretches)
+        self._integrals: dict[tuple[Real, Real, bool], Any] = {}
+
+    @cached_property
+    def arcs(self) -> list[Arc]:
+        """The monotone arcs. `InvalidInput` unless the density is that of a finite measure."""
+        for stretch in self.stretches:
+            for end in stretch.ends():
+                stretch.formula.require_integrable(*end, self.order)
+        arcs = [arc for stretch in self.stretches for arc in self._arcs_of(stretch)]
+        signs = set()
+        for arc in arcs:
+            for place, level in ((arc.lo, arc.left), (arc.hi, arc.right)):
+                signs.add(self.order(level, ZERO))
+                if -1 in signs:
+                    raise InvalidInput(f"the density is negative near x = {place}")
+        if signs == {0}:
+            raise InvalidInput(f"the density has zero mass from x = {arcs[0].lo} to {arcs[-1].hi}")
+        return arcs
+
+    @cached_property
+    def parts(self) -> list[Arc] | list[Stretch]:
+        """The arcs or, if there are too many to list, the stretches. Masses need no more."""
+        try:
+            return self.arcs
+        except (NotClusterable, Undecided):
+            for stretch in self.stretches:
+                self._require_non_negative(stretch)
+            return self.stretches
+
+    def mass(self) -> Any:
+        """The whole mass: a SymPy number if the graph is exact, and else a float."""
+        parts = self.stretches if self.exact and self.parts else self.parts
+        total = self.total([(part.formula, part.lo, part.hi) for part in parts], self.exact)
+        return self.scale * total if self.exact else as_float(self.scaled(total))
+
+    def total(self, parts: list[tuple[Formula, Real, Real]], exact: bool) -> Any:
+        """The sum of the integrals of formulas between places, as a SymPy number or a ball."""
+        integrals = [self._integral(*part, exact) for part in parts]
+        if exact:
+            return sp.Add(*integrals)
+        with precision(BITS):
+            return sum(integrals, arb(0))
+
+    def scaled(self, ball: arb) -> arb:
+        """A level or a mass times the scale."""
+        with precision(BITS):
+            return ball * ball_of(self.scale)
+
+    def floats(self, x: Floats) -> Floats:
+        """The density at points. Between two stretches it is the larger of their limits."""
+        cuts = self._cuts
+        # Cell 2k + 1 is cut k, and cell 2k + 2 is stretch k.
+        after = np.searchsorted(cuts, x)
+        cells = 2 * after + (cuts[np.minimum(after, len(cuts) - 1)] == x)
+        counts = np.bincount(cells, minlength=2 * len(cuts) + 1)
+        rows = np.argsort(cells.astype(np.min_scalar_type(len(counts))), kind="stable")
+        values, stops = np.zeros(len(x)), np.cumsum(counts)
+        for cell in (1 + np.flatnonzero(counts[1:-1])).tolist():
+            own = rows[stops[cell - 1] : stops[cell]]
+            if cell % 2:
+                values[own] = self._at_cut(cell // 2)
+            else:
+                values[own] = self.inside(self.stretches[cell // 2 - 1].formula, x[own])
+        return values
+
+    def inside(self, function: Formula, x: Floats) -> Floats:
+        """The density at points inside a stretch of one formula."""
+        values = compiled(self.scale * function.expr).floats(x)
+        for row in np.flatnonzero(~np.isfinite(values)).tolist():
+            place = Rational(arb(float(x[row])).fmpq())
+            values[row] = self.height(function.at(place))
+        return values
+
+    def height(self, level: Real) -> float:
+        """The density at a level, as a float."""
+        return as_float(self.scaled(level.sharp()))
+
+    def sample(self, n: int, rng: np.random.Generator) -> Floats:
+        """``n`` independent points."""
+        return self._envelope.sample(n, rng)
+
+    @cached_property
+    def _envelope(self) -> Any:
+        from .envelope import envelope
+
+        return envelope(self)
+
+    @cached_property
+    def _cuts(self) -> Floats:
+        return np.array([float(self.stretches[0].lo), *(float(s.hi) for s in self.stretches)])
+
+    def _at_cut(self, cut: int) -> float:
+        limits = []
+        for index, side in ((cut - 1, 1), (cut, 0)):
+            if 0 <= index < len(self.stretches):
+                stretch = self.stretches[index]
+                limits.append(stretch.formula.limit(*stretch.ends()[side], self.order))
+        return max(map(self.height, limits))
+
+    def _arcs_of(self, stretch: Stretch) -> list[Arc]:
+        lo, hi, function = stretch
+        turns = function.turns(lo, hi, self.order)
+        left, right = (function.limit(*end, self.order) for end in stretch.ends())
+        places, levels = [lo, *turns, hi], [left, *map(function.at, turns), right]
+        return [
+            Arc(*ends, *limits, function)
+            for ends, limits in zip(pairwise(places), pairwise(levels), strict=True)
+        ]
+
+    def _integral(self, function: Any, lo: Real, hi: Real, exact: bool) -> Any:
+        key = lo, hi, exact
+        if key not in self._integrals:
+            if exact:
+                self._integrals[key] = function.integral(lo, hi)
+            elif function.expr == 0 or self.order(lo, hi) == 0:
+                self._integrals[key] = arb(0)
+            else:
+                self._integrals[key] = quadrature.integral(function.expr, lo, hi)
+        return self._integrals[key]
+
+    def _require_non_negative(self, stretch: Stretch) -> None:
+        """Check the sign wherever there is mass within the accuracy of floats."""
+        expr = stretch.formula.expr
+        lo, hi, _ = quadrature.trimmed(expr, stretch.lo, stretch.hi, negligible=True)
+        odd = sp.Mul(*(base for base, exponent in vanishing_factors(expr) if exponent % 2))
+        for start, stop in pairwise([lo, *formula(odd).zeros(lo, hi, self.order), hi]):
+            place = between(start, stop)
+            if self.order(stretch.formula.at(place), ZERO) < 0:
+                raise InvalidInput(f"the density is negative near x = {place}")
+
+
+def _without_factor(branches: list[Branch]) -> tuple[sp.Expr, list[Branch]]:
+    """A positive constant that leaves all branches rational, or else 1, and what it leaves."""
+    others = [branch.expr for branch in branches if as_quotient(branch.expr) is None]
+    if not others or others[0].has(sp.nan, sp.zoo, sp.oo, -sp.oo):
+        return sp.S.One, branches
+    factor = sp.factor_terms(others[0]).as_independent(X, as_Add=False)[0]
+    factor *= sign_of(factor) or 1
+    reduced = []
+    for branch in branches:
+        expr = sp.factor_terms(branch.expr) / factor
+        if as_quotient(expr) is None:
+            return sp.S.One, branches
+        reduced.append(branch._replace(expr=expr))
+    return factor, reduced
