@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
@@ -11,7 +12,7 @@ import numpy as np
 import sympy as sp
 
 from .._core.arrays import Floats
-from .._core.errors import InvalidInput
+from .._core.errors import InvalidInput, Undecided
 from .._core.validation import real_array
 from .base import Measure
 from .formulas import Limit, as_formula, as_limits, as_number, vectorised
@@ -145,7 +146,9 @@ class Density(Measure):
 
     def _density(self, points: Floats) -> Floats:
         if self.kind == "line":
-            return self.graph.floats(points[:, 0])
+            # The graph knows the limits at jumps and at 0/0, but not every formula has one.
+            with suppress(Undecided):
+                return self.graph.floats(points[:, 0])
         lo, hi = self.box.T
         inside = ((points >= lo) & (points <= hi)).all(axis=1)
         values = np.zeros(len(points))

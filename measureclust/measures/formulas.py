@@ -35,6 +35,8 @@ def as_formula(value: Any, name: str, variables: Sequence[sp.Symbol] = ()) -> sp
     undefined = sorted(map(str, expr.atoms(AppliedUndef)))
     if undefined:
         raise InvalidInput(f"{name} has the undefined function {undefined[0]}")
+    if expr.has(sp.DiracDelta):
+        raise InvalidInput(f"{name} holds DiracDelta; add an atom to the measure with Dirac(point)")
     if expr is sp.nan or expr.has(sp.zoo):
         raise InvalidInput(f"{name} is undefined: {expr}")
     return expr.xreplace({number: _as_typed(number) for number in expr.atoms(sp.Float)})

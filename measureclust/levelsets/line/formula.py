@@ -31,7 +31,7 @@ class FormulaProfile(Profile):
         self.pieces = [Piece(*arc[:4]) for arc in self._arcs]
         #: Whether results are SymPy numbers. A tau such as e can end that.
         self.exact = self.graph.exact
-        self._order = self.graph.order
+        self._order = self.graph.order.continued()
         self._crossings: dict[tuple[int, Real], Real] = {}
         self._level_error = 0.0
 

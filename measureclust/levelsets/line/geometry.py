@@ -32,7 +32,8 @@ def as_region(parts: Sequence[Part]) -> Any:
     """An `Interval`, or a union of them."""
     from ...sets.interval import Interval
 
-    return reduce(or_, (Interval(*part) for part in parts))
+    # Floats may be too coarse to tell the two ends of a narrow interval apart.
+    return reduce(or_, (Interval(*part[: 2 if part.lo == part.hi else 4]) for part in parts))
 
 
 @dataclass(frozen=True, eq=False)

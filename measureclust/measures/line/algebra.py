@@ -6,7 +6,7 @@ factorisations in ``p`` are those of the numbers.
 """
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from functools import lru_cache
 from typing import Any, NamedTuple
 
@@ -23,6 +23,7 @@ x, y, t, p = RING.gens()
 
 #: Beyond this degree, balls are much quicker than algebra.
 MOST_DEGREE = 256
+_MOST_FIELD_DEGREE = 32
 
 
 class Quotient(NamedTuple):
@@ -47,7 +48,9 @@ def as_quotient(expr: sp.Expr) -> Quotient | None:
         top, bottom = _fraction(expr, lambda number: irrational.setdefault(number) or t)
     except _NotRational:
         return None
-    return _over_number_field(expr) if irrational else Quotient(top, bottom)
+    if not irrational:
+        return Quotient(top, bottom)
+    return _over_number_field(expr) if _field_degree(irrational) <= _MOST_FIELD_DEGREE else None
 
 
 def degree(polynomial: Polynomial) -> int:
@@ -172,6 +175,22 @@ def _fraction(expr: sp.Expr, algebraic: Callable[[sp.Expr], Any]) -> tuple[Any, 
         if max(degree(top), degree(bottom)) > MOST_DEGREE:
             raise _NotRational
     return top, bottom
+
+
+def _field_degree(numbers: Iterable[sp.Expr]) -> int:
+    """A bound on the degree of the field of some algebraic numbers, from the roots in them."""
+    roots: dict[sp.Expr, int] = {}
+    waiting = list(numbers)
+    while waiting:
+        number = waiting.pop()
+        if number.is_Pow:
+            roots[number.base] = math.lcm(roots.get(number.base, 1), number.exp.q)
+            waiting.append(number.base)
+        elif number.is_Add or number.is_Mul:
+            waiting += number.args
+        elif not number.is_Rational:
+            roots[number] = sp.minimal_polynomial(number, polys=True).degree()
+    return math.prod(roots.values())
 
 
 def _over_number_field(expr: sp.Expr) -> Quotient | None:

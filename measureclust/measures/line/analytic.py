@@ -53,13 +53,13 @@ class Analytic(Formula):
         return order.inside(found, lo, hi)
 
     def turns(self, lo: Real, hi: Real, order: Order) -> list[Real]:
-        for end, slope in zip(self._wavy_ends(lo, hi), self._slope_at_ends(lo, hi), strict=True):
+        for end in self._wavy_ends(lo, hi):
             if -1 in end.signs():
                 raise InvalidInput(f"the density is negative again and again near x = {end.place}")
-            if {-1, 1} <= slope.signs():
+            if {-1, 1} <= End(self._slope, end.place, end.inward, end.inner).signs():
                 raise NotClusterable(
                     f"the density has infinitely many branchings near x = {end.place}",
-                    end.place.expression,
+                    end.place.expression if end.place.exact else float(end.place),
                 )
         return Analytic(self._slope).zeros(lo, hi, order)
 
@@ -81,9 +81,6 @@ class Analytic(Formula):
         inner = between(lo, hi)
         return [End(self.expr, *end, inner) for end in ends if not is_regular(self.expr, end[0])]
 
-    def _slope_at_ends(self, lo: Real, hi: Real) -> list[End]:
-        return [End(self._slope, e.place, e.inward, e.inner) for e in self._wavy_ends(lo, hi)]
-
     def _isolated_zeros(self, lo: Real, hi: Real, order: Order) -> list[Real]:
         inner, ends = between(lo, hi), [lo, hi]
         with precision(TIE_BITS):
@@ -95,7 +92,7 @@ class Analytic(Formula):
                 end = End(self.expr, ends[side], inward, inner)
                 if {-1, 1} <= end.signs():
                     raise Undecided(f"{self.expr} has infinitely many zeros near x = {end.place}")
-                ends[side], _ = end.settled()
+                ends[side] = end.settled()
         return isolate(self._program, ends[0], ends[1], order)
 
 
@@ -103,9 +100,8 @@ def vanishing_factors(expr: sp.Expr) -> Iterator[tuple[sp.Expr, int]]:
     """The factors of a formula that may be 0 where it is smooth, with their exponents."""
     for factor in sp.Mul.make_args(expr):
         base, exponent = factor.args if factor.is_Pow else (factor, sp.S.One)
-        if base.has_free(X) and not isinstance(base, sp.exp) and exponent.is_Integer:
-            if exponent > 0:
-                yield base, int(exponent)
+        if exponent.is_Integer and exponent > 0 and base.has_free(X) and base.func is not sp.exp:
+            yield base, int(exponent)
 
 
 def in_closed_form(zero: Real, expr: sp.Expr) -> Real:

@@ -5,10 +5,11 @@ from typing import Any, NamedTuple
 import sympy as sp
 
 from .constants import X, sign_of
+from .symbolic import value_at
 
 
 class Antiderivative(NamedTuple):
-    """A rational function, plus multiples of ``log|u|`` and of ``atan(u)`` for monic or rising u."""
+    """A rational function, plus multiples of log|u| for monic u and of atan(u) for rising u."""
 
     rational: sp.Expr
     logs: list[tuple[sp.Expr, sp.Expr]]
@@ -18,20 +19,9 @@ class Antiderivative(NamedTuple):
         """The value at a place. At an infinite one, the integral must converge."""
         if place.is_infinite:
             return sp.Add(*(weight * sp.atan(place) for weight, _ in self.angles))
-
-        def value(expr: sp.Expr) -> sp.Expr:
-            return tidy(expr.xreplace({X: place}))
-
-        logs = [w * sp.log(sign_of(value(u)) * value(u)) for w, u in self.logs]
-        angles = [w * sp.atan(value(u)) for w, u in self.angles]
-        return sp.Add(*map(value, sp.Add.make_args(self.rational)), *logs, *angles)
-
-
-def tidy(number: sp.Expr) -> sp.Expr:
-    """Multiply out a number that is made of radicals. Others would only swell."""
-    if any(hasattr(node, "ball") for node in sp.preorder_traversal(number)):
-        return number
-    return sp.expand(sp.radsimp(sp.expand(number)))
+        logs = [w * sp.log(u * sign_of(u.xreplace({X: place}))) for w, u in self.logs if w != 0]
+        angles = [w * sp.atan(u) for w, u in self.angles]
+        return value_at(sp.Add(self.rational, *logs, *angles), place)
 
 
 def antiderivative(top: sp.Expr, bottom: sp.Expr) -> Antiderivative | None:

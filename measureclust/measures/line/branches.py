@@ -33,6 +33,7 @@ _DEFINITIONS: dict[Any, Callable[..., Any]] = {
     sp.ceiling: lambda u: -sp.floor(-u, evaluate=False),
     sp.frac: lambda u: u - sp.floor(u),
     sp.Mod: lambda u, period: u - period * sp.floor(u / period),
+    sp.Contains: lambda u, where: where.as_relational(u),
     sp.re: lambda u: u,
     sp.im: lambda u: sp.S.Zero,
     sp.conjugate: lambda u: u,

@@ -46,6 +46,24 @@ _FUNCTIONS: dict[Any, Callable[..., arb]] = {
 }
 
 
+class Unknown(sp.Dummy):
+    """A symbol for a constant that is known by its balls, and perhaps as a formula's zero."""
+
+    ball: Callable[[int], arb]
+    equation: sp.Expr | None
+
+    @classmethod
+    def within(cls, ball: Callable[[int], arb], equation: sp.Expr | None = None) -> "Unknown":
+        """A new such symbol."""
+        symbol = cls()
+        symbol.ball, symbol.equation = ball, equation
+        return symbol
+
+
+class Phase(Unknown):
+    """A symbol that ranges over its ball, so that it never cancels."""
+
+
 def as_fmpq(number: sp.Rational) -> fmpq:
     """A SymPy fraction in FLINT's type."""
     return fmpq(number.p, number.q)
@@ -75,8 +93,20 @@ def sign_of(number: sp.Expr) -> int:
 
 
 def is_zero(expr: sp.Expr) -> bool:
-    """Whether SymPy can show that an expression vanishes."""
-    return bool(sp.expand(expr) == 0 or sp.simplify(expr) == 0)
+    """Whether SymPy can show that an expression vanishes, with the equations of roots in it."""
+    if sp.expand(expr) == 0:
+        return True
+    for root in set(sp.preorder_traversal(expr)):
+        if getattr(root, "equation", None) is not None and not expr.has_free(X):
+            cofactor = sp.cancel(expr.xreplace({root: X}) / root.equation).xreplace({X: root})
+            with precision(BITS):
+                if ball_of(cofactor).is_finite():
+                    return True
+    return bool(sp.simplify(expr) == 0)
+
+
+def _is_complex_root(number: sp.Pow) -> bool:
+    return not number.exp.is_Integer and ball_of(number.base) < 0
 
 
 @lru_cache(maxsize=4096)
@@ -85,7 +115,7 @@ def _ball_of(number: sp.Expr, bits: int) -> arb:
         return _NAMED[number]()
     if hasattr(number, "ball"):
         return number.ball(bits)
-    if number in (sp.I, sp.nan, sp.zoo) or number.is_extended_real is False:
+    if number in (sp.I, sp.nan, sp.zoo) or (number.is_Pow and _is_complex_root(number)):
         raise InvalidInput(f"the formula holds {number}, which is not a real number")
     if isinstance(number, sp.CRootOf):
         error = sp.Rational(1, 2**bits)

@@ -1,8 +1,9 @@
 """How a formula behaves at an infinite or singular end of its interval."""
 
+import math
 from collections.abc import Callable, Iterator
-from functools import cached_property, lru_cache
-from typing import TypeVar
+from functools import lru_cache, partial
+from typing import Any, TypeVar
 
 import sympy as sp
 from flint import arb
@@ -10,18 +11,22 @@ from flint import arb
 from ..._core.balls import precision
 from ..._core.errors import InvalidInput, Undecided
 from . import monomials
-from .constants import BITS, TIE_BITS, X
+from .constants import BITS, TIE_BITS, Phase, Unknown, X
 from .germs import Germ, Scope, TooShort, germ_of
 from .monomials import ONE, Monomial, S, TooNear, growth, times
 from .program import compiled
-from .reals import ZERO, Rational, Real, real
+from .reals import ZERO, Order, Rational, Real, real
 
 Answer = TypeVar("Answer")
+#: For each angle, its offset and its speed.
+Waves = dict[sp.Expr, tuple[sp.Expr, sp.Expr]]
 
 # The binary logarithms of the starts of s that are tried, up to the range of floats.
 _DEPTHS = (2, 3, 4, 6, 8, 11, 16, 23, 32, 45, 64, 90, 128, 181, 256, 362, 512, 724, 1024, 1448)
-_LENGTHS = (3, 6, 12)
-_PHASES = 12
+_LENGTHS = (3, 6, 10)
+_PHASES = range(1, 13)
+_NARROWEST_PHASE = 2.0**-6
+_ABOVE_TWO_PI = 7
 
 
 def is_regular(expr: sp.Expr, place: Real) -> bool:
@@ -43,12 +48,10 @@ class End:
     """
 
     def __init__(self, expr: sp.Expr, place: Real, inward: int, inner: Real) -> None:
-        if not place.exact:
-            raise Undecided(f"the density is singular at x = {place}, which has no closed form")
         self.expr, self.place, self.inward, self.inner = expr, place, inward, inner
         self._variable = S if place.infinite else times(ONE, S, -1)
-        self._x = -inward * X if place.infinite else place.expression + inward * X
-        self._local = _substituted(expr, self._x)
+        x = -inward * X if place.infinite else _named(place) + inward * X
+        self._local = _substituted(expr, x)
 
     def limit(self) -> Real:
         """The limit, which may be infinite."""
@@ -64,9 +67,25 @@ class End:
 
         return self._first(read, "limit")[1]
 
-    def settled(self) -> tuple[Real, int]:
-        """A place from which on to the end the formula keeps one sign, and that sign."""
-        return self._first(Germ.sign, "sign")
+    def settled(self) -> Real:
+        """A place from which on to the end the formula keeps one sign."""
+        waves = self._waves()
+        if not waves or not all(speed.is_Rational for _, speed in waves.values()):
+            return self._first(Germ.sign, "sign")[0]
+        # Bounding each wave by itself would miss that cos(x) - sin(x) stays below 2.
+        period = arb(_ABOVE_TWO_PI * math.lcm(*(speed.q for _, speed in waves.values())))
+        places, waiting = [], [(arb(0), period)]
+        while waiting:
+            lo, hi = waiting.pop()
+            phase = Phase.within(partial(_union, lo, hi))
+            try:
+                places.append(self._frozen(waves, phase)._first(Germ.sign, "sign")[0])
+            except Undecided:
+                if hi - lo < _NARROWEST_PHASE:
+                    raise self._undecided("sign") from None
+                middle = ((lo + hi) / 2).mid()
+                waiting += [(lo, middle), (middle, hi)]
+        return sorted(places, key=Order().key)[:: self.inward][0]
 
     def tails(self) -> Iterator[tuple[Real, arb]]:
         """Places ever nearer to the end, each with a ball around the integral beyond it."""
@@ -79,37 +98,40 @@ class End:
         def diverges(germ: Germ) -> bool:
             return not monomials.is_integrable(self._weighted(germ.order)) and germ.sign() != 0
 
-        if any(end._first(diverges, "mass")[1] for end in self.at_fixed_phases or [self]):
+        if any(end._first(diverges, "mass")[1] for end in self._at_fixed_phases() or [self]):
             raise InvalidInput(f"the density has infinite mass near x = {self.place}")
 
     def signs(self) -> set[int]:
         """Signs that the formula is proved to take again and again, because it has waves."""
-        return {end.settled()[1] for end in self.at_fixed_phases}
+        return {end._first(Germ.sign, "sign")[1] for end in self._at_fixed_phases()}
 
-    @cached_property
-    def at_fixed_phases(self) -> list["End"]:
-        """The formula with its endless waves frozen in several phases, which all recur for ever.
-
-        It is empty if there are no such waves, or if their speeds are out of proportion.
-        """
+    def _waves(self) -> Waves:
+        """The unbounded angles of sines and cosines, if their speeds are in proportion."""
         angles = {wave.args[0] for wave in self.expr.atoms(sp.sin, sp.cos)}
         endless = sorted(filter(self._is_unbounded, angles), key=sp.default_sort_key)
-        if not endless:
-            return []
-        moving = {angle: sp.expand(angle).as_independent(X, as_Add=True) for angle in endless}
-        speeds = {angle: sp.cancel(moving[angle][1] / moving[endless[0]][1]) for angle in endless}
+        parts = {angle: sp.expand(angle).as_independent(X, as_Add=True) for angle in endless}
+        speeds = {angle: sp.cancel(parts[angle][1] / parts[endless[0]][1]) for angle in endless}
         if any(speed.has_free(X) for speed in speeds.values()):
-            return []
-        slowest = min(map(abs, speeds.values()))
-        frozen = []
-        for phase in range(1, _PHASES + 1):
-            waves = {
-                wave(angle): wave(moving[angle][0] + speeds[angle] / slowest * phase)
-                for angle in endless
-                for wave in (sp.sin, sp.cos)
-            }
-            frozen.append(End(self.expr.xreplace(waves), self.place, self.inward, self.inner))
-        return frozen
+            return {}
+        slowest = min(map(abs, speeds.values()), default=1)
+        return {angle: (parts[angle][0], speeds[angle] / slowest) for angle in endless}
+
+    def _frozen(self, waves: Waves, phase: Any) -> "End":
+        """The formula with its waves held at one phase."""
+        held = {
+            wave(angle): wave(offset + speed * phase)
+            for angle, (offset, speed) in waves.items()
+            for wave in (sp.sin, sp.cos)
+        }
+        return End(self.expr.xreplace(held), self.place, self.inward, self.inner)
+
+    def _at_fixed_phases(self) -> list["End"]:
+        """The formula in several phases, each of which recurs for ever."""
+        waves = self._waves()
+        return [self._frozen(waves, phase) for phase in _PHASES] if waves else []
+
+    def _undecided(self, what: str) -> Undecided:
+        return Undecided(f"the {what} of {self.expr} near x = {self.place} could not be proved")
 
     def _is_unbounded(self, angle: sp.Expr) -> bool:
         end = End(angle, self.place, self.inward, self.inner)
@@ -144,14 +166,27 @@ class End:
                 continue
             try:
                 with precision(bits):
-                    answer = read(_germ(self._local, self._variable, depth, lengths[0]))
+                    germ = _germ(self._local, self._variable, depth, lengths[0])
+                    answer = read(germ)
             except TooShort:
                 lengths = lengths[1:] or lengths
             except TooNear:
                 pass
             else:
                 yield place, answer
-        raise Undecided(f"the {what} of {self.expr} near x = {self.place} could not be proved")
+                # More accuracy is wanted. Further terms give it without going near the end.
+                if not germ.order.exponent:
+                    lengths = lengths[1:] or lengths
+        raise self._undecided(what)
+
+
+@lru_cache(maxsize=1024)
+def _named(place: Real) -> sp.Expr:
+    return place.expression if place.exact else Unknown.within(place.ball, place.equation)
+
+
+def _union(lo: arb, hi: arb, bits: int) -> arb:
+    return lo.union(hi)
 
 
 def _substituted(expr: sp.Expr, x: sp.Expr) -> sp.Expr:

@@ -15,6 +15,7 @@ from ..._core.errors import InvalidInput, Undecided
 from . import quadrature
 from .constants import BITS
 from .program import compiled
+from .quadrature import LARGEST
 from .reals import Rational, Real, as_float
 from .sampling import Cells, Envelope, refined
 
@@ -23,7 +24,6 @@ if TYPE_CHECKING:
 
 _MOST_CELLS = 100_000
 _MOST_BOUNDED_CELLS = 2_000
-_LARGEST = 2.0**1000
 # The cell at a pole is some thousand floats wide, so that floats resolve the cells after it.
 _POLE_WIDTH = 2.0**-40
 
@@ -55,10 +55,10 @@ def _monotone(graph: Graph, arc: Arc) -> Cells:
         reach = quadrature.trimmed(arc.formula.expr, arc.lo, arc.hi, negligible=True)
     for side, inward in enumerate((1, -1)):
         if places[side].infinite:
-            edges[side] = min(max(float(reach[side]), -_LARGEST), _LARGEST)
+            edges[side] = min(max(float(reach[side]), -LARGEST), LARGEST)
         elif math.isinf(heights[side]):
             pole = edges[side]
-            width = min(max(abs(pole) * _POLE_WIDTH, 1 / _LARGEST), (edges[1] - edges[0]) / 2)
+            width = min(max(abs(pole) * _POLE_WIDTH, 1 / LARGEST), (edges[1] - edges[0]) / 2)
             edges[side] = pole + inward * width
             cells.append(_at_pole(graph, arc, places[side], edges[side], inward))
         else:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import operator
 from collections.abc import Iterable
-from functools import lru_cache, partial
+from functools import cache, lru_cache, partial
 from typing import Any, NamedTuple
 
 import sympy as sp
@@ -13,11 +13,13 @@ from flint import arb
 from ..._core.balls import power, sign
 from ..._core.errors import Undecided
 from . import monomials
-from .constants import X, ball_of, sign_of
+from .constants import Phase, X, ball_of, sign_of
 from .monomials import LOG, ONE, Monomial, TooNear, by_growth, compare, growth, times
 from .program import Arithmetic, compiled
 
 Term = tuple[Monomial, Any]
+
+_LONGEST_PRODUCT = 4
 
 
 class TooShort(Exception):
@@ -43,8 +45,15 @@ class Germ:
         sums: dict[Monomial, Any] = {}
         for monomial, coefficient in terms:
             sums[monomial] = sums.get(monomial, 0) + coefficient
-        order = sorted((m for m in sums if sign_of(sums[m])), key=by_growth, reverse=True)
         rests = list(rests)
+        for monomial, coefficient in list(sums.items()):
+            try:
+                if sign_of(coefficient):
+                    continue
+            except Undecided:
+                rests.append((monomial, ball_of(coefficient)))
+            del sums[monomial]
+        order = sorted(sums, key=by_growth, reverse=True)
         top = max([m for m, _ in rests] + order[scope.length :][:1], key=by_growth, default=None)
         kept = [m for m in order if top is None or compare(m, top) > 0]
         #: The exact terms, the fastest growing first.
@@ -115,7 +124,7 @@ class Germ:
         return Germ(self.scope, [(factor, sp.S.One)]) * bounded._composed(sp.exp(X))
 
     def apply(self, name: str) -> Germ:
-        """The sine, cosine, arctangent, error or gamma function."""
+        """The sine, cosine, arctangent or error function."""
         if growth(self.order) <= 0:
             return self._composed(getattr(sp, name)(X))
         if name in ("sin", "cos"):
@@ -123,8 +132,6 @@ class Germ:
         side = sp.Integer(self.sign())
         if name == "atan":
             return self.whole(-1).apply("atan") * -1 + side * sp.pi / 2
-        if name == "gamma":
-            raise Undecided("the gamma function is not supported in a tail")
         complement = (self * side)._erfc_tail() * side + (1 - side)
         return complement if name == "erfc" else complement * -1 + 1
 
@@ -174,11 +181,18 @@ class Germ:
 def germ_of(expr: sp.Expr, variable: Monomial, scope: Scope) -> Germ:
     """The germ of a formula in which x is a monomial."""
     program, x = compiled(expr), Germ(scope, [(variable, sp.S.One)])
-    return x._lifted(program.run(x, _GERMS, program.load(lambda number: number)))
+
+    def constant(number: sp.Expr) -> Any:
+        return Germ(scope, [], [(ONE, ball_of(number))]) if number.has(Phase) else number
+
+    return x._lifted(program.run(x, _GERMS, program.load(constant)))
 
 
 @lru_cache(maxsize=2**14)
 def _product(first: sp.Expr, second: sp.Expr) -> sp.Expr:
+    """The product, multiplied out. A long one becomes a symbol, or the terms would swell."""
+    if len(sp.Add.make_args(first)) * len(sp.Add.make_args(second)) > _LONGEST_PRODUCT:
+        return Unknown.within(cache(lambda bits: ball_of(first) * ball_of(second)))
     product = first * second
     return sp.expand_mul(product) if first.is_Add or second.is_Add else product
 
@@ -192,8 +206,5 @@ _GERMS: Arithmetic = {
     "add": operator.add,
     "mul": operator.mul,
     **{name: getattr(Germ, name) for name in ("whole", "root", "exp", "log")},
-    **{
-        name: partial(Germ.apply, name=name)
-        for name in ("sin", "cos", "atan", "erf", "erfc", "gamma")
-    },
+    **{name: partial(Germ.apply, name=name) for name in ("sin", "cos", "atan", "erf", "erfc")},
 }

@@ -90,4 +90,5 @@ def _descend(
                 zeros.append(stop)
             elif before == -after:
                 zeros.append(Root(function, ZERO, start, stop, after))
+                zeros[-1].equation = None if k else program.expr
     return zeros

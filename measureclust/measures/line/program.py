@@ -19,7 +19,7 @@ from .ranges import Range
 #: The functions of one kind of number. "whole" is a whole power, "root" any other constant one.
 Arithmetic = Mapping[str, Callable[..., Any]]
 
-_PRIMITIVES = ("exp", "log", "sin", "cos", "atan", "erf", "erfc", "gamma")
+_PRIMITIVES = ("exp", "log", "sin", "cos", "atan", "erf", "erfc")
 _DEFINITIONS: dict[Any, Callable[..., sp.Expr]] = {
     sp.tan: lambda u: sp.sin(u) / sp.cos(u),
     sp.cot: lambda u: sp.cos(u) / sp.sin(u),
@@ -226,7 +226,7 @@ def _positive(base: arb_series) -> arb_series:
 
 
 def _off_the_cut(z: acb) -> acb:
-    return z if z.real > 0 else acb(arb.nan())
+    return z if z.real > 0 else acb(arb.nan(), arb.nan())
 
 
 def _in_double(function: Callable[[Array], Array], x: Array) -> Array:
@@ -250,7 +250,7 @@ _COMPLEX: Arithmetic = {
     **_BALLS,
     "root": lambda base, exponent: _off_the_cut(base) ** exponent,
     "log": lambda base: _off_the_cut(base).log(),
-    "atan": lambda z: z.atan() if abs(z.real) > 0 or abs(z.imag) < 1 else acb(arb.nan()),
+    "atan": lambda z: z.atan() if abs(z.real) > 0 or abs(z.imag) < 1 else acb(arb.nan(), arb.nan()),
 }
 _RANGES: Arithmetic = {
     **_BALLS,
@@ -262,12 +262,9 @@ _RANGES: Arithmetic = {
     },
     "sin": partial(Range.wave, function=arb.sin),
     "cos": partial(Range.wave, function=arb.cos),
-    "gamma": partial(Range.through, function=arb.gamma),
 }
 _FLOATS: Arithmetic = {
     **_BALLS,
     **{name: getattr(np, name) for name in ("exp", "log", "sin", "cos", "atan")},
-    **{
-        name: partial(_in_double, getattr(scipy.special, name)) for name in ("erf", "erfc", "gamma")
-    },
+    **{name: partial(_in_double, getattr(scipy.special, name)) for name in ("erf", "erfc")},
 }

@@ -12,6 +12,8 @@ from .reals import Real, between
 
 #: The relative accuracy of masses, in bits.
 GOAL = 54
+#: A tail need not be negligible beyond this, where floats end.
+LARGEST = 2.0**1000
 _EVALUATIONS_PER_BIT = 2000
 
 
@@ -40,7 +42,10 @@ def trimmed(
         with precision(BITS + goal):
             whole = total + sum(beyond)
             allowed = whole.abs_lower() * arb(2) ** -goal
-            errors = [tail.abs_upper() if negligible else tail.rad() for tail in beyond]
+            errors = [
+                tail.abs_upper() if negligible and abs(end.ball()) < LARGEST else tail.rad()
+                for end, tail in zip(ends, beyond, strict=True)
+            ]
             side = int(errors[1] > errors[0] or not errors[1].is_finite())
             if errors[side] <= allowed:
                 return ends[0], ends[1], whole

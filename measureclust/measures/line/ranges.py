@@ -48,15 +48,11 @@ class Range:
         image = self.monotone(lambda end: balls.power(end, exponent))
         return image if self.sign or exponent % 2 else Range(arb(0), image.hi)
 
-    def through(self, function: Callable[[arb], arb]) -> Range:
-        """The image under any function."""
-        image = function(self.lo.union(self.hi))
-        return Range(image.lower(), image.upper())
-
     def wave(self, function: Callable[[arb], arb]) -> Range:
         """The image under the sine or the cosine."""
-        image = self.through(function)
-        return Range(image.lo if image.lo > -1 else arb(-1), image.hi if image.hi < 1 else arb(1))
+        image = function(self.lo.union(self.hi))
+        lo, hi = image.lower(), image.upper()
+        return Range(lo if lo > -1 else arb(-1), hi if hi < 1 else arb(1))
 
 
 def _spanning(first: arb, second: arb) -> Range:

@@ -13,12 +13,12 @@ from ..._core.balls import precision, sign
 from ..._core.errors import InvalidInput
 from . import algebra
 from .algebra import RING, Polynomial, Quotient, degree, eliminate, y
-from .antiderivative import Antiderivative, antiderivative, tidy
+from .antiderivative import Antiderivative, antiderivative
 from .constants import BITS, X
 from .formula import Formula
 from .reals import INFINITY, ZERO, Order, Rational, Real, real
 from .roots import Root, Value
-from .symbolic import RationalIntegral, RealRoot
+from .symbolic import RationalIntegral, RealRoot, value_at
 
 _ONE = RING.constant(1)
 
@@ -99,15 +99,16 @@ class Ratio(Formula):
         top, bottom, generator, _ = self.quotient
         return algebra.with_numbers(top, generator), algebra.with_numbers(bottom, generator)
 
-    def substituted(self, x: sp.Expr) -> tuple[sp.Expr, sp.Expr]:
-        """The numerator and the denominator at a SymPy value."""
+    @cached_property
+    def polynomials(self) -> tuple[sp.Expr, sp.Expr]:
+        """The numerator and the denominator in SymPy."""
         top, bottom = (
-            sp.Add(*(c * x**k for k, c in enumerate(part) if c != 0)) for part in self.coefficients
+            sp.Add(*(c * X**k for k, c in enumerate(part) if c != 0)) for part in self.coefficients
         )
         return top, bottom
 
     def equation(self, name: str, minimal: Polynomial) -> Polynomial:
-        """What y = f(x) implies for the other variable if the named one is a root of ``minimal``."""
+        """What y = f(x) implies for one variable if the named one is a root of ``minimal``."""
         key = f"{name}: {minimal}"
         if key not in self._images:
             partial = eliminate(self.top - y * self.bottom, name, minimal)
@@ -140,7 +141,7 @@ class Ratio(Formula):
 
     @cached_property
     def _antiderivative(self) -> Antiderivative | None:
-        return antiderivative(*self.substituted(X))
+        return antiderivative(*self.polynomials)
 
     @cached_property
     def _roots(self) -> list[Real]:
@@ -170,8 +171,8 @@ class _ExactValue(Value):
         return algebra.y_as_x(self.function.equation("x", self.place.minimal))
 
     def _express(self) -> sp.Expr:
-        top, bottom = self.function.substituted(self.place.expression)
-        return tidy(top / bottom)
+        top, bottom = self.function.polynomials
+        return value_at(top / bottom, self.place.expression)
 
 
 class _ExactRoot(Root):
@@ -194,9 +195,10 @@ class _ExactRoot(Root):
             part + [sp.S.Zero] * (self.function.degree + 1 - len(part))
             for part in self.function.coefficients
         )
-        coefficients = [a - self.level.expression * b for a, b in zip(top, bottom, strict=True)]
-        if len(coefficients) == 2:
-            return tidy(-coefficients[0] / coefficients[1])
+        level = self.level.expression
+        if self.function.degree == 1:
+            return value_at((X * bottom[0] - top[0]) / (top[1] - X * bottom[1]), level)
+        coefficients = [a - level * b for a, b in zip(top, bottom, strict=True)]
         return RealRoot(sp.Tuple(*coefficients), *self._decimals())
 
     def _decimals(self) -> tuple[sp.Rational, sp.Rational]:

@@ -32,6 +32,8 @@ class Real(ABC):
     infinite = 0
     #: Whether `expression` is available.
     exact = False
+    #: A formula of which it is a proved zero, if it is not exact.
+    equation: sp.Expr | None = None
 
     def ball(self, bits: int = BITS) -> arb:
         """An enclosure, computed with ``bits`` bits."""
@@ -228,6 +230,12 @@ class Order:
             self.proved = False
             self.slack = max(self.slack, 2 * (float(one.rad()) + float(other.rad())))
         return 0
+
+    def continued(self) -> Order:
+        """A new order that remembers what this one does."""
+        order = Order()
+        order.proved, order.slack = self.proved, self.slack
+        return order
 
     def inside(self, places: Iterable[Real], lo: Real, hi: Real) -> list[Real]:
         """The distinct places strictly between two others, in order. Exact ones are preferred."""

@@ -23,7 +23,7 @@ def refined(cells: Cells, halves: Callable[[Cells, Floats], Cells], most: int) -
     most += cells.shape[1]
     for _ in range(_MOST_ROUNDS):
         lo, hi, lower, upper = cells
-        middle = lo / 2 + hi / 2
+        middle = _middles(lo, hi)
         with np.errstate(over="ignore", invalid="ignore"):
             excess = np.where((lo < middle) & (middle < hi), (upper - lower) * (hi - lo), 0)
             if excess.sum() <= _LOOSENESS * (lower @ (hi - lo)) or len(lo) > most:
@@ -31,6 +31,14 @@ def refined(cells: Cells, halves: Callable[[Cells, Floats], Cells], most: int) -
         loose = excess >= excess.max() / 4
         cells = np.hstack([cells[:, ~loose], halves(cells[:, loose], middle[loose])])
     return cells[:, np.argsort(cells[0])]
+
+
+def _middles(lo: Floats, hi: Floats) -> Floats:
+    """Points that halve cells: in scale where they span many, as at poles and in heavy tails."""
+    near, far = np.minimum(abs(lo), abs(hi)), np.maximum(abs(lo), abs(hi))
+    near = np.where((lo <= 0) & (hi >= 0), np.maximum(near, 1), near)
+    in_scale = np.sign(lo + hi) * np.sqrt(near) * np.sqrt(far)
+    return np.where(far > 16 * near, in_scale, lo / 2 + hi / 2)
 
 
 @dataclass(frozen=True)

@@ -8,12 +8,17 @@ from functools import lru_cache
 from typing import Any
 
 import sympy as sp
-from flint import arb, arb_poly
+from flint import arb, arb_poly, ctx
 
+from ..._core.balls import precision, sign
+from ..._core.errors import InvalidInput
 from . import quadrature
-from .constants import BITS, X, ball_of, sign_of
+from .constants import BITS, X, ball_of
+from .program import compiled
 from .reals import ZERO, real
-from .roots import Root
+from .roots import Root, Value
+
+_MOST_BITS = 2**16
 
 
 class _Enclosed(sp.Expr):
@@ -31,6 +36,8 @@ class _Enclosed(sp.Expr):
             bits < prec or self.ball(bits).rel_accuracy_bits() < prec
         ):
             bits *= 2
+        if self.ball(bits).contains(0):
+            return sp.Float(0)
         mantissa, exponent = self.ball(bits).mid().man_exp()
         return sp.Float(int(mantissa) * sp.Integer(2) ** int(exponent), precision=prec)
 
@@ -42,6 +49,10 @@ class _Enclosed(sp.Expr):
 
     def _eval_simplify(self, **_: Any) -> sp.Expr:
         return self
+
+    @property
+    def free_symbols(self) -> set[sp.Symbol]:
+        return set()
 
 
 class RealRoot(_Enclosed):
@@ -56,6 +67,24 @@ class RealRoot(_Enclosed):
     def ball(self, bits: int) -> arb:
         return _root(*self.args).ball(bits)
 
+    @property
+    def equation(self) -> sp.Expr:
+        """The polynomial."""
+        return sp.Add(*(coefficient * X**k for k, coefficient in enumerate(self.args[0])))
+
+
+class ValueAt(_Enclosed):
+    """``ValueAt(Lambda(x, f), place)``: a formula at a `RealRoot`. ``doit()`` writes it out."""
+
+    def ball(self, bits: int) -> arb:
+        function, place = self.args
+        with precision(bits):
+            return compiled(function.expr).value(ball_of(place))
+
+    def doit(self, **hints: Any) -> sp.Expr:
+        function, place = self.args
+        return function(place.doit(**hints))
+
 
 class RationalIntegral(_Enclosed):
     """``RationalIntegral(Lambda(x, f), lo, hi)``: the integral of a rational function."""
@@ -64,23 +93,43 @@ class RationalIntegral(_Enclosed):
         return _integral(*self.args, bits)
 
 
+def value_at(expr: sp.Expr, place: sp.Expr) -> sp.Expr:
+    """A formula at an exact place: multiplied out if that is made of radicals, else left whole."""
+    if place.has(_Enclosed) and expr.has_free(X):
+        return ValueAt(sp.Lambda(X, expr), place)
+    return sp.Add(*(_tidy(term.xreplace({X: place})) for term in sp.Add.make_args(expr)))
+
+
+def _tidy(number: sp.Expr) -> sp.Expr:
+    number = sp.expand(number)
+    return number if number.is_Rational else sp.expand(sp.radsimp(number))
+
+
 class _Polynomial:
     def __init__(self, coefficients: sp.Tuple) -> None:
         self._coefficients = coefficients
         self.lost_bits = 32 * (len(coefficients) // 8)
+        self._balls: dict[int, arb_poly] = {}
 
     def value(self, x: arb) -> arb:
         return self.tangent(x)[0]
 
     def tangent(self, x: arb) -> tuple[arb, arb]:
-        polynomial = arb_poly(list(map(ball_of, self._coefficients)))
+        if ctx.prec not in self._balls:
+            self._balls[ctx.prec] = arb_poly(list(map(ball_of, self._coefficients)))
+        polynomial = self._balls[ctx.prec]
         return polynomial(x), polynomial.derivative()(x)
 
 
 @lru_cache(maxsize=4096)
 def _root(coefficients: sp.Tuple, lo: sp.Rational, hi: sp.Rational) -> Root:
-    at_hi = sp.Add(*(coefficient * hi**k for k, coefficient in enumerate(coefficients)))
-    return Root(_Polynomial(coefficients), ZERO, real(lo), real(hi), sign_of(at_hi))
+    polynomial = _Polynomial(coefficients)
+    at_hi, bits = Value(polynomial, real(hi)), BITS
+    while not sign(at_hi.ball(bits)):
+        if bits > _MOST_BITS:
+            raise InvalidInput(f"the polynomial of a RealRoot must not vanish at hi = {hi}")
+        bits *= 2
+    return Root(polynomial, ZERO, real(lo), real(hi), sign(at_hi.ball(bits)))
 
 
 @lru_cache(maxsize=4096)
