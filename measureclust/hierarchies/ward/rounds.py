@@ -1,0 +1,161 @@
+"""Agglomeration: which clusters search and merge when.
+
+A merge of mutual neighbours never brings the union nearer to a third cluster than both parts
+were. So all such pairs may merge at once, and sorting the merges by cost gives the greedy order.
+Every choice here depends on counts alone, never on time or threads.
+"""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from ..._core import kdtree
+from ..._core.arrays import Floats, Indices, Mask
+from ..._core.kdtree import KdTree
+from ..._core.kernels import kernel
+from .chain import follow, new_chain
+from .clusters import NOBODY, UNKNOWN, Clusters, Merges, merge
+from .tile_search import TileSearch
+from .tree_search import TreeSearch
+
+_MOST_TREE_DIMENSIONS = 4
+#: Up to this many rows² × columns, the chain is done before rounds would repay their overhead.
+_SMALL_WORK = 1_000_000
+#: A round has stalled if it merges less than this share of the slots.
+_STALLED_SHARE = 1 / 64
+_SEARCHES_PER_MERGE = 6
+_FEWEST_SEARCHES = 12
+_CHAIN_STEPS = 2**13
+
+
+class Agglomeration:
+    """Merges clusters until one is left, or every merge would reach the ceiling.
+
+    It takes over the table, whose rows `clusters.Clusters` describes.
+    """
+
+    def __init__(self, table: Floats, nodes: Indices, scale: float, ceiling: float) -> None:
+        nearest = np.full(len(table), UNKNOWN, np.int32)
+        self.clusters = Clusters(table, nodes, nearest, np.zeros(len(table)), scale, ceiling)
+        self._dimension = table.shape[1] // 2 - 1
+        self._search = TreeSearch if self._dimension <= _MOST_TREE_DIMENSIONS else TileSearch
+
+    def rescale(self, scale: float) -> None:
+        """Move on to another scale, at which nothing is known about costs."""
+        self.clusters = self.clusters._replace(scale=scale)
+        self.clusters.nearest.fill(UNKNOWN)
+        self.clusters.costs.fill(0)
+
+    def neighbours(self, seekers: Mask) -> tuple[Indices, Indices]:
+        """The nodes of some slots, and the nodes that are cheapest for them."""
+        self.clusters.nearest[~seekers] = NOBODY
+        tree = self._rebuild(np.arange(len(seekers)), self._search)
+        slots = np.flatnonzero(self.clusters.nearest == UNKNOWN).astype(np.int32)
+        self._search(self.clusters, tree).find(slots)
+        return self.clusters.nodes[slots], self.clusters.nodes[self.clusters.nearest[slots]]
+
+    def run(self, merges: Merges, report: Callable[[], object]) -> None:
+        """Record every merge below the ceiling, and call ``report`` now and then.
+
+        The tree is built anew whenever half of its clusters are gone.
+        """
+        unfinished, stalled = True, False
+        while unfinished:
+            live = np.flatnonzero(self.clusters.table[:, self._dimension] > 0)
+            small = len(live) ** 2 * self._dimension <= _SMALL_WORK
+            goal = len(merges.pairs) - (0 if small else len(live) // 2)
+            if small or stalled:
+                tree = self._rebuild(live, TreeSearch)
+                unfinished, stalled = self._follow_chain(tree, merges, goal, report), False
+            else:
+                tree = self._rebuild(live, self._search)
+                unfinished = self._merge_in_rounds(tree, merges, goal, report)
+                stalled = merges.done[0] < goal
+            unfinished &= merges.done[0] < len(merges.pairs)
+
+    def _rebuild(self, slots: Indices, search: type[TreeSearch | TileSearch]) -> KdTree:
+        """Keep only some slots, in the order of a new tree that suits a search."""
+        old, d = self.clusters, self._dimension
+        order, starts = kdtree.partition(old.table, slots, d, search.leaf_size, search.multiple)
+        renamed = np.empty(len(old.table) + 2, np.int32)
+        renamed[order] = np.arange(len(order), dtype=np.int32)
+        renamed[UNKNOWN], renamed[NOBODY] = UNKNOWN, NOBODY
+        table, nodes, nearest, costs = (array.take(order, axis=0) for array in old[:4])
+        self.clusters = Clusters(table, nodes, renamed.take(nearest), costs, *old[4:])
+        return kdtree.bound(table, starts, d + 1)
+
+    def _follow_chain(
+        self, tree: KdTree, merges: Merges, goal: int, report: Callable[[], object]
+    ) -> bool:
+        """Merge one pair at a time up to the goal. False means that no merge is left."""
+        chain, unfinished = new_chain(len(tree.homes)), True
+        while unfinished and merges.done[0] < goal:
+            unfinished = follow(chain, self.clusters, tree, merges, _CHAIN_STEPS)
+            report()
+        np.minimum(self.clusters.nearest, UNKNOWN, out=self.clusters.nearest)
+        return unfinished
+
+    def _merge_in_rounds(
+        self, tree: KdTree, merges: Merges, goal: int, report: Callable[[], object]
+    ) -> bool:
+        """Merge up to the goal, or until the chain would be faster. False means that none is left.
+
+        Where many clusters share few neighbours, most searches are wasted. So their number follows
+        the number of merges, and the clusters with the lowest bounds go first.
+        """
+        clusters = self.clusters
+        search = self._search(clusters, tree)
+        changed, unknown = np.empty((2, len(tree.homes)), np.int32)
+        touched = np.zeros(len(tree.homes), bool)
+        slots = np.flatnonzero(clusters.nearest == UNKNOWN).astype(np.int32)
+        quota = len(tree.homes)
+        while merges.done[0] < goal:
+            if len(slots) > quota:
+                bounds = clusters.costs[slots]
+                slots = slots[bounds <= np.partition(bounds, quota)[quota]][: quota + 1]
+            if len(slots):
+                search.find(slots)
+            merged, lost = _merge_mutual(clusters, tree, merges, touched, changed, unknown)
+            report()
+            if not merged and not lost:
+                return False
+            if merged < _STALLED_SHARE * len(tree.homes) and search.is_local:
+                break
+            search.update(changed[: 2 * merged])
+            slots = unknown[:lost]
+            quota = max(_SEARCHES_PER_MERGE * merged, _FEWEST_SEARCHES) if merged else 2 * quota
+        return True
+
+
+@kernel(_nrt=False)
+def _merge_mutual(
+    clusters: Clusters,
+    tree: KdTree,
+    merges: Merges,
+    touched: Mask,
+    changed: Indices,
+    unknown: Indices,
+) -> tuple[int, int]:
+    """Merge disjoint pairs in which neither has a cheaper partner, whoever it points to.
+
+    Lists the slots that ``changed`` and those whose neighbour is now ``unknown``. Returns the
+    number of merges and the length of the second list. ``touched`` is False before and after.
+    """
+    nearest, costs = clusters.nearest, clusters.costs
+    count = 0
+    for slot in range(len(nearest)):
+        other = np.int64(nearest[slot])
+        if other >= 0 and costs[other] >= costs[slot] and not touched[other]:
+            merge(clusters, tree, merges, slot, other, costs[slot])
+            touched[slot] = touched[other] = True
+            changed[count], changed[count + 1] = slot, other
+            count += 2
+    lost = 0
+    for slot in range(len(nearest)):
+        other = nearest[slot]
+        nearest[slot] = UNKNOWN if (other >= 0) & touched[max(other, 0)] else other
+        unknown[lost] = slot
+        lost += nearest[slot] == UNKNOWN
+    for i in range(count):
+        touched[changed[i]] = False
+    return count // 2, lost
