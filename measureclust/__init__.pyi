@@ -8,6 +8,11 @@ from ._core.threads import get_threads as get_threads
 from ._core.threads import set_threads as set_threads
 from .evaluation.comparison import Comparison as Comparison
 from .evaluation.comparison import compare as compare
+from .hierarchies.certificate import Certificate as Certificate
+from .hierarchies.certificate import certify as certify
+from .hierarchies.optimal import Clustering as Clustering
+from .hierarchies.optimal import optimal_clustering as optimal_clustering
+from .hierarchies.ratios import ward_ratios as ward_ratios
 from .hierarchies.ward.method import ward as ward
 from .levelsets.dispatch import cluster as cluster
 from .measures.base import Measure as Measure
