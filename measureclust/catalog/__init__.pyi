@@ -1,3 +1,8 @@
+from .line import camel as camel
+from .line import factory as factory
+from .line import m_shape as m_shape
+from .line import merlon as merlon
+from .line import twin_peaks as twin_peaks
 from .mixtures import marron_wand as marron_wand
 from .mixtures import wand_jones as wand_jones
 from .ward import ward_exponential as ward_exponential
