@@ -1,25 +1,58 @@
-"""What a Ward hierarchy can say about its levels."""
+"""What a Ward hierarchy can say about its levels. The work, and its imports, wait until asked for."""
+
+from __future__ import annotations
 
 from dataclasses import dataclass
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from ..._core.arrays import Floats
+from ..._core.arrays import Array, Floats
 from ...trees.hierarchy import Analysis, Hierarchy
+
+if TYPE_CHECKING:
+    from ..kmeans.bounds import Bounds
+    from ..kmeans.suggest import Suggestions
 
 
 @dataclass(frozen=True, eq=False)
 class WardAnalysis(Analysis):
-    """The hierarchy's own copies of the ``(n, d)`` points and their weights."""
+    """The hierarchy's own copies of the ``(n, d)`` points, of any real dtype, and their weights."""
 
-    points: Floats
+    points: Array
     weights: Floats
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        # What `_bounds` has cached stays out of the pickle.
+        return type(self), (self.points, self.weights)
 
     def centers(self, hierarchy: Hierarchy, k: int) -> Floats:
         """The weighted centroids. A cluster without weight gets the plain mean of its rows."""
-        labels = hierarchy.cut(k)
+        labels, points = hierarchy.cut(k), self.points.astype(float, copy=False)
         weights = np.where(np.bincount(labels, self.weights)[labels] > 0, self.weights, 1.0)
         shares = weights / np.bincount(labels, weights)[labels]
-        anchors = self.points[np.unique(labels, return_index=True)[1]]
-        offsets = (self.points - anchors[labels]) * shares[:, None]
+        anchors = points[np.unique(labels, return_index=True)[1]]
+        offsets = (points - anchors[labels]) * shares[:, None]
         return anchors + np.column_stack([np.bincount(labels, column) for column in offsets.T])
+
+    def lower_bound(self, hierarchy: Hierarchy, k: int) -> float:
+        """The bound that `certify` gives for ``hierarchy.cut(k)``."""
+        from ..certificate import prove
+        from ..kmeans.partition import Partition
+
+        sample = self._bounds.sample
+        return sample.bound(prove(Partition(sample, hierarchy.cut(k)), self._bounds).lower_bound)
+
+    def suggest_k(self, hierarchy: Hierarchy, count: Any = 5, *, most: Any = None) -> Suggestions:
+        """Up to ``count`` numbers of clusters from 1 to ``most``, which is 200 by default."""
+        from ..kmeans.suggest import suggest_k
+
+        return suggest_k(self._bounds.sample, hierarchy, most, count)
+
+    @cached_property
+    def _bounds(self) -> Bounds:
+        from ..kmeans.bounds import Bounds
+        from ..kmeans.sample import Sample
+
+        return Bounds(Sample.of(self.points, self.weights))

@@ -1,0 +1,100 @@
+"""Lower bounds on the k-means optimum that need no partition."""
+
+from functools import cached_property
+
+import numpy as np
+
+from ..._core.arrays import Floats
+from ..._core.threads import get_threads, parallel_map
+from .line import best_split
+from .sample import EPSILON, LEAST_COST, Sample, centered, distinct, principal_axes
+from .spanning import SpanningTree
+
+
+class Bounds:
+    """The bounds for one sample, in its scaled units. What serves every k is worked out once."""
+
+    def __init__(self, sample: Sample) -> None:
+        self.sample = sample
+
+    def best(self, k: int, balls: float) -> tuple[float, str]:
+        """The largest bound and its name, given the bound from a partition's balls.
+
+        A costly bound is skipped if a cheap ceiling on it shows that it cannot be the largest.
+        """
+        if self.sample.points.shape[1] == 1:
+            best = max((balls, "balls"), (self.line(k), "line"))
+        else:
+            best = max((balls, "balls"), (self.pca(k), "pca"))
+            ceilings, tree_ceiling = self._axis_ceilings(k), self._tree.ceiling(k)
+            if tree_ceiling > max(best[0], ceilings.sum()):
+                best = max(best, (self.tree(k), "tree"))
+            best = max(best, (self.projections(k, ceilings, best[0]), "projections"))
+            if tree_ceiling > best[0]:
+                best = max(best, (self.tree(k), "tree"))
+        return best if best[0] >= LEAST_COST else (0.0, "none")
+
+    def line(self, k: int) -> float:
+        """The optimum itself, for a sample on the line."""
+        return self._line_optimum(self.sample.points[:, 0], k)
+
+    def pca(self, k: int) -> float:
+        """The scatter off the best flat of k - 1 dimensions, as k centres lie in such a flat."""
+        spreads, _ = self._principal
+        return self._shaved(float(np.square(spreads[k - 1 :]).sum()), self.sample.margin)
+
+    def projections(self, k: int, ceilings: Floats, to_beat: float) -> float:
+        """The sum of the optima along the principal axes, as the cost adds up over axes.
+
+        It stops early once the axes that are left, each at its ceiling, cannot beat ``to_beat``.
+        """
+        total, done = 0.0, 0
+        optima = np.zeros(len(ceilings))
+        while done < len(ceilings) and total + ceilings[done:].sum() > to_beat:
+            batch = slice(done, done + get_threads())
+            optima[batch] = parallel_map(lambda x: self._line_optimum(x, k), self._rotated[batch])
+            total, done = float(optima.sum()), batch.stop
+        dimension = self.sample.points.shape[1]
+        return self._shaved(total, 8 * EPSILON * dimension**1.5)
+
+    def tree(self, k: int) -> float:
+        """The weight of the minimum spanning tree of merge costs, without its k - 1 dearest."""
+        return self._tree.weight(k) * (1 - self.sample.margin)
+
+    def _line_optimum(self, values: Floats, k: int) -> float:
+        places, weights, _ = distinct(values[:, None], self.sample.weights)
+        return best_split(places[:, 0], weights, k).cost * (1 - self.sample.margin)
+
+    def _axis_ceilings(self, k: int) -> Floats:
+        """For each principal axis, the cost of k evenly spaced centres."""
+        spreads, _ = self._principal
+        above = self._rotated - self._rotated.min(axis=1, keepdims=True)
+        step = np.maximum(above.max(axis=1, keepdims=True) / k, LEAST_COST)
+        above -= (np.minimum(np.floor(above / step), k - 1) + 0.5) * step
+        return np.minimum(np.square(above) @ self.sample.weights, spreads**2)
+
+    def _shaved(self, bound: float, error: float) -> float:
+        """A bound for the true points, from one for points moved by ``error`` times their spread.
+
+        The root of the optimum changes by no more than the root of the summed squared moves.
+        """
+        spreads, _ = self._principal
+        moved = error * np.sqrt(np.square(spreads).sum())
+        return float(max(np.sqrt(bound) - moved, 0) ** 2)
+
+    @cached_property
+    def _principal(self) -> tuple[Floats, Floats]:
+        return principal_axes(
+            centered(self.sample.points, self.sample.weights), self.sample.weights
+        )
+
+    @cached_property
+    def _rotated(self) -> Floats:
+        """The coordinates along the principal axes, one row for each axis."""
+        _, axes = self._principal
+        return axes @ centered(self.sample.points, self.sample.weights).T
+
+    @cached_property
+    def _tree(self) -> SpanningTree:
+        points, weights, _ = distinct(self.sample.points, self.sample.weights)
+        return SpanningTree(points, weights)

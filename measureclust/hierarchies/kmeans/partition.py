@@ -1,0 +1,126 @@
+"""A partition of a sample: its centroids, radii and costs."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping, Set
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from scipy.sparse import csc_array
+
+from ..._core.arrays import Array, Floats, Indices
+from ..._core.errors import InvalidInput
+from .neighbours import Neighbours
+from .sample import Sample, require_resolved
+
+
+class Partition:
+    """The clusters that have weight, in the sample's scaled units.
+
+    A centroid is kept as one of its cluster's points and an offset, so a tight cluster keeps its
+    digits however far out it lies. ``k`` also counts the clusters without weight.
+    """
+
+    def __init__(self, sample: Sample, labels: Indices) -> None:
+        """``labels`` numbers the clusters from 0 without gaps, with one label for each given row."""
+        points, weights = sample.points, sample.weights
+        self.sample = sample
+        self.k = int(labels.max()) + 1
+        labels = labels[sample.rows]
+        self.labels = labels = np.cumsum(np.bincount(labels) > 0)[labels] - 1
+        self.masses = np.bincount(labels, weights)
+        heaviest = np.flatnonzero(weights == self.largest(weights)[labels])
+        anchor_rows = np.empty(len(self.masses), np.int64)
+        anchor_rows[labels[heaviest]] = heaviest
+        self.anchors = points[anchor_rows]
+        from_anchors = points - self.anchors[labels]
+        averaging = csc_array((weights / self.masses[labels], labels, np.arange(len(labels) + 1)))
+        self.offsets = averaging @ from_anchors
+        self.centroids = self.anchors + self.offsets
+        squares = squared_norms(from_anchors - self.offsets[labels])
+        self.distances = np.sqrt(squares)
+        self.radii = self.largest(self.distances)
+        self.costs = np.bincount(labels, weights * squares)
+        self.cost = float(self.costs.sum())
+        self.is_one_place = self.largest(from_anchors.any(axis=1).astype(float)) == 0
+        if not self.is_one_place.all():
+            require_resolved(self.cost)
+
+    def largest(self, values: Floats) -> Floats:
+        """Each cluster's largest value, given one that is not negative for each point."""
+        largest = np.zeros(len(self.masses))
+        np.maximum.at(largest, self.labels, values)
+        return largest
+
+    def from_centroids(self, points: Floats, clusters: Array) -> Floats:
+        """The vector to each point from the centroid of the cluster given for it."""
+        return points - self.anchors[clusters] - self.offsets[clusters]
+
+    def between(self, first: Array, second: Array) -> Floats:
+        """The distances between the centroids of pairs of clusters."""
+        vectors = self.from_centroids(self.anchors[first], second) + self.offsets[first]
+        return np.sqrt(squared_norms(vectors))
+
+    @cached_property
+    def search(self) -> Neighbours:
+        """A search among the centroids, each of a colour of its own."""
+        return Neighbours(self.centroids)
+
+    @cached_property
+    def nearest(self) -> Indices:
+        """For each of two or more clusters, the other one with the nearest rounded centroid."""
+        clusters = np.arange(len(self.masses))
+        return self.search.nearest_other(clusters, self.centroids, clusters)
+
+    @cached_property
+    def gaps(self) -> Floats:
+        """The distance from each centroid to the nearest other one."""
+        return self.between(np.arange(len(self.masses)), self.nearest)
+
+    @cached_property
+    def rival_distances(self) -> Floats:
+        """The distance from each point to the nearest centroid of another cluster."""
+        points = self.sample.points
+        rivals = self.search.nearest_other(np.arange(len(self.masses)), points, self.labels)
+        return np.sqrt(squared_norms(self.from_centroids(points, rivals)))
+
+
+def squared_norms(vectors: Floats) -> Floats:
+    """The squared length of each vector along the last axis."""
+    return np.einsum("...i,...i->...", vectors, vectors)
+
+
+def as_labels(labels: Any, count: int) -> Indices:
+    """Numbers from 0 for one hashable label on each of ``count`` rows."""
+    if isinstance(labels, Mapping | Set) or not isinstance(labels, Iterable):
+        raise InvalidInput(f"labels must be a sequence, not {type(labels).__name__}")
+    if np.ma.is_masked(labels):
+        raise InvalidInput(f"labels is masked at row {np.argwhere(np.ma.getmask(labels))[0, 0]}")
+    # NumPy would turn a list's 1 and "1" into the same text, and its tuples into rows.
+    array = np.asarray(labels) if hasattr(labels, "__array__") else np.fromiter(labels, object)
+    if array.shape not in ((count,), (count, 1)):
+        raise InvalidInput(f"labels must have shape ({count},), not {array.shape}")
+    array = array.reshape(count)
+    if array.dtype == object:
+        return _number_objects(array)
+    missing = array != array
+    if missing.any():
+        raise InvalidInput(f"labels is missing at row {missing.argmax()}")
+    return np.unique(array, return_inverse=True)[1]
+
+
+def _number_objects(labels: Array) -> Indices:
+    numbers: dict[Any, int] = {}
+    numbered = np.empty(len(labels), np.int64)
+    for row, label in enumerate(labels):
+        try:
+            numbered[row] = numbers.setdefault(label, len(numbers))
+        except TypeError as error:
+            raise InvalidInput(f"labels must be hashable, but is {label!r} at row {row}") from error
+    for label, number in numbers.items():
+        # NaN differs from itself, and pandas' NA does not even compare to a truth value.
+        same = label == label
+        if not (isinstance(same, bool | np.bool_) and same):
+            raise InvalidInput(f"labels is missing at row {np.argmax(numbered == number)}")
+    return numbered

@@ -1,0 +1,148 @@
+"""Weighted points, moved and scaled without rounding so that squared distances are safe."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from ..._core.arrays import Array, Floats, Indices, Mask
+from ..._core.errors import InvalidInput
+from ..._core.validation import as_points, as_weights, real_array
+
+EPSILON = float(np.finfo(float).eps)
+
+# Coordinates are scaled up to this power of two. Sums of squares still cannot overflow, and
+# nearly the whole range of floats is left for short distances.
+_LARGEST_EXPONENT = 480
+# Below this scaled cost, terms that underflowed might matter.
+LEAST_COST = 2.0**-960
+
+
+@dataclass(frozen=True, eq=False)
+class Sample:
+    """The rows of positive weight, in scaled units, without the columns that are constant.
+
+    ``rows`` and ``columns`` mark what was kept. The caller's kept coordinates are
+    ``origin + points * 2**length_exponent``, and a cost is ``2**cost_exponent`` times ours.
+    """
+
+    points: Floats
+    weights: Floats
+    rows: Mask
+    columns: Mask
+    origin: Array
+    length_exponent: int
+    cost_exponent: int
+
+    @classmethod
+    def of(cls, X: Any, weights: Any = None) -> Sample:
+        """Validate the caller's data and make a private copy."""
+        given = real_array(X, "X")
+        points = as_points(given)
+        if given.dtype.kind in "iu":
+            points = given.reshape(points.shape).astype(f"{given.dtype.kind}8")
+        masses = as_weights(weights, len(points))
+        rows = masses > 0
+        points, masses = points[rows], masses[rows]
+        low, high = points.min(axis=0), points.max(axis=0)
+        columns = low < high
+        columns[0] |= not columns.any()
+        origin = _exact_origin(low, high)
+        moved = _difference(points, origin)[:, columns]
+        length = int(np.frexp(np.abs(moved).max())[1]) - _LARGEST_EXPONENT
+        mass = int(np.frexp(masses.max())[1])
+        if np.ldexp(masses.min(), -mass) < LEAST_COST:
+            raise InvalidInput(
+                f"weights from {masses.min()} to {masses.max()} span too many orders of magnitude"
+            )
+        scaled = np.ascontiguousarray(np.ldexp(moved, -length))
+        if np.count_nonzero(scaled) < np.count_nonzero(moved):
+            raise _too_wide()
+        return cls(
+            scaled, np.ldexp(masses, -mass), rows, columns, origin, length, 2 * length + mass
+        )
+
+    @property
+    def margin(self) -> float:
+        """A bound on the relative rounding error of a sum of terms over rows and columns."""
+        return 8 * EPSILON * (sum(self.points.shape) + 32)
+
+    def cost(self, scaled: float) -> float:
+        """A cost in the caller's units."""
+        with np.errstate(over="ignore"):
+            return float(np.ldexp(scaled, self.cost_exponent))
+
+    def bound(self, scaled: float) -> float:
+        """A lower bound in the caller's units, rounded down where it leaves the range of floats."""
+        return float(np.nextafter(self.cost(scaled), 0))
+
+    def positions(self, scaled: Floats) -> Floats:
+        """Points in the caller's coordinates."""
+        positions = np.tile(self.origin.astype(float), (len(scaled), 1))
+        positions[:, self.columns] += np.ldexp(scaled, self.length_exponent)
+        return positions
+
+
+def require_resolved(cost: float) -> None:
+    """Refuse a scaled cost that is known to be positive, but has lost its digits to underflow."""
+    if cost < LEAST_COST:
+        raise _too_wide()
+
+
+def _too_wide() -> InvalidInput:
+    return InvalidInput(
+        "X spans too many orders of magnitude for its squared distances to be floats"
+    )
+
+
+def _exact_origin(low: Array, high: Array) -> Array:
+    """For each column, a value that can be subtracted without rounding to remove an offset."""
+    if low.dtype.kind != "f":
+        return np.where(low > 0, low, np.minimum(high, 0))
+    # The difference of two floats within a factor of two of each other is exact.
+    return np.where(low >= high / 2, low, np.where(high <= low / 2, high, 0))
+
+
+def _difference(points: Array, origin: Array) -> Floats:
+    moved = points - origin
+    if moved.dtype.kind != "f":
+        with np.errstate(invalid="ignore"):
+            rounded = moved.astype(float).astype(moved.dtype) != moved
+        if rounded.any():
+            row = np.argwhere(rounded)[0]
+            raise InvalidInput(
+                f"X holds integers that differ by more than 2**53, and a float would round "
+                f"{points[tuple(row)]}; pass X.astype(float) to accept that"
+            )
+    return moved.astype(float, copy=False)
+
+
+def distinct(points: Floats, weights: Floats) -> tuple[Floats, Floats, Indices]:
+    """The different points in lexicographic order, their total weights, and each row's point."""
+    order = np.argsort(points[:, 0])
+    leading = points[order, 0]
+    if points.shape[1] > 1 and (leading[1:] == leading[:-1]).any():
+        order = np.lexsort(points.T[::-1])
+    ordered = points[order]
+    is_new = np.append(True, (ordered[1:] != ordered[:-1]).any(axis=1))
+    point_of = np.empty(len(points), np.int64)
+    point_of[order] = np.cumsum(is_new) - 1
+    return ordered[is_new], np.add.reduceat(weights[order], np.flatnonzero(is_new)), point_of
+
+
+def centered(points: Floats, weights: Floats) -> Floats:
+    """The points less their mean. A second pass removes the first one's rounding."""
+    shares = weights / weights.sum()
+    moved = points - shares @ points
+    moved -= shares @ moved
+    return moved
+
+
+def principal_axes(deviations: Floats, weights: Floats) -> tuple[Floats, Floats]:
+    """The root of the scatter along each principal axis, largest first, and the axes as rows."""
+    # The scatter matrix itself would square the condition number.
+    triangle = np.linalg.qr(deviations * np.sqrt(weights)[:, None], mode="r")
+    _, spreads, axes = np.linalg.svd(triangle, full_matrices=False)
+    return spreads, axes

@@ -1,0 +1,83 @@
+"""The minimum spanning tree of points, in which an edge weighs what merging its ends costs.
+
+Draw a spanning tree of a cluster with probability proportional to the product of w·w' over its
+edges. An edge is then in it with probability (w + w') / W, so its expected weight is the cluster's
+k-means cost. Hence the lightest forest of k trees weighs no more than any k clusters cost.
+"""
+
+from functools import cached_property
+
+import numpy as np
+from scipy.sparse import coo_array
+from scipy.sparse.csgraph import connected_components, minimum_spanning_tree
+
+from ..._core.arrays import Floats
+from ..._core.kernels import kernel
+from ..._core.threads import parallel_ranges
+from .neighbours import Neighbours, merge_cost, squared_distance
+
+# The quick tree links each point to the best of this many that precede it in the kd-tree's order.
+_WINDOW = 32
+
+
+class SpanningTree:
+    """The lightest forests on distinct weighted points."""
+
+    def __init__(self, points: Floats, weights: Floats) -> None:
+        self._search = Neighbours(points, weights)
+
+    def weight(self, k: int) -> float:
+        """The weight of the lightest forest of ``k`` trees."""
+        return float(self._edges[k - 1 :].sum())
+
+    def ceiling(self, k: int) -> float:
+        """The weight of some forest of ``k`` trees, which is quick to find."""
+        return float(self._quick_edges[k - 1 :].sum())
+
+    @cached_property
+    def _quick_edges(self) -> Floats:
+        points, weights = self._search.points, self._search.weights
+        edges = np.empty(len(points) - 1)
+        parallel_ranges(_link_backwards, len(edges), points, weights, edges)
+        return np.sort(edges)[::-1]
+
+    @cached_property
+    def _edges(self) -> Floats:
+        """The weights of the tree's edges, heaviest first, by Borůvka's rounds."""
+        points, weights = self._search.points, self._search.weights
+        count = components = len(points)
+        colours = np.arange(count)
+        # Each point's cheapest partner of another colour, or -1, and a floor under that cost.
+        partners, floors = np.full(count, -1), np.zeros(count)
+        edges = [np.empty(0)]
+        while components > 1:
+            partners[colours[partners] == colours] = -1
+            known = partners >= 0
+            limits = np.full(components, np.inf)
+            np.minimum.at(limits, colours[known], floors[known])
+            rows = np.flatnonzero(~known & (floors < limits[colours]))
+            partners[rows], floors[rows] = self._search.cheapest(
+                colours, points[rows], weights[rows], colours[rows], colours[rows], limits
+            )
+            rows = np.flatnonzero(partners >= 0)
+            rows = rows[np.argsort(floors[rows])]
+            rows = rows[np.sort(np.unique(colours[rows], return_index=True)[1])]
+            # Ties can close a cycle, which a spanning forest of the edges' ranks leaves out.
+            ends = colours[rows], colours[partners[rows]]
+            ranks = coo_array((np.arange(1.0, components + 1), ends), (components, components))
+            forest = minimum_spanning_tree(ranks)
+            edges.append(floors[rows[forest.data.astype(np.int64) - 1]])
+            components, merged = connected_components(forest, directed=False)
+            colours = merged.astype(np.int64)[colours]
+        return np.sort(np.concatenate(edges))[::-1]
+
+
+@kernel
+def _link_backwards(start: int, stop: int, points: Floats, weights: Floats, edges: Floats) -> None:
+    """Write the cost of merging point ``i + 1`` with the best of those just before it."""
+    for edge in range(start, stop):
+        point, least = edge + 1, np.inf
+        for other in range(max(0, point - _WINDOW), point):
+            square = squared_distance(points, point, points, other)
+            least = min(least, merge_cost(square, weights[point], weights[other]))
+        edges[edge] = least

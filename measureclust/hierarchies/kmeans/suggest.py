@@ -1,0 +1,190 @@
+"""Which numbers of clusters the levels of a hierarchy make plausible.
+
+Each level is read as a mixture with one Gaussian for each cluster, and scored by the likelihood of
+the points together with their labels, less a price for its parameters. Halving a uniform stretch
+gains exactly what the labels then cost, and halving a Gaussian gains less. So only real gaps pay.
+"""
+
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ..._core.arrays import Floats, Indices
+from ..._core.validation import as_count
+from ...trees.hierarchy import Hierarchy
+from .sample import Sample, centered, distinct, principal_axes
+
+_DEFAULT_MOST = 200
+# The points are judged along their leading principal axes, with several points for each axis.
+_MOST_AXES = 32
+_POINTS_PER_AXIS = 10
+# Variances below this share of the total are beyond the digits of a scatter matrix.
+_LEAST_VARIANCE = 1e-13
+# Few places can still be many observations. Up to this many, the weights are believed.
+_TRUSTED_WEIGHT = 30
+# A column with so few values holds categories, not rounded measurements.
+_MOST_CATEGORIES = 3
+_CHANCE = 1.0
+
+
+class Suggestion(NamedTuple):
+    """One number of clusters and the evidence for it.
+
+    Attributes
+    ----------
+    k
+        The number of clusters.
+    score
+        The penalised log-likelihood gained over one cluster. Differences of 5 or more are strong.
+    explained
+        The share of the total scatter that lies between the clusters.
+    jump
+        The height of the merge that ends this level over that of the merge that made it.
+    smallest
+        The lightest cluster's share of the weight.
+    """
+
+    k: int
+    score: float
+    explained: float
+    jump: float
+    smallest: float
+
+
+class Suggestions(tuple[Suggestion, ...]):
+    """Suggestions by falling score. It prints as a table."""
+
+    @property
+    def best(self) -> int:
+        """The most plausible number of clusters."""
+        return self[0].k
+
+    def __repr__(self) -> str:
+        rows = (
+            f"{k:>4} {score:>11.1f} {explained:>10.1%} {jump:>9.3g} {smallest:>9.1%}"
+            for k, score, explained, jump, smallest in self
+        )
+        heading = f"{'k':>4} {'score':>11} {'explained':>10} {'jump':>9} {'smallest':>9}"
+        return "\n".join([heading, *rows])
+
+
+class _Level(NamedTuple):
+    """The clusters' shares of the weight, and their scatter matrices for a total weight of 1."""
+
+    shares: Floats
+    scatters: Floats
+
+
+def suggest_k(sample: Sample, hierarchy: Hierarchy, most: Any, count: Any) -> Suggestions:
+    """The level with the best score, and those at which the heights jump most."""
+    most = as_count(_DEFAULT_MOST if most is None else most, "most", least=1)
+    count = as_count(count, "count", least=1)
+    places, weights, _ = distinct(sample.points, sample.weights)
+    if len(places) == 1:
+        return Suggestions([Suggestion(1, 0.0, 0.0, np.nan, 1.0)])
+    size = _effective_size(weights, sample)
+    most = min(most, len(places), max(2, int(size / 2)))
+    shares = sample.weights / sample.weights.sum()
+    coordinates, blur = _leading_coordinates(sample.points, shares, size)
+    levels = _levels(hierarchy, most, sample, coordinates, shares)
+    scores, smallest = np.zeros((2, most))
+    for k, level in zip(range(most, 0, -1), levels, strict=True):
+        scores[k - 1], smallest[k - 1] = _score(level, size, blur), level.shares.min()
+    scores -= scores[0]
+
+    heights = np.append(hierarchy.heights[::-1], 0.0)[:most]
+    with np.errstate(all="ignore"):
+        jumps = np.append(np.nan, heights[:-1] / heights[1:])
+        # Heights stay within the range of floats where their squares, the costs, may not.
+        savings = np.square(hierarchy.heights[::-1] / heights[0])
+    explained = np.append(0, np.cumsum(savings[: most - 1]) / savings.sum())
+    # The best level's neighbours score nearly as well but say nothing new, unlike other elbows.
+    shortlist = dict.fromkeys(
+        [int(scores.argmax()), *np.argsort(-jumps, kind="stable")[: count - 2], 0]
+    )
+    ranked = sorted(shortlist, key=lambda index: -scores[index])[:count]
+    columns = np.column_stack([scores, explained, jumps, smallest])
+    return Suggestions(Suggestion(int(index) + 1, *columns[index].tolist()) for index in ranked)
+
+
+def _effective_size(weights: Floats, sample: Sample) -> float:
+    """Kish's number of observations, which is alike for weights and for repeated rows."""
+    kish = 1 / np.square(weights / weights.sum()).sum()
+    with np.errstate(over="ignore"):
+        total = np.ldexp(weights.sum(), sample.cost_exponent - 2 * sample.length_exponent)
+    return float(max(kish, min(total, _TRUSTED_WEIGHT)))
+
+
+def _leading_coordinates(points: Floats, shares: Floats, size: float) -> tuple[Floats, Floats]:
+    """The points along their leading axes, and the covariance of their rounding to a lattice."""
+    deviations = centered(points, shares)
+    spreads, axes = principal_axes(deviations, shares)
+    rank = np.count_nonzero(spreads > spreads[0] * np.sqrt(_LEAST_VARIANCE))
+    axes = axes[: min(rank, _MOST_AXES, max(2, int(size / _POINTS_PER_AXIS)))] / spreads[0]
+    gaps = np.diff(np.sort(points, axis=0), axis=0)
+    steps = np.where(gaps > 0, gaps, np.inf).min(axis=0)
+    steps[np.count_nonzero(gaps, axis=0) < _MOST_CATEGORIES] /= 10
+    cell = axes * steps
+    return deviations @ axes.T, cell @ cell.T / 12 + _LEAST_VARIANCE * np.eye(len(axes))
+
+
+def _levels(
+    hierarchy: Hierarchy, most: int, sample: Sample, coordinates: Floats, shares: Floats
+) -> Iterator[_Level]:
+    """The levels from ``most`` clusters down to 1, each made from the last by one merge."""
+    all_labels = hierarchy.cut(most)
+    labels = all_labels[sample.rows]
+    masses = np.bincount(labels, shares, most)
+    axes = coordinates.shape[1]
+    means, scatters = np.zeros((most, axes)), np.zeros((most, axes, axes))
+    members = np.split(np.argsort(labels), np.cumsum(np.bincount(labels, minlength=most))[:-1])
+    for cluster in np.flatnonzero(masses):
+        own, weights = coordinates[members[cluster]], shares[members[cluster]]
+        means[cluster] = np.average(own, axis=0, weights=weights)
+        scatters[cluster] = (own - means[cluster]).T * weights @ (own - means[cluster])
+    owners = np.arange(most)
+    for pair in all_labels[_merged_rows(hierarchy, most - 1)]:
+        yield _Level(masses[masses > 0], scatters[masses > 0])
+        kept, gone = owners[pair]
+        if masses[gone]:
+            shift, share = means[gone] - means[kept], masses[gone] / (masses[kept] + masses[gone])
+            scatters[kept] += scatters[gone] + masses[kept] * share * np.outer(shift, shift)
+            means[kept] += share * shift
+            masses[kept], masses[gone] = masses[kept] + masses[gone], 0
+        owners[owners == gone] = kept
+    yield _Level(masses[masses > 0], scatters[masses > 0])
+
+
+def _merged_rows(hierarchy: Hierarchy, merges: int) -> Indices:
+    """One row from each side of each of the last merges."""
+    n = hierarchy.size
+    first_child = np.append(np.arange(n), hierarchy.linkage[:, 0].astype(np.int64))
+    nodes = hierarchy.linkage[n - 1 - merges :, :2].astype(np.int64)
+    while (nodes := first_child[nodes]).max(initial=0) >= n:
+        first_child = first_child[first_child]
+    return nodes
+
+
+def _score(level: _Level, size: float, blur: Floats) -> float:
+    """The best penalised log-likelihood of round or free Gaussians, all alike or each its own."""
+    shares, scatters = level
+    k, axes, _ = scatters.shape
+    # Each mean uses up an observation, and the method chose the clusters to be tight, which uses
+    # up about another. That matters for small samples.
+    scatters = scatters * size / max(size - 2 * (k - 1), 1)
+    pooled = scatters.sum(axis=0)
+    # A small cluster borrows a few observations from the others, or it would look infinitely thin.
+    borrowed = (axes + 1) / size
+    own = (scatters + borrowed * pooled) / (shares + borrowed)[:, None, None] + blur
+    entropy = -shares @ np.log(shares)
+    scores = []
+    for covariances, portions in ((pooled[None] + blur, np.ones(1)), (own, shares)):
+        free = np.linalg.slogdet(covariances)[1], axes * (axes + 1) / 2
+        spherical = axes * np.log(np.trace(covariances, axis1=1, axis2=2) / axes), 1
+        for log_volumes, parameters in (free, spherical):
+            likelihood = -entropy - portions @ log_volumes / 2
+            price = (k * (axes + 1) + len(portions) * parameters) * np.log(max(size, 8)) / 2
+            scores.append(size * likelihood - price)
+    # On uniform data the gain is 0 only on average, and chance moves it by the root of the size.
+    return float(max(scores) - _CHANCE * np.sqrt(size * max(entropy, 0)))

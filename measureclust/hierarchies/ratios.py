@@ -1,0 +1,47 @@
+"""Ward's true approximation ratio, where the optimum can be computed."""
+
+from typing import Any
+
+import numpy as np
+
+from .._core.arrays import Floats
+from .._core.validation import as_count
+from .kmeans.exact import optimal_costs
+from .kmeans.sample import Sample
+from .ward.method import ward
+
+_DEFAULT_LEVELS = 100
+
+
+def ward_ratios(X: Any, most: Any = None, *, weights: Any = None) -> Floats:
+    """Ward's cost over the optimal k-means cost, for each k from 1 to ``most``.
+
+    Parameters
+    ----------
+    X
+        Any number of points on the line, or up to 20 distinct points in any dimension.
+    most
+        The largest k. By default it is n or 100, whichever is less. The time grows as ``most * n``.
+    weights
+        One weight for each row, none negative.
+
+    Returns
+    -------
+    ndarray
+        Entry ``k - 1`` is the ratio for k clusters. It is 1 where both costs are 0.
+
+    Examples
+    --------
+    >>> ward_ratios([0, 10, 15, 25, 1000, 1021]).round(4).tolist()
+    [1.0, 1.0, 1.014, 1.1667, 1.0, 1.0]
+    """
+    sample = Sample.of(X, weights)
+    rows = len(sample.rows)
+    most = as_count(
+        min(rows, _DEFAULT_LEVELS) if most is None else most, "most", least=1, most=rows
+    )
+    optima = optimal_costs(sample, most)
+    positive = np.count_nonzero(optima)
+    ratios = np.ones(most)
+    ratios[:positive] = ward(sample.points, sample.weights).costs[:positive] / optima[:positive]
+    return np.maximum(ratios, 1)
