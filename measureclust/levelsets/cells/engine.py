@@ -1,0 +1,112 @@
+"""The forest of a density on a box, from a certificate on adaptive cells."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from ..._core.arrays import Floats, Indices
+from ..._core.errors import Undecided
+from ..._core.validation import as_count, as_positive
+from ...measures.cells.partition import Partition, field_of
+from ...trees.forest import ClusterForest
+from ...trees.sweep import sweep
+from .certificate import Certificate, certify
+from .geometry import CellGeometry
+from .polish import ROUNDING, pass_ranges, peak_ranges, tied
+
+if TYPE_CHECKING:
+    from ...axioms.bases import ClusteringBase
+    from ...measures.density import Density
+
+_MAX_CELLS = 1_000_000
+# Distance tau separates. Without this margin, plateaus exactly tau apart could not be told so.
+_REACH = 1 - 1e-10
+
+
+def cluster(
+    P: Density, base: ClusteringBase, *, tolerance: Any = None, max_cells: Any = _MAX_CELLS
+) -> ClusterForest:
+    """Cluster a formula in two or three variables, or a callable in one to three.
+
+    Parameters
+    ----------
+    tolerance
+        The largest error of a level to accept. By default it is as small as comes cheaply.
+    max_cells
+        The budget of cells, at which `Undecided` is raised.
+    """
+    base.require_builtin("a Density", P.dimension)
+    marks = np.empty((0, P.dimension))
+    return marked_forest(P, base.tau, marks, tolerance=tolerance, max_cells=max_cells)[0]
+
+
+def marked_forest(
+    P: Density,
+    tau: Any,
+    marks: Floats,
+    levels: Floats | None = None,
+    *,
+    tolerance: Any = None,
+    max_cells: Any = _MAX_CELLS,
+) -> tuple[ClusterForest, Indices]:
+    """The forest with a peak of infinite height at each of some points, and the leaf of each.
+
+    A mark joins at its entry of ``levels``, by default the density there, which must be positive.
+    Its leaf has no mass, unless it is the only child of a cluster and so has become that cluster.
+    """
+    if tolerance is not None:
+        tolerance = float(as_positive(tolerance, "tolerance"))
+    max_cells = as_count(max_cells, "max_cells", least=1)
+    field = field_of(P)
+    reach = None if tau is None else float(tau) * _REACH
+    proof = certify(Partition(field), reach, tolerance, max_cells)
+    land = proof.landscape
+    summits, joins = proof.summits()
+    if not len(summits):
+        raise Undecided("no summit stands out by more than the tolerance; ask for a smaller one")
+    order = np.lexsort(np.round((land.lo[summits] - field.box[:, 0]) / field.lengths, 2).T[::-1])
+    summits, joins = summits[order], joins[order]
+    peak_of = _peaks_of_cells(proof, summits)
+
+    joining = np.flatnonzero((land.elder[summits] >= 0) & ((joins > 0) | field.positive))
+    passes = pass_ranges(field, proof, land.link[summits[joining]])
+    peaks = peak_ranges(field, proof, summits)
+    marked = field.values(marks) if levels is None else np.asarray(levels, float)
+    exact = np.array([marked, marked * (1 - ROUNDING), marked * (1 + ROUNDING)])
+    pass_levels = tied(*np.hstack([passes, exact]))
+    hosts = peak_of[land.finder.cells(marks)]
+    mark_levels = pass_levels[len(joining) :]
+    heights = peaks[0]
+    for host, level in zip(hosts, mark_levels, strict=True):
+        if level >= peaks[1, host]:
+            heights[host] = level
+
+    heights = np.append(heights, np.full(len(marks), np.inf))
+    first = np.append(joining, np.arange(len(summits), len(heights)))
+    second = np.append(peak_of[land.elder[summits[joining]]], hosts)
+    skeleton = sweep(heights, first, second, pass_levels)
+    births = skeleton.births(pass_levels, 0.0)
+    leaf = np.where((peak_of >= 0) & (land.child < 0), skeleton.home[peak_of], -1)
+    geometry = CellGeometry(field, proof, leaf, skeleton.parent, births)
+    columns = {"birth": births, "peak": heights[skeleton.summit], "mass": geometry.masses}
+    proved = field.proved and not land.guessed.any()
+    error = 2 * float(proof.slack(peaks[2].max()))
+    forest = ClusterForest(
+        skeleton.parent, columns, geometry, "certified" if proved else "numerical", error
+    )
+    return forest, skeleton.home[len(summits) :]
+
+
+def _peaks_of_cells(proof: Certificate, summits: Indices) -> Indices:
+    """For each cell, the number of the summit that it drains to, or -1."""
+    land = proof.landscape
+    # The last entry stands for no cell.
+    target = np.append(land.elder, -1)
+    target[summits] = summits
+    while (target != (further := target[target])).any():
+        target = further
+    number = np.full(len(target), -1)
+    number[summits] = np.arange(len(summits))
+    return number[target[land.upper.owner]]

@@ -1,0 +1,147 @@
+"""Where the clusters of a density on a box lie, and how large they are."""
+
+from __future__ import annotations
+
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from ..._core.arrays import Array, Floats, Indices, Mask
+from ...measures.cells.quadrature import Pieces, integrate
+from ...trees.geometry import Geometry
+from ...trees.walks import clusters_at, subtree_sums
+from .polish import ROUNDING
+from .region import LevelRegion
+
+if TYPE_CHECKING:
+    from ...measures.cells.field import Field
+    from ...trees.forest import ClusterForest
+    from .certificate import Certificate
+
+_PRECISION = {1: 1e-10, 2: 2e-7, 3: 2e-7}
+_UPHILL_STEPS = 8
+_MOST_VALLEY_POINTS = 2**16
+
+
+class CellGeometry(Geometry):
+    """Each cell knows a leaf. A point's cluster is the one above that leaf at the point's level.
+
+    That is right unless the level is within the tolerance of a birth, so cells can be coarse.
+    Where siblings meet along a valley, a cell may lie in both, and its points first walk uphill.
+    """
+
+    def __init__(
+        self, field: Field, proof: Certificate, leaf: Indices, parents: Indices, births: Floats
+    ) -> None:
+        land = proof.landscape
+        self.field, self.dimension, self.parents, self.leaf = field, field.dimension, parents, leaf
+        self.picture = "plane" if self.dimension == 2 else None
+        self.lo, self.hi, self.low, self.high = land.lo, land.hi, land.low, land.high
+        self.finder = land.finder
+        #: The level that a cluster's points exceed. A floor at the birth level is the parent's.
+        self.floors = births * (1 + ROUNDING)
+        if field.positive:
+            self.floors[parents < 0] = -np.inf
+        deepest = clusters_at(parents, self.floors, leaf, self.high)
+        has_siblings = (parents >= 0) | (np.count_nonzero(parents < 0) > 1)
+        depth = self.high - births[deepest]
+        self.in_valley = (leaf >= 0) & has_siblings[deepest]
+        self.in_valley &= depth <= 4 * proof.slack(births[deepest])
+        #: Each cluster's volume and mass.
+        self.volumes, self.masses = self._measure(deepest)
+        self.volumes[self._endless()] = np.inf
+
+    def region(self, index: int) -> LevelRegion:
+        return LevelRegion(self, index)
+
+    def level(self, points: Floats) -> Floats:
+        return np.maximum(self.field.density._density(points), 0)
+
+    def columns(self, forest: ClusterForest) -> dict[str, Array]:
+        return {"volume": self.volumes[[forest.origin(index) for index in range(len(forest))]]}
+
+    @cached_property
+    def ends(self) -> Indices:
+        """Cluster ``i`` and its descendants are ``range(i, ends[i])``."""
+        count = len(self.parents)
+        return np.arange(count) + subtree_sums(self.parents, np.ones(count, np.int64))
+
+    def locate(self, points: Floats) -> Indices:
+        within = np.ones(len(points), bool)
+        for coordinates, (lo, hi) in zip(points.T, self.field.density.box, strict=True):
+            within &= (lo <= coordinates) & (coordinates <= hi)
+        # Beyond the horizon of an unbounded domain, the nearest point of the box stands in.
+        points = np.clip(points, *self.field.box.T)
+        levels, cells = self.field.values(points), self.finder.cells(points)
+        walkers = np.flatnonzero(self.in_valley[cells])
+        cells[walkers] = self._walk_uphill(points[walkers], levels[walkers], cells[walkers])
+        found = clusters_at(self.parents, self.floors, self.leaf[cells], levels)
+        return np.where(within & (levels > self.floors[found]), found, -1)
+
+    def _walk_uphill(self, points: Floats, levels: Floats, cells: Indices) -> Indices:
+        """The cells that points reach by rising, a cell at a time, out of the valleys."""
+        walkers, box = np.arange(len(points)), self.field.box.T
+        probes = np.concatenate([np.eye(self.dimension), -np.eye(self.dimension)]) / 64
+        for _ in range(_UPHILL_STEPS):
+            if not len(walkers):
+                break
+            width = self.hi[cells[walkers]] - self.lo[cells[walkers]]
+            around = self.field.values(np.clip(points[:, None] + width[:, None] * probes, *box))
+            slope = around[:, : self.dimension] - around[:, self.dimension :]
+            slope /= np.maximum(np.abs(slope).max(axis=1, keepdims=True), 1e-300)
+            points = np.clip(points + width * slope, *box)
+            reached = self.field.values(points)
+            rose = reached > levels
+            walkers, points, levels = walkers[rose], points[rose], reached[rose]
+            cells[walkers] = self.finder.cells(points)
+            going = self.in_valley[cells[walkers]]
+            walkers, points, levels = walkers[going], points[going], levels[going]
+        return cells
+
+    def _measure(self, deepest: Indices) -> tuple[Floats, Floats]:
+        """Integrate each cell for every cluster whose floor crosses it, and then as a whole."""
+        cells = np.flatnonzero((self.leaf >= 0) & ~self.in_valley)
+        cluster, rounds = deepest[cells], []
+        while len(cells):
+            crossed = self.floors[cluster] >= self.low[cells]
+            rounds.append((cells, cluster, crossed))
+            onward = crossed & (self.parents[cluster] >= 0)
+            cells, cluster = cells[onward], self.parents[cluster[onward]]
+        cells, cluster, crossed = map(np.concatenate, zip(*rounds, strict=True))
+        columns = self.lo[cells], self.hi[cells], self.low[cells], self.high[cells]
+        pieces = Pieces(*columns, np.where(crossed, self.floors[cluster], -np.inf), cluster)
+        results = integrate(self.field, pieces, _PRECISION[self.dimension])
+        # The last column takes what belongs to no cluster. A parent counts a crossed cell anew.
+        own = np.zeros((2, len(self.parents) + 1))
+        np.add.at(own.T, cluster, results.T)
+        np.subtract.at(own.T, self.parents[cluster[crossed]], results.T[crossed])
+        smallest = own[0, :-1][own[0, :-1] > 0].min()
+        points, shares = self._valley_points(smallest)
+        np.add.at(own.T, self.locate(points), (shares * [shares**0, self.field.values(points)]).T)
+        return subtree_sums(self.parents, own[0, :-1].copy()), subtree_sums(
+            self.parents, own[1, :-1].copy()
+        )
+
+    def _valley_points(self, smallest: float) -> tuple[Floats, Floats]:
+        """Evenly spread points in the valleys, and the volume that each stands for."""
+        lo, width = self.lo[self.in_valley], (self.hi - self.lo)[self.in_valley]
+        volumes = width.prod(axis=1)
+        share = max(1e-7 * smallest, volumes.sum() / _MOST_VALLEY_POINTS)
+        counts = np.ceil(volumes / share).astype(int)
+        cells = np.repeat(np.arange(len(lo)), counts)
+        # A Kronecker sequence, which is even in any run of consecutive points.
+        spread = np.outer(np.arange(1, len(cells) + 1), np.sqrt([2, 3, 7][: self.dimension])) % 1
+        return lo[cells] + width[cells] * spread, (volumes / counts)[cells]
+
+    def open_sides(self, index: int) -> Mask:
+        """For each axis and end, whether a root goes on to infinity there."""
+        cells = (self.leaf >= index) & (self.leaf < self.ends[index])
+        box = self.field.box
+        reaches = [(self.lo[cells] <= box[:, 0]).any(0), (self.hi[cells] >= box[:, 1]).any(0)]
+        return np.transpose(reaches) & np.isinf(self.field.density.box) & (self.parents[index] < 0)
+
+    def _endless(self) -> list[int]:
+        if np.isfinite(self.field.density.box).all():
+            return []
+        return [root for root in np.flatnonzero(self.parents < 0) if self.open_sides(root).any()]

@@ -1,0 +1,243 @@
+"""Kernels on the graph of a partition's leaves. Cells are numbered as in the partition."""
+
+import math
+
+import numpy as np
+
+from ..._core.arrays import Floats, Indices, Mask
+from ..._core.kernels import kernel
+from ...trees.walks import find_root
+
+# Room for a search of the tree, whose depth the resolution and the range of floats limit.
+_STACK = 8192
+
+
+@kernel
+def touching(lo: Floats, hi: Floats, child: Indices, pairs: Indices) -> int:
+    """Count the pairs of leaves that touch, and write as many as fit."""
+    count = 0
+    stack = np.empty((_STACK, 2), np.int64)
+    for cell in range(len(child)):
+        stack[0, 0], stack[0, 1] = child[cell], child[cell] + 1
+        waiting = 1 if child[cell] >= 0 else 0
+        while waiting:
+            waiting -= 1
+            a, b = stack[waiting, 0], stack[waiting, 1]
+            if child[a] < 0:
+                a, b = b, a
+            if child[a] < 0:
+                if count < len(pairs):
+                    pairs[count, 0], pairs[count, 1] = a, b
+                count += 1
+                continue
+            for half in range(child[a], child[a] + 2):
+                meets = True
+                for i in range(lo.shape[1]):
+                    meets &= (lo[half, i] <= hi[b, i]) & (lo[b, i] <= hi[half, i])
+                stack[waiting, 0], stack[waiting, 1] = b, half
+                waiting += meets
+    return count
+
+
+@kernel
+def neighbour_lists(pairs: Indices, size: int) -> tuple[Indices, Indices]:
+    """Cell c's neighbours are ``neighbours[starts[c]:starts[c + 1]]``."""
+    starts = np.zeros(size + 1, np.int64)
+    for pair in range(len(pairs)):
+        starts[pairs[pair, 0]] += 1
+        starts[pairs[pair, 1]] += 1
+    for cell in range(size):
+        starts[cell + 1] += starts[cell]
+    neighbours = np.empty(2 * len(pairs), np.int64)
+    for pair in range(len(pairs)):
+        for end in range(2):
+            starts[pairs[pair, end]] -= 1
+            neighbours[starts[pairs[pair, end]]] = pairs[pair, 1 - end]
+    return starts, neighbours
+
+
+@kernel
+def flood(
+    falling: Indices,
+    starts: Indices,
+    neighbours: Indices,
+    is_source: Mask,
+    preference: Floats,
+    owner: Indices,
+    gate: Indices,
+    previous: Indices,
+    order: Indices,
+) -> int:
+    """Spread from the sources as the cells emerge, in the order ``falling``.
+
+    Each cell that is reached gets the source that ``owner``s it, the ``previous`` cell on its
+    best path from there, and the lowest cell of that path as its ``gate``. Returns the number of
+    cells reached, which ``order`` lists.
+    """
+    emerged = np.zeros(len(owner), np.bool_)
+    count = 0
+    for cell in falling:
+        emerged[cell] = True
+        best = cell if is_source[cell] else -1
+        for k in range(starts[cell], starts[cell] if is_source[cell] else starts[cell + 1]):
+            other = neighbours[k]
+            if owner[other] >= 0 and (best < 0 or preference[other] > preference[best]):
+                best = other
+        if best < 0:
+            continue
+        owner[cell] = cell if best == cell else owner[best]
+        previous[cell], order[count] = best, cell
+        head, count = count, count + 1
+        while head < count:
+            current = order[head]
+            gate[current] = cell
+            head += 1
+            for k in range(starts[current], starts[current + 1]):
+                other = neighbours[k]
+                if emerged[other] and owner[other] < 0:
+                    owner[other], previous[other], order[count] = owner[cell], current, other
+                    count += 1
+    return count
+
+
+@kernel
+def spread_back(order: Indices, previous: Indices, need: Floats) -> None:
+    """Raise each cell's ``need`` to that of the cells whose path runs through it."""
+    for k in range(len(order) - 1, -1, -1):
+        cell = order[k]
+        need[previous[cell]] = max(need[previous[cell]], need[cell])
+
+
+@kernel
+def unite(
+    first: Indices,
+    second: Indices,
+    levels: Floats,
+    heights: Floats,
+    above: Indices,
+    joined: Floats,
+    elder: Indices,
+    link: Indices,
+) -> None:
+    """Unite sources along falling links.
+
+    ``above`` and ``joined`` become a shallow union-find forest that remembers its levels. The
+    lower summit of each union gets the higher one as its ``elder``, and the union's ``link``.
+    """
+    size, summit = np.zeros(len(above), np.int64), above.copy()
+    for k in range(len(levels)):
+        a, b = first[k], second[k]
+        while above[a] != a:
+            a = above[a]
+        while above[b] != b:
+            b = above[b]
+        if a == b:
+            continue
+        if size[a] < size[b]:
+            a, b = b, a
+        above[b], joined[b] = a, levels[k]
+        size[a] += size[b] + 1
+        high, low = summit[a], summit[b]
+        if heights[low] > heights[high]:
+            high, low = low, high
+        summit[a], elder[low], link[low] = high, high, k
+
+
+@kernel
+def _joining_level(above: Indices, joined: Floats, a: int, b: int) -> float:
+    level = math.inf
+    while a != b:
+        if joined[a] < joined[b] or above[a] == a:
+            a, b = b, a
+        if above[a] == a:
+            return 0.0
+        level, a = joined[a], above[a]
+    return level
+
+
+@kernel
+def joining_levels(above: Indices, joined: Floats, first: Indices, second: Indices) -> Floats:
+    """For pairs of sources, the level at which `unite` joined them, or else 0."""
+    levels = np.empty(len(first))
+    for k in range(len(first)):
+        levels[k] = _joining_level(above, joined, first[k], second[k])
+    return levels
+
+
+@kernel
+def links_within(
+    reach: float,
+    lo: Floats,
+    hi: Floats,
+    child: Indices,
+    order: Indices,
+    owner: Indices,
+    need: Floats,
+    above: Indices,
+    joined: Floats,
+) -> Indices:
+    """Pairs of cells closer than ``reach`` that span the owners' components at every level.
+
+    The cells arrive in ``order``. A pair unites its owners only if `unite` joined them at the
+    later cell's ``need``; otherwise it is returned all the same, as a leak. All cells that have
+    arrived in a node narrower than ``reach`` are united already, so one stands for the rest.
+    """
+    size = len(child)
+    parent, delegate, component = np.empty_like(child), np.empty_like(child), np.empty_like(child)
+    narrow = np.empty(size, np.bool_)
+    parent[0] = -1
+    for node in range(size):
+        delegate[node], component[node], diameter = -1, node, 0.0
+        for i in range(lo.shape[1]):
+            diameter += ((hi[node, i] - lo[node, i]) / reach) ** 2
+        narrow[node] = diameter < 1 or child[node] < 0
+        if child[node] >= 0:
+            parent[child[node]] = parent[child[node] + 1] = node
+    pairs, count = np.empty((2 * len(order), 2), np.int64), 0
+    stack = np.empty(_STACK, np.int64)
+    for cell in order:
+        stack[0], waiting = 0, 1
+        own = find_root(component, owner[cell])
+        while waiting:
+            waiting -= 1
+            node = stack[waiting]
+            if delegate[node] < 0:
+                continue
+            other = find_root(component, delegate[node]) if narrow[node] else -1
+            distance = 0.0
+            for i in range(lo.shape[1] if other != own else 0):
+                gap = max(max(lo[node, i] - hi[cell, i], lo[cell, i] - hi[node, i]), 0.0)
+                distance += (gap / reach) ** 2
+            if other == own or distance >= 1:
+                continue
+            if child[node] >= 0:
+                stack[waiting], stack[waiting + 1] = child[node], child[node] + 1
+                waiting += 2
+                continue
+            pairs[count, 0], pairs[count, 1] = cell, node
+            count += 1
+            if _joining_level(above, joined, owner[cell], owner[node]) < need[cell]:
+                break
+            component[other] = own
+        node = cell
+        while node >= 0 and delegate[node] < 0:
+            delegate[node], node = owner[cell], parent[node]
+    return pairs[:count]
+
+
+@kernel
+def descend(
+    start: int,
+    stop: int,
+    axis: Indices,
+    cut: Floats,
+    child: Indices,
+    points: Floats,
+    cells: Indices,
+) -> None:
+    """Find the leaf of each point in the box."""
+    for k in range(start, stop):
+        cell = 0
+        while child[cell] >= 0:
+            cell = child[cell] + (points[k, axis[cell]] >= cut[cell])
+        cells[k] = cell

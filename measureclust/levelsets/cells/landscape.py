@@ -1,0 +1,123 @@
+"""How the possible summits of a partition are connected, by its lower and by its upper bounds."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from ..._core.arrays import Floats, Indices, Mask
+from ..._core.threads import parallel_ranges
+from ...measures.cells.partition import Partition
+from . import graph
+
+
+class Scale(NamedTuple):
+    """What a relative error is relative to: the level, kept between two limits."""
+
+    least: float
+    most: float
+
+    def at(self, level: Floats | float) -> Floats:
+        # Rounding errors grow with the level, however little the density varies.
+        return np.maximum(np.clip(level, self.least, self.most), 1e-3 * level)
+
+
+class Basins(NamedTuple):
+    """The result of `graph.flood`, with the level at which each cell was reached."""
+
+    owner: Indices
+    gate: Indices
+    previous: Indices
+    order: Indices
+    level: Floats
+
+
+class Finder(NamedTuple):
+    """The tree of cells, as far as it is needed to find a point's leaf."""
+
+    axis: Indices
+    cut: Floats
+    child: Indices
+
+    def cells(self, points: Floats) -> Indices:
+        cells = np.empty(len(points), np.int64)
+        parallel_ranges(graph.descend, len(points), *self, np.ascontiguousarray(points), cells)
+        return cells
+
+
+class Landscape:
+    """A partition as it is now, with the cells that may hold a summit as its ``sources``.
+
+    Two sources are truly connected at every level below that at which the lower bounds join them,
+    and at no level above that at which the upper bounds do.
+    """
+
+    def __init__(self, cells: Partition, sources: Mask, reach: float | None) -> None:
+        self.lo, self.hi, self.low, self.high = cells.lo, cells.hi, cells.low, cells.high
+        self.guessed, self.child = cells.guessed, cells.child.copy()
+        self.finder = Finder(cells.axis, self.hi[self.child, cells.axis], self.child)
+        self.sources, self.reach = sources, reach
+        size = cells.size
+        self._pairs = np.empty((0, 2), np.int64)
+        count = size * 3**cells.field.dimension // 3 + 1
+        while count > len(self._pairs):
+            self._pairs = np.empty((count, 2), np.int64)
+            count = graph.touching(self.lo, self.hi, self.child, self._pairs)
+        self._pairs = self._pairs[:count]
+        lists = graph.neighbour_lists(self._pairs, size)
+        self.lower, self.upper = self._basins(self.low, lists), self._basins(self.high, lists)
+
+        self._above, self._joined = np.arange(size), np.zeros(size)
+        links, levels = self._links(self.lower, np.zeros(size))
+        falling = np.argsort(-levels)
+        #: Pairs of cells that join sources by the lower bounds, and the falling levels of that.
+        self.links, self.levels = links[falling], levels[falling]
+        #: For each source, a higher one that it first joins, or -1, and the link that does so.
+        self.elder, self.link = np.full(size, -1), np.full(size, -1)
+        owners = self.lower.owner[self.links[:, 0]], self.lower.owner[self.links[:, 1]]
+        records = self._above, self._joined, self.elder, self.link
+        graph.unite(*owners, self.levels, self.low, *records)
+
+    def _basins(self, heights: Floats, lists: tuple[Indices, Indices]) -> Basins:
+        cells = np.flatnonzero((self.child < 0) & (self.high > 0))
+        falling = cells[np.argsort(-heights[cells])]
+        owner, gate, previous, order = np.full((4, len(heights)), -1)
+        count = graph.flood(falling, *lists, self.sources, self.low, owner, gate, previous, order)
+        return Basins(owner, gate, previous, order[:count], np.where(owner < 0, 0, heights[gate]))
+
+    def _links(self, basins: Basins, need: Floats) -> tuple[Indices, Floats]:
+        """Pairs of cells that join different basins, and the levels at which they do."""
+        if self.reach is None:
+            owners = basins.owner[self._pairs]
+            pairs = self._pairs[owners[:, 0] != owners[:, 1]]
+            pairs = pairs[(basins.owner[pairs[:, 0]] >= 0) & (basins.owner[pairs[:, 1]] >= 0)]
+        else:
+            tree, forest = (self.lo, self.hi, self.child), (self._above, self._joined)
+            pairs = graph.links_within(self.reach, *tree, basins.order, basins.owner, need, *forest)
+        return pairs, np.minimum(basins.level[pairs[:, 0]], basins.level[pairs[:, 1]])
+
+    def needs(self, error: float, scale: Scale) -> Floats | None:
+        """None if both kinds of bound agree within ``error`` on how all sources join.
+
+        Otherwise, for each cell on a path that leaks, a lower bound that would narrow the leak.
+        """
+        upper = self.upper
+        pairs, levels = self._links(upper, upper.level - error * scale.at(upper.level))
+        owners = upper.owner[pairs[:, 0]], upper.owner[pairs[:, 1]]
+        wanted = levels - error * scale.at(levels)
+        proved = graph.joining_levels(self._above, self._joined, *owners)
+        leaks = proved < wanted
+        if not leaks.any():
+            return None
+        need = np.zeros(len(self.low))
+        # Halfway spares the fine cells next to a coarse one that causes the leak.
+        halfway = np.maximum(0.5 * (proved + wanted), np.nextafter(proved, np.inf))
+        np.maximum.at(need, pairs[leaks].ravel(), np.repeat(halfway[leaks], 2))
+        graph.spread_back(upper.order, upper.previous, need)
+        return need
+
+    def near_passes(self, links: Indices) -> Indices:
+        """For each of some links, three cells of which one should lie at its saddle."""
+        ends = self.links[links]
+        gates = self.lower.gate[ends]
+        lowest = gates[np.arange(len(links)), self.low[gates].argmin(axis=1)]
+        return np.column_stack([lowest, self.lower.owner[ends]])

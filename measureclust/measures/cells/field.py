@@ -1,0 +1,133 @@
+"""A density as the cell methods see it: values at points, and bounds on cells."""
+
+from __future__ import annotations
+
+import itertools
+from abc import ABC, abstractmethod
+from typing import TYPE_CHECKING, NamedTuple
+
+import numpy as np
+
+from ..._core.arrays import Floats, Indices, Mask
+from ..._core.errors import InvalidInput
+
+if TYPE_CHECKING:
+    from ..density import Density
+
+# Values this far below zero, relative to the largest, pass for rounding errors.
+_ROUNDING = 1e-12
+_CHUNK = 2**15
+
+
+class Bounds(NamedTuple):
+    """What is known about the density on each of some closed cells."""
+
+    low: Floats
+    high: Floats
+    #: The width to which rounding errors limit the bounds.
+    noise: Floats
+    #: Whether the cell is free of summits.
+    sloped: Mask
+    #: The axis across which to cut the cell next.
+    axis: Indices
+
+
+class Field(ABC):
+    """A density on a finite box, which for infinite limits leaves out a negligible rest."""
+
+    #: Whether the bounds are proved.
+    proved = False
+    #: Whether the density is proved to vanish nowhere.
+    positive = False
+    #: Whether the density may be positive at levels too low to see without looking for them.
+    fades = False
+    #: The cells to start from are the box, halved this many times.
+    first_depth = 0
+
+    def __init__(self, density: Density) -> None:
+        self.density = density
+        self.box = density.box
+        self.dimension = len(self.box)
+        widths = self.box[:, 1] - self.box[:, 0]
+        #: For each axis, the length against which cells count as wide or narrow.
+        self.lengths = np.where(np.isfinite(widths), widths, 1.0)
+        #: A value that the density reaches.
+        self.reached = 0.0
+
+    @abstractmethod
+    def bounds(self, lo: Floats, hi: Floats, sloped: Mask | None = None) -> Bounds:
+        """Bounds on cells. Slopes are tested only where ``sloped`` is given and False."""
+
+    def values(self, points: Floats) -> Floats:
+        """The density at points of any shape ``(..., d)`` in the box. Bad values are refused."""
+        flat = points.reshape(-1, self.dimension)
+        values = np.empty(len(flat))
+        for start in range(0, len(flat), _CHUNK):
+            values[start : start + _CHUNK] = self.density.function(flat[start : start + _CHUNK])
+        if values.size and not 0 <= values.min() <= values.max() < np.inf:
+            self._repair(flat, values)
+        return values.reshape(points.shape[:-1])
+
+    def _repair(self, points: Floats, values: Floats) -> None:
+        """Step aside from points such as 0/0, and round tiny negative values to zero."""
+        bad = np.flatnonzero(~np.isfinite(values))
+        if len(bad):
+            inward = np.where(points[bad] < self.box.mean(axis=1), 1, -1)
+            step = 1e-12 * np.sqrt(np.arange(2, self.dimension + 2))
+            aside = points[bad] + inward * step * np.maximum(self.lengths, np.abs(points[bad]))
+            values[bad] = self.density.function(aside)
+        wrong = ~np.isfinite(values)
+        if wrong.any():
+            worst = np.argmax(wrong)
+            raise InvalidInput(
+                f"the density must be a finite real number, but is {values[worst]} "
+                f"at {self.place(points[worst])}"
+            )
+        worst = np.argmin(values)
+        if values[worst] < -_ROUNDING * max(self.reached, values.max()):
+            raise InvalidInput(
+                f"the density must not be negative, but is {values[worst]:.6g} "
+                f"at {self.place(points[worst])}"
+            )
+        np.maximum(values, 0, out=values)
+
+    def place(self, point: Floats) -> str:
+        """A point in words."""
+        pairs = zip(self.density.variables, point, strict=True)
+        return ", ".join(f"{symbol} = {value:.9g}" for symbol, value in pairs)
+
+    def probe(self) -> None:
+        """Take a first look at the values."""
+        shares = lattice(np.linspace(0, 1, 11), self.dimension)
+        self.reached = max(self.reached, self.values(inside(*self.box.T[:, None], shares)).max())
+
+
+def lattice(ticks: Floats | tuple[float, ...], dimension: int) -> Floats:
+    """All points whose coordinates are among ``ticks``, in C order."""
+    return np.array(list(itertools.product(ticks, repeat=dimension)), float)
+
+
+def inside(lo: Floats, hi: Floats, shares: Floats) -> Floats:
+    """For n cells and m points of the unit cube, the ``(n, m, d)`` matching points."""
+    points = np.empty((lo.shape[1], len(lo), len(shares)))
+    for axis, coordinates in enumerate(points):
+        np.multiply.outer(hi[:, axis] - lo[:, axis], shares[:, axis], out=coordinates)
+        coordinates += lo[:, axis, None]
+        np.minimum(coordinates, hi[:, axis, None], out=coordinates)
+    return points.transpose(1, 2, 0)
+
+
+def halves(lo: Floats, hi: Floats, axis: Indices) -> tuple[Floats, Floats]:
+    """Each cell's lower half across its axis, followed by its upper half."""
+    rows = np.arange(len(lo))
+    middle = 0.5 * (lo[rows, axis] + hi[rows, axis])
+    lo, hi = np.repeat(lo, 2, axis=0), np.repeat(hi, 2, axis=0)
+    hi[2 * rows, axis] = lo[2 * rows + 1, axis] = middle
+    return lo, hi
+
+
+def orthants(lo: Floats, hi: Floats) -> tuple[Floats, Floats]:
+    """Each cell's 2^d parts after halving every axis, one cell after the other."""
+    for axis in range(lo.shape[1]):
+        lo, hi = halves(lo, hi, np.full(len(lo), axis))
+    return lo, hi

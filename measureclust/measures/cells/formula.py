@@ -1,0 +1,73 @@
+"""Proved bounds for a density that is a formula."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from ..._core.arrays import Floats, Mask
+from ..._core.threads import parallel_ranges
+from .field import Bounds, Field, halves
+from .intervals import EXP, LOGISTIC, WHOLE
+from .slopes import bound_cells
+from .tape import Tape
+
+if TYPE_CHECKING:
+    from ..density import Density
+
+_SUSPECTS = 128
+_HALVINGS_PER_AXIS = 24
+_FAINT = 1e-9
+
+
+class FormulaField(Field):
+    """Bounds by interval arithmetic. Raises `Unsupported` for a function that the tape lacks."""
+
+    proved = True
+
+    def __init__(self, density: Density) -> None:
+        super().__init__(density)
+        self.tape = Tape.of(density.expr, density.variables)
+        # Irrational, so that no straight border of a plateau is likely to face it.
+        self.drift = np.sqrt([2.0, 3.0, 5.0])[: self.dimension] / self.lengths
+
+    def bounds(self, lo: Floats, hi: Floats, sloped: Mask | None = None) -> Bounds:
+        sloped = np.ones(len(lo), bool) if sloped is None else sloped.copy()
+        ranges, spreads = np.empty((len(lo), 3)), np.empty(lo.shape)
+        cells = np.ascontiguousarray(lo), np.ascontiguousarray(hi), sloped, ranges, spreads
+        parallel_ranges(self._bound, len(lo), *cells, grain=1024)
+        # At a jump or a pole all axes that matter are cut evenly.
+        wild = np.isinf(spreads).any(axis=1)
+        if wild.any():
+            spreads[wild] = (hi[wild] - lo[wild]) / self.lengths * (spreads[wild] > 0)
+        low, high, noise = ranges.T
+        return Bounds(low, high, noise, sloped, spreads.argmax(axis=1))
+
+    def _bound(self, start: int, stop: int, *cells: np.ndarray) -> Floats:
+        """Fill in a range of cells, and return the lower bound of each step on the last."""
+        slots = (self.dimension + 1) * (self.dimension + 2) // 2
+        sides = np.empty((4, len(self.tape.steps), slots, 2))
+        sides[0] = WHOLE
+        bound_cells(start, stop, *self.tape, self.box, self.drift, *cells, sides)
+        return sides[2, :, 0, 0]
+
+    def probe(self) -> None:
+        super().probe()
+        lo, hi = self.box.T[:, None].copy()
+        least = self._bound(0, 1, lo, hi, np.ones(1, bool), np.empty((1, 3)), np.empty(lo.shape))
+        self.positive = self.tape.is_positive(least)
+        self.fades = bool((least[np.isin(self.tape.steps[:, 0], (EXP, LOGISTIC))] < _FAINT).any())
+        if not self.positive:
+            self._seek_negative_values(lo, hi)
+
+    def _seek_negative_values(self, lo: Floats, hi: Floats) -> None:
+        """Follow the lowest bounds down, so that `values` refuses even a narrow negative dip."""
+        for _ in range(_HALVINGS_PER_AXIS * self.dimension):
+            bounds = self.bounds(lo, hi)
+            suspects = np.argsort(bounds.low)[:_SUSPECTS]
+            suspects = suspects[bounds.low[suspects] < -1e-12 * self.reached]
+            if not len(suspects):
+                return
+            lo, hi = halves(lo[suspects], hi[suspects], bounds.axis[suspects])
+            self.values(0.5 * (lo + hi))

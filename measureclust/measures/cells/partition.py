@@ -1,0 +1,122 @@
+"""A binary tree of cells that carry bounds on a density."""
+
+from __future__ import annotations
+
+import contextlib
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from ..._core.arrays import Array, Floats, Indices, Mask
+from ..._core.errors import InvalidInput
+from .field import Field, halves, inside, lattice
+from .formula import FormulaField
+from .horizon import confine
+from .sampled import SampledField
+from .tape import Unsupported
+
+if TYPE_CHECKING:
+    from ..density import Density
+
+#: No cell is cut across an axis along which it is this narrow, relative to its place.
+RESOLUTION = 2.0**-42
+_UNDERFLOW = 1e-300
+_COLUMNS = ("lo", "hi", "low", "high", "sloped", "axis", "child", "final", "guessed")
+
+
+def field_of(density: Density) -> Field:
+    """The best field for a density: a proved one, if it is a formula in known functions."""
+    if density.dimension > 3:
+        raise InvalidInput(
+            f"a Density can have at most 3 variables, not {density.dimension}; in more dimensions "
+            "use a GaussianMixture or a Grid"
+        )
+    field: Field = SampledField(density)
+    if density.expr is not None:
+        with contextlib.suppress(Unsupported):
+            field = FormulaField(density)
+    if np.isinf(field.box).any():
+        confine(field)
+    field.probe()
+    return field
+
+
+class Partition:
+    """Cell 0 is the box. A cell that was cut has the halves ``child`` and ``child + 1``."""
+
+    lo: Floats
+    hi: Floats
+    low: Floats
+    high: Floats
+    sloped: Mask
+    axis: Indices
+    #: The first half, or -1 for a leaf.
+    child: Indices
+    #: Whether cutting would gain nothing, because of rounding errors or the resolution.
+    final: Mask
+    #: Whether the cell is at the resolution, where samples replace its bounds.
+    guessed: Mask
+
+    def __init__(self, field: Field) -> None:
+        self.field = field
+        self.size = 0
+        self._storage: dict[str, Array] = {}
+        lo, hi = field.box.T[:, None]
+        for _ in range(field.first_depth):
+            # These cells are too large for their samples to mean anything.
+            axis = ((hi - lo) / field.lengths).argmax(axis=1)
+            child = self.size + len(lo) + 2 * np.arange(len(lo))
+            no, nothing = np.zeros(len(lo), bool), np.zeros(len(lo))
+            self._append(lo, hi, nothing, nothing + np.inf, no, axis, child, no, no)
+            lo, hi = halves(lo, hi, axis)
+        self._add_leaves(lo, hi, np.zeros(len(lo), bool))
+
+    @property
+    def leaves(self) -> Indices:
+        return np.flatnonzero(self.child < 0)
+
+    @property
+    def leaf_count(self) -> int:
+        return (self.size + 1) // 2
+
+    def split(self, cells: Indices) -> Indices:
+        """Halve some leaves, and return the new ones: two for each, in order."""
+        start = self.size
+        self.child[cells] = start + 2 * np.arange(len(cells))
+        lo, hi = halves(self.lo[cells], self.hi[cells], self.axis[cells])
+        self._add_leaves(lo, hi, np.repeat(self.sloped[cells], 2))
+        return np.arange(start, self.size)
+
+    def _add_leaves(self, lo: Floats, hi: Floats, sloped: Mask) -> None:
+        field = self.field
+        low, high, noise, sloped, axis = field.bounds(lo, hi, sloped)
+        across = np.arange(len(lo)), axis
+        place = np.maximum(np.abs(lo[across]), field.lengths[axis])
+        guessed = hi[across] - lo[across] <= RESOLUTION * place
+        if guessed.any():
+            width = hi[guessed] - lo[guessed]
+            shares = lattice(np.linspace(0, 1, 5), field.dimension)
+            around = inside(lo[guessed] - width, hi[guessed] + width, shares)
+            largest = field.values(np.clip(around, *field.box.T)).max(axis=1)
+            # A cell that is nearly level keeps its proof.
+            final = guessed.copy()
+            guessed[final] = wild = high[final] - low[final] > 1e-9 * max(field.reached, *largest)
+            low[guessed] = high[guessed] = largest[wild]
+        else:
+            final = guessed
+        final = final | (
+            (high - low <= 4 * noise) & (noise <= 1e-9 * max(field.reached, low.max()))
+        )
+        low, high = np.maximum(low, 0), np.maximum(high, _UNDERFLOW if field.positive else 0)
+        self._append(lo, hi, low, high, sloped, axis, np.full(len(lo), -1), final, guessed)
+
+    def _append(self, *columns: Array) -> None:
+        start, self.size = self.size, self.size + len(columns[0])
+        for name, rows in zip(_COLUMNS, columns, strict=True):
+            store = self._storage.get(name, rows[:0])
+            if len(store) < self.size:
+                grown = np.empty((2 * self.size + 1024, *rows.shape[1:]), rows.dtype)
+                grown[:start] = store[:start]
+                self._storage[name] = store = grown
+            store[start : self.size] = rows
+            setattr(self, name, store[: self.size])

@@ -1,0 +1,120 @@
+"""The volume and mass of the part of a cell in which the density exceeds a level."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from ..._core.arrays import Floats, Indices
+from .field import Field, inside, lattice, orthants
+from .partition import RESOLUTION
+
+_NODES = 0.5 + np.sqrt(0.15) * np.array([-1.0, 0.0, 1.0])
+_WEIGHTS = np.array([5.0, 8.0, 5.0]) / 18
+_SECTIONS = 8
+_SEARCH_ROUNDS = 4
+# A cell that a level set may cross is at most this share of the set's width, so none is overlooked.
+_CROSSED_WIDTH = 1 / 12
+# Beyond this many cells in a round, as along a jump, the largest errors alone are pursued.
+_MOST_CELLS = 6_000
+
+
+class Pieces(NamedTuple):
+    """Cells, each with bounds, a level to exceed (-∞ for none) and the group that it counts for."""
+
+    lo: Floats
+    hi: Floats
+    low: Floats
+    high: Floats
+    level: Floats
+    group: Indices
+
+
+def integrate(field: Field, pieces: Pieces, precision: float) -> Floats:
+    """The volume and the mass of each piece, of shape ``(2, n)``.
+
+    A cell is halved along every axis until that changes its result by less than ``precision`` of
+    its group's total, and its samples come near to its bounds, so that no spike goes unseen.
+    """
+    lo, hi, low, high, level, group = pieces
+    count, groups, parts = len(lo), group.max(initial=0) + 1, 2**field.dimension
+    results, source = np.zeros((2, count)), np.arange(count)
+    estimate, _ = _rule(field, lo, hi, level)
+    while len(lo):
+        current = results + _sums(source, estimate, count)
+        total = _sums(group, current, groups)[:, group[source]]
+        allowed = precision * total
+        volume, crossed = (hi - lo).prod(axis=1), level >= low
+        doubt = np.array([volume * crossed, volume * (high - low * ~crossed)])
+        narrow = hi - lo <= RESOLUTION * np.maximum(np.abs(lo), field.lengths)
+        settled = (doubt <= allowed).all(axis=0) | narrow.all(axis=1)
+        results += _sums(source[settled], estimate[:, settled], count)
+
+        chosen = np.flatnonzero(~settled)
+        lo, hi = orthants(lo[chosen], hi[chosen])
+        level, source = np.repeat(level[chosen], parts), np.repeat(source[chosen], parts)
+        finer, samples = _rule(field, lo, hi, level)
+        error = np.abs(finer.reshape(2, -1, parts).sum(axis=2) - estimate[:, chosen])
+        samples = samples.reshape(len(chosen), parts * samples.shape[1])
+        least, most = samples.min(axis=1), samples.max(axis=1)
+        unseen = np.maximum(high[chosen] - most, least - low[chosen]) - (most - least)
+        error[1] = np.maximum(error[1], volume[chosen] * unseen)
+        with np.errstate(divide="ignore", invalid="ignore", over="ignore"):
+            excess = np.nan_to_num(error / allowed[:, chosen]).max(axis=0)
+        limit = 1 if len(chosen) <= _MOST_CELLS else max(np.sort(excess)[-_MOST_CELLS], 1)
+        coarse = volume > _CROSSED_WIDTH**field.dimension * total[0]
+        again = np.repeat((excess > limit) | (crossed & coarse)[chosen], parts)
+        results += _sums(source[~again], finer[:, ~again], count)
+
+        lo, hi, level, source = lo[again], hi[again], level[again], source[again]
+        low, high, *_ = field.bounds(lo, hi)
+        low, reaches = np.maximum(low, 0), high > level
+        level[low > level] = -np.inf
+        lo, hi, low, high, level, source = (a[reaches] for a in (lo, hi, low, high, level, source))
+        estimate = finer[:, again][:, reaches]
+    return results
+
+
+def _sums(index: Indices, rows: Floats, count: int) -> Floats:
+    return np.array([np.bincount(index, row, count) for row in rows], float)
+
+
+def _rule(field: Field, lo: Floats, hi: Floats, level: Floats) -> tuple[Floats, Floats]:
+    """Each cell's volume and mass by Gauss's rule, and the samples at its nodes."""
+    d = field.dimension
+    samples = field.values(inside(lo, hi, lattice(_NODES, d)))
+    means = np.array([np.ones(len(lo)), samples @ lattice(_WEIGHTS, d).prod(axis=1)])
+    cut = np.flatnonzero(level > -np.inf)
+    if len(cut):
+        means[:, cut] = _cut_means(field, lo[cut], hi[cut], level[cut])
+    return means * (hi - lo).prod(axis=1), samples
+
+
+def _cut_means(field: Field, lo: Floats, hi: Floats, level: Floats) -> Floats:
+    """Gauss's rule along lines across the steepest axis, each cut where it meets the level."""
+    d = field.dimension
+    corners = lattice((0, 1), d)
+    axis = np.abs(field.values(inside(lo, hi, corners)) @ (2 * corners - 1)).argmax(axis=1)
+    across = lattice(_NODES, d - 1)
+    shares = np.array([np.insert(across, k, 0, axis=1) for k in range(d)])[axis]
+    start = (lo[:, None] + (hi - lo)[:, None] * shares).reshape(-1, d)
+    stop = np.repeat(np.where(np.eye(d, dtype=bool)[axis], hi, -np.inf), len(across), axis=0)
+    stop, level = np.maximum(start, stop), np.repeat(level, len(across))
+
+    def along(lines: Indices | slice, places: Floats) -> Floats:
+        first, last = start[lines].T[..., None], stop[lines].T[..., None]
+        return field.values(np.minimum(first + (last - first) * places, last).transpose(1, 2, 0))
+
+    above = along(slice(None), np.array([0.0, 1.0])) > level[:, None]
+    lines = np.flatnonzero(above[:, 0] != above[:, 1])
+    begins, crossing, width = above[lines, :1], np.zeros((len(lines), 1)), 1.0
+    for _ in range(_SEARCH_ROUNDS):
+        width /= _SECTIONS
+        higher = along(lines, crossing + width * np.arange(1, _SECTIONS)) > level[lines, None]
+        crossing += width * (higher == begins).sum(axis=1, keepdims=True)
+    first, last = np.zeros((len(start), 1)), np.ones((len(start), 1))
+    first[lines] = np.where(begins, 0, crossing + width / 2)
+    last[lines] = np.where(begins, crossing + width / 2, 1)
+    values = along(slice(None), first + (last - first) * _NODES)
+    counted = (values > level[:, None]) * (last - first)
+    on_lines = np.array([counted @ _WEIGHTS, (counted * values) @ _WEIGHTS])
+    return on_lines.reshape(2, len(lo), -1) @ lattice(_WEIGHTS, d - 1).prod(axis=1)

@@ -1,0 +1,67 @@
+"""Estimated bounds for a density that can only be evaluated at points."""
+
+import numpy as np
+
+from ..._core.arrays import Floats, Mask
+from .field import Bounds, Field, inside, lattice
+
+_FIRST_DEPTH = {1: 12, 2: 14, 3: 15}
+_CELLS_AT_ONCE = 2048
+# In a cell that is this small a part of the box, a step between samples is taken for a jump.
+_JUMP_WIDTH = 2.0**-11
+
+
+class SampledField(Field):
+    """Bounds from 3^d samples in each cell, and slopes from 5^d in a cell twice its size."""
+
+    @property
+    def first_depth(self) -> int:  # type: ignore[override]
+        return _FIRST_DEPTH[self.dimension]
+
+    def bounds(self, lo: Floats, hi: Floats, sloped: Mask | None = None) -> Bounds:
+        sloped = np.ones(len(lo), bool) if sloped is None else sloped.copy()
+        chunks = [slice(i, i + _CELLS_AT_ONCE) for i in range(0, len(lo) or 1, _CELLS_AT_ONCE)]
+        parts = [self._bounds(lo[chunk], hi[chunk], sloped[chunk]) for chunk in chunks]
+        return Bounds(*map(np.concatenate, zip(*parts, strict=True)))
+
+    def _samples(self, lo: Floats, hi: Floats, ticks: tuple[float, ...]) -> Floats:
+        """An array with one axis for each of the box, and a last one for the cells."""
+        points = inside(lo, hi, lattice(ticks, self.dimension))
+        values = self.values(np.clip(points, *self.box.T))
+        return np.ascontiguousarray(values.T).reshape(*[len(ticks)] * self.dimension, len(lo))
+
+    def _bounds(self, lo: Floats, hi: Floats, sloped: Mask) -> Bounds:
+        axes = tuple(range(self.dimension))
+        samples = self._samples(lo, hi, (0, 0.5, 1))
+        low, high = samples.min(axis=axes), samples.max(axis=axes)
+        bends = sum(np.abs(np.diff(samples, 2, axis)).max(axis=axes) for axis in axes)
+        widths = (hi - lo) / self.lengths
+        # The higher side takes over a jump, or else its cells would never become level.
+        upper = samples > 0.5 * (low + high)
+        above = np.where(upper, samples, np.inf).min(axis=axes)
+        below = np.where(upper, -np.inf, samples).max(axis=axes)
+        jumps = upper.any(axis=axes) & (above - below > 0.9 * (high - low))
+        jumps &= widths.max(axis=1) <= _JUMP_WIDTH
+        doubtful = ~sloped & (high > 0)
+        sloped[doubtful] = self._rises(lo[doubtful], hi[doubtful])
+        margin = np.where(jumps, 0, 0.5 * bends)
+        low = np.where(jumps, above, low)
+        return Bounds(low - margin, high + margin, 1e-15 * high, sloped, widths.argmax(axis=1))
+
+    def _rises(self, lo: Floats, hi: Floats) -> Mask:
+        """Whether the samples around a cell rise, and never fall, along an axis or a diagonal."""
+        axes, width = tuple(range(self.dimension)), hi - lo
+        samples = self._samples(lo - width / 2, hi + width / 2, (0, 0.25, 0.5, 0.75, 1))
+        ahead = {-1: slice(None, -1), 0: slice(None), 1: slice(1, None)}
+        rises = np.zeros(len(lo), bool)
+        walls = lo <= self.box[:, 0], hi >= self.box[:, 1]
+        steps = lattice((-1, 0, 1), self.dimension).astype(int)
+        for step in steps[: len(steps) // 2]:
+            change = samples[tuple(map(ahead.get, step))] - samples[tuple(map(ahead.get, -step))]
+            least, most = change.min(axis=axes), change.max(axis=axes)
+            for way, rising in (
+                (step, (least >= 0) & (most > 0)),
+                (-step, (most <= 0) & (least < 0)),
+            ):
+                rises |= rising & ~((way < 0) & walls[0] | (way > 0) & walls[1]).any(axis=1)
+        return rises

@@ -1,0 +1,231 @@
+"""Bound a tape on cells, and prove that a cell holds no summit.
+
+Each cell is first made slightly larger, so that what is proved holds around its border too.
+Directions are in units of the cell's half-widths. A cell holds no summit if some direction that
+stays in the box either raises the density everywhere in it, or never lowers it and advances along
+one fixed *drift*. For among the highest points of a component of a level set, the one that lies
+furthest along the drift has neither way to go.
+"""
+
+import math
+
+import numpy as np
+
+from ..._core.arrays import Floats, Indices, Mask
+from ..._core.kernels import kernel
+from .intervals import ZERO, Interval, add, magnitude, multiply, scale
+from .jets import JUMP, is_undecided, read, run, second
+
+_MARGIN = 2.0**-24
+_SEARCH_STEPS = 24
+
+
+@kernel
+def bound_cells(
+    start: int,
+    stop: int,
+    steps: Indices,
+    numbers: Floats,
+    box: Floats,
+    drift: Floats,
+    lo: Floats,
+    hi: Floats,
+    sloped: Mask,
+    ranges: Floats,
+    spreads: Floats,
+    sides: Floats,
+) -> None:
+    """For each cell, bound the last step, and try the tests that suit a smooth density.
+
+    A row of ``ranges`` gets the lower bound, the upper bound and the rounding error at the centre,
+    and one of ``spreads`` a bound on the change along each axis. ``sides`` is scratch space.
+    """
+    d, last = lo.shape[1], len(steps) - 1
+    nowhere, centre, cell, along = sides[0], sides[1], sides[2], sides[3]
+    point, inputs = np.zeros((d, d + 2)), np.zeros((d, d + 2))
+    walls, direction = np.empty((d, 2)), np.empty(d)
+    for k in range(start, stop):
+        _place(lo[k], hi[k], box, point, inputs, walls)
+        run(steps, numbers, point, d, np.bool_(False), nowhere, 0.0, centre)
+        run(steps, numbers, inputs, d, np.bool_(True), centre, 1.0, cell)
+        taylor = read(centre, last, 0)
+        for i in range(d):
+            spreads[k, i] = magnitude(read(cell, last, i + 1))
+            taylor = add(taylor, multiply(read(centre, last, i + 1), (-1.0, 1.0)))
+            for j in range(i + 1):
+                bend = read(cell, last, second(d, i, j))
+                taylor = add(taylor, multiply(bend, (0.0, 0.5) if i == j else (-1.0, 1.0)))
+        ranges[k, 0] = max(taylor[0], cell[last, 0, 0])
+        ranges[k, 1] = min(taylor[1], cell[last, 0, 1])
+        ranges[k, 2] = centre[last, 0, 1] - centre[last, 0, 0]
+        if sloped[k] or ranges[k, 1] <= 0:
+            continue
+        for i in range(d):
+            slope = read(cell, last, i + 1)
+            sloped[k] |= (slope[0] >= 0 and walls[i, 1] > 0) or (slope[1] < 0 and walls[i, 0] < 0)
+        smooth = math.isfinite(taylor[1] - taylor[0])
+        for attempt in range(d + 1 if smooth else 0):
+            if not sloped[k]:
+                _guess(centre[last], cell[last], attempt, walls, direction)
+                sloped[k] = _taylor_slope(centre, cell, direction)[0] > 0
+        if sloped[k]:
+            continue
+        if not smooth:
+            _compromise(steps, numbers, box, drift, point, walls, sides, direction)
+        advance = 0.0
+        for i in range(d):
+            inputs[i, 2] = _within(walls, i, direction[i]) * point[i, i + 2]
+            advance += inputs[i, 2] * drift[i] - 1e-15 * abs(inputs[i, 2] * drift[i])
+        run(steps, numbers, inputs, np.int64(1), np.bool_(False), cell, 0.0, along)
+        sloped[k] = along[last, 1, 0] > 0 or (along[last, 1, 0] == 0 and advance > 0)
+
+
+@kernel
+def _place(lo: Floats, hi: Floats, box: Floats, point: Floats, cell: Floats, walls: Floats) -> None:
+    """Set the tape's inputs for a cell and its centre, and the steps that the walls allow."""
+    for i in range(len(lo)):
+        margin = (hi[i] - lo[i]) * _MARGIN + max(abs(lo[i]), abs(hi[i])) * 2.0**-51
+        cell[i, 0], cell[i, 1] = max(lo[i] - margin, box[i, 0]), min(hi[i] + margin, box[i, 1])
+        point[i, 0] = point[i, 1] = middle = 0.5 * (lo[i] + hi[i])
+        radius = max(middle - cell[i, 0], cell[i, 1] - middle) * (1 + 2.0**-50)
+        cell[i, 2] = 0.0
+        point[i, i + 2] = cell[i, i + 2] = radius
+        walls[i, 0] = 0.0 if lo[i] <= box[i, 0] else -math.inf
+        walls[i, 1] = 0.0 if hi[i] >= box[i, 1] else math.inf
+
+
+@kernel(inline="always")
+def _within(walls: Floats, axis: int, step: float) -> float:
+    return min(max(step, walls[axis, 0]), walls[axis, 1]) if math.isfinite(step) else 0.0
+
+
+@kernel
+def _guess(centre: Floats, cell: Floats, attempt: int, walls: Floats, direction: Floats) -> None:
+    """A row of the Hessian's adjugate, which runs along a thin ridge; at last, the gradient."""
+    d, largest, rise = len(direction), 1e-300, 0.0
+    for slot in range(d + 1, len(cell)):
+        largest = max(largest, abs(cell[slot, 0] + cell[slot, 1]))
+    p, q = (attempt + 1) % d, (attempt + 2) % d
+    for i in range(d):
+        r, s = (i + 1) % d, (i + 2) % d
+        if attempt == d:
+            direction[i] = centre[i + 1, 0]
+        elif d == 2:
+            direction[i] = (1 - 2 * i) * _bend(cell, d, p, r) / largest
+        else:
+            direction[i] = _bend(cell, d, p, r) / largest * (_bend(cell, d, q, s) / largest)
+            direction[i] -= _bend(cell, d, p, s) / largest * (_bend(cell, d, q, r) / largest)
+        rise += direction[i] * centre[i + 1, 0]
+    largest = 1e-300
+    for i in range(d):
+        largest = max(largest, abs(direction[i]))
+    for i in range(d):
+        direction[i] = _within(walls, i, direction[i] / (-largest if rise < 0 else largest))
+
+
+@kernel
+def _bend(cell: Floats, d: int, i: int, j: int) -> float:
+    slot = second(d, max(i, j), min(i, j))
+    return cell[slot, 0] + cell[slot, 1]
+
+
+@kernel
+def _taylor_slope(centre: Floats, cell: Floats, direction: Floats) -> Interval:
+    """The slope along a direction, from that at the centre and the Hessian over the cell."""
+    d, last, slope = len(direction), len(cell) - 1, ZERO
+    for j in range(d):
+        change = ZERO
+        for i in range(d):
+            bend = read(cell, last, second(d, max(i, j), min(i, j)))
+            change = add(change, scale(direction[i], bend))
+        slope = add(slope, scale(direction[j], read(centre, last, j + 1)))
+        slope = add(slope, (-magnitude(change), magnitude(change)))
+    return slope
+
+
+@kernel
+def _compromise(
+    steps: Indices,
+    numbers: Floats,
+    box: Floats,
+    drift: Floats,
+    point: Floats,
+    walls: Floats,
+    sides: Floats,
+    direction: Floats,
+) -> None:
+    """Guess a direction that rises on every side of the kinks and jumps in a cell.
+
+    Each side wishes for its gradient, a flat one for the drift, a jump for its normal and a wall
+    for its inside. The guess is the point of the wishes' convex hull that is nearest to 0.
+    """
+    d, last, corners = len(direction), len(steps) - 1, 1 << len(direction)
+    nowhere, centre, cell, probed = sides[0], sides[1], sides[2], sides[3]
+    wishes = np.zeros((corners + d + len(steps), d))
+    probe, tilt = point.copy(), np.zeros(d)
+    for corner in range(corners):
+        for i in range(d):
+            place = point[i, 0] + (1.25 if corner >> i & 1 else -1.25) * point[i, i + 2]
+            probe[i, 0] = probe[i, 1] = min(max(place, box[i, 0]), box[i, 1])
+        run(steps, numbers, probe, d, np.bool_(False), nowhere, 0.0, probed)
+        flat = True
+        for i in range(d):
+            wishes[corner, i] = probed[last, i + 1, 0] + probed[last, i + 1, 1]
+            flat &= wishes[corner, i] == 0
+            tilt[i] += probed[last, 0, 1] if corner >> i & 1 else -probed[last, 0, 1]
+        for i in range(d if flat else 0):
+            wishes[corner, i] = drift[i] * point[i, i + 2]
+    count = corners
+    for i in range(d):
+        wishes[count, i] = (1.0 if walls[i, 0] == 0 else 0.0) - (1.0 if walls[i, 1] == 0 else 0.0)
+        count += 1
+    for step in range(len(steps)):
+        switch = steps[step, 3]
+        if steps[step, 0] == JUMP and is_undecided(read(cell, switch, 0)):
+            rise = 0.0
+            for i in range(d):
+                rise += centre[switch, i + 1, 0] * tilt[i]
+            for i in range(d):
+                wishes[count, i] = centre[switch, i + 1, 0] * (-1.0 if rise < 0 else 1.0)
+            count += 1
+    _nearest_to_zero(wishes[:count], direction)
+
+
+@kernel
+def _nearest_to_zero(wishes: Floats, nearest: Floats) -> None:
+    """Gilbert's iteration on unit vectors, from the middle of the two that are most opposed."""
+    d, count = len(nearest), 0
+    for wish in range(len(wishes)):
+        length = 0.0
+        for i in range(d):
+            length = math.hypot(length, wishes[wish, i])
+        if 0 < length < math.inf:
+            for i in range(d):
+                wishes[count, i] = wishes[wish, i] / length
+            count += 1
+    least = math.inf
+    for one in range(count):
+        for other in range(one + 1):
+            agreement = _dot(wishes[one], wishes[other])
+            if agreement < least:
+                least = agreement
+                for i in range(d):
+                    nearest[i] = 0.5 * (wishes[one, i] + wishes[other, i])
+    for _ in range(_SEARCH_STEPS):
+        norm = _dot(nearest, nearest)
+        worst, least = -1, 0.9 * norm
+        for wish in range(count):
+            if _dot(wishes[wish], nearest) < least:
+                worst, least = wish, _dot(wishes[wish], nearest)
+        if worst < 0:
+            return
+        for i in range(d):
+            nearest[i] += (wishes[worst, i] - nearest[i]) * (norm - least) / (norm - 2 * least + 1)
+
+
+@kernel
+def _dot(a: Floats, b: Floats) -> float:
+    total = 0.0
+    for i in range(len(a)):
+        total += a[i] * b[i]
+    return total
