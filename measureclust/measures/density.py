@@ -13,12 +13,14 @@ import sympy as sp
 
 from .._core.arrays import Floats
 from .._core.errors import InvalidInput, Undecided
+from .._core.formulas import Limit, as_formula, as_limits, as_number, vectorised
 from .._core.validation import real_array
 from .base import Measure
-from .formulas import Limit, as_formula, as_limits, as_number, vectorised
 
 if TYPE_CHECKING:
     from .line.graph import Graph
+
+_Formulas = tuple[tuple[sp.Expr, tuple[Limit, ...]], ...]
 
 
 class Density(Measure):
@@ -36,8 +38,6 @@ class Density(Measure):
 
     Attributes
     ----------
-    expr
-        The expression, without floats. It is None after `from_function`.
     limits
         The triples, with exact ends.
 
@@ -55,8 +55,9 @@ class Density(Measure):
     (4/3, 2/5)
     """
 
-    expr: Any
     limits: tuple[Limit, ...]
+    # The terms of a sum stay side by side, because nesting them would exhaust SymPy's recursion.
+    _formulas: _Formulas
     _given: Callable[[Floats], Any] | None
 
     def __new__(cls, expr: Any = None, *limits: Any, on: Any = None) -> Any:
@@ -71,7 +72,7 @@ class Density(Measure):
     def __init__(self, expr: Any, *limits: Any, on: Any = None) -> None:
         clean = as_limits(limits)
         formula = as_formula(expr, "the density", [symbol for symbol, _, _ in clean])
-        vars(self).update(expr=formula, limits=clean, _given=None)
+        vars(self).update(limits=clean, _formulas=((formula, clean),), _given=None)
 
     @classmethod
     def from_function(cls, f: Callable[[Floats], Any], bounds: Any) -> Density:
@@ -93,13 +94,18 @@ class Density(Measure):
         for axis, (_, lo, hi) in enumerate(limits):
             if (hi - lo).is_infinite:
                 raise InvalidInput(f"bounds must be finite, but are ({lo}, {hi}) on axis {axis}")
-        measure = cls.__new__(cls)
-        vars(measure).update(expr=None, limits=limits, _given=f)
-        return measure
+        return cls._of(limits, given=f)
+
+    @cached_property
+    def expr(self) -> Any:
+        """The formula, without floats. It is None after `from_function`."""
+        if self._given is not None:
+            return None
+        return sp.Add(*(self._extended(*formula) for formula in self._formulas))
 
     @property
     def kind(self) -> str:
-        return "line" if self.expr is not None and self.dimension == 1 else "cells"
+        return "line" if self._given is None and self.dimension == 1 else "cells"
 
     @property
     def dimension(self) -> int:
@@ -169,41 +175,54 @@ class Density(Measure):
         return values.astype(np.float64).reshape(count)
 
     def _scaled(self, weight: Any) -> Density:
-        if self.expr is None:
-            return self.from_function(_Weighted(((float(weight), self),)), _hull(self, self))
-        return Density(as_number(weight, "the weight of a measure") * self.expr, *self.limits)
+        if self._given is not None:
+            terms = tuple((float(weight) * own, part) for own, part in self._functions())
+            return self._of(self.limits, given=_Weighted(terms))
+        factor = as_number(weight, "the weight of a measure")
+        return self._of(self.limits, tuple((factor * f, box) for f, box in self._formulas))
 
     def _plus(self, other: Measure) -> Measure:
         if not isinstance(other, Density):
             return super()._plus(other)
-        hull = _hull(self, other)
-        if self.expr is not None and other.expr is not None:
-            limits = [(x, *ends) for x, ends in zip(self.variables, hull, strict=True)]
-            return Density(self._extended(limits) + other._extended(limits), *limits)
+        hull = tuple(
+            (x, min(lo, other_lo), max(hi, other_hi))
+            for (x, lo, hi), (_, other_lo, other_hi) in zip(self.limits, other.limits, strict=True)
+        )
+        if self._given is None and other._given is None:
+            return self._of(hull, self._formulas + other._formulas)
         if np.isfinite(self.box).all() and np.isfinite(other.box).all():
-            return self.from_function(_Weighted(((1.0, self), (1.0, other))), hull)
+            return self._of(hull, given=_Weighted(self._functions() + other._functions()))
         return super()._plus(other)
 
-    def _extended(self, limits: list[Any]) -> sp.Expr:
-        """The formula in other variables on a larger box, where it is 0 outside its own."""
-        inside = []
-        for (_, lo, hi), (x, outer_lo, outer_hi) in zip(self.limits, limits, strict=True):
+    def _functions(self) -> tuple[tuple[float, Density], ...]:
+        return self._given.terms if isinstance(self._given, _Weighted) else ((1.0, self),)
+
+    @classmethod
+    def _of(cls, limits: tuple[Limit, ...], formulas: _Formulas = (), given: Any = None) -> Density:
+        measure = cls.__new__(cls)
+        vars(measure).update(limits=limits, _formulas=formulas, _given=given)
+        return measure
+
+    def _extended(self, expr: sp.Expr, own: tuple[Limit, ...]) -> sp.Expr:
+        """A formula in this density's variables, and 0 outside its own limits."""
+        inside, renamed = [], {}
+        for (old, lo, hi), (x, outer_lo, outer_hi) in zip(own, self.limits, strict=True):
             inside += [x >= lo] if lo != outer_lo else []
             inside += [x <= hi] if hi != outer_hi else []
-        renamed = {old: new for old, (new, _, _) in zip(self.variables, limits, strict=True)}
-        expr = self.expr.xreplace({old: new for old, new in renamed.items() if old != new})
-        return sp.Piecewise((expr, sp.And(*inside)), (0, True))
+            renamed |= {old: x} if old != x else {}
+        expr = expr.xreplace(renamed)
+        return sp.Piecewise((expr, sp.And(*inside)), (0, True)) if inside else expr
 
     def __setattr__(self, name: str, value: Any) -> None:
         raise AttributeError("a Density is immutable")
 
     def __getstate__(self) -> dict[str, Any]:
         # What is cached holds balls and generated code, which do not pickle.
-        return {name: vars(self)[name] for name in ("expr", "limits", "_given")}
+        return {name: vars(self)[name] for name in ("limits", "_formulas", "_given")}
 
     def __repr__(self) -> str:
         if self.expr is None:
-            return f"Density.from_function({self._given!r}, {_hull(self, self)})"
+            return f"Density.from_function({self._given!r}, {self.box.tolist()})"
         return f"Density({self.expr}, {', '.join(map(str, self.limits))})"
 
 
@@ -215,11 +234,3 @@ class _Weighted:
 
     def __call__(self, points: Floats) -> Any:
         return sum(weight * part._density(points) for weight, part in self.terms)
-
-
-def _hull(first: Density, second: Density) -> list[tuple[sp.Expr, sp.Expr]]:
-    """The ends of the least box around both."""
-    return [
-        (min(one[1], other[1]), max(one[2], other[2]))
-        for one, other in zip(first.limits, second.limits, strict=True)
-    ]

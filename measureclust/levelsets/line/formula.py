@@ -8,8 +8,8 @@ import numpy as np
 
 from ..._core.arrays import Array
 from ..._core.balls import precision
+from ..._core.formulas import as_number
 from ...measures.density import Density
-from ...measures.formulas import as_number
 from ...measures.line.analytic import formula
 from ...measures.line.constants import BITS, X
 from ...measures.line.reals import ZERO, Real, as_float, real

@@ -13,7 +13,7 @@ from flint import arb
 from ..._core.balls import power, sign
 from ..._core.errors import Undecided
 from . import monomials
-from .constants import Phase, X, ball_of, sign_of
+from .constants import Phase, Unknown, X, ball_of, sign_of
 from .monomials import LOG, ONE, Monomial, TooNear, by_growth, compare, growth, times
 from .program import Arithmetic, compiled
 

@@ -20,6 +20,8 @@ from .constants import BITS, TIE_BITS, as_fmpq, as_sympy, ball_of, is_zero
 # Up to this degree, the minimal polynomial is cheap enough to look for a simple form.
 _CHEAP_DEGREE = 24
 _FLOAT_BITS = 54
+# A deep valley may be the difference of large terms, so a tie with 0 gets a closer look.
+_ZERO_BITS = 4096
 
 
 class Real(ABC):
@@ -69,12 +71,12 @@ class Real(ABC):
 
     def sharp(self) -> arb:
         """A ball that fixes all digits of a float, or else one around 0."""
-        for bits in (BITS, TIE_BITS, 4 * TIE_BITS):
+        for bits in (BITS, TIE_BITS, _ZERO_BITS):
             ball = self.ball(bits)
             if self.infinite or ball.rel_accuracy_bits() >= _FLOAT_BITS:
                 return ball
-            if bits >= TIE_BITS and ball.is_finite() and ball.contains(0):
-                return ball
+        if ball.is_finite() and ball.contains(0):
+            return ball
         raise Undecided(f"a value near {self.ball().str(5)} could not be enclosed tightly")
 
     @abstractmethod
@@ -224,6 +226,10 @@ class Order:
                 return 1 if one > other else -1
         if first.degree < math.inf and second.degree < math.inf:
             return _compare_algebraic(first, second)
+        if one.contains(0) and other.contains(0):
+            one, other = first.ball(_ZERO_BITS), second.ball(_ZERO_BITS)
+            if not one.overlaps(other):
+                return 1 if one > other else -1
         if not (first.exact and second.exact and is_zero(first.expression - second.expression)):
             if not (one.is_finite() and other.is_finite()):
                 raise Undecided("the density could not be evaluated at one of its critical points")

@@ -11,8 +11,8 @@ import numpy as np
 import sympy as sp
 from sympy.core.function import AppliedUndef
 
-from .._core.arrays import Floats
-from .._core.errors import InvalidInput
+from .arrays import Floats
+from .errors import InvalidInput
 
 Limit = tuple[sp.Symbol, sp.Expr, sp.Expr]
 
