@@ -22,6 +22,7 @@ from .measures.shapes import Dirac as Dirac
 from .measures.shapes import Indicator as Indicator
 from .measures.shapes import Uniform as Uniform
 from .sets.base import Set as Set
+from .sets.curve import Curve as Curve
 from .sets.interval import Interval as Interval
 from .sets.polygon import Polygon as Polygon
 from .sets.separation import Disjoint as Disjoint
