@@ -1,6 +1,7 @@
 """`cluster`: hand a measure to the engine for its kind."""
 
 from importlib import import_module
+from inspect import signature
 from typing import Any
 
 from .._core.errors import InvalidInput
@@ -37,11 +38,13 @@ def cluster(P: Measure, base: Any = None, *, tau: Any = None, **options: Any) ->
             "or an array of cells in Grid"
         )
     base = as_base(base, tau)
+    kind = P.kind if base.is_builtin or P.kind == "simple" else "custom"
     # Importing on demand spares the user of one engine the libraries of the others.
-    engine = import_module(f".{P.kind}.engine", __package__).cluster
-    unknown = options.keys() - (engine.__kwdefaults__ or {}).keys()
-    if unknown:
-        raise InvalidInput(f"cluster has no option {min(unknown)!r} for this kind of measure")
+    engine = import_module(f".{kind}.engine", __package__).cluster
+    try:
+        signature(engine).bind(P, base, **options)
+    except TypeError as error:
+        raise InvalidInput(f"for this kind of measure, cluster {error}") from None
     forest: ClusterForest = engine(P, base, **options)
     base.require_separated(forest)
     return forest

@@ -110,6 +110,11 @@ class ClusterForest(Sequence["Cluster"]):
         """The number that a cluster had before any pruning."""
         return index if self._origin is None else int(self._origin[index])
 
+    @cached_property
+    def origins(self) -> Indices:
+        """For each cluster, the number that it had before any pruning."""
+        return frozen(np.arange(len(self)) if self._origin is None else self._origin)
+
     def floats(self, name: str) -> Floats:
         """One column as floats, ``prominence`` included."""
         return _as_floats(self._prominence() if name == "prominence" else self.columns[name])
@@ -158,7 +163,7 @@ class ClusterForest(Sequence["Cluster"]):
             self,
             parents=owner[self.parents[kept]],
             columns={name: column[kept] for name, column in self.columns.items()},
-            _origin=kept if self._origin is None else self._origin[kept],
+            _origin=self.origins[kept],
             _owner=owner if self._owner is None else owner[self._owner],
         )
 
@@ -277,7 +282,7 @@ class Cluster:
     @property
     def region(self) -> Any:
         """The cluster as a set."""
-        return self.forest.geometry.region(self.forest.origin(self.index))
+        return self.forest.geometry.region(int(self.forest.origins[self.index]))
 
     def _value(self, name: str) -> Any:
         return self.forest.columns[name].item(self.index)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import math
 import re
 from collections.abc import Iterable
@@ -21,9 +22,9 @@ _LONGEST_EXACT = 24
 def short(number: Any) -> str:
     """An exact number as it is if that is short, and any other to six digits."""
     if not isinstance(number, float) and not getattr(number, "is_Float", False):
-        text = str(number)
-        if len(text) <= _LONGEST_EXACT:
-            return text
+        with contextlib.suppress(ValueError):  # Python refuses to print thousands of digits.
+            if len(text := str(number)) <= _LONGEST_EXACT:
+                return text
     return f"{float(number):.6g}"
 
 
@@ -37,7 +38,7 @@ def summary(cluster: Cluster) -> str:
     forest = cluster.forest
     names = [name for name in ("birth", "peak", "mass", "size") if name in forest.columns]
     values = ", ".join(f"{name} {short(getattr(cluster, name))}" for name in names)
-    where = forest.geometry.describe(forest.origin(cluster.index))
+    where = forest.geometry.describe(int(forest.origins[cluster.index]))
     return f"{cluster.index}: {where}  {values}" if where else f"{cluster.index}: {values}"
 
 

@@ -1,0 +1,116 @@
+"""Curves in the plane, given by formulas."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import shapely
+import sympy as sp
+
+from .._core.arrays import Floats, Mask
+from .._core.errors import InvalidInput
+from .._core.formulas import Limit, as_formula, as_limits, vectorised
+from .base import Set
+from .trace import Trace
+
+
+class Curve(Set):
+    """A continuous, piecewise smooth curve in the plane. It may be closed or cross itself.
+
+    Parameters
+    ----------
+    coordinates
+        ``(x_of_t, y_of_t)``, two SymPy expressions or numbers.
+    limits
+        ``(t, lo, hi)``, with finite ends.
+
+    Examples
+    --------
+    >>> t = sp.Symbol("t")
+    >>> circle = Curve((sp.cos(t), sp.sin(t)), (t, 0, 2 * sp.pi))
+    >>> round(circle.content, 12), circle.contains([(0.6, 0.8), (0, 0)]).tolist()
+    (6.28318530718, [True, False])
+    """
+
+    coordinates: tuple[sp.Expr, ...]
+    limits: Limit
+
+    dimension = 2
+    hausdorff_dimension = 1
+    volume = 0
+
+    def __init__(self, coordinates: Any, limits: Any) -> None:
+        ((t, lo, hi),) = as_limits([limits])
+        if (hi - lo).is_infinite:
+            raise InvalidInput(f"the limits of a curve must be finite, not {lo} and {hi}")
+        if isinstance(coordinates, str) or not np.iterable(coordinates) or len(coordinates) != 2:
+            raise InvalidInput(f"coordinates must be a pair (x_of_t, y_of_t), not {coordinates!r}")
+        formulas = tuple(as_formula(one, "a coordinate of the curve", [t]) for one in coordinates)
+        if not any(formula.has(t) for formula in formulas):
+            raise InvalidInput(f"the curve {formulas} does not depend on {t}; use Point")
+        vars(self).update(coordinates=formulas, limits=(t, lo, hi))
+
+    def at(self, t: Any) -> Floats:
+        """The points for ``n`` values of the parameter, of shape ``(n, 2)``."""
+        column = np.asarray(t, np.float64).reshape(-1, 1)
+        return np.column_stack([function(column) for function in self._functions[:2]])
+
+    def speed(self, t: Floats) -> Floats:
+        """Arc length for each unit of the parameter."""
+        return np.hypot(*(function(t.reshape(-1, 1)) for function in self._functions[2:]))
+
+    def arc(self, lo: Any, hi: Any) -> Curve:
+        """The part between two values of the parameter."""
+        return Curve(self.coordinates, (self.limits[0], lo, hi))
+
+    @cached_property
+    def _functions(self) -> list[Callable[[Floats], Floats]]:
+        t = sp.Dummy(real=True)
+        formulas = [formula.xreplace({self.limits[0]: t}) for formula in self.coordinates]
+        slopes = [formula.diff(t).replace(sp.DiracDelta, lambda *_: 0) for formula in formulas]
+        return [vectorised(formula, [t]) for formula in formulas + slopes]
+
+    @cached_property
+    def trace(self) -> Trace:
+        """A fine polyline along the curve, on which all numerical work starts."""
+        return Trace(self.at, self.speed, float(self.limits[1]), float(self.limits[2]))
+
+    @cached_property
+    def bounds(self) -> tuple[Any, Any]:
+        vertices = self.trace.vertices
+        return tuple(vertices.min(axis=0).tolist()), tuple(vertices.max(axis=0).tolist())
+
+    @cached_property
+    def content(self) -> float:
+        return float(self.trace.integrals(np.ones_like, self.trace.knots).sum())
+
+    def _contains(self, points: Floats) -> Mask:
+        return ~np.isnan(self.trace.parameters(points))
+
+    def _sample(self, n: int, rng: np.random.Generator) -> Floats:
+        return self.at(np.interp(rng.random(n), *self._distribution))
+
+    @cached_property
+    def _distribution(self) -> tuple[Floats, Floats]:
+        return self.trace.distribution(np.ones_like, self.trace.knots)
+
+    def to_shapely(self) -> Any:
+        return shapely.LineString(self.trace.vertices)
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Curve) and self.__reduce__() == other.__reduce__()
+
+    def __hash__(self) -> int:
+        return hash(self.__reduce__())
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Curve, (self.coordinates, self.limits)
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        raise AttributeError("a Curve is immutable")
+
+    def __repr__(self) -> str:
+        return f"Curve({self.coordinates}, {self.limits})"
