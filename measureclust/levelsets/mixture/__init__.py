@@ -1,0 +1,1 @@
+"""The engine for Gaussian mixtures. All its levels are logarithms of densities."""

@@ -1,0 +1,160 @@
+"""Where to look for modes and saddles.
+
+f lies between its strongest bump and m times that. So a level set is close to a union of
+ellipsoids, which is connected through the points where two of them touch.
+"""
+
+import math
+
+import numpy as np
+
+from ..._core.arrays import Floats, Indices, Mask
+from ...measures.gaussians import Gaussians
+
+# Up to this many bumps, every pair is looked at.
+_FEW = 160
+_RANDOM_PROBES = 96
+# A pair whose bumps lie this far below f where they meet does not shape f there.
+_DROWNED = 4.0
+
+
+def representatives(bumps: Gaussians) -> tuple[Indices, Indices]:
+    """A few bumps that stand for all, and for each bump the position of its own among them.
+
+    Where there are many, those of equal shape within half a standard deviation share one.
+    """
+    m = len(bumps.heights)
+    if m <= _FEW:
+        return np.arange(m), np.arange(m)
+    cells = np.floor(2 * (bumps.whiteners @ bumps.means[:, :, None])[:, :, 0])
+    diagonals = bumps.whiteners.diagonal(0, 1, 2)
+    shapes = (bumps.whiteners / diagonals[:, :, None]).reshape(m, -1)
+    keys = np.hstack([cells, np.round(8 * np.log(diagonals)), np.round(8 * shapes)])
+    tallest_first = np.argsort(-bumps.heights, kind="stable")
+    _, first, own = np.unique(keys[tallest_first], axis=0, return_index=True, return_inverse=True)
+    return tallest_first[first], own.ravel()[np.argsort(tallest_first)]
+
+
+def squared_distances(bumps: Gaussians, points: Floats) -> Floats:
+    """``[i, j]`` is the squared distance of point j from bump i, in that bump's metric."""
+    return np.array(
+        [
+            (((points - mean) @ whitener.T) ** 2).sum(axis=1)
+            for mean, whitener in zip(bumps.means, bumps.whiteners, strict=True)
+        ]
+    )
+
+
+def bottlenecks(links: Floats) -> Floats:
+    """For symmetric link levels, the highest level at which each two vertices are connected."""
+    n = len(links)
+    joined = np.full((n, n), np.inf)
+    order = np.zeros(n, np.int64)
+    waiting, best, source = np.arange(1, n), links[0, 1:].copy(), np.zeros(n - 1, np.int64)
+    for count in range(1, n):
+        pick = np.argmax(best)
+        vertex = order[count] = waiting[pick]
+        earlier = order[:count]
+        levels = np.minimum(joined[source[pick], earlier], best[pick])
+        joined[vertex, earlier] = joined[earlier, vertex] = levels
+        waiting, best, source = (np.delete(array, pick) for array in (waiting, best, source))
+        source[links[vertex, waiting] > best] = vertex
+        best = np.maximum(best, links[vertex, waiting])
+    return joined
+
+
+def meetings(bumps: Gaussians, first: Indices, second: Indices) -> tuple[Floats, Floats]:
+    """For pairs of bumps, the point where the lower of the two is highest, and that level.
+
+    It lies on their ridgeline (Ray and Lindsay, 2005), along which one falls as the other rises.
+    """
+    factors = bumps.factors[first]
+    _, ratios, turns = np.linalg.svd(bumps.whiteners[second] @ factors)
+    apart = (bumps.means[second] - bumps.means[first])[:, :, None]
+    # In these coordinates the first bump is standard, and the second is parallel to the axes.
+    target = (turns @ bumps.whiteners[first] @ apart)[:, :, 0]
+    odds, stride = np.zeros((len(first), 1)), 32.0
+    while stride > 1e-15:
+        weights = ratios**2 * np.exp(odds)
+        rest = target / (1 + weights)
+        own = bumps.heights[first] - ((rest * weights) ** 2).sum(axis=1) / 2
+        other = bumps.heights[second] - ((rest * ratios) ** 2).sum(axis=1) / 2
+        odds += np.where(own > other, stride, -stride)[:, None]
+        stride /= 2
+        if stride < 1 and (abs(own - other) * stride < 1e-4).all():
+            break
+    places = bumps.means[first] + (factors @ turns.mT @ (rest * weights)[:, :, None])[:, :, 0]
+    return places, np.minimum(own, other)
+
+
+def neighbours(bumps: Gaussians, levels: Floats, homes: Indices) -> tuple[Indices, Indices]:
+    """The pairs of bumps whose contact may matter, given f and the mode above each mean."""
+    n = len(levels)
+    if n <= _FEW:
+        return np.triu_indices(n, 1)
+    with np.errstate(divide="ignore"):
+        nearness = 1 / np.sqrt(squared_distances(bumps, bumps.means))
+    links = np.minimum.outer(levels, levels) - 0.5 / (nearness + nearness.T) ** 2
+    margins = links - bottlenecks(links)
+    margins[homes[:, None] == homes] = -np.inf
+    return best_pairs(margins, 2, math.log(n))
+
+
+def best_pairs(margins: Floats, each: int, slack: float) -> tuple[Indices, Indices]:
+    """Pairs without a shortfall, and for each row its few best within a slack."""
+    n = len(margins)
+    each = min(each, n - 1)
+    chosen: Mask = np.zeros((n, n), bool)
+    np.put_along_axis(chosen, np.argpartition(-margins, each, axis=1)[:, :each], True, axis=1)
+    chosen = (chosen & (margins >= -slack)) | (margins >= 0)
+    first, second = np.nonzero(np.triu(chosen | chosen.T, 1))
+    return first, second
+
+
+def contacts(
+    whole: Gaussians, bumps: Gaussians, first: Indices, second: Indices
+) -> tuple[Floats, Floats, Floats]:
+    """Where pairs shape f, as starts of ascents; then the ends of paths over the highest contacts.
+
+    Each path runs from a mean to the point where its bump meets another one.
+    """
+    n = len(bumps.heights)
+    places, levels = meetings(bumps, first, second)
+    slack = math.log(len(whole.heights)) + 1
+    shaping = whole.at(places).level < levels + _DROWNED + slack * (n > _FEW)
+    if n <= _FEW:
+        links = np.full((n, n), -np.inf)
+        links[first, second] = links[second, first] = levels
+        wanted = np.zeros((n, n), bool)
+        wanted[best_pairs(links - bottlenecks(links), 6, slack)] = True
+        chosen = wanted[first, second]
+    else:
+        chosen = np.ones(len(first), bool)
+    ends = np.concatenate([first[chosen], second[chosen]])
+    crossings = blends(bumps, np.transpose([first, second])[shaping])
+    return (
+        np.vstack([places[shaping], crossings]),
+        bumps.means[ends],
+        np.tile(places[chosen], (2, 1)),
+    )
+
+
+def blends(bumps: Gaussians, groups: Indices) -> Floats:
+    """For each row of bumps, the top of their product. All critical points are such tops, if
+    the factors are given suitable powers."""
+    precisions = bumps.precisions[groups]
+    pulls = (precisions @ bumps.means[groups][..., None]).sum(axis=1)
+    return np.linalg.solve(precisions.sum(axis=1), pulls)[:, :, 0]
+
+
+def probes(bumps: Gaussians) -> Floats:
+    """Starts of ascents towards the modes that belong to no single bump or pair."""
+    n, d = bumps.means.shape
+    rng = np.random.default_rng(0)
+    sources = np.arange(max(_RANDOM_PROBES, n)) % n
+    noise = rng.standard_normal((len(sources), d, 1)) * (2 / math.sqrt(d))
+    scattered = bumps.means[sources] + (bumps.factors[sources] @ noise)[:, :, 0]
+    nearest = np.argsort(squared_distances(bumps, bumps.means[:_FEW]).T, axis=1)
+    sizes = {min(size, n) for size in (3, 4, d + 1)}
+    centres = [blends(bumps, nearest[:, :size]) for size in sorted(sizes)]
+    return np.vstack([scattered, *centres, blends(bumps, np.arange(n)[None])])

@@ -1,0 +1,150 @@
+"""Masses and areas in the plane: exact along horizontal lines, and adaptive across them."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from ..._core.arrays import Floats, Indices
+from ..._core.kernels import kernel
+from ...trees.walks import depths
+from .basins import Basins, Overlooked, Tree
+from .lines import crossing, integral
+from .sections import Sections, Turns, in_batches, line_of
+
+# Terms this far below the lowest birth, all together, move no boundary noticeably.
+_FAINT = 18.0
+_MOST_HALVINGS = 40
+# Refinement stops at so many lines times the number of bumps and clusters.
+_MOST_WORK = 2**23
+_COARSE_RULE = np.array([1, 0, 4, 0, 1]) / 6
+_FINE_RULE = np.array([1, 4, 2, 4, 1]) / 12
+
+
+class Cut(NamedTuple):
+    """The clusters, apart from the root, on horizontal lines."""
+
+    #: ``[line, 0, cluster]`` is the integral of f, and ``[line, 1, cluster]`` the length.
+    sizes: Floats
+    #: Rows of a line, a cluster, and a place where the line crosses that cluster's boundary.
+    edges: Floats
+
+
+class Quadrature(NamedTuple):
+    """For each cluster its mass and its area, their estimated errors, and the lines used."""
+
+    totals: Floats
+    errors: Floats
+    ys: Floats
+
+
+def cut(basins: Basins, births: Floats, ys: Floats) -> Cut:
+    """Cut the clusters along the lines at heights ``ys``.
+
+    ``births`` lie just above the tree's, so that a line through a saddle is cut there.
+    """
+    bumps, tree = basins.bumps, basins.tree._replace(births=births)
+    floor = births[1] - _FAINT - math.log(len(bumps.heights))
+    depth = depths(tree.parent)
+
+    def batch(rows: slice) -> Cut:
+        origins = np.column_stack([np.zeros_like(ys[rows]), ys[rows]])
+        sections = Sections.along(bumps, origins, np.array([[1.0, 0.0]]), floor)
+        turns = sections.turns(-np.inf, np.inf)
+        places = np.column_stack([turns.places, ys[rows][turns.rows]])
+        clusters = basins.locate(places[turns.peaks])
+        sizes = np.zeros((len(origins), 2, len(births)))
+        edges, lowest = np.empty((2 * depth[clusters].sum(), 3)), np.zeros((len(places), 2), int)
+        count = _descend(sections, turns, clusters, tree, sizes, edges, lowest)
+        torn = np.flatnonzero(lowest[:, 0] != lowest[:, 1])
+        if len(torn):
+            raise Overlooked(places[torn], places[torn - 1], places[torn + 1])
+        return Cut(sizes, edges[:count] + np.array([rows.start, 0, 0]))
+
+    return Cut(*map(np.concatenate, zip(*in_batches(batch, len(ys), bumps), strict=True)))
+
+
+@kernel
+def _descend(
+    sections: Sections,
+    turns: Turns,
+    clusters: Indices,
+    tree: Tree,
+    sizes: Floats,
+    edges: Floats,
+    lowest: Indices,
+) -> int:
+    """Go down both sides of each peak, leaving one cluster after another. Fill a `Cut`, note
+    the cluster in which each valley is reached from either side, and count the edges."""
+    count = 0
+    for number, peak in enumerate(turns.peaks):
+        row = turns.rows[peak]
+        line = line_of(sections, row)
+        for side in (-1, 1):
+            valley = peak + side
+            is_inner = 0 <= valley < len(turns.rows) and turns.rows[valley] == row
+            bottom = turns.places[valley] if is_inner else side * np.inf
+            place, cluster = turns.places[peak], clusters[number]
+            while cluster > 0:
+                leaves = not is_inner or tree.births[cluster] >= turns.levels[valley]
+                end = crossing(line, tree.births[cluster], bottom, place) if leaves else bottom
+                sizes[row, 0, cluster] += integral(line, min(place, end), max(place, end))
+                sizes[row, 1, cluster] += abs(end - place)
+                if not leaves:
+                    lowest[valley, (side + 1) // 2] = cluster
+                    break
+                edges[count, 0], edges[count, 1], edges[count, 2] = row, cluster, end
+                count += 1
+                place, cluster = end, tree.parent[cluster]
+    for row in range(len(sizes)):
+        for cluster in range(len(tree.parent) - 1, 0, -1):
+            sizes[row, 0, tree.parent[cluster]] += sizes[row, 0, cluster]
+            sizes[row, 1, tree.parent[cluster]] += sizes[row, 1, cluster]
+    return count
+
+
+def _first_lines(basins: Basins) -> Floats:
+    """Lines through all modes, on the scale of each bump, and beyond all clusters."""
+    bumps = basins.bumps
+    means, deviations = bumps.means[:, 1:], np.linalg.norm(bumps.factors[:, 1:], axis=2)
+    above = bumps.heights[:, None] + math.log(len(means)) - basins.tree.births[1]
+    reaches = np.sqrt(2 * np.maximum(above, 0)) * deviations
+    # Rounding lets the bumps of a kernel estimate share their lines.
+    spacings = 2.0 ** np.ceil(np.log2(deviations))
+    lines = np.round(means / spacings + np.arange(-3, 4)) * spacings
+    lo, hi = (means - reaches).min(), (means + reaches).max()
+    return np.unique([lo, hi, *lines.clip(lo, hi).ravel(), *basins.modes.places[:, 1]])
+
+
+def integrate(basins: Basins, births: Floats, tolerance: float) -> Quadrature:
+    """Simpson's rule on panels, which are halved while one errs by a share of any cluster."""
+    edges = _first_lines(basins)
+    ys = edges[:-1, None] + np.diff(edges)[:, None] * np.linspace(0, 1, 5)
+    lines, position = np.unique(ys, return_inverse=True)
+    sizes = cut(basins, births, lines).sizes[position.reshape(ys.shape)]
+    totals, errors = np.zeros((2, 2, len(births)))
+    budget = _MOST_WORK // (len(basins.bumps.heights) + len(births))
+    for halving in range(_MOST_HALVINGS + 1):
+        widths = (ys[:, -1] - ys[:, 0])[:, None, None]
+        fine = widths * np.tensordot(_FINE_RULE, sizes, (0, 1))
+        gaps = abs(fine - widths * np.tensordot(_COARSE_RULE, sizes, (0, 1)))
+        shares = (gaps / (totals + fine.sum(axis=0) + 1e-300)).max(axis=(1, 2))
+        room = max(budget - len(lines), 0) // 8 * (halving < _MOST_HALVINGS)
+        rough = np.zeros(len(ys), bool)
+        rough[np.argsort(-shares)[:room]] = True
+        rough &= shares > tolerance
+        totals += fine[~rough].sum(axis=0)
+        errors += gaps[~rough].sum(axis=0)
+        if not rough.any():
+            break
+        between = (ys[rough, :-1] + ys[rough, 1:]) / 2
+        added = cut(basins, births, between.ravel()).sizes.reshape(-1, 4, *totals.shape)
+        ys, sizes = _halves(ys[rough], between), _halves(sizes[rough], added)
+        lines = np.append(lines, between)
+    return Quadrature(totals, errors, np.unique(lines))
+
+
+def _halves(old: Floats, new: Floats) -> Floats:
+    """Panels of five entries, with four more in between, as twice as many panels."""
+    both = np.insert(old, np.arange(1, 5), new, axis=1)
+    return np.concatenate([both[:, :5], both[:, 4:]])

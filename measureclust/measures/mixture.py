@@ -1,0 +1,184 @@
+"""Gaussian mixtures in any dimension."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from .._core.arrays import Floats, frozen
+from .._core.errors import InvalidInput
+from .._core.validation import as_points, as_weights, finite_floats
+from .base import Measure
+from .gaussians import Gaussians
+
+if TYPE_CHECKING:
+    from .density import Density
+
+# Fits in single precision are symmetric only to about this share of the variances.
+_ASYMMETRY = 1e-5
+# A correlation matrix with an eigenvalue below this is singular but for rounding.
+_SINGULAR = 1e-15
+
+
+@dataclass(frozen=True, eq=False, init=False, repr=False)
+class GaussianMixture(Measure):
+    """The measure Σ weights[i] · N(means[i], covariances[i]).
+
+    Parameters
+    ----------
+    weights : (m,) array_like
+        The components' masses. None is negative, and they need not add up to 1.
+    means : (m, d) array_like
+        On the line, a plain list will do.
+    covariances : (m, d, d) array_like
+        Symmetric and positive definite. On the line, a plain list of variances will do.
+
+    Examples
+    --------
+    >>> P = GaussianMixture([1, 3], [-2, 2], [1, 0.25])
+    >>> P.mass, P.density([2]).round(4).tolist()
+    (4.0, [2.3938])
+    """
+
+    weights: Floats
+    means: Floats
+    covariances: Floats
+
+    kind = "mixture"
+
+    def __init__(self, weights: Any, means: Any, covariances: Any) -> None:
+        weights = np.atleast_1d(finite_floats(weights, "weights"))
+        means = as_points(np.atleast_1d(finite_floats(means, "means")), "means")
+        if len(weights) == 1 and means.shape[1] == 1 and np.size(covariances) == means.size**2:
+            means = means.T
+        fields = {
+            "weights": as_weights(weights, len(means)).copy(),
+            "means": means.copy(),
+            "covariances": _as_covariances(covariances, *means.shape),
+        }
+        for name, array in fields.items():
+            object.__setattr__(self, name, frozen(array))
+        with np.errstate(over="ignore"):
+            if self.mass == math.inf:
+                raise InvalidInput("the sum of the weights is too large for a float")
+
+    @classmethod
+    def from_sklearn(cls, model: Any) -> GaussianMixture:
+        """The mixture of a fitted scikit-learn ``GaussianMixture`` or ``BayesianGaussianMixture``.
+
+        Every ``covariance_type`` works.
+        """
+        if not all(hasattr(model, name) for name in ("covariance_type", "covariances_")):
+            raise InvalidInput(
+                f"model must be a fitted Gaussian mixture of scikit-learn, but this "
+                f"{type(model).__name__} has no covariances_; was its fit method called?"
+            )
+        m, d = model.means_.shape
+        covariances = model.covariances_
+        if model.covariance_type in ("diag", "spherical"):
+            covariances = covariances.reshape(m, -1, 1) * np.eye(d)
+        return cls(model.weights_, model.means_, np.broadcast_to(covariances, (m, d, d)))
+
+    @classmethod
+    def from_kde(cls, kde: Any) -> GaussianMixture:
+        """The mixture of a ``scipy.stats.gaussian_kde``, with its weights and bandwidth."""
+        if not all(hasattr(kde, name) for name in ("dataset", "weights", "covariance")):
+            raise InvalidInput(f"kde must be a scipy.stats.gaussian_kde, not {type(kde).__name__}")
+        d, m = kde.dataset.shape
+        return cls(kde.weights, kde.dataset.T, np.broadcast_to(kde.covariance, (m, d, d)))
+
+    @property
+    def dimension(self) -> int:
+        return self.means.shape[1]
+
+    @property
+    def mass(self) -> float:
+        return float(self.weights.sum())
+
+    @cached_property
+    def _factors(self) -> Floats:
+        return np.linalg.cholesky(self.covariances)
+
+    @cached_property
+    def _gaussians(self) -> Gaussians:
+        used = self.weights > 0
+        return Gaussians.weighted(self.weights[used], self.means[used], self._factors[used])
+
+    def log_density(self, points: Any) -> Floats:
+        """The natural logarithm of `density`, which does not underflow far from the means."""
+        return self._gaussians.at(as_points(points, "points", dimension=self.dimension)).level
+
+    def as_density(self) -> Density:
+        """The same measure as a SymPy formula on the whole space, in ``x0``, ``x1`` and so on."""
+        import sympy
+
+        from .density import Density
+
+        variables = sympy.symbols(f"x:{self.dimension}", real=True)
+        terms = []
+        for height, mean, whitener in zip(*self._gaussians, strict=True):
+            white = sympy.Matrix(whitener) * (sympy.Matrix(variables) - sympy.Matrix(mean))
+            terms.append(math.exp(height) * sympy.exp(-white.dot(white) / 2))
+        return Density(sympy.Add(*terms), *((x, -sympy.oo, sympy.oo) for x in variables))
+
+    def _density(self, points: Floats) -> Floats:
+        with np.errstate(over="ignore"):
+            return np.exp(self._gaussians.at(points).level)
+
+    def _sample(self, n: int, rng: np.random.Generator) -> Floats:
+        chosen = rng.choice(len(self.weights), n, p=self.weights / self.mass)
+        noise = rng.standard_normal((n, self.dimension))
+        points = self.means[chosen]
+        # Row by row, because a whole factor for each point would take n d² numbers.
+        for row in range(self.dimension):
+            factors = self._factors[chosen, row, : row + 1]
+            points[:, row] += np.einsum("ij,ij->i", factors, noise[:, : row + 1])
+        return points
+
+    def _scaled(self, weight: Any) -> GaussianMixture:
+        return GaussianMixture(float(weight) * self.weights, self.means, self.covariances)
+
+    def _plus(self, other: Measure) -> Measure:
+        if not isinstance(other, GaussianMixture):
+            return super()._plus(other)
+        return GaussianMixture(
+            np.concatenate([self.weights, other.weights]),
+            np.concatenate([self.means, other.means]),
+            np.concatenate([self.covariances, other.covariances]),
+        )
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return GaussianMixture, (self.weights, self.means, self.covariances)
+
+    def __repr__(self) -> str:
+        m, d = self.means.shape
+        return f"GaussianMixture({m} component{'s' * (m > 1)} in R^{d}, mass {self.mass:.6g})"
+
+
+def _as_covariances(values: Any, m: int, d: int) -> Floats:
+    """New ``(m, d, d)`` matrices that are exactly symmetric, and positive definite."""
+    matrices = finite_floats(values, "covariances")
+    if (d == 1 and matrices.size == m) or (m == 1 and matrices.shape == (d, d)):
+        matrices = matrices.reshape(m, d, d)
+    if matrices.shape != (m, d, d):
+        raise InvalidInput(
+            f"covariances must have shape {(m, d, d)} to match the means, not {matrices.shape}"
+        )
+    variances = np.diagonal(matrices, axis1=1, axis2=2)
+    _require((variances > 0).all(axis=1), "has a variance that is not positive")
+    scales = np.sqrt(variances)
+    correlations = matrices / scales[:, :, None] / scales[:, None, :]
+    _require((abs(correlations - correlations.mT) <= _ASYMMETRY).all((1, 2)), "is not symmetric")
+    if d > 1:
+        least = np.linalg.eigvalsh((correlations + correlations.mT) / 2)[:, 0]
+        _require(least > d * _SINGULAR, "is singular or not positive definite")
+    return np.where(matrices == matrices.mT, matrices, matrices / 2 + matrices.mT / 2)
+
+
+def _require(holds: Any, fault: str) -> None:
+    if not holds.all():
+        raise InvalidInput(f"covariances[{np.argmin(holds)}] {fault}")
