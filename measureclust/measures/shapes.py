@@ -12,9 +12,9 @@ import numpy as np
 
 from .._core.arrays import Floats
 from .._core.errors import InvalidInput
+from .._core.rope import Rope
 from ..sets.base import Set
 from ..sets.numbers import as_number, is_exact, symbolic, to_float
-from ..sets.rope import Rope
 from ..sets.solids import Point
 from ..sets.union import as_set
 from .base import Measure, Sum

@@ -50,7 +50,7 @@ def as_coordinates(values: Any, name: str) -> tuple[Any, ...]:
     if isinstance(values, np.ndarray):
         values = values.tolist()
     if isinstance(values, str | bytes) or not (
-        isinstance(values, Iterable) or hasattr(values, "shape") and values.shape
+        isinstance(values, Iterable) or (hasattr(values, "shape") and values.shape)
     ):
         values = (values,)
     coordinates = tuple([as_number(value, f"a coordinate of {name}") for value in values])

@@ -44,14 +44,15 @@ class Reals:
         return Reals(values, np.zeros(len(values)), values.__getitem__)
 
     @staticmethod
-    def of(given: Sequence[Any], rounded: Any = None) -> Reals:
-        """Finite numbers as users give them. ``rounded`` has their nearest floats, if known."""
-        value = np.array([to_float(x) for x in given] if rounded is None else rounded, np.float64)
+    def of(given: Sequence[Any]) -> Reals:
+        """Finite numbers as users give them."""
         items = objects(given)
         if set(map(type, given)) <= {int, float}:
+            value = items.astype(np.float64)
             doubtful = items != value
         else:
-            doubtful = np.array([not _is_float(x) for x in given], bool)
+            value = np.array([to_float(x) for x in given])
+            doubtful = np.array([not _is_float(x) for x in given])
         error = np.where(doubtful, _ULP * np.abs(value) + _TINY, 0)
         return Reals(value, error, lambda index: objects(map(numbers.exact, items[index])))
 

@@ -10,10 +10,10 @@ import numpy as np
 
 from .._core.arrays import Floats, Indices, Mask
 from .._core.errors import InvalidInput
+from .._core.rope import Rope
 from .base import Set, Shape, by_rejection
 from .interval import Interval, merged
 from .numbers import compare
-from .rope import Rope
 
 _MOST_SHOWN = 4
 

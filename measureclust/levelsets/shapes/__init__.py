@@ -1,0 +1,1 @@
+"""The engine for weighted sums of indicators of sets."""

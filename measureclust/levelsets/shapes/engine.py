@@ -1,0 +1,135 @@
+"""The clustering of a step function: cells are peaks, and the contacts that join them passes."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from ..._core.arrays import Array, Floats, Indices
+from ...axioms.bases import ClusteringBase, as_base
+from ...axioms.families import Balls, DyadicBoxes
+from ...measures.base import Measure
+from ...sets.base import Set
+from ...sets.numbers import as_number, is_exact, symbolic, to_float
+from ...sets.overlay import overlay
+from ...sets.overlays.base import Blocks, Overlay, Passes, combined
+from ...trees.forest import Accuracy, ClusterForest
+from ...trees.geometry import Geometry
+from ...trees.sweep import sweep
+from ...trees.walks import clusters_at, subtree_sums
+
+
+def cluster(P: Measure, base: ClusteringBase) -> ClusterForest:
+    """The forest of a measure whose terms are all full-dimensional indicators or uniform."""
+    return marked_forest(P, base, np.empty((0, P.dimension)))[0]
+
+
+def marked_forest(P: Measure, base: ClusteringBase, marks: Floats) -> tuple[ClusterForest, Indices]:
+    """The forest with a peak of infinite height at each mark, and the leaf of each mark.
+
+    The marks are points at which the density is positive.
+    """
+    cells, passes = _cells_and_passes(P, base)
+    count, top = len(cells.rank), cells.rank.max() + 1
+    under = cells.highest_at(marks) if len(marks) else passes.first[:0]
+    passes = combined(passes, Passes(under, count + np.arange(len(marks)), cells.rank[under]))
+    rank = np.append(cells.rank, np.full(len(marks), top))
+    peaks, index = np.flatnonzero(rank), np.cumsum(rank > 0) - 1
+    skeleton = sweep(rank[peaks], index[passes.first], index[passes.second], passes.rank)
+    parent, births = skeleton.parent, skeleton.births(passes.rank, 0)
+    owner = np.full(len(rank), -1)
+    owner[peaks] = clusters_at(parent, births, skeleton.home, rank[peaks])
+    summits = rank[peaks[skeleton.summit]]
+    columns = {
+        "birth": cells.levels.column(births),
+        "peak": cells.levels.column(summits.clip(max=top - 1)),
+        "mass": _with_descendants(parent, cells.masses(owner, len(parent))),
+    }
+    tolerance = 0.0 if cells.levels.is_exact else float(np.spacing(columns["peak"].max()))
+    columns["peak"][summits == top] = symbolic(np.inf) if cells.levels.is_exact else np.inf
+    geometry = _Cells(cells, owner[:count], parent)
+    accuracy = _accuracy(P.terms, cells, columns["mass"])
+    return ClusterForest(parent, columns, geometry, accuracy, tolerance), owner[count:]
+
+
+def _accuracy(terms: Any, cells: Overlay, masses: Array) -> Accuracy:
+    """Rounded masses leave the tree proved. Rounded heights and sampled volumes may not."""
+    if not cells.is_proved or any(type(part.height) is float for _, part in terms):
+        return "numerical"
+    return "exact" if masses.dtype == object else "certified"
+
+
+def level_components(P: Measure, base: Any = None) -> list[tuple[Any, list[Set]]]:
+    """Each positive value of the density, rising, with the components of {f ≥ value}."""
+    cells, passes = _cells_and_passes(P, as_base(base))
+    levels, passes = cells.levels.column(np.arange(1, cells.rank.max() + 1)), passes.sorted()
+    return [
+        (level, cells.components(passes, np.flatnonzero(cells.rank >= rank)))
+        for rank, level in enumerate(levels.tolist(), 1)
+    ]
+
+
+def _cells_and_passes(P: Measure, base: ClusteringBase) -> tuple[Overlay, Passes]:
+    family = base.require_builtin("shapes", P.dimension)
+    name = {Balls: "balls", DyadicBoxes: "dyadic"}.get(type(family), "convex")
+    terms: Any = P.terms
+    cells = overlay((_density(weight, part.height), part.set) for weight, part in terms)
+    return cells, cells.passes(Blocks(name, getattr(family, "p", 2), family.tau))
+
+
+def _density(weight: Any, height: Any) -> Any:
+    weight = as_number(weight, "the weight of a measure")
+    if type(height) is int:
+        return weight
+    if is_exact(weight) and is_exact(height):
+        return symbolic(weight) * height
+    return as_number(to_float(weight) * to_float(height), "the density on a set")
+
+
+def _with_descendants(parent: Indices, own: Array) -> Array:
+    if own.dtype != object:
+        return subtree_sums(parent, own)
+    import sympy
+
+    below: dict[int, list[Any]] = {}
+    for node, up in reversed(list(enumerate(parent.tolist()))):
+        if node in below:
+            own[node] = sympy.Add(own[node], *below.pop(node))
+        below.setdefault(up, []).append(own[node])
+    return own
+
+
+@dataclass(frozen=True, eq=False)
+class _Cells(Geometry):
+    """The cells of an overlay, each with the deepest cluster that holds it, or -1."""
+
+    cells: Overlay
+    owner: Indices
+    parent: Indices
+
+    def __post_init__(self) -> None:
+        d = self.cells.dimension
+        vars(self).update(dimension=d, picture={1: "line", 2: "plane"}.get(d))
+
+    @cached_property
+    def _runs(self) -> tuple[Indices, Indices, Indices]:
+        """The cells sorted by cluster, and where each cluster's subtree starts and stops."""
+        order, nodes = np.argsort(self.owner), np.arange(len(self.parent))
+        ends = nodes + subtree_sums(self.parent, np.ones_like(nodes))
+        return order, *(np.searchsorted(self.owner[order], bound) for bound in (nodes, ends))
+
+    def region(self, index: int) -> Set:
+        order, starts, stops = self._runs
+        return self.cells.region(order[starts[index] : stops[index]], self)
+
+    def locate(self, points: Floats) -> Indices:
+        return np.append(self.owner, -1)[self.cells.highest_at(points)]
+
+    def level(self, points: Floats) -> Floats:
+        return self.cells.levels.floats(
+            np.append(self.cells.rank, 0)[self.cells.highest_at(points)]
+        )
+
+    def describe(self, index: int) -> str:
+        return str(self.region(index)) if self.dimension == 1 else ""

@@ -1,0 +1,1 @@
+"""Cutting a weighted sum of sets into cells of constant level: one module for each geometry."""

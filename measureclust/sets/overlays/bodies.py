@@ -1,0 +1,262 @@
+"""The overlay of balls and boxes in any dimension: its cells are their intersections."""
+
+from __future__ import annotations
+
+from functools import cached_property
+from itertools import combinations
+from typing import Any
+
+import numpy as np
+from scipy.sparse import csr_array
+
+from ..._core.arrays import Array, Floats, Indices
+from ..._core.errors import InvalidInput, Undecided
+from ..base import Set
+from ..convex import Body, body, gap_sign, is_within, joint_gap_sign
+from ..exact import ZERO, exact
+from ..numbers import to_float
+from ..reals import objects
+from ..search import BoxTree, boxes_of, candidate_pairs, holders
+from ..union import union
+from .base import Blocks, Overlay, Passes, Patch, Terms, parts_of, symbolic_sums
+from .levels import Weights
+from .touching import common_box, touch_joins
+from .volumes import closed_form_volume, spread_points
+
+MOST_INTERSECTIONS = 20_000
+_POINTS_IN_ALL = 2**21
+Cell = frozenset[int]
+
+
+class BodyOverlay(Overlay):
+    """Balls and boxes. A cell is the intersection of the bodies in its ``core``.
+
+    Cells overlap, and a point counts for the highest one that holds it. No body of a core contains
+    another, so nested bodies give no more cells than there are bodies.
+    """
+
+    def __init__(self, terms: Terms) -> None:
+        super().__init__(terms)
+        self.parts, term = parts_of(terms)
+        self._term, self._bodies = term.tolist(), list(map(body, self.parts))
+        self._relate_pairs()
+        self._list_cells()
+        weights = Weights([weight for weight, _ in terms])
+        sums = weights.zeros(len(self.cores))
+        for cell, core in enumerate(self.cores):
+            sums[cell] = weights.steps[list(self._terms_on(core))].sum()
+        self.rank, self.levels = weights.ranked(sums)
+
+    def _relate_pairs(self) -> None:
+        """For each body: those around it, those that cross it, and those that only touch it."""
+        self._around = [{i} for i in range(len(self.parts))]
+        self._crossing: list[set[int]] = [set() for _ in self.parts]
+        self._touching: list[set[int]] = [set() for _ in self.parts]
+        for i, j in np.column_stack(candidate_pairs(self.parts)).tolist():
+            a, b = self._bodies[i], self._bodies[j]
+            gap = gap_sign(a, b)
+            if gap < 0 and is_within(a, b):
+                self._around[i].add(j)
+            elif gap < 0 and is_within(b, a):
+                self._around[j].add(i)
+            elif gap <= 0:
+                neighbours = self._crossing if gap < 0 else self._touching
+                neighbours[i].add(j)
+                neighbours[j].add(i)
+
+    def _closure(self, core: Cell) -> set[int]:
+        return set().union(*(self._around[i] for i in core))
+
+    def _terms_on(self, core: Cell) -> set[int]:
+        return {self._term[i] for i in self._closure(core)}
+
+    def _reduced(self, members: Cell) -> Cell:
+        return members - set().union(*(self._around[i] - {i} for i in members))
+
+    def _list_cells(self) -> None:
+        """List the intersections with interior, and their volumes if all have a closed form."""
+        self.cores: list[Cell] = [frozenset([i]) for i in range(len(self.parts))]
+        self._whole_volumes: list[Any] = []
+        pairs = [(i, j) for i, others in enumerate(self._crossing) for j in others if i < j]
+        if not any(self._crossing[i] & self._crossing[j] for i, j in pairs):
+            lenses = [
+                closed_form_volume(self._bodies[i], self._bodies[j], self.is_exact)
+                for i, j in pairs
+            ]
+            if all(lens is not None for lens in lenses):
+                self.cores += map(frozenset, pairs)
+                self._whole_volumes = [*(part.volume for part in self.parts), *lenses]
+                return
+        # A second part of a term adds no height, so its intersections are needed for volumes only.
+        self.is_proved, seen = False, set(self.cores)
+        for core in self.cores:
+            present = self._terms_on(core)
+            for other in sorted(set.intersection(*(self._crossing[i] for i in core))):
+                larger = core | {other}
+                if self._term[other] not in present and larger not in seen:
+                    seen.add(larger)
+                    if len(larger) == 2 or self._gap_sign(core, frozenset([other])) < 0:
+                        self.cores.append(larger)
+            if len(self.cores) > len(self.parts) + MOST_INTERSECTIONS:
+                raise InvalidInput(
+                    f"the balls and boxes overlap in more than {MOST_INTERSECTIONS:,} ways"
+                )
+
+    def _convex(self, core: Cell) -> list[Body]:
+        """The balls of a core, and the intersection of its boxes."""
+        members = [self._bodies[i] for i in core]
+        boxes = [member for member in members if not member.is_ball]
+        return [member for member in members if member.is_ball] + [common_box(boxes)] * bool(boxes)
+
+    def _gap_sign(self, first: Cell, second: Cell, tau: Any = ZERO) -> int:
+        """The sign of the gap between two cells. Without ``tau``, no two bodies may just touch."""
+        if tau == 0:
+            first, second = self._reduced(first | second), frozenset()
+        these, those = self._convex(first), self._convex(second)
+        if len(these) + len(those) <= 2:
+            return gap_sign(*these, *those, tau) if len(these + those) == 2 else -1
+        if any(gap_sign(a, b, tau) >= 0 for a in these for b in those):
+            return 1
+        return joint_gap_sign(these, those, tau)
+
+    def _are_joined(self, first: Cell, second: Cell, blocks: Blocks) -> bool:
+        if blocks.tau is not None:
+            return self._gap_sign(first, second, exact(blocks.tau)) < 0
+        core, touch = self._reduced(first | second), False
+        for i, j in combinations(core, 2):
+            if j not in self._crossing[i] and j not in self._touching[i]:
+                return False
+            touch |= j in self._touching[i]
+        if not touch:
+            return self._gap_sign(first, second) < 0
+        nearby = set().union(*(self._crossing[i] | self._touching[i] for i in core)) - core
+        others = [self._bodies[i] for i in nearby]
+        return touch_joins(self._convex(first), self._convex(second), others, blocks)
+
+    @cached_property
+    def boxes(self) -> Floats:
+        """A box around each cell."""
+        lo, hi = np.hsplit(boxes_of(self.parts), 2)
+        return np.array([[*lo[list(c)].max(axis=0), *hi[list(c)].min(axis=0)] for c in self.cores])
+
+    def passes(self, blocks: Blocks) -> Passes:
+        """A maximum spanning forest: a contact is examined only if it would join something new."""
+        from scipy.cluster.hierarchy import DisjointSet
+
+        reach = 0.0 if blocks.tau is None else to_float(blocks.tau)
+        candidates = self.joining(*BoxTree(self.boxes).pairs(reach))
+        sizes = np.array([len(core) for core in self.cores])
+        order = np.lexsort((sizes[candidates.first] + sizes[candidates.second], -candidates.rank))
+        joined, chosen = DisjointSet(range(len(self.cores))), []
+        pairs = list(
+            zip(
+                order.tolist(),
+                candidates.first[order].tolist(),
+                candidates.second[order].tolist(),
+                strict=True,
+            )
+        )
+        for run in np.split(
+            np.arange(len(order)), np.flatnonzero(np.diff(candidates.rank[order])) + 1
+        ):
+            doubts = []
+            for index, a, b in (pairs[i] for i in run):
+                try:
+                    if not joined.connected(a, b) and self._are_joined(
+                        self.cores[a], self.cores[b], blocks
+                    ):
+                        joined.merge(a, b)
+                        chosen.append(index)
+                except Undecided as doubt:
+                    doubts.append((a, b, doubt))
+            for a, b, error in doubts:
+                if not joined.connected(a, b):
+                    raise error
+        return Passes(*(column[np.array(chosen, np.int64)] for column in candidates))
+
+    @cached_property
+    def _own_volumes(self) -> Array:
+        """For each cell, the volume of the points that count for it."""
+        if not self.is_proved:
+            return self._sampled_volumes()
+        own = self._whole_volumes.copy() if self.is_exact else list(map(float, self._whole_volumes))
+        closures = list(map(self._closure, self.cores))
+        index = {core: cell for cell, core in enumerate(self.cores)}
+        for cell in sorted(range(len(own)), key=lambda cell: -len(closures[cell])):
+            members = closures[cell]
+            pairs = (
+                frozenset([i, j]) for i in members for j in self._crossing[i] & members if i < j
+            )
+            for larger in {*members, *map(index.__getitem__, pairs)} - {cell}:
+                own[larger] -= own[cell]
+        return objects(own) if self.is_exact else np.maximum(own, 0.0)
+
+    def _sampled_volumes(self) -> Floats:
+        """Each body shares its volume among the cells, by evenly spread points."""
+        count = int(np.clip(_POINTS_IN_ALL // len(self.parts), 2**8, 2**18))
+        draws = [spread_points(part, count) for part in self.parts]
+        volumes = [
+            float(part.volume) / len(draw) for part, draw in zip(self.parts, draws, strict=True)
+        ]
+        points = np.concatenate(draws)
+        depth = np.bincount(holders(self.parts, points)[0], minlength=len(points))
+        shares = np.repeat(volumes, list(map(len, draws))) / depth.clip(min=1)
+        return np.bincount(self.highest_at(points) + 1, shares, len(self.cores) + 1)[1:]
+
+    def volumes(self, cells: Indices, group: Indices, count: int) -> Array:
+        own = self._own_volumes[cells]
+        return (
+            symbolic_sums(group, count, own)
+            if own.dtype == object
+            else np.bincount(group, own, count)
+        )
+
+    def cells_at(self, points: Floats) -> tuple[Indices, Indices]:
+        (point, member), count = holders(self.parts, points), len(points)
+        sizes = np.array([len(core) for core in self.cores])
+        members = [i for core in self.cores for i in core]
+        cores = csr_array(
+            (np.ones(len(members), np.int32), members, np.append(0, np.cumsum(sizes)))
+        )
+        inside = csr_array(
+            (np.ones(len(point), np.int32), (point, member)), (count, len(self.parts))
+        )
+        shared = (inside @ cores.T).tocoo()
+        whole = shared.data == sizes[shared.col]
+        return shared.row[whole], shared.col[whole]
+
+    def region(self, cells: Indices, origin: Any = None) -> Set:
+        return BodyPatch(self, cells, origin)
+
+    def whole_parts(self, cells: Indices) -> tuple[Set, ...] | None:
+        """The largest bodies among some cells, if they cover all of them."""
+        cores = [self.cores[cell] for cell in cells]
+        whole = {i for core in cores if len(core) == 1 for i in core}
+        if not all(self._closure(core) & whole for core in cores):
+            return None
+        return tuple(self.parts[i] for i in sorted(whole) if len(self._around[i] & whole) == 1)
+
+
+class BodyPatch(Patch):
+    """A union of intersections of balls and boxes. Unless it has `pieces`, its bounds are loose."""
+
+    overlay: BodyOverlay
+
+    @cached_property
+    def pieces(self) -> tuple[Set, ...] | None:
+        return self.overlay.whole_parts(self.cells)
+
+    @property
+    def bounds(self) -> tuple[Any, Any]:
+        if self.pieces:
+            return union(self.pieces).bounds
+        lo, hi = np.hsplit(self.overlay.boxes[self.cells], 2)
+        return tuple(lo.min(axis=0).tolist()), tuple(hi.max(axis=0).tolist())
+
+    def to_shapely(self) -> Any:
+        import shapely
+
+        parts, cores = self.overlay.parts, (self.overlay.cores[cell] for cell in self.cells)
+        return shapely.union_all(
+            [shapely.intersection_all([parts[i].to_shapely() for i in c]) for c in cores]
+        )

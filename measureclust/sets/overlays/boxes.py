@@ -1,0 +1,229 @@
+"""The overlay of boxes in any dimension, and of intervals: its cells are boxes."""
+
+from __future__ import annotations
+
+import math
+from functools import cached_property, reduce
+from operator import add, mul
+from typing import Any
+
+import numpy as np
+
+from ..._core.arrays import Array, Floats, Indices, Mask
+from ..._core.errors import InvalidInput
+from ..base import Set
+from ..exact import exact, is_dyadic, rounded, to_sympy
+from ..interval import Interval
+from ..reals import Reals, distinct, representatives
+from ..search import BoxTree, widened
+from ..solids import Ball, Box
+from ..union import union
+from .base import Blocks, Overlay, Passes, Patch, Terms, parts_of, symbolic_sums
+from .levels import Weights
+
+MOST_CELLS = 5_000_000
+
+
+def is_box(part: Set) -> bool:
+    """Whether a set is a box, under whatever name."""
+    return isinstance(part, Box | Interval) or (
+        isinstance(part, Ball) and (part.p == math.inf or part.dimension == 1)
+    )
+
+
+def _ends(part: Any) -> tuple[Any, ...]:
+    """The lower and then the upper bounds. Those of a ball are not rounded."""
+    if not isinstance(part, Ball):
+        return part._numbers
+    center, radius = [exact(x) for x in part.center], exact(part.radius)
+    return tuple(to_sympy(x + way * radius) for way in (-1, 1) for x in center)
+
+
+class BoxOverlay(Overlay):
+    """Boxes. A cell's ``lo`` and ``hi`` are indices into the sorted ``ticks`` of each axis."""
+
+    def __init__(self, terms: Terms) -> None:
+        super().__init__(terms)
+        (parts, term), d = parts_of(terms), self.dimension
+        ends, self.ticks, boxes = (
+            list(map(_ends, parts)),
+            [],
+            np.empty((2, len(parts), d), np.int64),
+        )
+        for axis in range(d):
+            values = Reals.of([end[axis] for end in ends] + [end[d + axis] for end in ends])
+            ranks = values.ranks()
+            boxes[:, :, axis] = ranks.reshape(2, -1)
+            self.ticks.append(values[representatives(ranks)])
+        weights = Weights([weight for weight, _ in terms])
+        self.lo, self.hi, sums = self._cut(boxes[0], boxes[1], term, weights)
+        self.rank, self.levels = weights.ranked(sums)
+
+    def _cut(
+        self, lo: Indices, hi: Indices, term: Indices, weights: Weights
+    ) -> tuple[Indices, Indices, Array]:
+        """Halve each cell at the median face within it, until no box covers only a part of it."""
+        low, high, sums = lo.min(axis=0)[None], hi.max(axis=0)[None], weights.zeros(1)
+        cell, box, done, terms = (
+            np.zeros(len(lo), np.int64),
+            np.arange(len(lo)),
+            [],
+            len(weights.steps),
+        )
+        size = hi.max() + 1
+        while len(low):
+            if len(cell) + sum(len(leaves) for leaves, _, _ in done) > MOST_CELLS:
+                raise InvalidInput(f"the boxes cut each other into more than {MOST_CELLS:,} cells")
+            inner = np.stack([lo[box] > low[cell], hi[box] < high[cell]])
+            keys = cell * terms + term[box]
+            covered = distinct(keys[~inner.any(axis=(0, 2))])
+            np.add.at(sums, covered // terms, weights.steps[covered % terms])
+            cutting = ~np.isin(keys, covered)
+            cell, box, inner = cell[cutting], box[cutting], inner[:, cutting]
+            faces = np.column_stack([np.bincount(cell, n, len(low)) for n in inner.sum(axis=0).T])
+            axis, count = faces.argmax(axis=1), faces.max(axis=1).astype(np.int64)
+            leaf = (count == 0) & (sums != 0)
+            done.append((low[leaf], high[leaf], sums[leaf]))
+            own = np.stack([lo[box, axis[cell]], hi[box, axis[cell]]])
+            places = np.sort((cell * size + own)[inner[:, np.arange(len(cell)), axis[cell]]])
+            split = np.flatnonzero(count)
+            middle = places[(np.cumsum(count) - (count + 1) // 2)[split]] % size
+            cell, rows = (np.cumsum(count > 0) - 1)[cell], np.arange(len(split))
+            below, above = own[0] < middle[cell], own[1] > middle[cell]
+            low, high, sums = (np.concatenate([x[split], x[split]]) for x in (low, high, sums))
+            high[rows, axis[split]] = low[rows + len(split), axis[split]] = middle
+            cell, box = (
+                np.append(cell[below], cell[above] + len(split)),
+                np.append(box[below], box[above]),
+            )
+        low, high, sums = map(np.concatenate, zip(*done, strict=True))
+        order = np.lexsort(low.T[::-1])
+        return low[order], high[order], sums[order]
+
+    @cached_property
+    def boxes(self) -> Floats:
+        """The cells in floats."""
+        columns = [
+            (ticks, end[:, axis])
+            for end in (self.lo, self.hi)
+            for axis, ticks in enumerate(self.ticks)
+        ]
+        return np.column_stack([ticks.value[index] for ticks, index in columns])
+
+    def passes(self, blocks: Blocks) -> Passes:
+        first, second = BoxTree(np.hstack([self.lo, self.hi]).astype(np.float64)).pairs()
+        start = np.maximum(self.lo[first], self.lo[second])
+        flat = start == np.minimum(self.hi[first], self.hi[second])
+        if blocks.tau is None and blocks.name != "convex":
+            fits = np.full(len(first), blocks.are_boxes)
+            for axis, ticks in enumerate(self.ticks if blocks.name == "dyadic" else []):
+                dyadic = np.array([is_dyadic(tick) for tick in ticks.exact()])
+                fits &= dyadic[start[:, axis]] | ~flat[:, axis]
+            fits |= flat.sum(axis=1) == 1
+            first, second = first[fits], second[fits]
+        passes = self.joining(first, second)
+        if blocks.tau is None:
+            return passes
+        cells, boxes = np.arange(len(self.rank)), widened(self.boxes)
+        return self.with_near(
+            passes, blocks.tau, cells, boxes, lambda a, b: self._are_near(a, b, blocks.tau)
+        )
+
+    def _are_near(self, first: Indices, second: Indices, tau: Any) -> Mask:
+        start, stop = (
+            np.maximum(self.lo[first], self.lo[second]),
+            np.minimum(self.hi[first], self.hi[second]),
+        )
+        gaps = [
+            (t[start[:, i]] - t[stop[:, i]]) * (start[:, i] > stop[:, i])
+            for i, t in enumerate(self.ticks)
+        ]
+        reach = Reals.of([tau])[0 * first]
+        return (reduce(add, (gap * gap for gap in gaps)) - reach * reach).sign() < 0
+
+    def volumes(self, cells: Indices, group: Indices, count: int) -> Array:
+        sides = (t[self.hi[cells, i]] - t[self.lo[cells, i]] for i, t in enumerate(self.ticks))
+        volumes = reduce(mul, sides)
+        if self.is_exact:
+            return symbolic_sums(group, count, volumes.exact())
+        return np.bincount(group, volumes.refined(1e-12 * volumes.value).value, count)
+
+    @cached_property
+    def _tree(self) -> BoxTree:
+        return BoxTree(self.boxes)
+
+    def cells_at(self, points: Floats) -> tuple[Indices, Indices]:
+        return self._tree.query(np.hstack([points, points]))
+
+    def region(self, cells: Indices, origin: Any = None) -> Set:
+        return BoxPatch(self, cells, origin)
+
+    def corners(self, index: Indices) -> list[tuple[Any, ...]]:
+        """The points with some rows of indices into the ticks."""
+        shown = to_sympy if self.is_exact else rounded
+        axes = (map(shown, ticks.exact(index[:, axis])) for axis, ticks in enumerate(self.ticks))
+        return list(zip(*axes, strict=True))
+
+
+class BoxPatch(Patch):
+    """A union of boxes without common interior."""
+
+    overlay: BoxOverlay
+
+    @cached_property
+    def pieces(self) -> tuple[Set, ...]:
+        corners = (
+            self.overlay.corners(end[self.cells]) for end in (self.overlay.lo, self.overlay.hi)
+        )
+        return tuple(map(Box, *corners))
+
+    @cached_property
+    def bounds(self) -> tuple[Any, Any]:
+        lo, hi = self.overlay.lo[self.cells].min(axis=0), self.overlay.hi[self.cells].max(axis=0)
+        lower, upper = self.overlay.corners(np.stack([lo, hi]))
+        return lower, upper
+
+    def _sample(self, n: int, rng: np.random.Generator) -> Floats:
+        lo, hi = np.hsplit(self.overlay.boxes[self.cells], 2)
+        volumes = (hi - lo).prod(axis=1)
+        chosen = rng.choice(len(lo), n, p=volumes / volumes.sum())
+        return rng.uniform(lo[chosen], hi[chosen])
+
+
+class LineOverlay(BoxOverlay):
+    """Intervals. The cells lie in order, and their unions are intervals again."""
+
+    def _cut(
+        self, lo: Indices, hi: Indices, term: Indices, weights: Weights
+    ) -> tuple[Indices, Indices, Array]:
+        time, change = np.append(lo, hi), np.repeat([1, -1], len(lo))
+        sums = weights.running_sums(int(hi.max()), time, np.tile(term, 2), change)
+        cells = np.flatnonzero(sums != 0)
+        return cells[:, None], cells[:, None] + 1, sums[cells]
+
+    def passes(self, blocks: Blocks) -> Passes:
+        if blocks.tau is None:
+            first = np.flatnonzero(self.hi[:-1, 0] == self.lo[1:, 0])
+            return self.joining(first, first + 1)
+        # In a level set, neighbours are cells with only lower cells between them.
+        rank, pairs, visible = self.rank.tolist(), [], [0]
+        for cell in range(1, len(rank)):
+            while visible:
+                pairs.append((visible[-1], cell))
+                if rank[visible[-1]] > rank[cell]:
+                    break
+                visible.pop()
+            visible.append(cell)
+        first, second = np.array(pairs, np.int64).reshape(-1, 2).T
+        near = self._are_near(first, second, blocks.tau)
+        return self.joining(first[near], second[near])
+
+    def region(self, cells: Indices, origin: Any = None) -> Set:
+        lo, hi = self.lo[np.sort(cells)], self.hi[np.sort(cells)]
+        gap = lo[1:, 0] != hi[:-1, 0]
+        ends = zip(
+            self.corners(lo[np.append(True, gap)]),
+            self.corners(hi[np.append(gap, True)]),
+            strict=True,
+        )
+        return union(Interval(start, stop) for (start,), (stop,) in ends)

@@ -1,0 +1,108 @@
+"""Where segments and circles meet."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from ..._core.arrays import Floats, Indices
+from ..reals import Reals, where
+from ..search import BoxTree, widened
+from .outline import Vectors
+
+
+class Crossings(NamedTuple):
+    """Points that each lie on the curves ``first`` and ``second``. They may repeat."""
+
+    points: Vectors
+    first: Indices
+    second: Indices
+
+
+def spanning(a: Floats, b: Floats) -> Floats:
+    """The smallest box around each pair of boxes in the plane."""
+    return np.hstack([np.minimum(a[:, :2], b[:, :2]), np.maximum(a[:, 2:], b[:, 2:])])
+
+
+def crossings(
+    points: Vectors, start: Indices, end: Indices, centers: Vectors, radii: Reals
+) -> list[Crossings]:
+    """All common points of different segments and circles. Circles are numbered after segments.
+
+    The points are distinct and sorted, and each segment has ``start < end``. Of an overlap only the
+    ends are given, and shared ends are left out.
+    """
+    corners, n = points.boxes(), len(start)
+    around = widened(centers.boxes()) + np.outer(radii.enclosure()[1], [-1, -1, 1, 1])
+    boxes = np.vstack([spanning(corners[start], corners[end]), widened(around)])
+    first, second = BoxTree(boxes).pairs()
+    first, second = np.minimum(first, second), np.maximum(first, second)
+    straight, curved = second < n, first >= n
+    mixed = ~straight & ~curved
+    found = _of_segments(points, start, end, first[straight], second[straight])
+    if mixed.any():
+        i, j = first[mixed], second[mixed]
+        places, pair = _of_segment_and_circle(
+            points[start[i]], points[end[i]], centers[j - n], radii[j - n]
+        )
+        found.append(Crossings(places, i[pair], j[pair]))
+    if curved.any():
+        i, j = first[curved], second[curved]
+        places, pair = _of_circles(centers[i - n], radii[i - n], centers[j - n], radii[j - n])
+        found.append(Crossings(places, i[pair], j[pair]))
+    return found
+
+
+def _of_segments(
+    points: Vectors, start: Indices, end: Indices, first: Indices, second: Indices
+) -> list[Crossings]:
+    way = points[end] - points[start]
+    # Segments that only share an end, as neighbours in a ring do, are the most common pairs.
+    overlap = (start[first] < end[second]) & (start[second] < end[first])
+    first, second, found = first[overlap], second[overlap], []
+    crossed = np.ones(len(first), bool)
+    for _ in range(2):  # Each segment of a pair takes its turn as the line.
+        sides = np.zeros((2, len(first)), np.int64)
+        for side, point in zip(sides, (start[second], end[second]), strict=True):
+            other = (point != start[first]) & (point != end[first])
+            line = first[other]
+            side[other] = way[line].cross(points[point[other]] - points[start[line]]).sign()
+            on = (side == 0) & (start[first] < point) & (point < end[first])
+            found.append(Crossings(points[point[on]], first[on], second[on]))
+        product = sides[0] * sides[1]
+        crossed &= product < 0
+        crossed, first, second = crossed[product <= 0], second[product <= 0], first[product <= 0]
+    first, second = first[crossed], second[crossed]
+    a, b, u, v = points[start[first]], points[start[second]], way[first], way[second]
+    places = a + u * ((b - a).cross(v) / u.cross(v))
+    # A coordinate that the second segment keeps constant is known without rounding.
+    x, y = where(v.x.sign() == 0, b.x, places.x), where(v.y.sign() == 0, b.y, places.y)
+    return [*found, Crossings(Vectors(x, y), first, second)]
+
+
+def _both_roots(discriminant: Reals) -> tuple[Indices, Reals]:
+    """Each real square root, after the index of its square."""
+    signs = discriminant.sign()
+    index = np.concatenate([np.flatnonzero(signs >= 0), np.flatnonzero(signs > 0)])
+    way = np.where(np.arange(len(index)) < (signs >= 0).sum(), signs[index], -1)
+    return index, discriminant[index].sqrt() * way
+
+
+def _of_segment_and_circle(
+    a: Vectors, b: Vectors, center: Vectors, radius: Reals
+) -> tuple[Vectors, Indices]:
+    way, offset = b - a, center - a
+    length, along, across = way.dot(way), way.dot(offset), way.cross(offset)
+    pair, root = _both_roots(length * radius * radius - across * across)
+    share = (along[pair] + root) / length[pair]
+    within = (share.sign() >= 0) & ((share - 1).sign() <= 0)
+    return a[pair[within]] + way[pair[within]] * share[within], pair[within]
+
+
+def _of_circles(a: Vectors, r: Reals, b: Vectors, s: Reals) -> tuple[Vectors, Indices]:
+    way = b - a
+    square = way.dot(way)
+    along = (square + r * r - s * s) * 0.5
+    # Different circles with one centre have a negative discriminant.
+    pair, root = _both_roots(square * r * r - along * along)
+    way, square = way[pair], square[pair]
+    return a[pair] + way * (along[pair] / square) + way.turned() * (root / square), pair

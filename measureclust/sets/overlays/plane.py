@@ -1,0 +1,238 @@
+"""The overlay of polygons and discs: its cells are the faces of their arrangement."""
+
+from __future__ import annotations
+
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from ..._core.arrays import Array, Floats, Indices
+from ..base import Set
+from ..exact import to_sympy
+from ..reals import Reals, objects, representatives
+from ..solids import CORNERS
+from .arrangement import Arrangement
+from .base import (
+    Blocks,
+    Overlay,
+    Passes,
+    Patch,
+    Terms,
+    combined,
+    parts_of,
+    spread,
+    symbolic_sums,
+)
+from .contacts import edges_are_near, pinches
+from .levels import Weights
+from .outline import Outline, Vectors, outline_of
+
+#: With more irrational corners than this, closed forms are too long to be of use.
+MOST_SYMBOLIC_CORNERS = 1000
+_POINTS_AT_ONCE = 2**15
+
+
+class PlaneOverlay(Overlay):
+    """Polygons, discs and regions bounded by their edges and arcs."""
+
+    def __init__(self, terms: Terms) -> None:
+        super().__init__(terms)
+        parts, term = parts_of(terms)
+        self.plane = plane = Arrangement(outline_of(parts))
+        weights = Weights([weight for weight, _ in terms])
+        visit, time, owner, change = plane.tour()
+        sums = weights.running_sums(plane.face_count, time, term[owner], change)
+        self.rank, self.levels = weights.ranked(sums[visit])
+
+    def passes(self, blocks: Blocks) -> Passes:
+        plane = self.plane
+        left, right = plane.face[::2], plane.face[1::2]
+        passes = combined(self.joining(left, right), pinches(plane, self.rank, blocks))
+        if blocks.tau is None:
+            return passes
+        edges = np.flatnonzero(self.rank[left] != self.rank[right])
+        higher = np.where(self.rank[left] > self.rank[right], left, right)[edges]
+        return self.with_near(
+            passes,
+            blocks.tau,
+            higher,
+            plane.boxes[edges],
+            lambda a, b: edges_are_near(plane, edges[a], edges[b], blocks.tau),
+        )
+
+    @cached_property
+    def _by_face(self) -> tuple[Indices, Indices]:
+        face = self.plane.face
+        return np.argsort(face), np.append(0, np.cumsum(np.bincount(face)))
+
+    def borders(self, cells: Indices, group: Indices) -> tuple[Indices, Indices]:
+        """The half-edges that bound groups of the sorted cells, and the group of each."""
+        order, starts = self._by_face
+        which, place = spread(starts[cells], starts[cells + 1])
+        halves = order[place]
+        beyond = self.plane.face[halves ^ 1]
+        other = np.searchsorted(cells, beyond).clip(max=len(cells) - 1)
+        border = (cells[other] != beyond) | (group[other] != group[which])
+        return halves[border], group[which[border]]
+
+    def volumes(self, cells: Indices, group: Indices, count: int) -> Array:
+        halves, group = self.borders(cells, group)
+        areas = _exact_areas(self.plane, halves, group, count) if self.is_exact else None
+        return _rounded_areas(self.plane, halves, group, count) if areas is None else areas
+
+    def cells_at(self, points: Floats) -> tuple[Indices, Indices]:
+        found = [(np.empty(0, np.int64),) * 2]
+        for start in range(0, len(points), _POINTS_AT_ONCE):
+            batch = Vectors.of_floats(points[start : start + _POINTS_AT_ONCE])
+            point, face = self.plane.faces_at(batch)
+            found.append((start + point, face))
+        point, face = map(np.concatenate, zip(*found, strict=True))
+        return point, face
+
+    def region(self, cells: Indices, origin: Any = None) -> Set:
+        return PlanePatch(self, cells, origin)
+
+
+def _rounded_areas(plane: Arrangement, halves: Indices, group: Indices, count: int) -> Floats:
+    """Green's formula: a triangle to one corner for each edge, and a cap for each arc."""
+    origin = plane.points[plane.tail[halves[representatives(group)[group]]]]
+    ends = [plane.points[plane.tail[half]] - origin for half in (halves, halves ^ 1)]
+    # Far from the origin of the coordinates, their floats may have too few digits for the shape.
+    size = np.zeros(count)
+    np.maximum.at(size, group, np.abs(ends[0].floats).max(axis=1))
+    x, y, u, v = (c.refined(1e-11 * size[group]).value for end in ends for c in (end.x, end.y))
+    doubled, curvature = x * v - y * u, plane.curvatures(halves)
+    arc = np.flatnonzero(curvature)
+    radius = plane.radii.value[plane.curve[halves[arc] >> 1]]
+    angle = 2 * np.arcsin(np.minimum(np.hypot(u - x, v - y)[arc] / (2 * radius), 1))
+    cap = np.where(angle < 1e-2, angle**3 / 6 * (1 - angle**2 / 20), angle - np.sin(angle))
+    doubled[arc] += curvature[arc] * radius**2 * cap
+    return np.maximum(np.bincount(group, doubled, count) / 2, 0)
+
+
+def _exact_areas(plane: Arrangement, halves: Indices, group: Indices, count: int) -> Array | None:
+    """Green's formula in closed form, unless there are too many irrational corners.
+
+    Along one line or half circle the integral is a difference of a function of the point, so only
+    the corners at which the border enters or leaves a curve contribute.
+    """
+    import sympy
+
+    edge = halves >> 1
+    keys = np.unique(group * 3 + plane.bend[edge] + 1, return_inverse=True)[1]
+    keys = np.unique(keys * (plane.curve.max() + 1) + plane.curve[edge], return_inverse=True)[1]
+    ends = np.append(plane.tail[halves ^ 1], plane.tail[halves])
+    corner = np.unique(np.tile(keys, 2) * len(plane.points) + ends, return_inverse=True)[1]
+    times = np.bincount(corner, np.repeat([1, -1], len(halves))).astype(np.int64)
+    chosen = representatives(corner)[times != 0]
+    times, vertex = times[times != 0], ends[chosen]
+    edge, group = edge[chosen % len(halves)], group[chosen % len(halves)]
+    straight, arc = np.flatnonzero(plane.bend[edge] == 0), np.flatnonzero(plane.bend[edge])
+    center, radius = plane.centers[plane.curve[edge[arc]]], plane.radii[plane.curve[edge[arc]]]
+    spoke = plane.points[vertex[arc]] - center
+    slanted = (spoke.x.sign() != 0) & (spoke.y.sign() != 0)
+    if slanted.sum() > MOST_SYMBOLIC_CORNERS:
+        return None
+    anchors = Vectors.concatenate([plane.anchors[plane.curve[edge[straight]]], center])
+    order = np.append(straight, arc)
+    swept = anchors.cross(plane.points[vertex[order]]) * (times[order] / 2)
+    # The angle from the bottom or top of the circle is asin(x / r), often a multiple of π / 2.
+    weight = radius * radius * (times[arc] * plane.bend[edge[arc]] / 2)
+    sines = (spoke.x[slanted] / radius[slanted]).exact()
+    angles = [
+        (to_sympy(factor) * sympy.asin(to_sympy(sine))).expand()
+        for factor, sine in zip(weight[slanted].exact(), sines, strict=True)
+    ]
+    amounts = np.append(swept.exact(), objects(angles))
+    areas = symbolic_sums(np.append(group[order], group[arc[slanted]]), count, amounts)
+    if len(arc):
+        quarters = weight[~slanted] * (spoke.x[~slanted].sign() / 2)
+        multiples = symbolic_sums(group[arc[~slanted]], count, quarters.exact())
+        for index in np.flatnonzero(multiples != 0):
+            areas[index] += sympy.Add(
+                *(m * sympy.pi for m in sympy.Add.make_args(multiples[index]))
+            )
+    return areas
+
+
+class PlanePatch(Patch):
+    """A region bounded by segments and arcs of circles."""
+
+    overlay: PlaneOverlay
+
+    @cached_property
+    def _halves(self) -> Indices:
+        return self.overlay.borders(self.cells, 0 * self.cells)[0]
+
+    @property
+    def outline(self) -> Outline:
+        """The boundary, with the region on its left."""
+        plane, halves = self.overlay.plane, self._halves
+        turn, stroke = plane.curvatures(halves), np.arange(len(halves))
+        circles = plane.curve[halves[turn != 0] >> 1]
+        points = plane.points[plane.tail[np.append(halves, halves ^ 1)]]
+        centers, radii, circle = (
+            plane.centers[circles],
+            plane.radii[circles],
+            np.cumsum(turn != 0) - 1,
+        )
+        return Outline(
+            points, centers, radii, stroke, stroke + len(halves), turn, circle, 0 * stroke
+        )
+
+    @cached_property
+    def float_bounds(self) -> tuple[float, ...]:
+        boxes = self.overlay.plane.boxes[self._halves >> 1]
+        return *boxes[:, :2].min(axis=0).tolist(), *boxes[:, 2:].max(axis=0).tolist()
+
+    @cached_property
+    def bounds(self) -> tuple[Any, Any]:
+        corners = self.overlay.plane.points[self.overlay.plane.tail[self._halves]]
+        lo, hi = zip(self._range(corners.x), self._range(corners.y), strict=True)
+        return lo, hi
+
+    def _range(self, values: Reals) -> list[Any]:
+        extremes = representatives(values.ranks())[[0, -1]]
+        if self.is_exact:
+            return [to_sympy(value) for value in values.exact(extremes)]
+        return values.value[extremes].tolist()
+
+    @cached_property
+    def _shape(self) -> Any:
+        import shapely
+
+        # Rounding can make edges cross, so they are noded again before they enclose faces.
+        lines = shapely.multilinestrings(_traced(self.overlay.plane, self._halves))
+        faces = shapely.get_parts(shapely.polygonize([shapely.node(lines)]))
+        if len(faces) > 1:
+            faces = faces[self._contains(shapely.get_coordinates(shapely.point_on_surface(faces)))]
+        area = faces[0] if len(faces) == 1 else shapely.MultiPolygon(list(faces))
+        return area if area.is_valid else shapely.union_all(faces)
+
+    def to_shapely(self) -> Any:
+        return self._shape
+
+
+def _traced(plane: Arrangement, halves: Indices) -> Array:
+    """Each half-edge as a shapely line. Arcs get as many corners as an exported disc."""
+    import shapely
+
+    start, end = (plane.points[plane.tail[half]].floats for half in (halves, halves ^ 1))
+    turn, steps = plane.curvatures(halves), np.ones(len(halves), np.int64)
+    arc = np.flatnonzero(turn)
+    circles = plane.curve[halves[arc] >> 1]
+    center, spoke, angle = (
+        np.zeros(len(halves), complex),
+        np.zeros(len(halves), complex),
+        0.0 * turn,
+    )
+    center[arc] = plane.centers[circles].floats @ [1, 1j]
+    spoke[arc] = start[arc] @ [1, 1j] - center[arc]
+    angle[arc] = np.angle((end[arc] @ [1, 1j] - center[arc]) / spoke[arc])
+    steps[arc] += (np.abs(angle[arc]) * CORNERS / (2 * np.pi)).astype(np.int64)
+    line, step = spread(0 * steps, steps + 1)
+    places = center[line] + spoke[line] * np.exp(1j * angle[line] * step / steps[line])
+    points = np.column_stack([places.real, places.imag])
+    points[step == 0], points[step == steps[line]] = start, end
+    return shapely.linestrings(points, indices=line)

@@ -1,0 +1,182 @@
+"""The predicates for single parts in two or more dimensions.
+
+Balls and boxes have formulas. In the plane, floats answer where the boundaries are clearly apart,
+and an exact overlay answers the rest.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from .._core.errors import Undecided
+from .base import Set
+from .convex import Body, body, gap_sign, is_body, is_within
+from .exact import exact
+from .numbers import as_number, to_float
+from .overlay import overlay, pair_overlay
+from .overlays.base import Blocks, Patch, labelled
+from .overlays.boxes import is_box
+from .overlays.contacts import points_are_near
+from .overlays.outline import Vectors, has_outline
+from .overlays.plane import PlaneOverlay
+from .reals import Reals
+from .search import candidate_pairs
+from .solids import CORNERS, Ball, Point
+from .union import union
+
+#: How far an exported arc may stray, relative to the size of its set.
+_SAGITTA = 4 * (np.pi / CORNERS) ** 2
+
+
+def margin(*parts: Set) -> float:
+    """More than the distance between the boundaries of sets and of their shapely geometries."""
+    boxes = np.array([part.float_bounds for part in parts])
+    curved = [isinstance(part, Ball | Patch) for part in parts]
+    sizes = (boxes[:, 2:] - boxes[:, :2]).max(axis=1)
+    largest = np.abs(boxes).max()
+    return _SAGITTA * sizes[curved].sum() + 1e-11 * largest if 1e-100 < largest < 1e100 else np.inf
+
+
+def pieces_of(part: Set) -> Sequence[Set]:
+    """The balls and boxes of a region that consists of them, or else the part itself."""
+    return (isinstance(part, Patch) and part.pieces) or (part,)
+
+
+def _is_exact_in_plane(part: Set) -> bool:
+    return has_outline(part) or (isinstance(part, Point) and part.dimension == 2)
+
+
+def _geometry(part: Set) -> Any:
+    if part.dimension != 2:
+        raise Undecided(f"cannot decide how {part!r} lies to another set in R^{part.dimension}")
+    return part.to_shapely()
+
+
+def gap_sign_of_parts(a: Set, b: Set, tau: Any = None) -> int:
+    """-1 if the parts overlap or are closer than ``tau``, 0 if they touch, and otherwise 1."""
+    if isinstance(a, Patch) and isinstance(b, Patch) and a.is_related(b):
+        if len(np.intersect1d(a.cells, b.cells, assume_unique=True)):
+            return -1
+        if tau is None:
+            return 1
+    these, those, reach = pieces_of(a), pieces_of(b), tau or 0
+    exact_in_plane = _is_exact_in_plane(a) and _is_exact_in_plane(b)
+    if all(map(is_body, (*these, *those))):
+        pairs = np.column_stack(candidate_pairs([*these, *those], to_float(reach))) - (
+            0,
+            len(these),
+        )
+        across = pairs[(pairs[:, 0] < len(these)) & (pairs[:, 1] >= 0)].tolist()
+        try:
+            return min(
+                (gap_sign(body(these[i]), body(those[j]), exact(reach)) for i, j in across),
+                default=1,
+            )
+        except Undecided:
+            if not exact_in_plane:
+                raise
+    first, second = _geometry(a), _geometry(b)
+    excess = first.distance(second) - to_float(reach)
+    if not exact_in_plane:
+        return int(np.sign(excess)) if excess or tau else -int(first.intersection(second).area > 0)
+    doubt = margin(a, b) + 1e-11 * to_float(reach)
+    if abs(excess) > doubt:
+        return int(np.sign(excess))
+    if isinstance(a, Point) or isinstance(b, Point):
+        return _point_gap_sign(a, b, tau) if isinstance(a, Point) else _point_gap_sign(b, a, tau)
+    if first.intersection(second).area > doubt * (first.length + second.length):
+        return -1
+    both, code = pair_overlay(a, b)
+    if (code == 3).any():
+        return -1
+    passes = both.passes(Blocks(tau=tau))
+    label = labelled(len(code), passes.first, passes.second)
+    if not np.isin(label[code == 1], label[code == 2]).any():
+        return 1
+    return 0 if tau is None else -1
+
+
+def _point_gap_sign(point: Any, part: Set, tau: Any) -> int:
+    cells = PlaneOverlay([(1, part)])
+    place = Vectors(*(Reals.of([x]) for x in point.coords))
+    if cells.rank[cells.plane.faces_at(place)[1]].any():
+        return -1
+    edges = np.arange(len(cells.plane.bend))
+    return -1 if tau and points_are_near(cells.plane, place[0 * edges], edges, tau).any() else 1
+
+
+def is_covered(part: Set, others: list[Set]) -> bool:
+    """Whether a part lies in the union of some others."""
+    if part in others:
+        return True
+    if isinstance(part, Point):
+        return any(gap_sign_of_parts(part, other) <= 0 for other in others)
+    others = [b for b in others if b.hausdorff_dimension >= part.hausdorff_dimension]
+    if not others:
+        return False
+    if isinstance(part, Patch) and len(others) == 1 and part.is_related(others[0]):
+        return bool(np.isin(part.cells, others[0].cells).all())  # type: ignore[attr-defined]
+    these, those = pieces_of(part), [piece for other in others for piece in pieces_of(other)]
+    if all(map(is_box, (*these, *those))) and len(these) + len(those) > 2:
+        return _is_covered_in_overlay(part, others)
+    if all(map(is_body, (*these, *those))):
+        around = list(map(body, those))
+        answers = [[is_within(inner, outer) for outer in around] for inner in map(body, these)]
+        if all(map(any, answers)) or (len(those) == 1 and [False] in answers):
+            return all(map(any, answers))
+    if part.dimension > 2:
+        return _has_no_point_outside(part, union(others))
+    inner, outer = part.to_shapely(), union(others).to_shapely()
+    if not all(map(has_outline, (part, *others))):
+        return bool(outer.covers(inner))
+    # A sliver between the others can vanish in floats, so floats prove a cover by one part only.
+    doubt = margin(part, *others)
+    if len(others) == 1 and inner.boundary.distance(outer.boundary) > doubt:
+        return bool(outer.covers(inner))
+    return _is_covered_in_overlay(part, others)
+
+
+def _is_covered_in_overlay(part: Set, others: list[Set]) -> bool:
+    return not (pair_overlay(part, union(others))[1] == 1).any()
+
+
+def _has_no_point_outside(part: Set, whole: Set) -> bool:
+    """False if a trial point shows it. The opposite is known only from the part's bounds."""
+    if not whole._contains(part.sample(4096, rng=0)).all():
+        return False
+    lo, hi = (tuple(exact(as_number(x, "a bound")) for x in corner) for corner in part.bounds)
+    if is_body(whole) and is_within(Body(lo, hi), body(whole)):
+        return True
+    raise Undecided(f"cannot decide whether {part!r} lies in {whole!r}")
+
+
+def components_of_parts(A: Set, tau: Any) -> list[Set]:
+    """The connected or τ-connected components of a set."""
+    parts = [piece for part in A.parts for piece in _connected_pieces(part)]
+    if len(parts) == 1:
+        return [A]
+    if all(map(has_outline, parts)) or all(map(is_box, parts)):
+        cells = overlay([(1, union(parts))])
+        found = cells.components(cells.passes(Blocks(tau=tau)).sorted(), np.flatnonzero(cells.rank))
+        return found if len(found) > 1 else [A]
+    first, second = candidate_pairs(parts, to_float(tau or 0))
+    signs = np.array(
+        [gap_sign_of_parts(parts[i], parts[j], tau) for i, j in zip(first, second, strict=True)]
+    )
+    joined = signs < (tau is None)
+    label = labelled(len(parts), first[joined], second[joined])
+    groups: dict[int, list[Set]] = {}
+    for own, part in zip(label.tolist(), parts, strict=True):
+        groups.setdefault(own, []).append(part)
+    return list(map(union, groups.values())) if len(groups) > 1 else [A]
+
+
+def _connected_pieces(part: Set) -> Sequence[Set]:
+    """A region that τ holds together may have gaps. Any other part is taken to be connected."""
+    if not isinstance(part, Patch):
+        return (part,)
+    pieces = part.overlay.components(part.overlay.contacts, part.cells)
+    return pieces if len(pieces) > 1 else (part,)
