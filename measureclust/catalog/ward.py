@@ -14,7 +14,7 @@ _MOST_BLOCK_AXES = 2000
 
 
 class WardInstance(NamedTuple):
-    """Weighted points, a number of clusters, and the ``labels`` of a partition that beats Ward's."""
+    """Weighted points, a number of clusters, and ``labels`` that beat Ward's."""
 
     points: Floats
     weights: Floats

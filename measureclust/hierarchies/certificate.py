@@ -87,9 +87,9 @@ class Certificate:
         if places.shape[1] == 1 or len(places) <= _QUICKLY_SOLVED:
             finer, coarser = (optimal_partition(sample, parts).cost for parts in (k, k - 1))
         else:
-            finer = partition.cost
+            finer = float(sample.widened(partition.cost, 1))
             balls = Balls(partition).bound(k - 1) if len(partition.masses) > 1 else 0.0
-            coarser, _ = Bounds(sample).best(k - 1, balls)
+            coarser = float(sample.widened(Bounds(sample).best(k - 1, balls)[0], -1))
         return float(np.sqrt(finer / max(finer, coarser))) if finer else 0.0
 
     def __repr__(self) -> str:
@@ -139,7 +139,8 @@ def certify(X: Any, labels: Any, weights: Any = None) -> Certificate:
     if proof.optimal:
         ratio = 1.0
     else:
-        ratio = partition.cost / proof.lower_bound if proof.lower_bound else np.inf
+        most = float(sample.widened(partition.cost, 1))
+        ratio = most / proof.lower_bound if proof.lower_bound else np.inf
     center = weak = proximity = np.inf
     if len(partition.masses) > 1:
         center = separation.least_ratio(partition.gaps, partition.radii.max())
@@ -170,12 +171,13 @@ class Proof(NamedTuple):
 
 def prove(partition: Partition, bounds: Bounds) -> Proof:
     """The most that can be shown about the optimum for the partition's number of clusters."""
-    own_cost = partition.cost * (1 - partition.sample.margin)
+    sample = partition.sample
+    balls = Balls(partition) if len(partition.masses) > 1 and partition.cost else None
     if partition.k == 1 or partition.cost == 0:
-        return Proof(own_cost, "trivial", True)
-    if len(partition.masses) == 1:
-        return Proof(*bounds.best(partition.k, 0.0), False)
-    balls = Balls(partition)
-    if balls.prove_optimal():
-        return Proof(own_cost, "balls", True)
-    return Proof(*bounds.best(partition.k, balls.bound(partition.k)), False)
+        bound, name, optimal = partition.cost * (1 - sample.margin), "trivial", True
+    elif balls and balls.prove_optimal():
+        bound, name, optimal = partition.cost * (1 - sample.margin), "balls", True
+    else:
+        bound, name = bounds.best(partition.k, balls.bound(partition.k) if balls else 0.0)
+        optimal = False
+    return Proof(float(sample.widened(bound, -1)), name, optimal)

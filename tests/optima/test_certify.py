@@ -121,6 +121,15 @@ def test_separated_and_balanced_is_proved_at_any_scale(scale, offset):
     assert certificate.lower_bound < np.inf
 
 
+def test_integers_that_a_float_would_round():
+    times = np.array([0, 10**12 + 1, 2**60 + 1, 2**60 + 10**12 + 77])
+    certificate = mc.certify(times, [0, 0, 1, 1])
+    assert certificate.optimal
+    assert 0.999 < Fraction(certificate.lower_bound) / Exact(times).optimum(2) <= 1
+    with pytest.raises(mc.InvalidInput, match="more digits than a float64"):
+        mc.certify(np.array([0, 1, 2**60 + 1, 2**60 + 77]), [0, 0, 1, 1])
+
+
 def test_weights_are_repeated_rows():
     X, labels = blobs(40, 2, 3, 4)
     counts = np.arange(40) % 4

@@ -20,7 +20,7 @@ class Balls:
         centroids, labels = partition.centroids, partition.labels
         # The balls lie around the rounded centroids, and so are disjoint despite that rounding.
         halfway = np.sqrt(squared_norms(centroids - centroids[partition.nearest])) / 2
-        slack = EPSILON * np.abs(centroids).sum(axis=1) + margin * (partition.radii + halfway)
+        slack = 2 * EPSILON * np.abs(centroids).sum(axis=1) + margin * (partition.radii + halfway)
         slack += np.sqrt(LEAST_COST)
         reach, radii = halfway - 2 * slack, partition.radii + slack
         outside = np.maximum(reach[labels] - partition.distances, 0)
@@ -37,13 +37,14 @@ class Balls:
         partition = self.partition
         if partition.k > len(partition.masses) or (self._kept < 1).any():
             return False
-        costs = partition.costs * (1 + partition.sample.margin) + LEAST_COST * EPSILON
+        sample = partition.sample
+        costs = sample.widened(partition.costs, 1) * (1 + sample.margin) + LEAST_COST * EPSILON
         return bool((self.empty - costs).min() > costs.max())
 
     def bound(self, k: int) -> float:
         """A lower bound on the cost of any ``k`` centres."""
         spare = k - len(self.single)
-        # Spare centres relieve the dearest clusters, and missing ones leave the cheapest balls empty.
+        # Spare centres relieve the dearest clusters. Missing ones leave the cheapest balls empty.
         gains = np.sort(self.single)[::-1][max(spare, 0) :]
         losses = np.sort(np.maximum(self.empty - self.single, 0))
         forced, losses = np.split(losses, [max(-spare, 0)])

@@ -8,7 +8,7 @@ from ..subsets import MOST_POINTS, best_partition, kmeans_costs
 from .line import best_split, least_costs
 from .neighbours import Neighbours
 from .partition import Partition
-from .sample import Sample, distinct, require_resolved
+from .sample import Sample, distinct
 
 
 def optimal_partition(sample: Sample, k: int) -> Partition:
@@ -44,7 +44,7 @@ def optimal_costs(sample: Sample, most: int) -> Floats:
             subsets = np.bincount(best_partition(costs, k), 2 ** np.arange(len(places)))
             optima[k - 1] = costs[subsets.astype(np.int64)].sum()
     if positive:
-        require_resolved(optima[positive - 1])
+        sample.require_resolved(optima[positive - 1])
     return optima
 
 
@@ -75,6 +75,6 @@ def _subset_costs(places: Floats, weights: Floats) -> Floats:
     if len(places) > MOST_POINTS:
         raise InvalidInput(
             f"exact k-means takes at most {MOST_POINTS} distinct points unless they have one "
-            f"coordinate, but X has {len(places):,}; certify(X, labels) bounds the optimum at any size"
+            f"coordinate, but X has {len(places):,}; certify bounds the optimum at any size"
         )
     return kmeans_costs(places, weights)

@@ -15,7 +15,8 @@ from ..._core.threads import parallel_ranges
 
 _MOST_TREE_DIMENSIONS = 10
 _LEAF_SIZE = 16
-_PRODUCTS_AT_ONCE = 2**22
+_PRODUCTS_AT_ONCE = 2**21
+_SLOTS_SCREENED_TOGETHER = 128
 
 
 class _Coloured(NamedTuple):
@@ -42,6 +43,7 @@ class Neighbours:
     def __init__(self, points: Floats, weights: Floats | None = None) -> None:
         count, dimension = points.shape
         self._order, self._starts = partition(points, np.arange(count), dimension, _LEAF_SIZE)
+        self.uses_tree = dimension <= _MOST_TREE_DIMENSIONS
         self.points = points[self._order]
         self.weights = np.ones(count) if weights is None else weights[self._order]
 
@@ -71,7 +73,7 @@ class Neighbours:
         stored = _Coloured(self.points, self.weights, colours)
         asked = _Coloured(queries, weights, query_colours)
         answers = _Answers(groups, limits, np.empty(len(queries), np.int64), np.empty(len(queries)))
-        if self.points.shape[1] <= _MOST_TREE_DIMENSIONS:
+        if self.uses_tree:
             self._by_tree(stored, asked, answers)
         elif len(queries):
             self._by_products(stored, asked, answers)
@@ -94,7 +96,7 @@ class Neighbours:
             shrink * np.square(side, dtype=float).sum(axis=1) - float(single.tiny / single.eps)
             for side in (ours, theirs)
         )
-        step = max(64, _PRODUCTS_AT_ONCE // len(ours))
+        step = max(128, _PRODUCTS_AT_ONCE // len(ours))
         for first in range(0, len(theirs), step):
             products = theirs[first : first + step] @ ours.T
             screen = first, products, our_norms, their_norms, scale**2
@@ -189,12 +191,25 @@ def _search_products(
         query = first + row
         partner, least = -1, answers.limits[answers.groups[query]]
         norm, weight = query_norms[query], asked.weights[query]
-        for slot in range(len(norms)):
-            square = (norm + norms[slot] - 2.0 * products[row, slot]) * unit
-            other = stored.weights[slot]
-            # This compares the merge cost without dividing. An underflow only lets a point pass.
-            if square * weight * other <= least * (weight + other):
-                cost = _cost(stored, slot, asked, query)
-                if cost < least:
-                    partner, least = slot, cost
+        colour, dots = asked.colours[query], products[row]
+        for start in range(0, len(norms), _SLOTS_SCREENED_TOGETHER):
+            stop = min(start + _SLOTS_SCREENED_TOGETHER, len(norms))
+            # Counting has no branches, so the processor screens several points at once.
+            hopefuls = 0
+            for slot in range(np.uint64(start), np.uint64(stop)):
+                square = (norm + norms[slot] - 2.0 * dots[slot]) * unit
+                is_near = _may_be_cheaper(square, weight, stored.weights[slot], least)
+                hopefuls += is_near & (stored.colours[slot] != colour)
+            for slot in range(start, stop if hopefuls else start):
+                square = (norm + norms[slot] - 2.0 * dots[slot]) * unit
+                if _may_be_cheaper(square, weight, stored.weights[slot], least):
+                    cost = _cost(stored, slot, asked, query)
+                    if cost < least:
+                        partner, least = slot, cost
         _record(answers, query, partner, least)
+
+
+@kernel(forceinline=True)
+def _may_be_cheaper(square: float, weight: float, other: float, cost: float) -> bool:
+    """Compares `merge_cost` without dividing. An underflow only lets a point pass."""
+    return square * weight * other <= cost * (weight + other)

@@ -12,7 +12,7 @@ from scipy.sparse import csc_array
 from ..._core.arrays import Array, Floats, Indices
 from ..._core.errors import InvalidInput
 from .neighbours import Neighbours
-from .sample import Sample, require_resolved
+from .sample import Sample
 
 
 class Partition:
@@ -23,7 +23,7 @@ class Partition:
     """
 
     def __init__(self, sample: Sample, labels: Indices) -> None:
-        """``labels`` numbers the clusters from 0 without gaps, with one label for each given row."""
+        """``labels`` numbers the clusters from 0 without gaps, one for each given row."""
         points, weights = sample.points, sample.weights
         self.sample = sample
         self.k = int(labels.max()) + 1
@@ -44,8 +44,8 @@ class Partition:
         self.costs = np.bincount(labels, weights * squares)
         self.cost = float(self.costs.sum())
         self.is_one_place = self.largest(from_anchors.any(axis=1).astype(float)) == 0
-        if not self.is_one_place.all():
-            require_resolved(self.cost)
+        if not self.is_one_place.all() or (sample.rounding and len(self.masses) < len(labels)):
+            sample.require_resolved(self.cost)
 
     def largest(self, values: Floats) -> Floats:
         """Each cluster's largest value, given one that is not negative for each point."""

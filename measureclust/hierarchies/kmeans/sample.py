@@ -18,6 +18,7 @@ EPSILON = float(np.finfo(float).eps)
 _LARGEST_EXPONENT = 480
 # Below this scaled cost, terms that underflowed might matter.
 LEAST_COST = 2.0**-960
+_MOST_ROUNDING = 1e-6
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,6 +27,8 @@ class Sample:
 
     ``rows`` and ``columns`` mark what was kept. The caller's kept coordinates are
     ``origin + points * 2**length_exponent``, and a cost is ``2**cost_exponent`` times ours.
+    ``rounding`` is 0 unless the caller's numbers have more digits than a float64. Then the root of
+    any partition's scaled cost is off by no more than it.
     """
 
     points: Floats
@@ -35,6 +38,7 @@ class Sample:
     origin: Array
     length_exponent: int
     cost_exponent: int
+    rounding: float
 
     @classmethod
     def of(cls, X: Any, weights: Any = None) -> Sample:
@@ -43,6 +47,8 @@ class Sample:
         points = as_points(given)
         if given.dtype.kind in "iu":
             points = given.reshape(points.shape).astype(f"{given.dtype.kind}8")
+        elif given.dtype.itemsize > points.itemsize:
+            points = given.reshape(points.shape)
         masses = as_weights(weights, len(points))
         rows = masses > 0
         points, masses = points[rows], masses[rows]
@@ -50,7 +56,7 @@ class Sample:
         columns = low < high
         columns[0] |= not columns.any()
         origin = _exact_origin(low, high)
-        moved = _difference(points, origin)[:, columns]
+        moved, errors = _rounded((points - origin)[:, columns])
         length = int(np.frexp(np.abs(moved).max())[1]) - _LARGEST_EXPONENT
         mass = int(np.frexp(masses.max())[1])
         if np.ldexp(masses.min(), -mass) < LEAST_COST:
@@ -60,14 +66,30 @@ class Sample:
         scaled = np.ascontiguousarray(np.ldexp(moved, -length))
         if np.count_nonzero(scaled) < np.count_nonzero(moved):
             raise _too_wide()
-        return cls(
-            scaled, np.ldexp(masses, -mass), rows, columns, origin, length, 2 * length + mass
-        )
+        masses = np.ldexp(masses, -mass)
+        rounding = float(np.sqrt(masses @ np.square(np.ldexp(errors, -length)).sum(axis=1)))
+        return cls(scaled, masses, rows, columns, origin, length, 2 * length + mass, rounding)
 
     @property
     def margin(self) -> float:
         """A bound on the relative rounding error of a sum of terms over rows and columns."""
         return 8 * EPSILON * (sum(self.points.shape) + 32)
+
+    def widened(self, cost: Any, direction: int) -> Any:
+        """A scaled cost, moved up (1) or down (-1) as far as rounding the input could move it."""
+        if not self.rounding:
+            return cost
+        return np.maximum(np.sqrt(cost) + direction * self.rounding, 0) ** 2
+
+    def require_resolved(self, cost: float) -> None:
+        """Refuse a scaled cost that may be positive, but has lost its digits."""
+        if np.sqrt(cost) * _MOST_ROUNDING < self.rounding:
+            raise InvalidInput(
+                "X has more digits than a float64, and the clusters are tight enough for them to "
+                "matter; pass X.astype(float) to do without them"
+            )
+        if cost < LEAST_COST:
+            raise _too_wide()
 
     def cost(self, scaled: float) -> float:
         """A cost in the caller's units."""
@@ -85,12 +107,6 @@ class Sample:
         return positions
 
 
-def require_resolved(cost: float) -> None:
-    """Refuse a scaled cost that is known to be positive, but has lost its digits to underflow."""
-    if cost < LEAST_COST:
-        raise _too_wide()
-
-
 def _too_wide() -> InvalidInput:
     return InvalidInput(
         "X spans too many orders of magnitude for its squared distances to be floats"
@@ -105,18 +121,11 @@ def _exact_origin(low: Array, high: Array) -> Array:
     return np.where(low >= high / 2, low, np.where(high <= low / 2, high, 0))
 
 
-def _difference(points: Array, origin: Array) -> Floats:
-    moved = points - origin
-    if moved.dtype.kind != "f":
-        with np.errstate(invalid="ignore"):
-            rounded = moved.astype(float).astype(moved.dtype) != moved
-        if rounded.any():
-            row = np.argwhere(rounded)[0]
-            raise InvalidInput(
-                f"X holds integers that differ by more than 2**53, and a float would round "
-                f"{points[tuple(row)]}; pass X.astype(float) to accept that"
-            )
-    return moved.astype(float, copy=False)
+def _rounded(exact: Array) -> tuple[Floats, Floats]:
+    """Numbers as floats, and a bound on the error of each."""
+    floats = exact.astype(float, copy=False)
+    with np.errstate(invalid="ignore"):
+        return floats, (floats.astype(exact.dtype) != exact) * np.abs(floats) * EPSILON
 
 
 def distinct(points: Floats, weights: Floats) -> tuple[Floats, Floats, Indices]:

@@ -38,7 +38,9 @@ class SpanningTree:
     def _quick_edges(self) -> Floats:
         points, weights = self._search.points, self._search.weights
         edges = np.empty(len(points) - 1)
-        parallel_ranges(_link_backwards, len(edges), points, weights, edges)
+        # Where the true tree takes quadratic time, a closer ceiling is worth a share of that.
+        window = _WINDOW if self._search.uses_tree else _WINDOW + len(points) // _WINDOW
+        parallel_ranges(_link_backwards, len(edges), window, points, weights, edges, grain=512)
         return np.sort(edges)[::-1]
 
     @cached_property
@@ -73,11 +75,13 @@ class SpanningTree:
 
 
 @kernel
-def _link_backwards(start: int, stop: int, points: Floats, weights: Floats, edges: Floats) -> None:
+def _link_backwards(
+    start: int, stop: int, window: int, points: Floats, weights: Floats, edges: Floats
+) -> None:
     """Write the cost of merging point ``i + 1`` with the best of those just before it."""
     for edge in range(start, stop):
         point, least = edge + 1, np.inf
-        for other in range(max(0, point - _WINDOW), point):
+        for other in range(max(0, point - window), point):
             square = squared_distance(points, point, points, other)
             least = min(least, merge_cost(square, weights[point], weights[other]))
         edges[edge] = least

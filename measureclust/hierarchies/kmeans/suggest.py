@@ -25,7 +25,6 @@ _LEAST_VARIANCE = 1e-13
 _TRUSTED_WEIGHT = 30
 # A column with so few values holds categories, not rounded measurements.
 _MOST_CATEGORIES = 3
-_CHANCE = 1.0
 
 
 class Suggestion(NamedTuple):
@@ -36,7 +35,7 @@ class Suggestion(NamedTuple):
     k
         The number of clusters.
     score
-        The penalised log-likelihood gained over one cluster. Differences of 5 or more are strong.
+        The penalised log-likelihood gained over one cluster. Below 0, one is more plausible.
     explained
         The share of the total scatter that lies between the clusters.
     jump
@@ -84,7 +83,7 @@ def suggest_k(sample: Sample, hierarchy: Hierarchy, most: Any, count: Any) -> Su
     if len(places) == 1:
         return Suggestions([Suggestion(1, 0.0, 0.0, np.nan, 1.0)])
     size = _effective_size(weights, sample)
-    most = min(most, len(places), max(2, int(size / 2)))
+    most = min(most, len(places), max(1, round(size) // 2))
     shares = sample.weights / sample.weights.sum()
     coordinates, blur = _leading_coordinates(sample.points, shares, size)
     levels = _levels(hierarchy, most, sample, coordinates, shares)
@@ -100,10 +99,8 @@ def suggest_k(sample: Sample, hierarchy: Hierarchy, most: Any, count: Any) -> Su
         savings = np.square(hierarchy.heights[::-1] / heights[0])
     explained = np.append(0, np.cumsum(savings[: most - 1]) / savings.sum())
     # The best level's neighbours score nearly as well but say nothing new, unlike other elbows.
-    shortlist = dict.fromkeys(
-        [int(scores.argmax()), *np.argsort(-jumps, kind="stable")[: count - 2], 0]
-    )
-    ranked = sorted(shortlist, key=lambda index: -scores[index])[:count]
+    shortlist = dict.fromkeys([int(scores.argmax()), 0, *np.argsort(-jumps, kind="stable")])
+    ranked = sorted(list(shortlist)[:count], key=lambda index: -scores[index])
     columns = np.column_stack([scores, explained, jumps, smallest])
     return Suggestions(Suggestion(int(index) + 1, *columns[index].tolist()) for index in ranked)
 
@@ -187,4 +184,4 @@ def _score(level: _Level, size: float, blur: Floats) -> float:
             price = (k * (axes + 1) + len(portions) * parameters) * np.log(max(size, 8)) / 2
             scores.append(size * likelihood - price)
     # On uniform data the gain is 0 only on average, and chance moves it by the root of the size.
-    return float(max(scores) - _CHANCE * np.sqrt(size * max(entropy, 0)))
+    return float(max(scores) - np.sqrt(size * max(entropy, 0)))

@@ -1,4 +1,4 @@
-"""What a Ward hierarchy can say about its levels. The work, and its imports, wait until asked for."""
+"""What a Ward hierarchy can say about its levels. The work and its imports wait until needed."""
 
 from __future__ import annotations
 
