@@ -5,6 +5,14 @@ from .line import merlon as merlon
 from .line import twin_peaks as twin_peaks
 from .mixtures import marron_wand as marron_wand
 from .mixtures import wand_jones as wand_jones
+from .plane import bullseye as bullseye
+from .plane import egg_crate as egg_crate
+from .plane import example4 as example4
+from .plane import four_hills as four_hills
+from .plane import himmelblau as himmelblau
+from .plane import lemniscate as lemniscate
+from .plane import monkey_saddle as monkey_saddle
+from .plane import ring as ring
 from .ward import ward_exponential as ward_exponential
 from .ward import ward_separated_but_bad as ward_separated_but_bad
 from .ward import ward_separated_not_optimal as ward_separated_not_optimal
