@@ -48,13 +48,21 @@ def test_every_k_on_the_line(kind, spread):
     assert mc.ward_ratios(x, n, weights=weights)[positive] == approx(expected)
 
 
-@pytest.mark.parametrize("k", [2, 7, 999, 7001])
+@pytest.mark.parametrize("k", [2, 3, 7, 999, 7001])
 def test_a_long_lattice_is_cut_evenly(k):
     n = 20_000
     sizes = np.diff(np.arange(k + 1) * n // k)
     assert mc.optimal_clustering(np.arange(n), k, "kmeans").cost == close(
         sum(sizes**3 - sizes) / 12
     )
+
+
+@pytest.mark.parametrize("spread", [0.1, 5])
+def test_the_search_for_a_price_agrees_with_one_sweep_for_each_k(spread):
+    rng = np.random.default_rng(0)
+    x = rng.integers(0, 4, 30_000) + rng.lognormal(sigma=spread, size=30_000)
+    found = [mc.optimal_clustering(x, k, "kmeans").cost for k in range(1, 8)]
+    assert found == close(mc.ward(x).costs[:7] / mc.ward_ratios(x, 7))
 
 
 def test_integers_keep_every_digit():

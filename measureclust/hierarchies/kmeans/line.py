@@ -12,7 +12,10 @@ import numpy as np
 from ..._core.arrays import Floats, Indices
 from ..._core.kernels import kernel
 from ..._core.progress import progress
-from .runs import Runs, run_of, tabulate
+from .runs import Runs, join, run_of, tabulate
+
+# A trial on bins of this many points finds the price, if each cluster still has as many bins.
+_BIN = 64
 
 
 class Split(NamedTuple):
@@ -32,12 +35,15 @@ def best_split(values: Floats, weights: Floats, k: int) -> Split:
     many = Split(np.arange(count + 1), 0.0)
     if k >= count:
         return many
+    if k == 2:
+        cut, cost = _best_halving(values, weights)
+        return Split(np.array([0, cut, count]), cost)
     runs = tabulate(values, weights)
     few = _split_at(runs, np.array([0, count]))
     # Between the partitions `few` and `many`, both optimal for their sizes, lies the one we want.
     # The prices that gave them bracket its price.
     dear, cheap = np.inf, 0.0
-    price = 2 * few.cost / k**3  # A smooth density's optimum falls as 1 / k².
+    price = _first_price(values, weights, k, few.cost)
     while few.parts < k:
         chord = (few.cost - many.cost) / (many.parts - few.parts)
         if not cheap < price < dear:
@@ -54,6 +60,16 @@ def best_split(values: Floats, weights: Floats, k: int) -> Split:
             many, cheap = split if is_closer else many, price
         price = _next_price(split, price, k, few, many, dear, cheap) if is_closer else 0.0
     return few
+
+
+def _first_price(values: Floats, weights: Floats, k: int, total: float) -> float:
+    """A guess at the price that gives k parts, from the total cost or from a smaller problem."""
+    if k == 1 or len(values) < k * _BIN**2:
+        return 2 * total / k**3  # A smooth density's optimum falls as 1 / k².
+    firsts = np.arange(0, len(values) - _BIN // 2, _BIN)
+    bins = values[firsts + _BIN // 2], np.add.reduceat(weights, firsts)
+    fewer, wanted, more = (best_split(*bins, parts).cost for parts in (k - 1, k, k + 1))
+    return float(np.sqrt(abs(fewer - wanted)) * np.sqrt(abs(wanted - more)))
 
 
 def _next_price(
@@ -114,6 +130,24 @@ def _total_cost(runs: Runs, cuts: Indices) -> float:
     for part in range(len(cuts) - 1):
         total += run_of(runs, cuts[part], cuts[part + 1])[3]
     return total
+
+
+@kernel
+def _best_halving(values: Floats, weights: Floats) -> tuple[int, float]:
+    """The best single cut and its cost. Prefixes and suffixes suffice, so it needs no table."""
+    count = len(values)
+    suffix_costs = np.zeros(count)
+    run = weights[-1], 0.0, 0.0, 0.0
+    for cut in range(count - 2, 0, -1):
+        run = join((weights[cut], 0.0, values[cut + 1] - values[cut], 0.0), run)
+        suffix_costs[cut] = run[3]
+    run = weights[0], 0.0, values[1] - values[0], 0.0
+    best, least = 1, suffix_costs[1]
+    for cut in range(2, count):
+        run = join(run, (weights[cut - 1], 0.0, values[cut] - values[cut - 1], 0.0))
+        if run[3] + suffix_costs[cut] < least:
+            best, least = cut, run[3] + suffix_costs[cut]
+    return best, least
 
 
 @kernel

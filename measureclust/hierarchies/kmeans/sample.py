@@ -56,7 +56,8 @@ class Sample:
         columns = low < high
         columns[0] |= not columns.any()
         origin = _exact_origin(low, high)
-        moved, errors = _rounded((points - origin)[:, columns])
+        exact = (points - origin)[:, columns]
+        moved = exact.astype(float, copy=False)
         length = int(np.frexp(np.abs(moved).max())[1]) - _LARGEST_EXPONENT
         mass = int(np.frexp(masses.max())[1])
         if np.ldexp(masses.min(), -mass) < LEAST_COST:
@@ -67,7 +68,7 @@ class Sample:
         if np.count_nonzero(scaled) < np.count_nonzero(moved):
             raise _too_wide()
         masses = np.ldexp(masses, -mass)
-        rounding = float(np.sqrt(masses @ np.square(np.ldexp(errors, -length)).sum(axis=1)))
+        rounding = _rounding(exact, scaled, masses)
         return cls(scaled, masses, rows, columns, origin, length, 2 * length + mass, rounding)
 
     @property
@@ -121,11 +122,13 @@ def _exact_origin(low: Array, high: Array) -> Array:
     return np.where(low >= high / 2, low, np.where(high <= low / 2, high, 0))
 
 
-def _rounded(exact: Array) -> tuple[Floats, Floats]:
-    """Numbers as floats, and a bound on the error of each."""
-    floats = exact.astype(float, copy=False)
+def _rounding(exact: Array, scaled: Floats, weights: Floats) -> float:
+    """A bound on the root of the weighted squared errors from turning numbers into floats."""
+    if exact.dtype == float:
+        return 0.0
     with np.errstate(invalid="ignore"):
-        return floats, (floats.astype(exact.dtype) != exact) * np.abs(floats) * EPSILON
+        is_rounded = exact.astype(float).astype(exact.dtype) != exact
+    return EPSILON * float(np.sqrt(weights @ np.square(scaled * is_rounded).sum(axis=1)))
 
 
 def distinct(points: Floats, weights: Floats) -> tuple[Floats, Floats, Indices]:
