@@ -205,7 +205,8 @@ class Density(Measure):
 
     def _extended(self, expr: sp.Expr, own: tuple[Limit, ...]) -> sp.Expr:
         """A formula in this density's variables, and 0 outside its own limits."""
-        inside, renamed = [], {}
+        inside: list[Any] = []
+        renamed: dict[sp.Symbol, sp.Symbol] = {}
         for (old, lo, hi), (x, outer_lo, outer_hi) in zip(own, self.limits, strict=True):
             inside += [x >= lo] if lo != outer_lo else []
             inside += [x <= hi] if hi != outer_hi else []

@@ -128,6 +128,18 @@ def test_a_valley_below_all_floats_keeps_one_root():
     assert forest[1].log_birth == pytest.approx(math.log(2) - 10_000, rel=1e-15)
 
 
+@pytest.mark.parametrize(
+    ("first", "lo"),
+    [(normal(0, 1), -oo), (x**1.5 * exp(-x) / sp.gamma(R(5, 2)), 0), (logistic(0), -oo)],
+)
+def test_ends_far_out_in_a_tail(first, lo):
+    forest = mc.cluster(mc.Density(first + normal(1000, R(1, 1000)), (x, lo, oo)))
+    assert [leaf.mass for leaf in forest.leaves] == pytest.approx([1, 1], rel=1e-13)
+    start, valley = forest[1].region.bounds
+    assert 998 < valley < 1000
+    assert start == pytest.approx(-valley if lo else 0, rel=1e-4, abs=1e-200)
+
+
 def test_a_valley_that_cancels_keeps_one_root():
     boxes = sum(sp.erf(x - centre + 1) - sp.erf(x - centre - 1) for centre in (-22, 22))
     forest = mc.cluster(mc.Density(boxes, (x, -23, 23)))

@@ -111,6 +111,17 @@ def test_values_are_limits_where_floats_fail():
     assert gamma.density([200]) == pytest.approx(stats.gamma(200).pdf(200), rel=1e-12)
 
 
+def test_values_survive_cancellation():
+    points = np.linspace(-1, 1, 101)
+    wave = mc.Density(2 + sp.chebyshevt(60, x), (x, -1, 1))
+    assert wave.density(points) == pytest.approx(2 + np.cos(60 * np.arccos(points)), rel=1e-11)
+    stamps, bump = 2.0**31 + np.array([0.25, 0.5]), sp.expand(1 - (x - 2**31) ** 4)
+    limits = x, 2**31 - 1, 2**31 + 1
+    expected = np.array([255 / 256, 15 / 16])
+    assert mc.Density(bump, limits).density(stamps) == pytest.approx(expected, rel=1e-12)
+    assert mc.Density(exp(bump), limits).density(stamps) == pytest.approx(np.exp(expected))
+
+
 def test_a_used_density_and_its_forest_pickle():
     P = mc.Density(x**2 * exp(-(x**2)), (x, -oo, oo))
     points, forest = P.sample(50, rng=1), mc.cluster(P)

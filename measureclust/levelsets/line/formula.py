@@ -2,6 +2,7 @@
 
 import sys
 from bisect import bisect_left, bisect_right
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -91,8 +92,9 @@ class FormulaProfile(Profile):
         return first.formula.at(place)
 
     def mass(self, start: End, stop: End) -> Any:
-        parts = [[arc.formula, arc.lo, arc.hi] for arc in self._arcs[start.piece : stop.piece + 1]]
-        parts[0][1], parts[-1][2] = start.place, stop.place
+        arcs = self._arcs[start.piece : stop.piece + 1]
+        places = pairwise([start.place, *(arc.lo for arc in arcs[1:]), stop.place])
+        parts = [(arc.formula, *ends) for arc, ends in zip(arcs, places, strict=True)]
         return self.graph.total(parts, self.exact)
 
     def accuracy(self) -> tuple[Accuracy, float]:

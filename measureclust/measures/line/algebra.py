@@ -206,7 +206,7 @@ def _over_number_field(expr: sp.Expr) -> Quotient | None:
     top, bottom = top.cancel(bottom, include=True)
 
     def convert(polynomial: sp.Poly) -> Polynomial:
-        terms = {}
+        terms: dict[tuple[int, ...], fmpq] = {}
         for (of_x, of_p), number in polynomial.rep.terms():
             digits = number.to_list() if field.is_AlgebraicField else [number]
             for of_t, digit in enumerate(reversed(digits)):

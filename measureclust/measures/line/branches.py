@@ -27,7 +27,7 @@ _RELATIONS = {
 _BY_SIGN: dict[Any, Callable[..., tuple[Any, Any, Any]]] = {
     sp.Abs: lambda u: (-u, u, u),
     sp.sign: lambda u: (sp.S.NegativeOne, sp.S.Zero, sp.S.One),
-    sp.Heaviside: lambda u, at_zero=sp.S.Half: (sp.S.Zero, at_zero, sp.S.One),
+    sp.Heaviside: lambda u, at_zero: (sp.S.Zero, at_zero, sp.S.One),
 }
 _DEFINITIONS: dict[Any, Callable[..., Any]] = {
     sp.ceiling: lambda u: -sp.floor(-u, evaluate=False),
@@ -192,7 +192,7 @@ class Splitter:
         return steps
 
     def _round_down(self, number: Real) -> int:
-        nearest = int(number.sharp().mid().fmpq().round())
+        nearest = int(round(number.sharp().mid().fmpq()))
         return nearest - (self._order(number, Rational(nearest)) < 0)
 
 

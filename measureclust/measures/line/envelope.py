@@ -63,7 +63,7 @@ def _monotone(graph: Graph, arc: Arc) -> Cells:
             cells.append(_at_pole(graph, arc, places[side], edges[side], inward))
         else:
             continue
-        heights[side] = graph.inside(arc.formula, np.array([edges[side]]))[0]
+        heights[side] = graph.floats(np.array([edges[side]]))[0]
     return np.array([*cells, [*edges, *sorted(heights)]]).T
 
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from functools import cached_property
 from itertools import pairwise
 from typing import Any, NamedTuple
@@ -19,9 +20,9 @@ from .analytic import formula, vanishing_factors
 from .branches import Branch, Splitter
 from .constants import BITS, X, ball_of, sign_of
 from .formula import Formula
-from .program import compiled
 from .ratio import Ratio
-from .reals import ZERO, Order, Rational, Real, as_float, between, real
+from .reals import ZERO, Order, Real, as_float, between, real
+from .values import evaluator
 
 
 class Stretch(NamedTuple):
@@ -64,6 +65,7 @@ class Graph:
         #: Whether all levels, places and masses are SymPy numbers.
         self.exact = all(isinstance(s.formula, Ratio) and s.hi.exact for s in self.stretches)
         self._integrals: dict[tuple[Real, Real, bool], Any] = {}
+        self._evaluators: dict[int, Callable[[Floats], Floats]] = {}
 
     @cached_property
     def arcs(self) -> list[Arc]:
@@ -125,15 +127,7 @@ class Graph:
             if cell % 2:
                 values[own] = self._at_cut(cell // 2)
             else:
-                values[own] = self.inside(self.stretches[cell // 2 - 1].formula, x[own])
-        return values
-
-    def inside(self, function: Formula, x: Floats) -> Floats:
-        """The density at points inside a stretch of one formula."""
-        values = compiled(self.scale * function.expr).floats(x)
-        for row in np.flatnonzero(~np.isfinite(values)).tolist():
-            place = Rational(arb(float(x[row])).fmpq())
-            values[row] = self.height(function.at(place))
+                values[own] = self._evaluator(cell // 2 - 1)(x[own])
         return values
 
     def height(self, level: Real) -> float:
@@ -153,6 +147,12 @@ class Graph:
     @cached_property
     def _cuts(self) -> Floats:
         return np.array([float(self.stretches[0].lo), *(float(s.hi) for s in self.stretches)])
+
+    def _evaluator(self, index: int) -> Callable[[Floats], Floats]:
+        if index not in self._evaluators:
+            lo, hi = self._cuts[index : index + 2]
+            self._evaluators[index] = evaluator(self.stretches[index].formula, self.scale, lo, hi)
+        return self._evaluators[index]
 
     def _at_cut(self, cut: int) -> float:
         limits = []

@@ -196,10 +196,9 @@ def _square_completed(expr: sp.Expr) -> sp.Expr:
     """A quadratic with x in one place only, so that bounds on wide intervals are sharp."""
     if not (expr.is_Add and expr.count(X) > 1 and expr.is_polynomial(X)):
         return expr
-    *leading, linear, constant = [0, 0, *sp.Poly(expr, X).all_coeffs()]
-    if len(leading) != 3:
+    if sp.degree(expr, X) != 2:
         return expr
-    square = leading[-1]
+    square, linear, constant = sp.Poly(expr, X).all_coeffs()
     return square * (X + linear / (2 * square)) ** 2 + constant - linear**2 / (4 * square)
 
 

@@ -31,7 +31,7 @@ class Ratio(Formula):
         self.top, self.bottom = quotient.top, quotient.bottom
         self.degree = max(degree(self.top), degree(self.bottom))
         self.lost_bits = 32 * (self.degree // 8)
-        self._plain = algebra.over_rationals(self.top), algebra.over_rationals(self.bottom)
+        self._plain: Any = algebra.over_rationals(self.top), algebra.over_rationals(self.bottom)
         self._is_plain = all(part is not None for part in self._plain)
         self._balls: dict[int, list[Any]] = {}
         self._images: dict[str, Polynomial] = {}
@@ -49,7 +49,7 @@ class Ratio(Formula):
         if self.degree <= 0:
             place = ZERO
         if self._is_plain and type(place) is Rational:
-            top, bottom = (part(place.value) for part in self._plain)  # type: ignore[misc]
+            top, bottom = (part(place.value) for part in self._plain)
             return Rational(top / bottom)
         return _ExactValue(self, place)
 
@@ -205,7 +205,7 @@ class _ExactRoot(Root):
         """Short decimals on either side of the root, between which it is the only one."""
         for digits in count():
             bits, step = BITS * (1 + digits // 30), fmpq(1, 10**digits)
-            centre = (self.ball(bits).mid().fmpq() / step).round() * step
+            centre = round(self.ball(bits).mid().fmpq() / step) * step
             lo, hi = Rational(centre - step), Rational(centre + step)
             chain = [number.ball(bits) for number in (self.lo, lo, self, hi, self.hi)]
             if all(before < after for before, after in pairwise(chain)):
@@ -238,7 +238,8 @@ def _real_roots(minimal: Polynomial) -> list[Real]:
 
 def _complex_roots(minimal: Polynomial) -> list[Any]:
     """Disjoint boxes, one around each root."""
-    plain, bits = algebra.over_rationals(minimal), BITS
+    plain: Any = algebra.over_rationals(minimal)
+    bits = BITS
     while True:
         with precision(bits):
             if plain is not None:

@@ -231,8 +231,8 @@ class Order:
             if not one.overlaps(other):
                 return 1 if one > other else -1
         if not (first.exact and second.exact and is_zero(first.expression - second.expression)):
-            if not (one.is_finite() and other.is_finite()):
-                raise Undecided("the density could not be evaluated at one of its critical points")
+            if not all(map(_is_narrow, (one, other))):
+                raise Undecided(f"the order of {one.str(15)} and {other.str(15)} is unknown")
             self.proved = False
             self.slack = max(self.slack, 2 * (float(one.rad()) + float(other.rad())))
         return 0
@@ -252,6 +252,10 @@ class Order:
             elif self(lo, place) < 0 < self(hi, place):
                 distinct.append(place)
         return distinct
+
+
+def _is_narrow(ball: arb) -> bool:
+    return bool(ball.rel_one_accuracy_bits() >= BITS)
 
 
 def _compare_algebraic(first: Real, second: Real) -> int:

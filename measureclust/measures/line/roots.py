@@ -7,15 +7,16 @@ from flint import arb
 from ..._core.balls import precision, sign
 from .reals import Real, inner_point
 
-_GUARD_BITS = 32
+_GUARD_BITS, _MOST_GUARD_BITS = 32, 4096
 _MOST_STEPS = 5000
 
 
 class Smooth(Protocol):
     """A function that can be evaluated on balls."""
 
-    #: How many bits its evaluation is expected to lose.
-    lost_bits: int
+    @property
+    def lost_bits(self) -> int:
+        """How many bits its evaluation is expected to lose."""
 
     def value(self, x: arb) -> arb:
         """A ball around all its values on a ball."""
@@ -48,18 +49,31 @@ class Root(Real):
         self.function, self.level, self.lo, self.hi, self.slope = function, level, lo, hi, slope
         # The nearest points known to lie to the left (-1) and to the right (1) of the root.
         self._fences: dict[int, arb] = {}
+        self._guard_bits = _GUARD_BITS + function.lost_bits
 
     def _enclose(self, bits: int) -> arb:
-        work = bits + _GUARD_BITS + self.function.lost_bits
-        with precision(work):
-            level = self.level.ball(work)
-            near, error = self._approach(level, bits)
-            while not error.is_zero():
-                sides = [self._fence((near + side * error).mid(), level, bits) for side in (-1, 1)]
-                if all(sides) or not error.is_finite():
-                    return arb.union(*self._bracket(bits))
-                error *= 2**16
+        while True:
+            work = bits + self._guard_bits
+            with precision(work):
+                level = self.level.ball(work)
+                near, error = self._approach(level, bits)
+                blurred = not error < (abs(near) + 1) * arb(2) ** (8 - bits)
+                if not (blurred and self._guard_bits < _MOST_GUARD_BITS):
+                    return self._fenced(near, error, level, bits)
+            self._guard_bits *= 2
+
+    def _fenced(self, near: arb, error: arb, level: arb, bits: int) -> arb:
+        """The ball, after proving the signs as close to a point as they can be proved."""
+        if error.is_zero():
             return near
+        while error.is_finite():
+            left, right = (
+                self._fence((near + side * error).mid(), level, bits) for side in (-1, 1)
+            )
+            if left and right:
+                break
+            error *= 2**16
+        return arb.union(*self._bracket(bits))
 
     def _bracket(self, bits: int) -> tuple[arb, arb]:
         fences = self._fences
@@ -76,7 +90,8 @@ class Root(Real):
         point = arb(0) if lo < 0 < hi else inner_point(lo, hi)
         for _ in range(_MOST_STEPS):
             if not lo < point < hi:
-                break
+                # The bracket is as narrow as its ends are sharp.
+                return point, (abs(point) * tiny + tiny).upper()
             value, slope = self.function.tangent(point)
             value -= level
             if value.is_zero():
@@ -85,12 +100,13 @@ class Root(Real):
             size, least = step.abs_upper(), (abs(point) * tiny).upper()
             side = sign(value) * self.slope
             if side == 0 or size < least:
-                return point, (2 * size + least if size.is_finite() else tiny + least).upper()
+                return point, (2 * size + least).upper()
             self._fences[side] = point
             lo, hi = self._bracket(bits)
+            leaps = size > abs(point) + 1
             point = (point - step).mid()
-            if not (lo < point < hi and 2 * size < last_step):
-                point = inner_point(lo, hi)
+            if leaps or not (lo < point < hi and 2 * size < last_step):
+                point = _halfway(lo, hi)
             last_step = size
         return point, arb.pos_inf()
 
@@ -103,3 +119,16 @@ class Root(Real):
         if side:
             self._fences[side] = point
         return side != 0
+
+
+def _halfway(lo: arb, hi: arb) -> arb:
+    """A point that halves a bracket: in scale where it spans many, as far out in a tail."""
+    if lo < 0 < hi:
+        return arb(0)
+    side = 1 if hi > 0 else -1
+    near, far = (lo.abs_upper(), hi) if side > 0 else (hi.abs_upper(), -lo)
+    if not far.is_finite():
+        return side * (near * near + 1).mid()
+    if near.is_zero():
+        return side * (far * far / 2 if far < 1 else far.sqrt() / 2).mid()
+    return side * (near * far).sqrt().mid() if far > 16 * near else inner_point(lo, hi)

@@ -1,7 +1,6 @@
 """Sampling on the line by rejection under a step function."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
 
 import numpy as np
 
@@ -12,7 +11,9 @@ Cells = Floats
 
 _LOOSENESS = 0.02
 _MOST_ROUNDS = 1100
-_BATCH = 2**18
+_SLATS_PER_CELL, _MOST_SLATS = 64, 2**21
+# A batch stays in the processor's cache.
+_BATCH = 2**15
 
 
 def refined(cells: Cells, halves: Callable[[Cells, Floats], Cells], most: int) -> Cells:
@@ -41,31 +42,57 @@ def _middles(lo: Floats, hi: Floats) -> Floats:
     return np.where(far > 16 * near, in_scale, lo / 2 + hi / 2)
 
 
-@dataclass(frozen=True)
 class Envelope:
-    """Bounds on a density, cell by cell. How close they are affects only the speed."""
+    """Bounds on a density, cell by cell. How close they are affects only the speed.
 
-    cells: Cells
-    density: Callable[[Floats], Floats]
+    Nearly all of the area under the lower bounds is cut into upright slats of equal area, so that
+    one random number picks a slat and a place in it. Only points in the caps between the slats
+    and the upper bounds need the density, and may be rejected.
+    """
+
+    def __init__(self, cells: Cells, density: Callable[[Floats], Floats]) -> None:
+        self._density = density
+        self._lo, hi, lower, self._upper = cells
+        self._widths = hi - self._lo
+        #: The whole area under the upper bounds, in slats.
+        self._area = min(_SLATS_PER_CELL * len(hi), _MOST_SLATS)
+        slat = self._upper @ self._widths / self._area
+        counts = (lower * self._widths / slat).astype(np.intp)
+        self._base = counts * slat / self._widths
+        self._caps = np.cumsum(np.maximum(self._upper * self._widths / slat - counts, 0))
+        cell = np.repeat(np.arange(len(hi)), counts)
+        steps = self._widths[cell] / counts[cell]
+        starts = self._lo[cell] + steps * (np.arange(len(cell)) - (counts.cumsum() - counts)[cell])
+        # One more slat, of NaN, stands for all the caps.
+        self._starts, self._steps = np.append(starts, np.nan), np.append(steps, 0)
 
     def sample(self, n: int, rng: np.random.Generator) -> Floats:
-        """Independent points. The density is evaluated only where the bounds do not decide."""
-        lo, hi, lower, upper = self.cells
-        widths = hi - lo
-        weights = upper * widths
-        weights /= weights.sum()
-        points, filled = np.empty(n), 0
-        while filled < n:
-            count = min(_BATCH, int(1.03 * (n - filled)) + 16)
-            cell = np.repeat(np.arange(len(lo)), rng.multinomial(count, weights))
-            x = lo[cell] + widths[cell] * rng.random(count)
-            height = upper[cell] * rng.random(count)
-            accepted = height < lower[cell]
-            unsure = np.flatnonzero(~accepted)
-            accepted[unsure] = height[unsure] < self.density(x[unsure])
-            x = x[accepted]
-            rng.shuffle(x)
-            taken = min(len(x), n - filled)
-            points[filled : filled + taken] = x[:taken]
-            filled += taken
+        """Independent points."""
+        points = self._proposals(n, rng)
+        waiting = np.flatnonzero(np.isnan(points))
+        while len(waiting):
+            points[waiting] = self._from_caps(len(waiting), rng)
+            waiting = waiting[np.isnan(points[waiting])]
+            points[waiting] = self._proposals(len(waiting), rng)
+            waiting = waiting[np.isnan(points[waiting])]
         return points
+
+    def _proposals(self, n: int, rng: np.random.Generator) -> Floats:
+        """Points in slats, and NaN for those that fall in a cap."""
+        points = np.empty(n)
+        for first in range(0, n, _BATCH):
+            batch = rng.random(out=points[first : first + _BATCH])
+            batch *= self._area
+            slat = batch.astype(np.intp)
+            batch -= slat
+            batch *= self._steps.take(slat, mode="clip")
+            batch += self._starts.take(slat, mode="clip")
+        return points
+
+    def _from_caps(self, n: int, rng: np.random.Generator) -> Floats:
+        """Points in caps, and NaN for those above the density."""
+        which, across, up = rng.random((3, n))
+        cell = np.searchsorted(self._caps[:-1], which * self._caps[-1], side="right")
+        x = self._lo[cell] + self._widths[cell] * across
+        height = self._base[cell] + (self._upper[cell] - self._base[cell]) * up
+        return np.where(height < self._density(x), x, np.nan)
