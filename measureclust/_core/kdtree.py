@@ -88,7 +88,7 @@ def is_leaf(tree: KdTree, node: int) -> bool:
     return node >= len(tree.starts) - 1
 
 
-@kernel(_nrt=False)
+@kernel(_nrt=False, forceinline=True)
 def enclose(tree: KdTree, table: Floats, slot: int) -> None:
     """Grow the boxes around a row that has moved."""
     node = np.int64(tree.homes[slot])
@@ -96,10 +96,10 @@ def enclose(tree: KdTree, table: Floats, slot: int) -> None:
         node >>= 1
 
 
-@kernel(_nrt=False)
-def tighten_upper(tree: KdTree, table: Floats, slot: int, column: int) -> None:
-    """Lower the bounds on one column after its value has fallen in one row, or become NaN."""
-    node = np.int64(tree.homes[slot])
+@kernel(_nrt=False, forceinline=True)
+def tighten_upper(tree: KdTree, table: Floats, leaf_node: int, column: int) -> None:
+    """Lower the bounds on one column after some of a leaf's values have fallen, or become NaN."""
+    node = np.int64(leaf_node)
     start, stop = slots_of(tree, node)
     greatest = -np.inf
     for row in range(start, stop):

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..._core.arrays import Indices, Mask
-from ..._core.kdtree import MOST_WAITING, KdTree
+from ..._core.kdtree import MOST_WAITING, KdTree, tighten_upper
 from ..._core.kernels import kernel
 from .clusters import NOBODY, UNKNOWN, Clusters, Merges, dimension_of, merge, squared_gap
 from .tree_search import cheapest
@@ -48,13 +48,15 @@ def follow(chain: Chain, clusters: Clusters, tree: KdTree, merges: Merges, steps
         if length > 1:
             before = path[length - 2]
             lightness = table[tip, d] + table[before, d]
-            cost = squared_gap(table, tip, before, clusters.scale) / lightness
+            cost = squared_gap(table[tip], table[before], d, clusters.scale) / lightness
         partner, _ = cheapest(clusters, tree, tip, before, cost, chain.waiting)
         if partner == NOBODY:
             clusters.nearest[tip], chain.on_path[tip], length = NOBODY, False, 0
         elif chain.on_path[partner]:  # An earlier slot than `before` wins only by rounding.
             merge(clusters, tree, merges, tip, before, cost)
-            chain.on_path[tip] = chain.on_path[before] = False
+            for slot in (tip, before):
+                tighten_upper(tree, table, tree.homes[slot], d)
+                chain.on_path[slot] = False
             length -= 2
         else:
             path[length], chain.on_path[partner] = partner, True

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..._core.arrays import Floats, Indices
-from ..._core.kdtree import KdTree, enclose, tighten_upper
+from ..._core.kdtree import KdTree, enclose
 from ..._core.kernels import kernel
 from .instructions import accumulate
 
@@ -64,53 +64,45 @@ def dimension_of(table: Floats) -> int:
 
 
 @kernel(_nrt=False, forceinline=True)
-def own_lightness(table: Floats, slot: int) -> float:
-    """The lightness with which a slot searches. One that is nobody's neighbour may search too."""
-    lightness = table[slot, dimension_of(table)]
-    return lightness if lightness > 0 else 0.0
+def own_lightness(row: Floats, d: int) -> float:
+    """The lightness with which a cluster searches. One that is nobody's neighbour may search too."""
+    return row[d] if row[d] > 0 else 0.0
 
 
 @kernel(_nrt=False, forceinline=True)
-def _gap(table: Floats, a: int, b: int, axis: int) -> float:
-    residue = dimension_of(table) + 1 + axis
-    return (table[a, axis] - table[b, axis]) + (table[a, residue] - table[b, residue])
-
-
-@kernel(_nrt=False, forceinline=True)
-def squared_gap(table: Floats, a: int, b: int, scale: float) -> float:
-    """The squared and scaled distance between two centroids."""
-    d = dimension_of(table)
-    if d == 2:  # Unrolled, as the loop's overhead would double the time.
-        return (_gap(table, a, b, 0) * scale) ** 2 + (_gap(table, a, b, 1) * scale) ** 2
-    total = 0.0
+def squared_gap(a: Floats, b: Floats, d: int, scale: float) -> float:
+    """The squared and scaled distance between the centroids in two rows."""
+    total = -0.0  # Unlike 0.0, adding it is free.
     for axis in range(d):
-        total = accumulate(total, (_gap(table, a, b, axis) * scale) ** 2)
+        gap = ((a[axis] - b[axis]) + (a[d + 1 + axis] - b[d + 1 + axis])) * scale
+        total = accumulate(total, gap * gap)
     return total
 
 
 @kernel(_nrt=False, forceinline=True)
-def _box_gap(table: Floats, slot: int, tree: KdTree, node: int, axis: int) -> float:
-    position = table[slot, axis]
-    outside = max(tree.lower[node, axis] - position, position - tree.upper[node, axis])
-    return max(outside - abs(position) * _BLUR, 0.0)
-
-
-@kernel(_nrt=False, forceinline=True)
-def squared_box_gap(table: Floats, slot: int, tree: KdTree, node: int, scale: float) -> float:
-    """A lower bound on `squared_gap` between a slot and those under a node."""
-    d = dimension_of(table)
-    if d == 2:
-        x, y = _box_gap(table, slot, tree, node, 0), _box_gap(table, slot, tree, node, 1)
-        return (x * scale) ** 2 + (y * scale) ** 2
-    total = 0.0
+def squared_box_gap(row: Floats, tree: KdTree, node: int, d: int, scale: float) -> float:
+    """A lower bound on `squared_gap` between a row and those under a node."""
+    lower, upper, total = tree.lower[np.uint64(node)], tree.upper[np.uint64(node)], -0.0
     for axis in range(d):
-        total = accumulate(total, (_box_gap(table, slot, tree, node, axis) * scale) ** 2)
+        below, above = lower[axis] - row[axis], row[axis] - upper[axis]
+        gap = ((below if below > above else above) - abs(row[axis]) * _BLUR) * scale
+        gap = gap if gap > 0 else 0.0
+        total = accumulate(total, gap * gap)
     return total
 
 
-@kernel(_nrt=False)
+@kernel(_nrt=False, forceinline=True)
+def record(merges: Merges, first: int, second: int, height: float) -> int:
+    """Note the merge of two nodes, and return the new node."""
+    row = merges.done[0]
+    merges.pairs[row, 0], merges.pairs[row, 1], merges.heights[row] = first, second, height
+    merges.done[0] += 1
+    return len(merges.pairs) + 1 + row
+
+
+@kernel(_nrt=False, forceinline=True)
 def merge(clusters: Clusters, tree: KdTree, merges: Merges, a: int, b: int, cost: float) -> None:
-    """Unite two clusters in the slot of the heavier, record it, and keep the tree's bounds true."""
+    """Unite two clusters in the slot of the heavier, record it, and grow the tree's boxes."""
     table = clusters.table
     d = dimension_of(table)
     if table[b, -1] > table[a, -1]:
@@ -118,21 +110,13 @@ def merge(clusters: Clusters, tree: KdTree, merges: Merges, a: int, b: int, cost
     weight = table[a, -1] + table[b, -1]
     share = table[b, -1] / weight
     for axis in range(d):
-        old = table[a, axis]
-        step = table[a, d + 1 + axis] + share * _gap(table, b, a, axis)
+        old, residue = table[a, axis], table[a, d + 1 + axis]
+        step = residue + share * ((table[b, axis] - old) + (table[b, d + 1 + axis] - residue))
         new = old + step
         taken = new - old
         table[a, axis], table[a, d + 1 + axis] = new, (old - (new - taken)) + (step - taken)
     table[a, -1], table[a, d], table[b, d] = weight, 1 / weight, np.nan
     enclose(tree, table, a)
-    tighten_upper(tree, table, a, d)
-    if tree.homes[a] != tree.homes[b]:
-        tighten_upper(tree, table, b, d)
-
-    row = merges.done[0]
-    merges.pairs[row, 0], merges.pairs[row, 1] = clusters.nodes[a], clusters.nodes[b]
-    merges.heights[row] = np.sqrt(2 * cost)
-    merges.done[0] += 1
-    clusters.nodes[a] = len(merges.pairs) + 1 + row
+    clusters.nodes[a] = record(merges, clusters.nodes[a], clusters.nodes[b], np.sqrt(2 * cost))
     clusters.nearest[a], clusters.nearest[b] = UNKNOWN, NOBODY
     clusters.costs[a] = cost

@@ -1,7 +1,8 @@
 """Ward's method: from the user's data to a `Hierarchy`."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -20,6 +21,7 @@ from .rounds import Agglomeration
 from .rows import attach, distinct_points, residues_of
 
 _MOST_ROWS = 2**30
+_FEWEST_VALUES_FOR_PROGRESS = 10_000
 #: Squared gaps and costs are kept between 2 to the minus and plus this power.
 _EXPONENT_RANGE = 1000
 _WIDEST_WEIGHT_EXPONENT = 850
@@ -114,11 +116,7 @@ def _pose(points: Floats, residues: Floats | None, weights: Floats) -> _Problem:
 def _all_merges(points: Floats, residues: Floats | None, weights: Floats) -> Merges:
     """Merge at one scale. If a cost underflows there, start again and go from fine to coarse."""
     problem = _pose(points, residues, weights)
-    with progress(len(points) - 1, "Ward", " merges") as bar:
-
-        def report(done: int) -> None:
-            bar.update(done - bar.n)
-
+    with _reporter(points) as report:
         merges, precise = _merge_at(problem, [problem.coarsest], report)
         if not precise:
             finer = range(_EXPONENT_RANGE, problem.coarsest, -problem.window)
@@ -128,8 +126,18 @@ def _all_merges(points: Floats, residues: Floats | None, weights: Floats) -> Mer
     return merges
 
 
+@contextmanager
+def _reporter(points: Floats) -> Iterator[Callable[[int], object]]:
+    """A function that shows the number of merges. Small input would wait longest for the bar."""
+    if points.size < _FEWEST_VALUES_FOR_PROGRESS:
+        yield lambda done: None
+        return
+    with progress(len(points) - 1, "Ward", " merges") as bar:
+        yield lambda done: bar.update(done - bar.n)
+
+
 def _merge_at(
-    problem: _Problem, exponents: list[int], report: Callable[[int], None]
+    problem: _Problem, exponents: list[int], report: Callable[[int], object]
 ) -> tuple[Merges, bool]:
     """All merges, made at each scale in turn, and whether no cost fell below the window."""
     count = len(problem.points) - 1

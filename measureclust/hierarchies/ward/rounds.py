@@ -11,14 +11,15 @@ import numpy as np
 
 from ..._core import kdtree
 from ..._core.arrays import Floats, Indices, Mask
-from ..._core.kdtree import KdTree
+from ..._core.kdtree import KdTree, tighten_upper
 from ..._core.kernels import kernel
+from ..._core.threads import parallel_ranges
 from .chain import follow, new_chain
-from .clusters import NOBODY, UNKNOWN, Clusters, Merges, merge
+from .clusters import NOBODY, UNKNOWN, Clusters, Merges, dimension_of, merge
 from .tile_search import TileSearch
 from .tree_search import TreeSearch
 
-_MOST_TREE_DIMENSIONS = 4
+_MOST_TREE_DIMENSIONS = 3
 #: Up to this many rows² × columns, the chain is done before rounds would repay their overhead.
 _SMALL_WORK = 1_000_000
 #: A round has stalled if it merges less than this share of the slots.
@@ -80,8 +81,10 @@ class Agglomeration:
         renamed = np.empty(len(old.table) + 2, np.int32)
         renamed[order] = np.arange(len(order), dtype=np.int32)
         renamed[UNKNOWN], renamed[NOBODY] = UNKNOWN, NOBODY
-        table, nodes, nearest, costs = (array.take(order, axis=0) for array in old[:4])
-        self.clusters = Clusters(table, nodes, renamed.take(nearest), costs, *old[4:])
+        table = np.empty((len(order), old.table.shape[1]))
+        parallel_ranges(_copy_rows, len(order), old.table, order, table, grain=1 + 2**16 // d)
+        nodes, nearest, costs = old.nodes.take(order), old.nearest.take(order), old.costs.take(order)
+        self.clusters = Clusters(table, nodes, renamed.take(nearest), costs, old.scale, old.ceiling)
         return kdtree.bound(table, starts, d + 1)
 
     def _follow_chain(
@@ -127,6 +130,11 @@ class Agglomeration:
         return True
 
 
+def _copy_rows(start: int, stop: int, source: Floats, order: Indices, target: Floats) -> None:
+    # The mode that checks the indices would write to a buffer first.
+    source.take(order[start:stop], axis=0, out=target[start:stop], mode="clip")
+
+
 @kernel(_nrt=False)
 def _merge_mutual(
     clusters: Clusters,
@@ -142,20 +150,30 @@ def _merge_mutual(
     number of merges and the length of the second list. ``touched`` is False before and after.
     """
     nearest, costs = clusters.nearest, clusters.costs
+    willing = 0
+    for slot in range(len(nearest)):  # Kept free of branches, which would be unpredictable.
+        unknown[willing] = slot
+        willing += (nearest[slot] >= 0) & (costs[nearest[slot]] >= costs[slot])
     count = 0
-    for slot in range(len(nearest)):
-        other = np.int64(nearest[slot])
-        if other >= 0 and costs[other] >= costs[slot] and not touched[other]:
+    for i in range(willing):
+        slot, other = np.int64(unknown[i]), np.int64(nearest[unknown[i]])
+        if other >= 0 and not touched[other]:
             merge(clusters, tree, merges, slot, other, costs[slot])
             touched[slot] = touched[other] = True
             changed[count], changed[count + 1] = slot, other
             count += 2
     lost = 0
-    for slot in range(len(nearest)):
-        other = nearest[slot]
-        nearest[slot] = UNKNOWN if (other >= 0) & touched[max(other, 0)] else other
-        unknown[lost] = slot
-        lost += nearest[slot] == UNKNOWN
+    for leaf in range(len(tree.starts) - 1):
+        stirred = False
+        for slot in range(np.uint64(tree.starts[leaf]), np.uint64(tree.starts[leaf + 1])):
+            other = nearest[slot]
+            nearest[slot] = UNKNOWN if (other >= 0) & touched[other] else other
+            unknown[lost] = slot
+            lost += nearest[slot] == UNKNOWN
+            stirred |= touched[slot]
+        if stirred:
+            node = len(tree.starts) - 1 + leaf
+            tighten_upper(tree, clusters.table, node, dimension_of(clusters.table))
     for i in range(count):
         touched[changed[i]] = False
     return count // 2, lost

@@ -4,7 +4,8 @@ import numpy as np
 
 from ..._core.arrays import Array, Floats, Indices
 from ..._core.kernels import kernel
-from .clusters import Merges
+from ..._core.threads import parallel_ranges
+from .clusters import Merges, dimension_of, record
 from .ordering import lexicographic_order
 
 _LOW_BITS = 2**11 - 1
@@ -30,40 +31,51 @@ def distinct_points(
     if weights.min() < weights.max():
         columns.append(weights[:, None])
     rows = np.ascontiguousarray(np.hstack(columns) if len(columns) > 1 else points)
-    table = np.zeros((len(rows), 2 * points.shape[1] + 2))
     order = lexicographic_order(rows)
-    nodes = order.astype(np.int32)
-    count = _unite_equal(rows.take(order, axis=0), compared, weights[order], table, nodes, merges)
-    return table[:count], nodes[:count]
+    nodes, totals = order.astype(np.int32), weights.take(order)
+    count = _unite_equal(rows, compared, order, nodes, totals, merges)
+    table = np.zeros((count, 2 * points.shape[1] + 2))
+    parallel_ranges(_fill, count, table, rows, compared, order, totals, grain=1 + 2**16 // compared)
+    return table, nodes[:count]
 
 
 @kernel(_nrt=False)
 def _unite_equal(
-    rows: Floats, compared: int, weights: Floats, table: Floats, nodes: Indices, merges: Merges
+    rows: Floats, compared: int, order: Indices, nodes: Indices, weights: Floats, merges: Merges
 ) -> int:
-    """Give each run of sorted rows that agree in ``compared`` columns one slot, and count them."""
-    d = table.shape[1] // 2 - 1
+    """Reduce each run of sorted rows that agree in ``compared`` columns to one, and count them.
+
+    ``order``, ``nodes`` and ``weights`` are compacted in place.
+    """
     start = count = 0
     while start < len(rows):
         stop, weight = start + 1, weights[start]
-        while stop < len(rows) and _agree(rows, start, stop, compared):
+        while stop < len(rows) and _agree(rows, order[start], order[stop], compared):
             weight += weights[stop]
             stop += 1
         # Pairing in rounds keeps the tree shallow, which programs that recurse on it need.
         width = 1
         while width < stop - start:
             for left in range(start, stop - width, 2 * width):
-                row = merges.done[0]
-                merges.pairs[row, 0], merges.pairs[row, 1] = nodes[left], nodes[left + width]
-                nodes[left] = len(rows) + row
-                merges.done[0] += 1
+                nodes[left] = record(merges, nodes[left], nodes[left + width], 0.0)
             width *= 2
-        for column in range(compared):
-            table[count, column + (column >= d)] = rows[start, column]
-        table[count, d], table[count, -1] = 1 / weight, weight
-        nodes[count] = nodes[start]
+        order[count], nodes[count], weights[count] = order[start], nodes[start], weight
         start, count = stop, count + 1
     return count
+
+
+@kernel(_nrt=False)
+def _fill(
+    start: int, stop: int, table: Floats, rows: Floats, given: int, order: Indices, weights: Floats
+) -> None:
+    """Copy the ``given`` columns of positions and residues, and the weights, into the table."""
+    d = dimension_of(table)
+    for slot in range(start, stop):
+        for column in range(d):
+            table[slot, column] = rows[order[slot], column]
+        for column in range(d, given):
+            table[slot, column + 1] = rows[order[slot], column]
+        table[slot, d], table[slot, -1] = 1 / weights[slot], weights[slot]
 
 
 @kernel(_nrt=False)
@@ -78,7 +90,4 @@ def _agree(rows: Floats, a: int, b: int, columns: int) -> bool:
 def attach(guests: Indices, hosts: Indices, nodes: Indices, merges: Merges) -> None:
     """Merge each guest node at height 0 into the cluster in a slot."""
     for i in range(len(guests)):
-        row = merges.done[0]
-        merges.pairs[row, 0], merges.pairs[row, 1] = nodes[hosts[i]], guests[i]
-        nodes[hosts[i]] = len(merges.pairs) + 1 + row
-        merges.done[0] += 1
+        nodes[hosts[i]] = record(merges, nodes[hosts[i]], guests[i], 0.0)

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ..._core.arrays import Indices
+from ..._core.arrays import Floats, Indices
 from ..._core.kdtree import MOST_WAITING, KdTree, is_leaf, slots_of
 from ..._core.kernels import kernel
 from ..._core.threads import parallel_ranges
@@ -18,11 +18,11 @@ class TreeSearch:
     is_local = True
 
     def __init__(self, clusters: Clusters, tree: KdTree) -> None:
-        self.clusters, self.tree = clusters, tree
+        self._clusters, self._tree = clusters, tree
 
     def find(self, slots: Indices) -> None:
         """Fill in ``nearest`` and ``costs`` for ascending slots."""
-        parallel_ranges(_find_range, len(slots), slots, self.clusters, self.tree, grain=512)
+        parallel_ranges(_find_range, len(slots), slots, self._clusters, self._tree, grain=512)
 
     def update(self, slots: Indices) -> None:
         """Take note of slots that have merged. The tree is all that this search reads."""
@@ -41,35 +41,68 @@ def _find_range(start: int, stop: int, slots: Indices, clusters: Clusters, tree:
 def cheapest(
     clusters: Clusters, tree: KdTree, slot: int, rival: int, cost: float, waiting: Indices
 ) -> tuple[int, float]:
-    """The cheapest partner of a slot and its cost, or ``rival`` if none is below ``cost``.
-
-    The search covers the slot's leaf, then the sibling of each ancestor. No cluster under a node
-    is nearer than its box or lighter than its lightest, which bounds their costs from below.
-    """
+    """The cheapest partner of a slot and its cost, or ``rival`` if none is below ``cost``."""
     table, scale = clusters.table, clusters.scale
-    d, own = dimension_of(table), own_lightness(table, slot)
+    d = dimension_of(table)
+    # A constant dimension lets the compiler unroll the loops over the axes.
+    if d == 1:
+        return _search(table, tree, np.int64(1), scale, slot, rival, cost, waiting)
+    if d == 2:
+        return _search(table, tree, np.int64(2), scale, slot, rival, cost, waiting)
+    if d == 3:
+        return _search(table, tree, np.int64(3), scale, slot, rival, cost, waiting)
+    if d == 4:
+        return _search(table, tree, np.int64(4), scale, slot, rival, cost, waiting)
+    return _search(table, tree, d, scale, slot, rival, cost, waiting)
+
+
+@kernel(_nrt=False, forceinline=True)
+def _search(
+    table: Floats,
+    tree: KdTree,
+    d: int,
+    scale: float,
+    slot: int,
+    rival: int,
+    cost: float,
+    waiting: Indices,
+) -> tuple[int, float]:
+    """Cover the slot's leaf, then the sibling of each ancestor.
+
+    No cluster under a node is nearer than its box or lighter than its lightest, which bounds
+    their costs from below.
+    """
+    row = table[slot]
+    own, lightest = own_lightness(row, d), tree.upper[:, d]
     covered = node = np.int64(tree.homes[slot])
     count = 0
     while True:
-        if squared_box_gap(table, slot, tree, node, scale) < cost * (own + tree.upper[node, d]):
-            if not is_leaf(tree, node):
-                left = squared_box_gap(table, slot, tree, 2 * node, scale)
-                right = squared_box_gap(table, slot, tree, 2 * node + 1, scale)
-                left_lightness = own + tree.upper[2 * node, d]
-                right_lightness = own + tree.upper[2 * node + 1, d]
-                node = 2 * node + (right / right_lightness < left / left_lightness)
-                waiting[count] = node ^ 1
-                count += 1
-                continue
+        if is_leaf(tree, node):
             start, stop = slots_of(tree, node)
             for other in range(np.uint64(start), np.uint64(stop)):
-                offer = squared_gap(table, slot, other, scale) / (own + table[other, d])
-                better = (offer < cost) & (np.int64(other) != slot)
-                rival, cost = np.int64(other) if better else rival, offer if better else cost
-        if count:
-            count -= 1
-            node = waiting[count]
-        elif covered > 1:
-            node, covered = covered ^ 1, covered >> 1
+                offer = squared_gap(row, table[other], d, scale) / (own + table[other, d])
+                offer = np.inf if np.int64(other) == slot else offer
+                rival = np.int64(other) if offer < cost else rival
+                cost = offer if offer < cost else cost
         else:
-            return rival, cost
+            left = squared_box_gap(row, tree, 2 * node, d, scale)
+            right = squared_box_gap(row, tree, 2 * node + 1, d, scale)
+            left_reach = cost * (own + lightest[np.uint64(2 * node)])
+            right_reach = cost * (own + lightest[np.uint64(2 * node + 1)])
+            if (left < left_reach) | (right < right_reach):
+                go_right = (right < right_reach) & ((right < left) | (left >= left_reach))
+                node = 2 * node + go_right
+                waiting[count] = node ^ 1
+                count += (left < left_reach) & (right < right_reach)
+                continue
+        while True:
+            if count:
+                count -= 1
+                node = waiting[count]
+            elif covered > 1:
+                node, covered = covered ^ 1, covered >> 1
+            else:
+                return rival, cost
+            reach = cost * (own + lightest[np.uint64(node)])
+            if squared_box_gap(row, tree, node, d, scale) < reach:
+                break
