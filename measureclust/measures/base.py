@@ -2,16 +2,19 @@
 
 from __future__ import annotations
 
+import math
 from abc import ABC, abstractmethod
-from dataclasses import dataclass
 from fractions import Fraction
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 
 from .._core.arrays import Floats, Seed
 from .._core.errors import InvalidInput
+from .._core.rope import Rope
 from .._core.validation import as_count, as_generator, as_points, as_positive
+from ..sets.numbers import as_number, is_exact, symbolic, to_float
 
 
 class Measure(ABC):
@@ -42,10 +45,14 @@ class Measure(ABC):
         raise InvalidInput(f"{self!r} has no density with respect to Lebesgue measure")
 
     def _scaled(self, weight: Any) -> Measure:
-        return Sum(tuple((weight * own, part) for own, part in self.terms))
+        return Sum.of(Rope(*((weight * own, part) for own, part in self.terms)), self)
 
     def _plus(self, other: Measure) -> Measure:
-        return Sum(self.terms + other.terms)
+        return Sum.of(Rope(self._rope, other._rope), self, other)
+
+    @property
+    def _rope(self) -> Rope:
+        return Rope(*self.terms)
 
     @property
     def terms(self) -> tuple[tuple[Any, Measure], ...]:
@@ -84,37 +91,71 @@ class Measure(ABC):
         return self if isinstance(other, int) and other == 0 else NotImplemented
 
 
-@dataclass(frozen=True, eq=False)
 class Sum(Measure):
-    """A weighted sum of measures on one space, as made by ``w * P`` and ``P + Q``."""
+    """A weighted sum of measures on one space, as made by ``w * P`` and ``P + Q``.
 
-    summands: tuple[tuple[Any, Measure], ...]
+    Adding a term takes constant time.
+    """
 
-    kind = "sum"
+    def __init__(self, rope: Rope, dimension: int, kind: str) -> None:
+        self._strands, self._dimension, self._kind = rope, dimension, kind
+
+    @classmethod
+    def of(cls, rope: Rope, *sources: Measure) -> Sum:
+        """The sum of terms that come from these measures. Shapes add up to shapes."""
+        shapes = all(source.kind == "shapes" for source in sources)
+        return cls(rope, sources[0].dimension, "shapes" if shapes else "sum")
 
     @property
-    def terms(self) -> tuple[tuple[Any, Measure], ...]:
-        return self.summands
+    def kind(self) -> str:
+        return self._kind
 
     @property
     def dimension(self) -> int:
-        return self.summands[0][1].dimension
+        return self._dimension
 
     @property
+    def _rope(self) -> Rope:
+        return self._strands
+
+    @cached_property
+    def terms(self) -> tuple[tuple[Any, Any], ...]:
+        return tuple(self._rope.items())
+
+    @cached_property
     def mass(self) -> Any:
-        return sum(weight * part.mass for weight, part in self.summands)
+        factors = [(as_number(weight, "a weight"), part.mass) for weight, part in self.terms]
+        if not all(is_exact(weight) and is_exact(mass) for weight, mass in factors):
+            return math.fsum(to_float(weight) * to_float(mass) for weight, mass in factors)
+        import sympy
+
+        return sympy.Add(*(symbolic(weight) * mass for weight, mass in factors))
 
     def _sample(self, n: int, rng: np.random.Generator) -> Floats:
-        masses = np.array([float(weight) * float(part.mass) for weight, part in self.summands])
+        masses = np.array([float(weight) * float(part.mass) for weight, part in self.terms])
         counts = rng.multinomial(n, masses / masses.sum())
         draws = [np.empty((0, self.dimension))]
-        for (_, part), count in zip(self.summands, counts, strict=True):
+        for (_, part), count in zip(self.terms, counts, strict=True):
             if count:
                 draws.append(part._sample(int(count), rng))
         return np.concatenate(draws)[rng.permutation(n)]
 
     def _density(self, points: Floats) -> Floats:
-        total = np.zeros(len(points))
-        for weight, part in self.summands:
-            total += float(weight) * part._density(points)
-        return total
+        if self.kind != "shapes":
+            parts = (float(weight) * part._density(points) for weight, part in self.terms)
+            return sum(parts, np.zeros(len(points)))
+        from ..sets.search import holders
+
+        point, term = holders([part.set for _, part in self.terms], points)
+        return np.bincount(point, self._heights[term], len(points)).astype(np.float64)
+
+    @cached_property
+    def _heights(self) -> Floats:
+        return np.array([float(weight) * float(part.height) for weight, part in self.terms])
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Sum, (Rope(*self.terms), self.dimension, self.kind)
+
+    def __repr__(self) -> str:
+        shown = " + ".join(f"{weight} * {part!r}" for weight, part in self.terms[:3])
+        return shown + f" + ... ({len(self.terms):,} terms)" * (len(self.terms) > 3)

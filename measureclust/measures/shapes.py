@@ -1,44 +1,25 @@
-"""Measures that are constant on a set, and their sums."""
+"""Measures that are constant on a set."""
 
 from __future__ import annotations
 
 import math
 from abc import abstractmethod
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Any
 
 import numpy as np
 
 from .._core.arrays import Floats
 from .._core.errors import InvalidInput
-from .._core.rope import Rope
 from ..sets.base import Set
-from ..sets.numbers import as_number, is_exact, symbolic, to_float
+from ..sets.numbers import as_number, symbolic
 from ..sets.solids import Point
 from ..sets.union import as_set
-from .base import Measure, Sum
-
-
-class _Shapes(Measure):
-    """Sums and multiples of full-dimensional shapes stay shapes, and grow in constant time."""
-
-    @property
-    def _rope(self) -> Rope:
-        return Rope(*self.terms)
-
-    def _scaled(self, weight: Any) -> Measure:
-        scaled = super()._scaled(weight)
-        return ShapeSum(Rope(*scaled.terms), self.dimension) if self.kind == "shapes" else scaled
-
-    def _plus(self, other: Measure) -> Measure:
-        if isinstance(other, _Shapes) and self.kind == other.kind == "shapes":
-            return ShapeSum(Rope(self._rope, other._rope), self.dimension)
-        return super()._plus(other)
+from .base import Measure
 
 
 @dataclass(frozen=True, repr=False)
-class _OnSet(_Shapes):
+class _OnSet(Measure):
     set: Set
 
     def __post_init__(self) -> None:
@@ -98,7 +79,7 @@ class Uniform(_OnSet):
 
     @property
     def height(self) -> Any:
-        return 1 / _number(self.set.content)
+        return 1 / symbolic(as_number(self.set.content, "a volume"))
 
     @property
     def mass(self) -> Any:
@@ -115,57 +96,3 @@ class Dirac(Uniform):
     def point(self) -> Any:
         """Where the atom is, as a `Point`."""
         return self.set
-
-
-class ShapeSum(_Shapes):
-    """A weighted sum of full-dimensional `Indicator` and `Uniform` measures."""
-
-    kind = "shapes"
-
-    def __init__(self, rope: Rope, dimension: int) -> None:
-        self._strands, self._dimension = rope, dimension
-
-    @property
-    def _rope(self) -> Rope:
-        return self._strands
-
-    @cached_property
-    def terms(self) -> tuple[tuple[Any, Any], ...]:
-        return tuple(self._rope.items())
-
-    @property
-    def dimension(self) -> int:
-        return self._dimension
-
-    @cached_property
-    def mass(self) -> Any:
-        factors = [(_number(weight), _number(part.mass)) for weight, part in self.terms]
-        if not all(is_exact(weight) and is_exact(mass) for weight, mass in factors):
-            return math.fsum(to_float(weight) * to_float(mass) for weight, mass in factors)
-        import sympy
-
-        return sympy.Add(*(weight * mass for weight, mass in factors))
-
-    def _sample(self, n: int, rng: np.random.Generator) -> Floats:
-        return Sum(self.terms)._sample(n, rng)
-
-    @cached_property
-    def _heights(self) -> Floats:
-        return np.array([float(weight) * float(part.height) for weight, part in self.terms])
-
-    def _density(self, points: Floats) -> Floats:
-        from ..sets.search import holders
-
-        point, term = holders([part.set for _, part in self.terms], points)
-        return np.bincount(point, self._heights[term], len(points)).astype(np.float64)
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        return ShapeSum, (Rope(*self.terms), self.dimension)
-
-    def __repr__(self) -> str:
-        shown = " + ".join(f"{weight} * {part!r}" for weight, part in self.terms[:3])
-        return shown + f" + ... ({len(self.terms):,} terms)" * (len(self.terms) > 3)
-
-
-def _number(value: Any) -> Any:
-    return symbolic(as_number(value, "a weight or a volume"))
