@@ -3,55 +3,232 @@
 from __future__ import annotations
 
 import math
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any
 
-from .._core.errors import InvalidInput
+from .._core.errors import InvalidInput, NotClusterable
 from .._core.validation import as_positive
-from ..sets.separation import Disjoint, TauSeparated
+from ..sets.base import Set
+from ..sets.numbers import as_number, compare
+from ..sets.separation import Disjoint, LinearlySeparated, Separation, TauSeparated
 from ..trees.forest import ClusterForest
-from .families import Balls, ConvexSets, Curves, DyadicBoxes, Family, Intervals, Points
+from .base_measures import HausdorffMeasures, as_base_measures
+from .families import Balls, BlockUnions, ConvexSets, Curves, DyadicBoxes, Family, Intervals, Points
 
 _BUILT_IN = (Intervals, Balls, DyadicBoxes, ConvexSets, Points, Curves)
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False)
 class ClusteringBase:
+    """A clustering base: base sets 𝒜, a separation relation ⊥ and base measures 𝒬.
+
+    ``base_a | base_b`` merges bases whose sets differ in dimension (Proposition 28), and
+    ``A in base`` tells whether A is a base set. `check_base` tries the laws of Definitions 1 and 2.
+
+    Parameters
+    ----------
+    sets
+        A `Family`. In a merged base it is the one of the highest dimension; `parts` has them all.
+    separation
+        A `Separation`. The default is `Disjoint`, or `TauSeparated` for a family with ``tau``.
+    measures
+        By default Q_A is uniform on A. A measure μ gives Q_A = μ(· ∩ A) / μ(A) (Proposition 3).
+        A function gives the normalisation of the measure ``measures(A)``.
+
+    Examples
+    --------
+    >>> ClusteringBase(Points()) | ClusteringBase(Intervals())
+    ClusteringBase(Points(), Disjoint()) | ClusteringBase(Intervals(), Disjoint())
+    """
+
     sets: Family
     separation: Any = None
     measures: Any = None
-    lower: tuple[ClusteringBase, ...] = ()
+    _lower: tuple[ClusteringBase, ...] = field(default=(), kw_only=True)
 
     def __post_init__(self) -> None:
+        if not isinstance(self.sets, Family):
+            raise InvalidInput(f"sets must be a family, such as Intervals(), not {self.sets!r}")
         if self.separation is None:
             object.__setattr__(self, "separation", self._own_separation)
+        if not isinstance(self.separation, Separation):
+            raise InvalidInput(
+                f"separation must be a relation, such as Disjoint(), not {self.separation!r}"
+            )
+        object.__setattr__(self, "measures", as_base_measures(self.measures))
 
     @property
     def tau(self) -> Any:
+        """τ if the base sets are only τ-connected, and otherwise None."""
         return self.sets.tau
 
     @property
-    def _own_separation(self) -> Any:
+    def _own_separation(self) -> Separation:
         return Disjoint() if self.tau is None else TauSeparated(self.tau)
 
+    @property
+    def parts(self) -> tuple[ClusteringBase, ...]:
+        """The bases that were merged into this one, by rising dimension."""
+        return (*self._lower, replace(self, _lower=())) if self._lower else (self,)
+
+    @property
+    def is_uniform(self) -> bool:
+        """Whether every Q_A is the uniform distribution on A."""
+        return all(part.measures == HausdorffMeasures() for part in self.parts)
+
+    @property
+    def is_builtin(self) -> bool:
+        """Whether the base has only the library's families, with uniform base measures."""
+        return self.is_uniform and all(type(part.sets) in _BUILT_IN for part in self.parts)
+
+    def part(self, set_dimension: int, dimension: int) -> ClusteringBase:
+        """The part of a merged base that is meant for sets of a Hausdorff dimension in R^d."""
+        if set_dimension < dimension:
+            for part in self._lower:
+                if part.sets.set_dimension == set_dimension:
+                    return part
+        return self
+
+    def __contains__(self, A: Set) -> bool:
+        family = self.part(A.hausdorff_dimension, A.dimension).sets
+        return family.dimension in (None, A.dimension) and A in family
+
+    def __or__(self, other: ClusteringBase | Family) -> ClusteringBase:
+        other = ClusteringBase(other) if isinstance(other, Family) else other
+        if not isinstance(other, ClusteringBase):
+            return NotImplemented
+        if other.separation != self.separation:
+            raise InvalidInput(
+                "only bases with the same separation can be merged, "
+                f"not {self.separation} and {other.separation}"
+            )
+        by_dimension: dict[float, ClusteringBase] = {}
+        for part in self.parts + other.parts:
+            own = math.inf if part.sets.set_dimension is None else part.sets.set_dimension
+            if by_dimension.setdefault(own, part) != part:
+                raise InvalidInput(
+                    "only bases whose sets differ in dimension can be merged, "
+                    f"not {by_dimension[own]} and {part}"
+                )
+        *lower, highest = (by_dimension[own] for own in sorted(by_dimension))
+        return replace(highest, _lower=tuple(lower))
+
     def require_builtin(
-        self, what: str, dimension: int, *, families: Any = _BUILT_IN, tau: bool = True,
+        self,
+        what: str,
+        dimension: int,
+        *,
+        families: tuple[type[Family], ...] = _BUILT_IN,
+        tau: bool = True,
+        relations: bool = True,
         set_dimension: int | None = None,
     ) -> Family:
-        if type(self.sets) not in families or (self.tau is not None and not tau):
-            raise InvalidInput(f"{what} cannot be clustered with {self.sets}")
-        return self.sets
+        """The family with which an engine clusters ``what`` in R^d, unless it has to refuse.
+
+        The engine honours the given ``families``, τ-connected sets if ``tau`` is set, and stricter
+        relations if ``relations`` is. ``set_dimension`` is that of atoms or curves.
+        """
+        wanted = dimension if set_dimension is None else set_dimension
+        part = self.part(wanted, dimension)
+        family = part.sets
+        offered = dimension if family.set_dimension is None else family.set_dimension
+        if family.dimension not in (None, dimension):
+            obstacle = f"{family}, whose sets lie in R^{family.dimension} and not R^{dimension}"
+        elif offered != wanted:
+            obstacle = f"a base without sets of dimension {wanted}, such as {family}"
+        elif type(family) not in families:
+            obstacle = f"the family {family}"
+        elif part.measures != HausdorffMeasures():
+            obstacle = "base measures that are not uniform"
+        elif family.tau is not None and not tau:
+            obstacle = "tau"
+        elif self.separation != part._own_separation and not relations:
+            obstacle = f"the relation {self.separation}"
+        else:
+            return family
+        raise InvalidInput(f"{what} cannot be clustered with {obstacle}")
 
     def require_separated(self, forest: ClusterForest) -> None:
-        if self.separation != self._own_separation:
-            raise NotImplementedError
+        """Refuse the forest for the family's own relation if siblings break a stricter one.
+
+        Approximants grow into the siblings, so by stability they too would end up unseparated.
+        """
+        if len(forest) < 2 or all(p._own_separation == self.separation for p in self.parts):
+            return
+        from .nesting import unseparated_siblings
+
+        regions = [cluster.region for cluster in forest]
+        relation = self.separation
+        if isinstance(relation, LinearlySeparated):
+            relation = _HullsApart()
+        for first, second in unseparated_siblings(regions, forest.parents, relation):
+            raise NotClusterable(
+                f"the sibling clusters {regions[first]} and {regions[second]} are not separated "
+                f"under {self.separation}, and no base set at their level holds both",
+                (regions[first], regions[second]),
+            )
+
+    def __repr__(self) -> str:
+        if self._lower:
+            return " | ".join(map(repr, self.parts))
+        measures = "" if self.is_uniform else f", {self.measures}"
+        return f"ClusteringBase({self.sets}, {self.separation}{measures})"
+
+
+class _HullsApart(Separation):
+    """Linear separation of sets that are known to be disjoint, though their outlines may touch."""
+
+    reach = 0.0
+
+    def separated(self, A: Set, B: Set) -> bool:
+        from ..sets.hulls import hulls_overlap
+
+        return not hulls_overlap(A, B)
+
+
+DEFAULT_BASE = Points() | Curves() | ConvexSets()
+
+
+def as_triple(base: Any) -> ClusteringBase:
+    """A base from a base, a family or None, whether or not it obeys the laws."""
+    if base is None:
+        return DEFAULT_BASE
+    if isinstance(base, Family):
+        return ClusteringBase(base)
+    if isinstance(base, ClusteringBase):
+        return base
+    raise InvalidInput(
+        f"base must be a ClusteringBase or a family, such as Balls(2), not {base!r}"
+    )
 
 
 def as_base(base: Any = None, tau: Any = None) -> ClusteringBase:
-    base = ConvexSets() if base is None else base
-    base = ClusteringBase(base) if isinstance(base, Family) else base
+    """The base that the arguments ``base`` and ``tau`` of `cluster` stand for."""
+    triple = as_triple(base)
     if tau is not None:
-        if base.tau not in (None, as_positive(tau, "tau")):
-            raise InvalidInput(f"tau={tau} conflicts with the base's {base.tau}")
-        return ClusteringBase(replace(base.sets, tau=tau))
-    return base
+        tau = as_number(as_positive(tau, "tau"), "tau")
+        *lower, highest = (_with_tau(part, tau) for part in triple.parts)
+        return replace(highest, _lower=tuple(lower))
+    relation = triple.separation
+    for part in triple.parts:
+        if part.tau is not None and (
+            isinstance(relation, Disjoint | LinearlySeparated)
+            or (isinstance(relation, TauSeparated) and compare(relation.tau, part.tau) < 0)
+        ):
+            raise InvalidInput(
+                f"{relation} can cut the sets of {part.sets} apart, so they form no clustering "
+                f"base; use TauSeparated({part.tau})"
+            )
+    return triple
+
+
+def _with_tau(base: ClusteringBase, tau: Any) -> ClusteringBase:
+    relation = base.separation
+    given = [base.tau, relation.tau if isinstance(relation, TauSeparated) else None]
+    if (
+        not isinstance(base.sets, BlockUnions)
+        or not isinstance(relation, Disjoint | TauSeparated)
+        or any(own is not None and compare(own, tau) for own in given)
+    ):
+        raise InvalidInput(f"tau={tau} conflicts with {base}")
+    return ClusteringBase(replace(base.sets, tau=tau), None, base.measures)

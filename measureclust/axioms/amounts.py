@@ -1,0 +1,54 @@
+"""Masses and heights: exact while they stay small, and floats beyond that."""
+
+import math
+from fractions import Fraction
+from typing import Any
+
+from ..sets.numbers import compare, is_exact, symbolic, to_float
+
+#: Amounts with a float in them count as equal up to this relative difference.
+ROUNDING = 1e-11
+_MOST_BITS = 2048
+_MOST_TERMS = 32
+
+
+def amount(value: Any) -> Any:
+    """A Fraction, a float or an irrational SymPy number.
+
+    A sum of n fractions can have n digits, so without a limit on their size the heights of n
+    nested sets would take quadratic time and memory.
+    """
+    kind = type(value)
+    if kind is float:
+        return value
+    if kind is Fraction:
+        return value if value.denominator.bit_length() <= _MOST_BITS else float(value)
+    if kind is int:
+        return Fraction(value)
+    if getattr(value, "is_Rational", False):
+        return amount(Fraction(value.p, value.q))
+    if hasattr(value, "atoms") and is_exact(value) and value.is_finite is not False:
+        return value if len(value.args) <= _MOST_TERMS else to_float(value)
+    return float(value)
+
+
+def order(a: Any, b: Any) -> int:
+    """The sign of ``a - b``: exact for exact amounts, and otherwise 0 within `ROUNDING`."""
+    if is_exact(a) and is_exact(b):
+        return compare(a, b)
+    x, y = to_float(a), to_float(b)
+    return 0 if math.isclose(x, y, rel_tol=ROUNDING) else (x > y) - (x < y)
+
+
+def least(amounts: Any) -> Any:
+    """The minimum."""
+    lowest, *others = amounts
+    for other in others:
+        if compare(other, lowest) < 0:
+            lowest = other
+    return lowest
+
+
+def exported(value: Any) -> Any:
+    """An amount as users get it: a SymPy number where it is exact, and otherwise a float."""
+    return value if type(value) is float else symbolic(value)
