@@ -4,6 +4,7 @@ import math
 
 import numpy as np
 
+from ..._core.arrays import Floats, Indices
 from ..._core.errors import InvalidInput, Undecided
 from ..._core.validation import as_count, as_positive
 from ...axioms.bases import ClusteringBase
@@ -19,6 +20,10 @@ from .profile import MixtureProfile
 from .survey import Survey
 
 _MOST_ATTEMPTS = 8
+_FEWEST_SAMPLES = 64
+# With tau, a mixture with more components is evaluated as a function, on a box that reaches so
+# many standard deviations beyond the means.
+_LONGEST_FORMULA, _BOX_REACH = 24, 8.5
 # Flat stretches may hide wiggles of this height in log f.
 _SEARCH_ERROR = 1e-11
 
@@ -37,11 +42,43 @@ def cluster(
     """
     base.require_builtin("a GaussianMixture", P.dimension)
     tolerance = float(as_positive(mass_tolerance, "mass_tolerance"))
-    samples = as_count(samples, "samples", least=64, most=2**26)
+    samples = as_count(samples, "samples", least=_FEWEST_SAMPLES, most=2**26)
     if P.dimension == 1:
         return line_forest(MixtureProfile(P), P._density, base.tau)
-    if base.tau is not None:
-        raise InvalidInput("tau")
+    if base.tau is None:
+        return _searched(P, tolerance, samples)
+    return _with_tau(P, base, _searched(P, 1.0, _FEWEST_SAMPLES))
+
+
+def _with_tau(P: GaussianMixture, base: ClusteringBase, plain: ClusterForest) -> ClusterForest:
+    """Tau only joins clusters, so a lone root stays. Otherwise the plane is cut into cells."""
+    if len(plain) == 1:
+        return plain
+    if P.dimension > 2:
+        raise InvalidInput(
+            f"a GaussianMixture with several modes can be clustered with tau on the line and in "
+            f"the plane, but not in R^{P.dimension}; drop tau, and prune the forest instead"
+        )
+    from ...measures.density import Density
+    from ..cells import engine as cells
+
+    if len(P.weights) <= _LONGEST_FORMULA:
+        density = P.as_density()
+    else:
+        reaches = _BOX_REACH * np.sqrt(P.covariances.diagonal(0, 1, 2))
+        box = np.transpose([(P.means - reaches).min(axis=0), (P.means + reaches).max(axis=0)])
+        density = Density.from_function(P.density, box)
+    forest = cells.cluster(density, base)
+    if len(forest.roots) > 1 or (forest.floats("birth")[1:] < np.finfo(float).tiny).any():
+        raise Undecided(
+            "tau in the plane needs valleys whose density does not underflow; drop tau, or "
+            "cluster the distant groups of components one by one"
+        )
+    return forest
+
+
+def _searched(P: GaussianMixture, tolerance: float, samples: int) -> ClusterForest:
+    """Survey the mixture, and go on with that for as long as measuring shows it incomplete."""
     try:
         frame = Frame.of(P._gaussians)
         survey = Survey(frame)
@@ -67,7 +104,7 @@ def _forest(
     highest = np.full(len(levels), -np.inf)
     np.maximum.at(highest, ranks, levels)
     births = skeleton.births(highest[pass_ranks], -np.inf)
-    clear_births = np.append(-np.inf, births[1:] + scale.error(births[1:]) / 2)
+    clear_births = np.append(-np.inf, births[1:] + scale.rounding(births[1:]))
 
     places = np.vstack([modes.places, survey.sites.means])
     leaves = np.append(skeleton.home, skeleton.home[survey.site_homes])
@@ -87,11 +124,19 @@ def _forest(
     else:
         masses, errors = sampling.masses(basins, skeleton.summit, samples)
     unit = math.exp(scale.offset + frame.log_volume)
-    columns = scale.columns(
-        births, modes.levels[skeleton.summit], np.append(P.mass, unit * masses[1:])
-    )
+    masses = _nested(skeleton.parent, np.append(P.mass, unit * masses[1:]))
+    columns = scale.columns(births, modes.levels[skeleton.summit], masses)
     columns["mass_error"] = np.append(0.0, unit * errors[1:])
     geometry = MixtureGeometry(frame, basins, clear_births, skeleton.summit, quadrature, samples)
     return ClusterForest(
         skeleton.parent, columns, geometry, "numerical", scale.tolerance(levels, _SEARCH_ERROR)
     )
+
+
+def _nested(parents: Indices, masses: Floats) -> Floats:
+    """Masses, scaled down where the error of the integration lets children outweigh a parent."""
+    children = np.bincount(parents[1:], masses[1:], len(parents))
+    for index, parent in enumerate(parents.tolist()):
+        if parent >= 0 and children[parent] > masses[parent]:
+            masses[index] *= masses[parent] / children[parent]
+    return masses

@@ -6,6 +6,7 @@ import numpy as np
 
 from ..._core.arrays import Floats
 from ...measures.gaussians import Gaussians
+from .isolation import ROUNDING
 from .levels import Levels
 
 
@@ -30,7 +31,9 @@ class Frame(NamedTuple):
             (bumps.means - origin) @ inverse.T,
             bumps.whiteners @ axes,
         )
-        return cls(origin, axes, inverse, moved, levels)
+        # The moved means are rounded.
+        grain = ROUNDING * float((abs(moved.whiteners) @ abs(moved.means)[:, :, None]).max())
+        return cls(origin, axes, inverse, moved, levels._replace(noise=levels.noise + 2 * grain))
 
     @property
     def log_volume(self) -> float:

@@ -73,7 +73,7 @@ class MixtureGeometry(Geometry):
         return self.frame.levels.densities(self.frame.bumps.at(self.frame.enter(points)).level)
 
     def columns(self, forest: ClusterForest) -> dict[str, Array]:
-        modes = self.modes[[forest.origin(index) for index in range(len(forest))]]
+        modes = self.modes[forest.origins]
         return {f"mode_{axis}": column for axis, column in enumerate(modes.T)}
 
     def describe(self, index: int) -> str:

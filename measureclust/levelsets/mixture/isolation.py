@@ -28,7 +28,7 @@ _STEEPEST = 12.0
 @kernel
 def level_error(level: float) -> float:
     """A bound on the error of a level from `turning_points`, or an array of them."""
-    return _FLATNESS + 16 * ROUNDING * (16 + np.abs(level))
+    return _FLATNESS + 16 * ROUNDING * (NEGLIGIBLE / 2 + np.abs(level))
 
 
 @kernel
@@ -43,8 +43,8 @@ def _classify(line: Line, lo: float, hi: float, series: Floats) -> int:
         if lowest > least:
             least, leader = lowest, i
     slip = 16 * ROUNDING * (NEGLIGIBLE - least)
-    if least > -np.inf and most - least + math.log(stop - start) < slip:
-        return _FLAT
+    if not least > -np.inf:
+        return _UNKNOWN
 
     # Where f spans many orders of magnitude, one term outweighs all that slope the other way.
     heading = _RISING if line.centres[leader] > hi else _FALLING
@@ -60,34 +60,41 @@ def _classify(line: Line, lo: float, hi: float, series: Floats) -> int:
             break
     if against < pull / 2:
         return heading
-    if not most - least < _STEEPEST:
+    if not most - least < _STEEPEST + 2 * slip:
         return _UNKNOWN
 
     # Otherwise expand f(middle + radius t) / exp(least) in t, with Lagrange's remainder.
     middle = lo / 2 + hi / 2
     radius = max(middle - lo, hi - middle) * (1 + 4 * ROUNDING)
     series.fill(0.0)
-    remainder = size = 0.0
+    remainder = size = curved_size = fastest = 0.0
     for i in range(start, stop):
         z, width = (middle - line.centres[i]) * line.rates[i], radius * line.rates[i]
         exponent = line.heights[i] - max(abs(z) - width, 0.0) ** 2 / 2 - least + slip
         if not exponent > -NEGLIGIBLE:
             continue
         drift, steepest, bend = z * width, (abs(z) + width) * width, width * width
+        fastest = max(fastest, steepest)
         # Hermite's recurrence, and with all signs positive a bound that holds on the whole cell.
         before, term = 0.0, math.exp(line.heights[i] - z * z / 2 - least)
         bound_before, bound = 0.0, math.exp(exponent)
         for power in range(_ORDER):
             series[power] += term
-            size += power * power * bound
+            size += power * bound
+            curved_size += power * (power - 1) * bound
             inverse = 1 / (power + 1)
             before, term = term, -(drift * term + bend * before) * inverse
             bound_before, bound = bound, (steepest * bound + bend * bound_before) * inverse
         remainder += bound
-    rounding = size * (slip + ROUNDING * (stop - start + 16 * _ORDER))
-    change = rounding + remainder
-    slope_change = rounding + remainder * _ORDER
-    bend_change = rounding + remainder * _ORDER * (_ORDER - 1)
+    # So deep in a valley, log f changes by less than its own rounding.
+    if 2 * fastest < slip:
+        return _FLAT
+    rounding = slip + ROUNDING * (stop - start + 16 * _ORDER)
+    if rounding > 0.5:
+        return _UNKNOWN
+    change = 2 * rounding * size + remainder
+    slope_change = 2 * rounding * size + remainder * _ORDER
+    bend_change = 2 * rounding * curved_size + remainder * _ORDER * (_ORDER - 1)
     for power in range(1, _ORDER):
         change += abs(series[power])
         slope_change += abs(series[power]) * power * (power > 1)

@@ -35,6 +35,10 @@ class Levels(NamedTuple):
         """A bound on the error of a level, and on the height of the wiggles that are ignored."""
         return 4 * level_error.py_func(level) + self.noise * (1 + abs(level))
 
+    def rounding(self, level: Any) -> Any:
+        """How much two ways of computing one level may differ."""
+        return (32 * ROUNDING + self.noise) * (1 + abs(level))
+
     def tie(self, level: Any) -> Any:
         """The greatest difference from a level that counts as none."""
         return self.error(level) + self.blur * (1 + abs(level)) ** 0.5

@@ -17,14 +17,14 @@ _FAINT = 18.0
 _MOST_HALVINGS = 40
 # Refinement stops at so many lines times the number of bumps and clusters.
 _MOST_WORK = 2**23
-_COARSE_RULE = np.array([1, 0, 4, 0, 1]) / 6
-_FINE_RULE = np.array([1, 4, 2, 4, 1]) / 12
+# Boole's rule, the change in Simpson's rule when its panel is halved, and a third difference.
+_RULES = np.array([[7, 32, 12, 32, 7], [1, -4, 6, -4, 1], [-1, 2, 0, -2, 1]]) / [[90], [12], [24]]
 
 
 class Cut(NamedTuple):
     """The clusters, apart from the root, on horizontal lines."""
 
-    #: ``[line, 0, cluster]`` is the integral of f, and ``[line, 1, cluster]`` the length.
+    #: ``[line, :, cluster]`` is the integral of f, the length, and the number of edges.
     sizes: Floats
     #: Rows of a line, a cluster, and a place where the line crosses that cluster's boundary.
     edges: Floats
@@ -53,7 +53,7 @@ def cut(basins: Basins, births: Floats, ys: Floats) -> Cut:
         turns = sections.turns(-np.inf, np.inf)
         places = np.column_stack([turns.places, ys[rows][turns.rows]])
         clusters = basins.locate(places[turns.peaks])
-        sizes = np.zeros((len(origins), 2, len(births)))
+        sizes = np.zeros((len(origins), 3, len(births)))
         edges, lowest = np.empty((2 * depth[clusters].sum(), 3)), np.zeros((len(places), 2), int)
         count = _descend(sections, turns, clusters, tree, sizes, edges, lowest)
         torn = np.flatnonzero(lowest[:, 0] != lowest[:, 1])
@@ -94,6 +94,7 @@ def _descend(
                     lowest[valley, (side + 1) // 2] = cluster
                     break
                 edges[count, 0], edges[count, 1], edges[count, 2] = row, cluster, end
+                sizes[row, 2, cluster] += 1
                 count += 1
                 place, cluster = end, tree.parent[cluster]
     for row in range(len(sizes)):
@@ -117,7 +118,7 @@ def _first_lines(basins: Basins) -> Floats:
 
 
 def integrate(basins: Basins, births: Floats, tolerance: float) -> Quadrature:
-    """Simpson's rule on panels, which are halved while one errs by a share of any cluster."""
+    """Boole's rule on panels, which are halved while one errs by a share of any cluster."""
     edges = _first_lines(basins)
     ys = edges[:-1, None] + np.diff(edges)[:, None] * np.linspace(0, 1, 5)
     lines, position = np.unique(ys, return_inverse=True)
@@ -125,9 +126,11 @@ def integrate(basins: Basins, births: Floats, tolerance: float) -> Quadrature:
     totals, errors = np.zeros((2, 2, len(births)))
     budget = _MOST_WORK // (len(basins.bumps.heights) + len(births))
     for halving in range(_MOST_HALVINGS + 1):
-        widths = (ys[:, -1] - ys[:, 0])[:, None, None]
-        fine = widths * np.tensordot(_FINE_RULE, sizes, (0, 1))
-        gaps = abs(fine - widths * np.tensordot(_COARSE_RULE, sizes, (0, 1)))
+        values = sizes[:, :, :2] * (ys[:, -1] - ys[:, 0])[:, None, None, None]
+        fine, fourth, third = np.tensordot(_RULES, values, (1, 1))
+        # Where a cluster begins or forks, it has a singularity that one difference may miss.
+        singular = (sizes[:, 1:, 2:] != sizes[:, :1, 2:]).any(axis=1)
+        gaps = np.maximum(abs(fourth), singular * abs(third))
         shares = (gaps / (totals + fine.sum(axis=0) + 1e-300)).max(axis=(1, 2))
         room = max(budget - len(lines), 0) // 8 * (halving < _MOST_HALVINGS)
         rough = np.zeros(len(ys), bool)
@@ -138,7 +141,7 @@ def integrate(basins: Basins, births: Floats, tolerance: float) -> Quadrature:
         if not rough.any():
             break
         between = (ys[rough, :-1] + ys[rough, 1:]) / 2
-        added = cut(basins, births, between.ravel()).sizes.reshape(-1, 4, *totals.shape)
+        added = cut(basins, births, between.ravel()).sizes.reshape(-1, 4, *sizes.shape[2:])
         ys, sizes = _halves(ys[rough], between), _halves(sizes[rough], added)
         lines = np.append(lines, between)
     return Quadrature(totals, errors, np.unique(lines))

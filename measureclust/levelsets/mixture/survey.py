@@ -7,7 +7,7 @@ import numpy as np
 from ..._core.arrays import Floats, Indices, Mask
 from ..._core.errors import Undecided
 from ...measures.gaussians import Gaussians
-from .flows import Spots, ascend, find_saddles, to_minorant_top
+from .flows import Spots, ascend, beside, find_saddles, to_minorant_top
 from .frame import Frame
 from .sections import Sections, in_batches
 from .seeds import (
@@ -124,8 +124,8 @@ class Survey:
         self._join_ties(own + known, other)
 
         soft = new.take(new.bends[:, -1] > -0.9)
-        aside = soft.axes[:, :, -1] * np.maximum(soft.nudges()[:, -1:], -soft.bends[:, -1:] / 2)
-        return np.vstack([soft.places + aside, soft.places - aside]), starts, stops
+        distances = np.maximum(soft.nudges()[:, -1], -soft.bends[:, -1] / 2)
+        return np.vstack(beside(self._bumps, soft, distances)), starts, stops
 
     def _join_ties(self, first: Indices, second: Indices) -> None:
         places, levels = self.modes.places, self.modes.levels
@@ -166,15 +166,17 @@ class Survey:
         self._witnesses = self._witnesses.plus(found.take(~is_top))
         joined = self._joined(self.saddles.plus(self._witnesses))
         shortfalls = joined[found.first, found.second] - found.levels
-        return lows[differ][np.argsort(shortfalls)[: _SEEDS_FOR_EACH_MODE * (len(joined) + 10)]]
+        best = np.argsort(shortfalls)[: _SEEDS_FOR_EACH_MODE * (len(joined) + 10)]
+        # A segment may end where two bumps meet, which is closer to their saddle than its valley.
+        ends = after[differ][best]
+        return np.vstack([lows[differ][best], ends[Spots.at(self._bumps, ends).bends[:, -1] > 0]])
 
     def _cross(self, seeds: Floats) -> None:
         """Search for saddles, and ascend from both sides of each new one."""
         known = len(self._known_saddles.levels)
         self._known_saddles, _ = merged(self._known_saddles, find_saddles(self._bumps, seeds))
         new = self._known_saddles.take(slice(known, None))
-        aside = new.axes[:, :, -1] * new.nudges()[:, -1:]
-        sides = new.places - aside, new.places + aside
+        sides = beside(self._bumps, new, new.nudges()[:, -1])
         first, second = self.homes(np.vstack(sides)).reshape(2, -1)
         self.saddles = self.saddles.plus(Passes(first, second, new.levels, *sides))
 
