@@ -16,6 +16,9 @@ _AIM_WITH_TAU = {1: 1e-11, 2: 1e-5, 3: 1e-3}
 _WORST = {1: 1e-4, 2: 1e-3, 3: 3e-2}
 # Past this many cells in one step, as along a ridge of maxima, the error reached so far will do.
 _CROWD = 12_000
+_CROWD_WITH_TAU = 600
+# So it will after this many rounds on the first cells, and this many visits to cells besides.
+_ROUNDS, _PATIENCE = 60, 400_000
 _STEP = 4
 _FAINT = 1e-3
 _LEAST_LEVEL = 1e-250
@@ -30,6 +33,10 @@ class Certificate(NamedTuple):
 
     def slack(self, level: Floats | float) -> Floats:
         return self.error * self.scale.at(level)
+
+    def ceiling(self, lower: Floats) -> Floats:
+        """The highest that a level can be whose lower bound is given."""
+        return lower + self.slack(lower / (1 - self.error))
 
     def summits(self) -> tuple[Indices, Floats]:
         """The sources that are proved to stand out, and the levels at which each joins an elder."""
@@ -77,22 +84,23 @@ class _Refiner:
     ) -> None:
         self.cells, self.reach, self.tolerance, self.max_cells = cells, reach, tolerance, max_cells
         self.dimension = cells.field.dimension
-        self.least = np.inf
+        self.least, self.patience = np.inf, 0
         self.scale = Scale(0.0, 0.0)
 
     def run(self, least: float) -> Certificate:
         """Refine with errors that are relative for levels above ``least``."""
         cells, self.least = self.cells, least
         error = self._level_summits()
-        allowance = cells.leaf_count + _CROWD
+        self.patience = _PATIENCE + _ROUNDS * cells.leaf_count
         while True:
+            self.patience -= cells.leaf_count
             slack = error * self.scale.at(cells.high)
             sources = (cells.child < 0) & ~cells.sloped & (cells.high > slack)
             landscape = Landscape(cells, sources, self.reach)
             while (need := landscape.needs(error, self.scale)) is not None:
                 short = np.flatnonzero((cells.low < need) & ~cells.final)
                 may_settle = error * _STEP <= self._worst()
-                if len(short) and not (may_settle and cells.leaf_count > allowance):
+                if len(short) and not (may_settle and self._is_crowded(len(short))):
                     break
                 if not may_settle:
                     raise self._undecided(np.array([need.argmax()]), "rounding errors hide")
@@ -131,6 +139,11 @@ class _Refiner:
                 require_mass(cells)
                 return error
             error = max(error / _STEP, self._aim())
+
+    def _is_crowded(self, count: int) -> bool:
+        """Whether cutting so many cells to stop leaks is too much for an error not asked for."""
+        limit = _CROWD if self.reach is None else _CROWD_WITH_TAU
+        return count > limit or self.patience < 0 or self.cells.leaf_count > self.max_cells // 4
 
     def _rescale(self) -> None:
         """Measure errors against the range of the density, as far as it is known."""

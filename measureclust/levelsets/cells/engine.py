@@ -14,7 +14,8 @@ from ...trees.forest import ClusterForest
 from ...trees.sweep import sweep
 from .certificate import Certificate, certify
 from .geometry import CellGeometry
-from .polish import ROUNDING, pass_ranges, peak_ranges, tied
+from .polish import pass_ranges, peak_ranges, tied
+from .searches import ROUNDING
 
 if TYPE_CHECKING:
     from ...axioms.bases import ClusteringBase
@@ -74,13 +75,16 @@ def marked_forest(
     passes = pass_ranges(field, proof, land.link[summits[joining]])
     peaks = peak_ranges(field, proof, summits)
     marked = field.values(marks) if levels is None else np.asarray(levels, float)
-    exact = np.array([marked, marked * (1 - ROUNDING), marked * (1 + ROUNDING)])
-    pass_levels = tied(*np.hstack([passes, exact]))
+    pass_levels = tied(
+        np.append(passes.estimate, marked),
+        np.append(passes.lower, marked * (1 - ROUNDING)),
+        np.append(passes.upper, marked * (1 + ROUNDING)),
+    )
     hosts = peak_of[land.finder.cells(marks)]
     mark_levels = pass_levels[len(joining) :]
-    heights = peaks[0]
+    heights = peaks.estimate
     for host, level in zip(hosts, mark_levels, strict=True):
-        if level >= peaks[1, host]:
+        if level >= peaks.lower[host]:
             heights[host] = level
 
     heights = np.append(heights, np.full(len(marks), np.inf))
@@ -92,7 +96,8 @@ def marked_forest(
     geometry = CellGeometry(field, proof, leaf, skeleton.parent, births)
     columns = {"birth": births, "peak": heights[skeleton.summit], "mass": geometry.masses}
     proved = field.proved and not land.guessed.any()
-    error = 2 * float(proof.slack(peaks[2].max()))
+    top = max(peaks.upper[np.isfinite(peaks.estimate)].max(initial=0), births.max())
+    error = 2 * float(proof.slack(top))
     forest = ClusterForest(
         skeleton.parent, columns, geometry, "certified" if proved else "numerical", error
     )

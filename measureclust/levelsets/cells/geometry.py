@@ -11,7 +11,7 @@ from ..._core.arrays import Array, Floats, Indices, Mask
 from ...measures.cells.quadrature import Pieces, integrate
 from ...trees.geometry import Geometry
 from ...trees.walks import clusters_at, subtree_sums
-from .polish import ROUNDING
+from .searches import ROUNDING
 from .region import LevelRegion
 
 if TYPE_CHECKING:
@@ -19,7 +19,7 @@ if TYPE_CHECKING:
     from ...trees.forest import ClusterForest
     from .certificate import Certificate
 
-_PRECISION = {1: 1e-10, 2: 2e-7, 3: 2e-7}
+_PRECISION = {1: 1e-10, 2: 5e-7, 3: 5e-6}
 _UPHILL_STEPS = 8
 _MOST_VALLEY_POINTS = 2**16
 
@@ -59,7 +59,7 @@ class CellGeometry(Geometry):
         return np.maximum(self.field.density._density(points), 0)
 
     def columns(self, forest: ClusterForest) -> dict[str, Array]:
-        return {"volume": self.volumes[[forest.origin(index) for index in range(len(forest))]]}
+        return {"volume": self.volumes[forest.origins]}
 
     @cached_property
     def ends(self) -> Indices:
@@ -76,12 +76,15 @@ class CellGeometry(Geometry):
         levels, cells = self.field.values(points), self.finder.cells(points)
         walkers = np.flatnonzero(self.in_valley[cells])
         cells[walkers] = self._walk_uphill(points[walkers], levels[walkers], cells[walkers])
+        return np.where(within, self._clusters(cells, levels), -1)
+
+    def _clusters(self, cells: Indices, levels: Floats) -> Indices:
         found = clusters_at(self.parents, self.floors, self.leaf[cells], levels)
-        return np.where(within & (levels > self.floors[found]), found, -1)
+        return np.where(levels > self.floors[found], found, -1)
 
     def _walk_uphill(self, points: Floats, levels: Floats, cells: Indices) -> Indices:
         """The cells that points reach by rising, a cell at a time, out of the valleys."""
-        walkers, box = np.arange(len(points)), self.field.box.T
+        walkers, cells, box = np.arange(len(points)), cells.copy(), self.field.box.T
         probes = np.concatenate([np.eye(self.dimension), -np.eye(self.dimension)]) / 64
         for _ in range(_UPHILL_STEPS):
             if not len(walkers):
@@ -101,7 +104,7 @@ class CellGeometry(Geometry):
 
     def _measure(self, deepest: Indices) -> tuple[Floats, Floats]:
         """Integrate each cell for every cluster whose floor crosses it, and then as a whole."""
-        cells = np.flatnonzero((self.leaf >= 0) & ~self.in_valley)
+        cells = np.flatnonzero(self.leaf >= 0)
         cluster, rounds = deepest[cells], []
         while len(cells):
             crossed = self.floors[cluster] >= self.low[cells]
@@ -116,23 +119,25 @@ class CellGeometry(Geometry):
         own = np.zeros((2, len(self.parents) + 1))
         np.add.at(own.T, cluster, results.T)
         np.subtract.at(own.T, self.parents[cluster[crossed]], results.T[crossed])
-        smallest = own[0, :-1][own[0, :-1] > 0].min()
-        points, shares = self._valley_points(smallest)
-        np.add.at(own.T, self.locate(points), (shares * [shares**0, self.field.values(points)]).T)
-        return subtree_sums(self.parents, own[0, :-1].copy()), subtree_sums(
-            self.parents, own[1, :-1].copy()
-        )
+        # Then the parts of valley cells that belong to another cluster change hands.
+        points, cells, shares = self._valley_points(own[0, :-1][own[0, :-1] > 0].min())
+        levels = self.field.values(points)
+        moved = np.column_stack([shares, shares * levels])
+        np.subtract.at(own.T, self._clusters(cells, levels), moved)
+        np.add.at(own.T, self._clusters(self._walk_uphill(points, levels, cells), levels), moved)
+        volumes, masses = (subtree_sums(self.parents, row[:-1]) for row in own)
+        return volumes, masses
 
-    def _valley_points(self, smallest: float) -> tuple[Floats, Floats]:
-        """Evenly spread points in the valleys, and the volume that each stands for."""
-        lo, width = self.lo[self.in_valley], (self.hi - self.lo)[self.in_valley]
-        volumes = width.prod(axis=1)
+    def _valley_points(self, smallest: float) -> tuple[Floats, Indices, Floats]:
+        """Evenly spread points in the valleys, their cells, and the volume that each stands for."""
+        cells = np.flatnonzero(self.in_valley)
+        volumes = (self.hi[cells] - self.lo[cells]).prod(axis=1)
         share = max(1e-7 * smallest, volumes.sum() / _MOST_VALLEY_POINTS)
         counts = np.ceil(volumes / share).astype(int)
-        cells = np.repeat(np.arange(len(lo)), counts)
+        cells, shares = np.repeat(cells, counts), np.repeat(volumes / counts.clip(1), counts)
         # A Kronecker sequence, which is even in any run of consecutive points.
         spread = np.outer(np.arange(1, len(cells) + 1), np.sqrt([2, 3, 7][: self.dimension])) % 1
-        return lo[cells] + width[cells] * spread, (volumes / counts)[cells]
+        return self.lo[cells] + (self.hi[cells] - self.lo[cells]) * spread, cells, shares
 
     def open_sides(self, index: int) -> Mask:
         """For each axis and end, whether a root goes on to infinity there."""

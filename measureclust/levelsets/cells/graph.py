@@ -10,6 +10,7 @@ from ...trees.walks import find_root
 
 # Room for a search of the tree, whose depth the resolution and the range of floats limit.
 _STACK = 8192
+_EMPTY, _MIXED = -2, -1
 
 
 @kernel
@@ -101,14 +102,6 @@ def flood(
 
 
 @kernel
-def spread_back(order: Indices, previous: Indices, need: Floats) -> None:
-    """Raise each cell's ``need`` to that of the cells whose path runs through it."""
-    for k in range(len(order) - 1, -1, -1):
-        cell = order[k]
-        need[previous[cell]] = max(need[previous[cell]], need[cell])
-
-
-@kernel
 def unite(
     first: Indices,
     second: Indices,
@@ -165,6 +158,34 @@ def joining_levels(above: Indices, joined: Floats, first: Indices, second: Indic
 
 
 @kernel
+def spread_back(
+    order: Indices,
+    previous: Indices,
+    owner: Indices,
+    starts: Indices,
+    neighbours: Indices,
+    lower_owner: Indices,
+    lower_level: Floats,
+    above: Indices,
+    joined: Floats,
+    need: Floats,
+) -> None:
+    """Hand each cell's ``need`` back along its path, until lower bounds offer a way round."""
+    for position in range(len(order) - 1, -1, -1):
+        cell = order[position]
+        if need[cell] <= need[previous[cell]]:
+            continue
+        for k in range(starts[cell], starts[cell + 1]):
+            other = neighbours[k]
+            if lower_level[other] >= need[cell] and (
+                _joining_level(above, joined, lower_owner[other], owner[cell]) >= need[cell]
+            ):
+                break
+        else:
+            need[previous[cell]] = need[cell]
+
+
+@kernel
 def links_within(
     reach: float,
     lo: Floats,
@@ -179,49 +200,57 @@ def links_within(
     """Pairs of cells closer than ``reach`` that span the owners' components at every level.
 
     The cells arrive in ``order``. A pair unites its owners only if `unite` joined them at the
-    later cell's ``need``; otherwise it is returned all the same, as a leak. All cells that have
-    arrived in a node narrower than ``reach`` are united already, so one stands for the rest.
+    later cell's ``need``; otherwise it is returned all the same, as a leak. Each node keeps the box
+    around the cells that have arrived in it and, while it knows them to be united, one's owner.
     """
-    size = len(child)
+    size, d = lo.shape
     parent, delegate, component = np.empty_like(child), np.empty_like(child), np.empty_like(child)
-    narrow = np.empty(size, np.bool_)
+    first, last = np.empty((size, d)), np.empty((size, d))
     parent[0] = -1
     for node in range(size):
-        delegate[node], component[node], diameter = -1, node, 0.0
-        for i in range(lo.shape[1]):
-            diameter += ((hi[node, i] - lo[node, i]) / reach) ** 2
-        narrow[node] = diameter < 1 or child[node] < 0
+        delegate[node], component[node] = _EMPTY, node
+        for i in range(d):
+            first[node, i], last[node, i] = math.inf, -math.inf
         if child[node] >= 0:
             parent[child[node]] = parent[child[node] + 1] = node
     pairs, count = np.empty((2 * len(order), 2), np.int64), 0
-    stack = np.empty(_STACK, np.int64)
+    stack, per_reach = np.empty(_STACK, np.int64), 1 / reach
     for cell in order:
         stack[0], waiting = 0, 1
         own = find_root(component, owner[cell])
         while waiting:
             waiting -= 1
             node = stack[waiting]
-            if delegate[node] < 0:
-                continue
-            other = find_root(component, delegate[node]) if narrow[node] else -1
             distance = 0.0
-            for i in range(lo.shape[1] if other != own else 0):
-                gap = max(max(lo[node, i] - hi[cell, i], lo[cell, i] - hi[node, i]), 0.0)
-                distance += (gap / reach) ** 2
-            if other == own or distance >= 1:
+            for i in range(d):
+                gap = max(max(first[node, i] - hi[cell, i], lo[cell, i] - last[node, i]), 0.0)
+                distance += (gap * per_reach) ** 2
+            other = delegate[node]
+            if distance >= 1 or (other >= 0 and find_root(component, other) == own):
                 continue
             if child[node] >= 0:
                 stack[waiting], stack[waiting + 1] = child[node], child[node] + 1
                 waiting += 2
+                if other == _MIXED:
+                    a, b = delegate[child[node]], delegate[child[node] + 1]
+                    if min(a, b) == _EMPTY:
+                        delegate[node] = max(a, b)
+                    elif min(a, b) >= 0 and find_root(component, a) == find_root(component, b):
+                        delegate[node] = a
                 continue
             pairs[count, 0], pairs[count, 1] = cell, node
             count += 1
             if _joining_level(above, joined, owner[cell], owner[node]) < need[cell]:
                 break
-            component[other] = own
+            component[find_root(component, other)] = own
         node = cell
-        while node >= 0 and delegate[node] < 0:
-            delegate[node], node = owner[cell], parent[node]
+        while node >= 0:
+            for i in range(d):
+                first[node, i] = min(first[node, i], lo[cell, i])
+                last[node, i] = max(last[node, i], hi[cell, i])
+            other = delegate[node]
+            united = other == _EMPTY or (other >= 0 and find_root(component, other) == own)
+            delegate[node], node = own if united else _MIXED, parent[node]
     return pairs[:count]
 
 

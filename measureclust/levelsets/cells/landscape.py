@@ -53,7 +53,8 @@ class Landscape:
 
     def __init__(self, cells: Partition, sources: Mask, reach: float | None) -> None:
         self.lo, self.hi, self.low, self.high = cells.lo, cells.hi, cells.low, cells.high
-        self.guessed, self.child = cells.guessed, cells.child.copy()
+        self.jumps, self.final, self.guessed = cells.jumps, cells.final, cells.guessed
+        self.child = cells.child.copy()
         self.finder = Finder(cells.axis, self.hi[self.child, cells.axis], self.child)
         self.sources, self.reach = sources, reach
         size = cells.size
@@ -63,8 +64,8 @@ class Landscape:
             self._pairs = np.empty((count, 2), np.int64)
             count = graph.touching(self.lo, self.hi, self.child, self._pairs)
         self._pairs = self._pairs[:count]
-        lists = graph.neighbour_lists(self._pairs, size)
-        self.lower, self.upper = self._basins(self.low, lists), self._basins(self.high, lists)
+        self._lists = graph.neighbour_lists(self._pairs, size)
+        self.lower, self.upper = self._basins(self.low), self._basins(self.high)
 
         self._above, self._joined = np.arange(size), np.zeros(size)
         links, levels = self._links(self.lower, np.zeros(size))
@@ -77,11 +78,12 @@ class Landscape:
         records = self._above, self._joined, self.elder, self.link
         graph.unite(*owners, self.levels, self.low, *records)
 
-    def _basins(self, heights: Floats, lists: tuple[Indices, Indices]) -> Basins:
+    def _basins(self, heights: Floats) -> Basins:
         cells = np.flatnonzero((self.child < 0) & (self.high > 0))
         falling = cells[np.argsort(-heights[cells])]
         owner, gate, previous, order = np.full((4, len(heights)), -1)
-        count = graph.flood(falling, *lists, self.sources, self.low, owner, gate, previous, order)
+        found = owner, gate, previous, order
+        count = graph.flood(falling, *self._lists, self.sources, self.low, *found)
         return Basins(owner, gate, previous, order[:count], np.where(owner < 0, 0, heights[gate]))
 
     def _links(self, basins: Basins, need: Floats) -> tuple[Indices, Floats]:
@@ -112,12 +114,38 @@ class Landscape:
         # Halfway spares the fine cells next to a coarse one that causes the leak.
         halfway = np.maximum(0.5 * (proved + wanted), np.nextafter(proved, np.inf))
         np.maximum.at(need, pairs[leaks].ravel(), np.repeat(halfway[leaks], 2))
-        graph.spread_back(upper.order, upper.previous, need)
-        return need
+        ways = self.lower.owner, self.lower.level, self._above, self._joined
+        graph.spread_back(upper.order, upper.previous, upper.owner, *self._lists, *ways, need)
+        return self._spare_rims(need) if self.jumps.any() else need
 
-    def near_passes(self, links: Indices) -> Indices:
-        """For each of some links, three cells of which one should lie at its saddle."""
-        ends = self.links[links]
-        gates = self.lower.gate[ends]
+    def _spare_rims(self, need: Floats) -> Floats:
+        """Adjust the needs where paths follow a jump, on which no cut raises a lower bound."""
+        cell, other = np.vstack([self._pairs, self._pairs[:, ::-1]]).T
+        on_rim = (self.jumps | self.guessed)[cell] & (need[cell] > 0)
+        cell, other = cell[on_rim], other[on_rim]
+        wanted, volume = need[cell], (self.hi - self.lo).prod(axis=1)
+        # Firm ground must come near: so the larger neighbours are cut before the cell itself.
+        blocks = (self.low[other] < wanted) & (wanted < self.high[other])
+        blocks &= (volume[other] > 1.5 * volume[cell]) | self.guessed[cell] | ~self.jumps[other]
+        blocks &= volume[other] > 0.75 * volume[cell]
+        spared = need.copy()
+        spared[cell[blocks | (self.low[other] >= wanted)]] = 0
+        for needs in (need, spared):
+            np.maximum.at(needs, other[blocks], wanted[blocks])
+        return spared if ((self.low < spared) & ~self.final).any() else need
+
+    def near_passes(self, links: Indices, upper: Floats) -> Indices:
+        """For links with upper bounds, two cells each of which one should lie at the saddle.
+
+        They are the lowest cell on the way, and the source at that level that is nearest to it.
+        """
+        gates = self.lower.gate[self.links[links]]
         lowest = gates[np.arange(len(links)), self.low[gates].argmin(axis=1)]
-        return np.column_stack([lowest, self.lower.owner[ends]])
+        sources = np.flatnonzero(self.sources)
+        low, high, nearest = self.low[sources], self.high[sources], lowest.copy()
+        for k, cell in enumerate(lowest):
+            level = sources[(low <= upper[k]) & (high >= self.low[cell])]
+            if len(level):
+                gaps = np.maximum(self.lo[level] - self.hi[cell], self.lo[cell] - self.hi[level])
+                nearest[k] = level[gaps.max(axis=1).argmin()]
+        return np.column_stack([lowest, nearest])

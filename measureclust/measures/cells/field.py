@@ -16,6 +16,8 @@ if TYPE_CHECKING:
 
 # Values this far below zero, relative to the largest, pass for rounding errors.
 _ROUNDING = 1e-12
+#: Below this share of its top, a density has faded.
+FAINT = 1e-9
 _CHUNK = 2**15
 
 
@@ -30,6 +32,8 @@ class Bounds(NamedTuple):
     sloped: Mask
     #: The axis across which to cut the cell next.
     axis: Indices
+    #: Whether the bounds may straddle a jump.
+    jumps: Mask
 
 
 class Field(ABC):
@@ -99,7 +103,9 @@ class Field(ABC):
     def probe(self) -> None:
         """Take a first look at the values."""
         shares = lattice(np.linspace(0, 1, 11), self.dimension)
-        self.reached = max(self.reached, self.values(inside(*self.box.T[:, None], shares)).max())
+        values = self.values(inside(*self.box.T[:, None], shares))
+        self.reached = values.max()
+        self.fades = bool(((values > 0) & (values < FAINT * self.reached)).any())
 
 
 def lattice(ticks: Floats | tuple[float, ...], dimension: int) -> Floats:

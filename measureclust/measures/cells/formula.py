@@ -8,7 +8,7 @@ import numpy as np
 
 from ..._core.arrays import Floats, Mask
 from ..._core.threads import parallel_ranges
-from .field import Bounds, Field, halves
+from .field import FAINT, Bounds, Field, halves
 from .intervals import EXP, LOGISTIC, WHOLE
 from .slopes import bound_cells
 from .tape import Tape
@@ -18,7 +18,6 @@ if TYPE_CHECKING:
 
 _SUSPECTS = 128
 _HALVINGS_PER_AXIS = 24
-_FAINT = 1e-9
 
 
 class FormulaField(Field):
@@ -37,17 +36,17 @@ class FormulaField(Field):
         ranges, spreads = np.empty((len(lo), 3)), np.empty(lo.shape)
         cells = np.ascontiguousarray(lo), np.ascontiguousarray(hi), sloped, ranges, spreads
         parallel_ranges(self._bound, len(lo), *cells, grain=1024)
-        # At a jump or a pole all axes that matter are cut evenly.
-        wild = np.isinf(spreads).any(axis=1)
-        if wild.any():
-            spreads[wild] = (hi[wild] - lo[wild]) / self.lengths * (spreads[wild] > 0)
+        # At a jump or a pole all axes that matter are cut evenly, and so they are in a tie.
+        wild = np.isinf(spreads).any(axis=1, keepdims=True)
+        widths = (hi - lo) / self.lengths
+        spreads = np.where(wild, widths * (spreads > 0), spreads * widths**0.03125)
         low, high, noise = ranges.T
-        return Bounds(low, high, noise, sloped, spreads.argmax(axis=1))
+        return Bounds(low, high, noise, sloped, spreads.argmax(axis=1), wild[:, 0])
 
     def _bound(self, start: int, stop: int, *cells: np.ndarray) -> Floats:
         """Fill in a range of cells, and return the lower bound of each step on the last."""
         slots = (self.dimension + 1) * (self.dimension + 2) // 2
-        sides = np.empty((4, len(self.tape.steps), slots, 2))
+        sides = np.empty((5, len(self.tape.steps), slots, 2))
         sides[0] = WHOLE
         bound_cells(start, stop, *self.tape, self.box, self.drift, *cells, sides)
         return sides[2, :, 0, 0]
@@ -57,7 +56,7 @@ class FormulaField(Field):
         lo, hi = self.box.T[:, None].copy()
         least = self._bound(0, 1, lo, hi, np.ones(1, bool), np.empty((1, 3)), np.empty(lo.shape))
         self.positive = self.tape.is_positive(least)
-        self.fades = bool((least[np.isin(self.tape.steps[:, 0], (EXP, LOGISTIC))] < _FAINT).any())
+        self.fades = bool((least[np.isin(self.tape.steps[:, 0], (EXP, LOGISTIC))] < FAINT).any())
         if not self.positive:
             self._seek_negative_values(lo, hi)
 

@@ -48,6 +48,7 @@ def run(
     curved: bool,
     anchor: Floats,
     reach: float,
+    forced: int,
     jets: Floats,
 ) -> None:
     """Fill ``jets[step, slot]`` with intervals for every step of a tape.
@@ -59,6 +60,8 @@ def run(
 
     It is applied at each step: no point is further than ``reach`` along any direction from one at
     which the values lie in ``anchor``. That makes the overestimate one of second order.
+
+    Every undecided choice takes its operand number ``forced``, 1 or 2, or both if that is 0.
     """
     slots = second(count, count, 0) if curved else count + 1
     for step in range(len(steps)):
@@ -99,8 +102,10 @@ def run(
                         own = multiply(bend, square(along) if i == j else multiply(along, across))
                     slot = second(count, i, j)
                     jets[step, slot, 0], jets[step, slot, 1] = add(own, read(jets, step, slot))
-        elif not is_undecided(read(jets, switch, 0)):
+        elif forced or not is_undecided(read(jets, switch, 0)):
             chosen = a if jets[switch, 0, 1] > 0 else b
+            if is_undecided(read(jets, switch, 0)):
+                chosen = steps[step, forced]
             for slot in range(1, slots):
                 jets[step, slot, 0], jets[step, slot, 1] = read(jets, chosen, slot)
             value = read(jets, chosen, 0)

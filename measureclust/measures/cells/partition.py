@@ -21,7 +21,10 @@ if TYPE_CHECKING:
 #: No cell is cut across an axis along which it is this narrow, relative to its place.
 RESOLUTION = 2.0**-42
 _UNDERFLOW = 1e-300
-_COLUMNS = ("lo", "hi", "low", "high", "sloped", "axis", "child", "final", "guessed")
+_NEGLIGIBLE = 1e-270
+# A cell whose bounds are this close, relative to the top, keeps them at the resolution.
+_NEARLY_LEVEL = 1e-5
+_COLUMNS = ("lo", "hi", "low", "high", "sloped", "axis", "jumps", "child", "final", "guessed")
 
 
 def field_of(density: Density) -> Field:
@@ -50,6 +53,7 @@ class Partition:
     high: Floats
     sloped: Mask
     axis: Indices
+    jumps: Mask
     #: The first half, or -1 for a leaf.
     child: Indices
     #: Whether cutting would gain nothing, because of rounding errors or the resolution.
@@ -67,7 +71,7 @@ class Partition:
             axis = ((hi - lo) / field.lengths).argmax(axis=1)
             child = self.size + len(lo) + 2 * np.arange(len(lo))
             no, nothing = np.zeros(len(lo), bool), np.zeros(len(lo))
-            self._append(lo, hi, nothing, nothing + np.inf, no, axis, child, no, no)
+            self._append(lo, hi, nothing, nothing + np.inf, no, axis, no, child, no, no)
             lo, hi = halves(lo, hi, axis)
         self._add_leaves(lo, hi, np.zeros(len(lo), bool))
 
@@ -89,26 +93,20 @@ class Partition:
 
     def _add_leaves(self, lo: Floats, hi: Floats, sloped: Mask) -> None:
         field = self.field
-        low, high, noise, sloped, axis = field.bounds(lo, hi, sloped)
+        low, high, noise, sloped, axis, jumps = field.bounds(lo, hi, sloped)
         across = np.arange(len(lo)), axis
         place = np.maximum(np.abs(lo[across]), field.lengths[axis])
-        guessed = hi[across] - lo[across] <= RESOLUTION * place
+        narrow = hi[across] - lo[across] <= RESOLUTION * place
+        guessed = narrow & (high - low > _NEARLY_LEVEL * field.reached)
         if guessed.any():
             width = hi[guessed] - lo[guessed]
             shares = lattice(np.linspace(0, 1, 5), field.dimension)
             around = inside(lo[guessed] - width, hi[guessed] + width, shares)
-            largest = field.values(np.clip(around, *field.box.T)).max(axis=1)
-            # A cell that is nearly level keeps its proof.
-            final = guessed.copy()
-            guessed[final] = wild = high[final] - low[final] > 1e-9 * max(field.reached, *largest)
-            low[guessed] = high[guessed] = largest[wild]
-        else:
-            final = guessed
-        final = final | (
-            (high - low <= 4 * noise) & (noise <= 1e-9 * max(field.reached, low.max()))
-        )
+            low[guessed] = high[guessed] = field.values(np.clip(around, *field.box.T)).max(axis=1)
+        noisy = (high - low <= 4 * noise) & (noise <= _NEARLY_LEVEL * field.reached)
+        final = narrow | noisy | (high < _NEGLIGIBLE)
         low, high = np.maximum(low, 0), np.maximum(high, _UNDERFLOW if field.positive else 0)
-        self._append(lo, hi, low, high, sloped, axis, np.full(len(lo), -1), final, guessed)
+        self._append(lo, hi, low, high, sloped, axis, jumps, np.full(len(lo), -1), final, guessed)
 
     def _append(self, *columns: Array) -> None:
         start, self.size = self.size, self.size + len(columns[0])

@@ -12,8 +12,8 @@ _NODES = 0.5 + np.sqrt(0.15) * np.array([-1.0, 0.0, 1.0])
 _WEIGHTS = np.array([5.0, 8.0, 5.0]) / 18
 _SECTIONS = 8
 _SEARCH_ROUNDS = 4
-# A cell that a level set may cross is at most this share of the set's width, so none is overlooked.
-_CROSSED_WIDTH = 1 / 12
+# A cell that a level set may cross is at most this share of the set, so no part is overlooked.
+_CROSSED_SHARE = {1: 0.1, 2: 0.01, 3: 0.003}
 # Beyond this many cells in a round, as along a jump, the largest errors alone are pursued.
 _MOST_CELLS = 6_000
 
@@ -61,7 +61,7 @@ def integrate(field: Field, pieces: Pieces, precision: float) -> Floats:
         with np.errstate(divide="ignore", invalid="ignore", over="ignore"):
             excess = np.nan_to_num(error / allowed[:, chosen]).max(axis=0)
         limit = 1 if len(chosen) <= _MOST_CELLS else max(np.sort(excess)[-_MOST_CELLS], 1)
-        coarse = volume > _CROSSED_WIDTH**field.dimension * total[0]
+        coarse = volume > _CROSSED_SHARE[field.dimension] * total[0]
         again = np.repeat((excess > limit) | (crossed & coarse)[chosen], parts)
         results += _sums(source[~again], finer[:, ~again], count)
 

@@ -46,7 +46,8 @@ class SampledField(Field):
         sloped[doubtful] = self._rises(lo[doubtful], hi[doubtful])
         margin = np.where(jumps, 0, 0.5 * bends)
         low = np.where(jumps, above, low)
-        return Bounds(low - margin, high + margin, 1e-15 * high, sloped, widths.argmax(axis=1))
+        axis, straddles = widths.argmax(axis=1), np.zeros(len(lo), bool)
+        return Bounds(low - margin, high + margin, 1e-15 * high, sloped, axis, straddles)
 
     def _rises(self, lo: Floats, hi: Floats) -> Mask:
         """Whether the samples around a cell rise, and never fall, along an axis or a diagonal."""

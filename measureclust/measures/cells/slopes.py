@@ -14,10 +14,12 @@ import numpy as np
 from ..._core.arrays import Floats, Indices, Mask
 from ..._core.kernels import kernel
 from .intervals import ZERO, Interval, add, magnitude, multiply, scale
-from .jets import JUMP, is_undecided, read, run, second
+from .jets import ABS, JUMP, is_undecided, read, run, second
 
 _MARGIN = 2.0**-24
 _SEARCH_STEPS = 24
+# Typed, because numba would compile `run` anew for each literal.
+_CURVED, _STRAIGHT, _BOTH, _ONE = np.True_, np.False_, np.int64(0), np.int64(1)
 
 
 @kernel
@@ -43,11 +45,11 @@ def bound_cells(
     d, last = lo.shape[1], len(steps) - 1
     nowhere, centre, cell, along = sides[0], sides[1], sides[2], sides[3]
     point, inputs = np.zeros((d, d + 2)), np.zeros((d, d + 2))
-    walls, direction = np.empty((d, 2)), np.empty(d)
+    walls, direction, wishes = np.empty((d, 2)), np.zeros(d), np.empty(((1 << d) + d, d))
     for k in range(start, stop):
         _place(lo[k], hi[k], box, point, inputs, walls)
-        run(steps, numbers, point, d, np.bool_(False), nowhere, 0.0, centre)
-        run(steps, numbers, inputs, d, np.bool_(True), centre, 1.0, cell)
+        run(steps, numbers, point, d, _STRAIGHT, nowhere, 0.0, _BOTH, centre)
+        run(steps, numbers, inputs, d, _CURVED, centre, 1.0, _BOTH, cell)
         taylor = read(centre, last, 0)
         for i in range(d):
             spreads[k, i] = magnitude(read(cell, last, i + 1))
@@ -71,13 +73,24 @@ def bound_cells(
         if sloped[k]:
             continue
         if not smooth:
-            _compromise(steps, numbers, box, drift, point, walls, sides, direction)
-        advance = 0.0
+            seen = _wishes_at_corners(steps, numbers, drift, point, inputs, walls, sides, wishes)
+            _nearest_to_zero(wishes, direction)
+            sloped[k] = _is_step(steps, numbers, drift, point, inputs, walls, sides, seen)
         for i in range(d):
-            inputs[i, 2] = _within(walls, i, direction[i]) * point[i, i + 2]
-            advance += inputs[i, 2] * drift[i] - 1e-15 * abs(inputs[i, 2] * drift[i])
-        run(steps, numbers, inputs, np.int64(1), np.bool_(False), cell, 0.0, along)
-        sloped[k] = along[last, 1, 0] > 0 or (along[last, 1, 0] == 0 and advance > 0)
+            direction[i] = _within(walls, i, direction[i])
+            inputs[i, 2] = direction[i] * point[i, i + 2]
+        run(steps, numbers, inputs, _ONE, _STRAIGHT, cell, 0.0, _BOTH, along)
+        sloped[k] |= _advances(along[last, 1, 0], direction, drift, point)
+
+
+@kernel
+def _advances(least_slope: float, direction: Floats, drift: Floats, point: Floats) -> bool:
+    """Whether a direction rises, or does not fall and follows the drift."""
+    advance = 0.0
+    for i in range(len(direction)):
+        term = direction[i] * point[i, i + 2] * drift[i]
+        advance += term - 1e-15 * abs(term)
+    return least_slope > 0 or (least_slope == 0 and advance > 0)
 
 
 @kernel
@@ -144,56 +157,101 @@ def _taylor_slope(centre: Floats, cell: Floats, direction: Floats) -> Interval:
 
 
 @kernel
-def _compromise(
+def _wishes_at_corners(
     steps: Indices,
     numbers: Floats,
-    box: Floats,
     drift: Floats,
     point: Floats,
+    inputs: Floats,
     walls: Floats,
     sides: Floats,
-    direction: Floats,
-) -> None:
-    """Guess a direction that rises on every side of the kinks and jumps in a cell.
+    wishes: Floats,
+) -> float:
+    """List the directions that suit the walls and the sides of a cell's kinks.
 
-    Each side wishes for its gradient, a flat one for the drift, a jump for its normal and a wall
-    for its inside. The guess is the point of the wishes' convex hull that is nearest to 0.
+    Returns a value that the density reaches in the cell.
     """
-    d, last, corners = len(direction), len(steps) - 1, 1 << len(direction)
-    nowhere, centre, cell, probed = sides[0], sides[1], sides[2], sides[3]
-    wishes = np.zeros((corners + d + len(steps), d))
-    probe, tilt = point.copy(), np.zeros(d)
-    for corner in range(corners):
+    d, last, probe, seen = len(point), len(steps) - 1, point.copy(), 0.0
+    _wish_for_inside(walls, wishes)
+    for corner in range(1 << d):
         for i in range(d):
-            place = point[i, 0] + (1.25 if corner >> i & 1 else -1.25) * point[i, i + 2]
-            probe[i, 0] = probe[i, 1] = min(max(place, box[i, 0]), box[i, 1])
-        run(steps, numbers, probe, d, np.bool_(False), nowhere, 0.0, probed)
-        flat = True
-        for i in range(d):
-            wishes[corner, i] = probed[last, i + 1, 0] + probed[last, i + 1, 1]
-            flat &= wishes[corner, i] == 0
-            tilt[i] += probed[last, 0, 1] if corner >> i & 1 else -probed[last, 0, 1]
-        for i in range(d if flat else 0):
-            wishes[corner, i] = drift[i] * point[i, i + 2]
-    count = corners
+            probe[i, 0] = probe[i, 1] = inputs[i, corner >> i & 1]
+        run(steps, numbers, probe, d, _STRAIGHT, sides[0], 0.0, _BOTH, sides[3])
+        _wish_for_rise(sides[3, last], drift, point, wishes[d + corner])
+        seen = max(seen, sides[3, last, 0, 0])
+    return seen
+
+
+@kernel
+def _wish_for_inside(walls: Floats, wishes: Floats) -> None:
+    for i in range(len(walls)):
+        for j in range(len(walls)):
+            wishes[i, j] = (i == j) * (int(walls[i, 0] == 0) - int(walls[i, 1] == 0))
+
+
+@kernel
+def _wish_for_rise(jet: Floats, drift: Floats, point: Floats, wish: Floats) -> None:
+    """The gradient, or the drift if there is none."""
+    flat = True
+    for i in range(len(wish)):
+        wish[i] = jet[i + 1, 0] + jet[i + 1, 1]
+        flat &= wish[i] == 0
+    for i in range(len(wish) if flat else 0):
+        wish[i] = drift[i] * point[i, i + 2]
+
+
+@kernel
+def _is_step(
+    steps: Indices,
+    numbers: Floats,
+    drift: Floats,
+    point: Floats,
+    inputs: Floats,
+    walls: Floats,
+    sides: Floats,
+    seen: float,
+) -> bool:
+    """Whether one jump parts the cell into a lower and an upper side, both free of summits.
+
+    The upper side needs a direction that advances and stays on it. The lower side may rise in a
+    direction of its own, since leaving it is a rise too, or be a floor under a value ``seen``.
+    """
+    d, last, switch = len(point), len(steps) - 1, -1
+    for side in range(1, 3):
+        run(steps, numbers, inputs, d, _STRAIGHT, sides[0], 0.0, side, sides[2 + side])
+        for step in range(len(steps)):
+            if steps[step, 0] >= ABS and is_undecided(read(sides[2 + side], steps[step, 3], 0)):
+                if steps[step, 0] != JUMP or (switch >= 0 and switch != steps[step, 3]):
+                    return False
+                switch = steps[step, 3]
+    sign = 1.0 if sides[3, last, 0, 1] > sides[4, last, 0, 1] else -1.0
+    upper, lower = sides[3 if sign > 0 else 4], sides[4 if sign > 0 else 3]
+    if switch < 0 or max(upper[last, 0, 0], 0.0) < lower[last, 0, 1]:
+        return False
+    wishes, direction = np.empty((d + 2, d)), np.zeros(d)
+    _wish_for_inside(walls, wishes)
+    _wish_for_rise(upper[last], drift, point, wishes[d])
     for i in range(d):
-        wishes[count, i] = (1.0 if walls[i, 0] == 0 else 0.0) - (1.0 if walls[i, 1] == 0 else 0.0)
-        count += 1
-    for step in range(len(steps)):
-        switch = steps[step, 3]
-        if steps[step, 0] == JUMP and is_undecided(read(cell, switch, 0)):
-            rise = 0.0
-            for i in range(d):
-                rise += centre[switch, i + 1, 0] * tilt[i]
-            for i in range(d):
-                wishes[count, i] = centre[switch, i + 1, 0] * (-1.0 if rise < 0 else 1.0)
-            count += 1
-    _nearest_to_zero(wishes[:count], direction)
+        wishes[d + 1, i] = sign * (upper[switch, i + 1, 0] + upper[switch, i + 1, 1])
+    _nearest_to_zero(wishes, direction)
+    rise = inward = ZERO
+    is_floor, rises = lower[last, 0, 1] < seen, lower[last, 0, 1] <= 0
+    for i in range(d):
+        direction[i] = _within(walls, i, direction[i])
+        rise = add(rise, scale(direction[i], read(upper, last, i + 1)))
+        inward = add(inward, scale(sign * direction[i], read(upper, switch, i + 1)))
+        slope = read(lower, last, i + 1)
+        is_floor &= slope == ZERO
+        rises |= (slope[0] > 0 and walls[i, 1] > 0) or (slope[1] < 0 and walls[i, 0] < 0)
+    return (is_floor or rises) and inward[0] >= 0 and _advances(rise[0], direction, drift, point)
 
 
 @kernel
 def _nearest_to_zero(wishes: Floats, nearest: Floats) -> None:
-    """Gilbert's iteration on unit vectors, from the middle of the two that are most opposed."""
+    """A direction that suits all wishes: the point of their convex hull that is nearest to 0.
+
+    This is Gilbert's iteration on unit vectors, from the middle of the two that are most opposed.
+    """
     d, count = len(nearest), 0
     for wish in range(len(wishes)):
         length = 0.0
@@ -203,14 +261,21 @@ def _nearest_to_zero(wishes: Floats, nearest: Floats) -> None:
             for i in range(d):
                 wishes[count, i] = wishes[wish, i] / length
             count += 1
-    least = math.inf
+    a, b, widest = 0, 0, 0.0
     for one in range(count):
-        for other in range(one + 1):
-            agreement = _dot(wishes[one], wishes[other])
-            if agreement < least:
-                least = agreement
-                for i in range(d):
-                    nearest[i] = 0.5 * (wishes[one, i] + wishes[other, i])
+        for other in range(one):
+            apart = 0.0
+            for i in range(d):
+                apart += (wishes[one, i] - wishes[other, i]) ** 2
+            if apart > widest:
+                a, b, widest = one, other, apart
+    # Between nearly opposite wishes, rounding would tilt the middle towards one of them.
+    tilt = 0.0
+    for i in range(d):
+        nearest[i] = 0.5 * (wishes[a, i] + wishes[b, i])
+        tilt += nearest[i] * (wishes[a, i] - wishes[b, i]) / max(widest, 1.0)
+    for i in range(d):
+        nearest[i] -= tilt * (wishes[a, i] - wishes[b, i])
     for _ in range(_SEARCH_STEPS):
         norm = _dot(nearest, nearest)
         worst, least = -1, 0.9 * norm

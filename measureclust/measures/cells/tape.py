@@ -12,6 +12,7 @@ from ..._core.arrays import Floats, Indices
 from .intervals import ATAN, COS, ERF, EXP, LOG, LOGISTIC, POWER, SIN, ZERO, Interval
 from .jets import ABS, ADD, CONSTANT, JUMP, KINK, MAX, MULTIPLY, SCALE, VARIABLE
 
+_ORDERS = (sp.Ge, sp.Gt, sp.Le, sp.Lt)
 _ELEMENTARY = {sp.exp: EXP, sp.log: LOG, sp.sin: SIN, sp.cos: COS, sp.atan: ATAN, sp.erf: ERF}
 _REWRITTEN: dict[Any, Callable[..., sp.Expr]] = {
     sp.tan: lambda u: sp.sin(u) / sp.cos(u),
@@ -137,6 +138,12 @@ class _Recorder:
             return self.value(expr)
         other = sp.Piecewise(*rest) if rest else sp.S.Zero
         operation = KINK if _is_continuous(expr - other, condition) else JUMP
+        if (
+            isinstance(condition, _ORDERS)
+            and (condition.gts - condition.lts).could_extract_minus_sign()
+        ):
+            # A condition and its negation then share one switch.
+            expr, other, condition = other, expr, condition.negated
         return self.step(operation, self.value(expr), self.value(other), self._switch(condition))
 
     def _switch(self, condition: Any) -> int:
@@ -148,7 +155,7 @@ class _Recorder:
             return self._negated(self._switch(condition.args[0]))
         if isinstance(condition, sp.ITE):
             return self._switch(condition.to_nnf())
-        if isinstance(condition, sp.Ge | sp.Gt | sp.Le | sp.Lt):
+        if isinstance(condition, _ORDERS):
             return self.value(condition.gts - condition.lts)
         if isinstance(condition, sp.Eq | sp.Ne) and (condition.lhs - condition.rhs).is_polynomial():
             holds = (sp.expand(condition.lhs - condition.rhs) == 0) == isinstance(condition, sp.Eq)
