@@ -13,6 +13,13 @@ from .plane import himmelblau as himmelblau
 from .plane import lemniscate as lemniscate
 from .plane import monkey_saddle as monkey_saddle
 from .plane import ring as ring
+from .shapes import diagonal_discs as diagonal_discs
+from .shapes import horizontal_discs as horizontal_discs
+from .shapes import overlapping_discs as overlapping_discs
+from .shapes import separate_squares as separate_squares
+from .shapes import table2 as table2
+from .shapes import touching_diamonds as touching_diamonds
+from .shapes import touching_squares as touching_squares
 from .ward import ward_exponential as ward_exponential
 from .ward import ward_separated_but_bad as ward_separated_but_bad
 from .ward import ward_separated_not_optimal as ward_separated_not_optimal
