@@ -2,6 +2,7 @@
 
 import math
 from fractions import Fraction
+from functools import reduce
 from typing import Any
 
 from ..sets.numbers import compare, is_exact, symbolic, to_float
@@ -52,3 +53,8 @@ def least(amounts: Any) -> Any:
 def exported(value: Any) -> Any:
     """An amount as users get it: a SymPy number where it is exact, and otherwise a float."""
     return value if type(value) is float else symbolic(value)
+
+
+def total(amounts: Any) -> Any:
+    """The sum, within the limits of `amount`."""
+    return reduce(lambda a, b: amount(a + b), amounts)

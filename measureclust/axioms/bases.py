@@ -89,8 +89,12 @@ class ClusteringBase:
                     return part
         return self
 
+    def part_of(self, A: Set) -> ClusteringBase:
+        """The part of a merged base that is meant for a set."""
+        return self.part(A.hausdorff_dimension, A.dimension) if self._lower else self
+
     def __contains__(self, A: Set) -> bool:
-        family = self.part(A.hausdorff_dimension, A.dimension).sets
+        family = self.part_of(A).sets
         return family.dimension in (None, A.dimension) and A in family
 
     def __or__(self, other: ClusteringBase | Family) -> ClusteringBase:

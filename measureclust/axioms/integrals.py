@@ -1,10 +1,112 @@
-"""How much a measure gives to a set."""
+"""How much a measure gives to a set, or to the intersection of several."""
 
+import math
+from collections.abc import Sequence
+from functools import cmp_to_key, reduce
 from typing import Any
 
+import numpy as np
+
+from .._core.errors import Undecided
 from ..measures.base import Measure
 from ..sets.base import Set
+from ..sets.interval import Interval
+from ..sets.numbers import compare
+from ..sets.union import as_interval
+from .amounts import amount
+
+_QUASI_RANDOM_BITS = 16
+_BY_VALUE = cmp_to_key(compare)
 
 
 def mass_in(P: Measure, *sets: Set) -> Any:
-    raise NotImplementedError
+    """P of the intersection of the sets.
+
+    It is exact for exact shapes, atoms and piecewise rational densities on the line. Any other
+    density off the line is integrated by quasi-random points, to about three digits.
+    """
+    return sum(amount(weight) * amount(_term_mass(part, sets)) for weight, part in P.terms)
+
+
+def _term_mass(P: Any, sets: Sequence[Set]) -> Any:
+    if P.kind == "simple":
+        return sum(
+            amount(weight) * P.base.part_of(A).measures.probability(A, *sets)
+            for A, weight in P.weights.items()
+        )
+    if hasattr(P, "set"):
+        return amount(P.mass) * _share(P.set, sets)
+    if P.dimension == 1 and P.kind == "mixture":
+        P = P.as_density()
+    if P.kind == "line":
+        return _line_mass(P.graph, _common_intervals(sets))
+    return _integral(P._density, sets)
+
+
+def _share(A: Set, sets: Sequence[Set]) -> Any:
+    """The part of a set's Hausdorff measure that lies in all the others."""
+    from ..sets.predicates import is_subset, meets
+
+    if A.hausdorff_dimension == 0:
+        return sum(all(is_subset(point, B) for B in sets) for point in A.parts) / amount(A.content)
+    if any(B.hausdorff_dimension < A.hausdorff_dimension or not meets(A, B) for B in sets):
+        return 0
+    cutting = [B for B in dict.fromkeys(sets) if not is_subset(A, B)]
+    return _common_content(A, cutting) / amount(A.content) if cutting else 1
+
+
+def _common_content(A: Set, sets: Sequence[Set]) -> Any:
+    if A.dimension == 1:
+        return sum(amount(part.volume) for part in _common_intervals([A, *sets]))
+    if A.hausdorff_dimension < A.dimension:
+        shapes = (B.to_shapely() for B in (A, *sets))
+        return reduce(lambda a, b: a.intersection(b), shapes).length
+    from ..sets.overlay import overlay
+
+    cells = overlay((1, B) for B in (A, *sets))
+    common = np.flatnonzero(cells.levels.floats(cells.rank) > len(sets))
+    return amount(cells.volumes(common, 0 * common, 1).item(0)) if len(common) else 0
+
+
+def _common_intervals(sets: Sequence[Set]) -> list[Interval]:
+    """The intersection of sets on the line, up to single points."""
+    common = [Interval(-math.inf, math.inf)]
+    for A in sets:
+        ends = [
+            (max(a.lo, b.lo, key=_BY_VALUE), min(a.hi, b.hi, key=_BY_VALUE))
+            for a in common
+            for b in map(as_interval, A.parts)
+        ]
+        common = [Interval(lo, hi) for lo, hi in ends if compare(lo, hi) < 0]
+    return common
+
+
+def _line_mass(graph: Any, intervals: list[Interval]) -> Any:
+    from .._core.formulas import as_number
+    from ..measures.line.reals import as_float, real
+
+    parts, key = [], graph.order.key
+    for interval in intervals:
+        lo, hi = (real(as_number(end, "an end of an interval")) for end in interval.bounds)
+        for part in graph.parts:
+            start, stop = max(part.lo, lo, key=key), min(part.hi, hi, key=key)
+            if graph.order(start, stop) < 0:
+                parts.append((part.formula, start, stop))
+    total = graph.total(parts, graph.exact)
+    return graph.scale * total if graph.exact else as_float(graph.scaled(total))
+
+
+def _integral(density: Any, sets: Sequence[Set]) -> float:
+    from scipy.stats import qmc
+
+    corners = np.reshape([A.float_bounds for A in sets], (len(sets), 2, -1))
+    lo, hi = corners[:, 0].max(axis=0), corners[:, 1].min(axis=0)
+    if (lo >= hi).any():
+        return 0.0
+    if not np.isfinite(hi - lo).all():
+        raise Undecided("off the line, a density can only be integrated over a bounded set")
+    cube = qmc.Sobol(len(lo), scramble=False).random_base2(_QUASI_RANDOM_BITS)
+    points = lo + (cube + 0.5 / len(cube)) * (hi - lo)
+    for A in sets:
+        points = points[A._contains(points)]
+    return float(density(points).sum() * np.prod(hi - lo) / len(cube))

@@ -1,0 +1,187 @@
+"""How the sets of a ⊥-forest (Definition 4) lie in each other, without testing all pairs."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import combinations
+
+import numpy as np
+
+from .._core.arrays import Floats, Indices
+from .._core.errors import InvalidInput
+from ..sets.base import Set
+from ..sets.predicates import is_subset
+from ..sets.search import boxes_of, meeting, widened
+from ..sets.separation import Separation
+from .location import contained, deepest_holders, inner_points
+
+_GROWTH = 4
+_FIRST_SAMPLE = 32
+
+
+class NotAForest(InvalidInput):
+    """Two sets are neither nested nor separated. ``witness`` is that pair."""
+
+    def __init__(self, message: str, witness: tuple[Set, Set] | None = None) -> None:
+        super().__init__(message)
+        self.witness = witness
+
+
+@dataclass(frozen=True, eq=False)
+class Nesting:
+    """Distinct sets in preorder, each with the index of its parent or -1."""
+
+    sets: tuple[Set, ...]
+    parents: Indices
+
+    @cached_property
+    def children(self) -> list[list[int]]:
+        """The children of each set. The last entry, which index -1 reaches, lists the roots."""
+        return _children(self.parents.tolist())
+
+    def locate(self, points: Floats) -> Indices:
+        """The deepest set that holds each point, or -1."""
+        return deepest_holders(self.sets, self.parents, points)
+
+    def supersets(self, sets: Sequence[Set]) -> list[int]:
+        """For each of some other sets, the deepest one here around it, or -1."""
+        starts = self.locate(inner_points(sets)).tolist()
+        return [self._first_around(A, start) for A, start in zip(sets, starts, strict=True)]
+
+    def _first_around(self, A: Set, node: int) -> int:
+        while node >= 0 and not is_subset(A, self.sets[node]):
+            node = int(self.parents[node])
+        return node
+
+
+def nest(sets: Sequence[Set], separation: Separation) -> tuple[Nesting, list[int]]:
+    """The forest of some sets, and where each of them is in it. Equal sets share a place.
+
+    Floats guess the parents. Then exact tests show that each set lies in its parent and that
+    siblings are separated, from which the monotonicity of ⊥ gives the rest.
+    """
+    sizes = [(A.hausdorff_dimension, float(A.content)) for A in sets]
+    order = sorted(range(len(sets)), key=sizes.__getitem__, reverse=True)
+    ranked = [sets[index] for index in order]
+    parents = _guessed_parents(ranked).tolist()
+    for node, A in enumerate(ranked):
+        while (up := parents[node]) >= 0 and not is_subset(A, ranked[up]):
+            if not is_subset(ranked[up], A) and not separation(ranked[up], A):
+                raise _not_a_forest(ranked[up], A, separation)
+            parents[node] = parents[up]
+    while _nest_siblings(ranked, parents, separation):
+        pass
+
+    given = np.argsort(order).tolist()
+    children = _children(parents, given[::-1])
+    kept: list[Set] = []
+    above, places, waiting = [], [-1] * (len(sets) + 1), children[-1]
+    while waiting:
+        node = waiting.pop()
+        up = parents[node]
+        if up >= 0 and _are_equal(ranked[node], ranked[up], sizes[order[node]], sizes[order[up]]):
+            places[node] = places[up]
+        else:
+            places[node] = len(kept)
+            kept.append(ranked[node])
+            above.append(places[up])
+        waiting += children[node]
+    return Nesting(tuple(kept), np.array(above)), [places[node] for node in given]
+
+
+def _are_equal(inner: Set, outer: Set, size: tuple[int, float], around: tuple[int, float]) -> bool:
+    return size[0] == around[0] and size[1] >= around[1] * (1 - 1e-9) and is_subset(outer, inner)
+
+
+def _children(parents: list[int], nodes: Sequence[int] | None = None) -> list[list[int]]:
+    children: list[list[int]] = [[] for _ in range(len(parents) + 1)]
+    for node in range(len(parents)) if nodes is None else nodes:
+        children[parents[node]].append(node)
+    return children
+
+
+def _guessed_parents(sets: Sequence[Set]) -> Indices:
+    """For sets of falling size, the last earlier one that holds a point of each.
+
+    Ever larger random samples are nested. Two sets are compared only if the same set of the last
+    sample is the deepest around both, and few sets of one chain share that.
+    """
+    points, boxes = inner_points(sets), boxes_of(sets)
+    lots = np.random.default_rng(0).permutation(len(sets))
+    parents, sample, count = np.full(len(sets), -1), lots[:0], _FIRST_SAMPLE
+    while len(sample) < len(sets):
+        members = np.sort(lots[:count])
+        groups = np.full(len(members), -1)
+        if len(sample):
+            known = np.where(parents[sample] < 0, -1, np.searchsorted(sample, parents[sample]))
+            found = deepest_holders([sets[i] for i in sample.tolist()], known, points[members])
+            groups = _first_before(parents, np.append(sample, -1)[found], members)
+        spots = np.hstack([points[members], points[members]])
+        outer, inner = meeting(_in_groups(boxes[members], groups), _in_groups(spots, groups))
+        outer, inner = members[outer[outer < inner]], members[inner[outer < inner]]
+        held = contained(sets, outer, points[inner])
+        parents[members] = groups
+        np.maximum.at(parents, inner[held], outer[held])
+        sample, count = members, count * _GROWTH
+    return parents
+
+
+def _first_before(parents: Indices, nodes: Indices, limits: Indices) -> Indices:
+    """From each node rootward, the first one below its limit, or -1."""
+    jumps = [np.append(parents, -1)]
+    while jumps[-1].max() >= 0:
+        jumps.append(jumps[-1][jumps[-1]])
+    for jump in reversed(jumps):
+        nodes = np.where(jump[nodes] >= limits, jump[nodes], nodes)
+    return np.where(nodes >= limits, jumps[0][nodes], nodes)
+
+
+def _in_groups(boxes: Floats, groups: Indices) -> Floats:
+    """The boxes with one more axis, on which those of different groups miss each other."""
+    lo, hi = np.hsplit(boxes, 2)
+    return np.column_stack([lo, groups, hi, groups])
+
+
+def _nest_siblings(sets: Sequence[Set], parents: list[int], separation: Separation) -> bool:
+    """Put siblings that floats failed to see as nested into each other. Were there any?"""
+    moved = False
+    for first, second in unseparated_siblings(sets, np.array(parents), separation):
+        if parents[first] != parents[second]:
+            continue
+        if is_subset(sets[second], sets[first]):
+            parents[second] = first
+        elif is_subset(sets[first], sets[second]):
+            parents[first] = second
+        else:
+            raise _not_a_forest(sets[first], sets[second], separation)
+        moved = True
+    return moved
+
+
+def unseparated_siblings(
+    sets: Sequence[Set], parents: Indices, separation: Separation
+) -> Iterator[tuple[int, int]]:
+    """The pairs of direct siblings, roots included, that are not separated."""
+    if np.isfinite(separation.reach):
+        members = np.flatnonzero(np.bincount(parents + 1)[parents + 1] > 1)
+        if not len(members):
+            return
+        boxes, groups = boxes_of([sets[i] for i in members.tolist()]), parents[members]
+        near = _in_groups(widened(boxes, separation.reach), groups)
+        found = members[np.column_stack(meeting(near, _in_groups(boxes, groups)))]
+        pairs = iter(found[found[:, 0] < found[:, 1]].tolist())
+    else:
+        pairs = (pair for group in _children(parents.tolist()) for pair in combinations(group, 2))
+    for first, second in pairs:
+        if not separation(sets[first], sets[second]):
+            yield first, second
+
+
+def _not_a_forest(A: Set, B: Set, separation: Separation) -> NotAForest:
+    return NotAForest(
+        f"the sets do not form a forest: {A!r} and {B!r} are neither nested nor separated "
+        f"under {separation}",
+        (A, B),
+    )

@@ -1,0 +1,289 @@
+"""Simple measures on forests: Definitions 6 and 17."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterable, Mapping
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, NamedTuple, Self
+
+import numpy as np
+
+from .._core.arrays import Floats
+from .._core.errors import InvalidInput
+from .._core.validation import as_positive
+from ..measures.base import Measure
+from ..measures.shapes import Uniform
+from ..sets.base import Set
+from ..sets.numbers import as_number
+from ..sets.predicates import is_subset
+from ..sets.union import as_set, common_dimension
+from .amounts import amount, exported, order, total
+from .base_measures import Restrictions
+from .bases import ClusteringBase, as_base
+from .forests import as_graph, ground
+from .nesting import Nesting, NotAForest, nest
+
+if TYPE_CHECKING:
+    import networkx as nx
+
+_MOST_SHOWN = 4
+
+
+class Levels(NamedTuple):
+    """For each set A of a forest, λ(A) = height · size · Q_A."""
+
+    sizes: list[Any]
+    heights: list[Any]
+    #: The height that the ancestors alone give to A.
+    floors: list[Any]
+
+
+class SimpleMeasure(Measure):
+    """The measure Σ α_A Q_A on a finite ⊥-forest of base sets (Definition 6).
+
+    The representation is the unique one of Lemma 7: equal sets are merged, however they were
+    written. ``P + Q`` is simple again if both forests together are one. ``P <= Q`` is the order of
+    measures. The time is about n log n for n sets.
+
+    Parameters
+    ----------
+    base
+        A `ClusteringBase`, a family, or None for the default base of `cluster`.
+    weights
+        A mapping from base sets A to their masses α_A, or pairs of them.
+
+    Raises
+    ------
+    InvalidInput
+        If a set is no base set, or two are neither nested nor separated. It names them.
+
+    Examples
+    --------
+    >>> from measureclust import Interval, Intervals
+    >>> Q = SimpleMeasure(Intervals(), {Interval(0, 4): 2, Interval(1, 2): 1})
+    >>> Q.mass, Q.level(Interval(1, 2)).mass
+    (3, 3/2)
+    """
+
+    kind = "simple"
+    base: ClusteringBase
+    nesting: Nesting
+    #: α_A for each set of ``nesting``.
+    alphas: list[Any]
+    _steps: list[Any] | None
+
+    def __init__(self, base: Any, weights: Mapping[Any, Any] | Iterable[tuple[Any, Any]]) -> None:
+        base = as_base(base)
+        nesting, alphas = _on_forest(base, weights)
+        vars(self).update(base=base, nesting=nesting, alphas=alphas, _steps=None)
+        if not base.is_uniform:
+            self.levels  # noqa: B018 (refuses a set to which the reference measure gives no mass)
+
+    @classmethod
+    def from_steps(cls, base: Any, steps: Mapping[Any, Any] | Iterable[tuple[Any, Any]]) -> Self:
+        """The measure whose density is Σ step_A 1_A, with respect to the reference measure."""
+        base = as_base(base)
+        if not all(isinstance(part.measures, Restrictions) for part in base.parts):
+            raise InvalidInput("from_steps needs base measures that come from a reference measure")
+        nesting, rises = _on_forest(base, steps)
+        sizes = (base.part_of(A).measures.size(A) for A in nesting.sets)
+        alphas = [amount(rise * size) for rise, size in zip(rises, sizes, strict=True)]
+        return cls._of(base, nesting, alphas, rises)
+
+    @classmethod
+    def _of(cls, base: ClusteringBase, nesting: Nesting, alphas: Any, steps: Any) -> Self:
+        measure = cls.__new__(cls)
+        vars(measure).update(base=base, nesting=nesting, alphas=alphas, _steps=steps)
+        return measure
+
+    @property
+    def dimension(self) -> int:
+        return self.nesting.sets[0].dimension
+
+    @cached_property
+    def mass(self) -> Any:
+        return exported(total(self.alphas))
+
+    @property
+    def weights(self) -> dict[Set, Any]:
+        """α_A for each set A, parents before children."""
+        return dict(zip(self.nesting.sets, map(exported, self.alphas), strict=True))
+
+    @cached_property
+    def forest(self) -> nx.DiGraph:
+        """F_Q as a frozen graph of sets, with edges from parents to children and α as "weight"."""
+        import networkx as nx
+
+        graph = as_graph(self.nesting)
+        nx.set_node_attributes(graph, self.weights, "weight")
+        return nx.freeze(graph)
+
+    @property
+    def support(self) -> Set:
+        """The ground of the forest."""
+        return ground(self.nesting)
+
+    @cached_property
+    def levels(self) -> Levels:
+        """The numbers behind `level` and `height`, for each set of ``nesting``."""
+        sets, levels = self.nesting.sets, Levels([], [], [])
+        for index, (A, up) in enumerate(zip(sets, self.nesting.parents.tolist(), strict=True)):
+            measures = self.base.part_of(A).measures
+            carried = up >= 0 and sets[up].hausdorff_dimension == A.hausdorff_dimension
+            if isinstance(measures, Restrictions):
+                size = measures.size(A)
+            else:
+                share = measures.probability(sets[up], A) if carried else 0
+                carried = share != 0
+                size = amount(share * levels.sizes[up] if carried else A.content)
+            if not size:
+                raise InvalidInput(f"{A!r} is no base set: its reference measure is 0")
+            step = self.alphas[index] / size if self._steps is None else self._steps[index]
+            levels.sizes.append(size)
+            levels.floors.append(levels.heights[up] if carried else 0)
+            levels.heights.append(amount(levels.floors[-1] + step))
+        return levels
+
+    def level(self, A: Set) -> SimpleMeasure:
+        """The base measure λ_Q(A) of Definition 17: what A and its ancestors put on A."""
+        index = self.index(A)
+        height, size = self.levels.heights[index], self.levels.sizes[index]
+        alone = Nesting((self.nesting.sets[index],), np.array([-1]))
+        steps = [height] if isinstance(self.base.part_of(A).measures, Restrictions) else None
+        return self._of(self.base, alone, [amount(height * size)], steps)
+
+    def height(self, A: Set) -> Any:
+        """The density of ``level(A)`` with respect to the reference measure."""
+        return exported(self.levels.heights[self.index(A)])
+
+    def index(self, A: Set) -> int:
+        """The place of a set in ``nesting``, however the set is written."""
+        A = as_set(A, "A")
+        if A in self._places:
+            return self._places[A]
+        if A.dimension == self.dimension:
+            (index,) = self.nesting.supersets([A])
+            if index >= 0 and is_subset(self.nesting.sets[index], A):
+                return index
+        raise InvalidInput(f"{A!r} is not a set of this measure's forest")
+
+    @cached_property
+    def _places(self) -> dict[Set, int]:
+        return {A: index for index, A in enumerate(self.nesting.sets)}
+
+    def restrict(self, sets: Iterable[Set]) -> SimpleMeasure:
+        """Q restricted to part of its forest, such as ``networkx.descendants(Q.forest, A)``."""
+        chosen = sorted({self.index(A) for A in ([sets] if isinstance(sets, Set) else sets)})
+        return SimpleMeasure(self.base, [(self.nesting.sets[i], self.alphas[i]) for i in chosen])
+
+    @property
+    def terms(self) -> tuple[tuple[Any, Measure], ...]:
+        if not self.base.is_uniform:
+            return ((1, self),)
+        return tuple((alpha, Uniform(A)) for A, alpha in self.weights.items())
+
+    def _scaled(self, weight: Any) -> SimpleMeasure:
+        factor = amount(as_number(weight, "the weight of a measure"))
+        steps = self._steps and [amount(factor * step) for step in self._steps]
+        return self._of(self.base, self.nesting, [amount(factor * a) for a in self.alphas], steps)
+
+    def _plus(self, other: Measure) -> Measure:
+        if isinstance(other, SimpleMeasure) and other.base == self.base:
+            sets, alphas = self.nesting.sets + other.nesting.sets, self.alphas + other.alphas
+            try:
+                return SimpleMeasure(self.base, zip(sets, alphas, strict=True))
+            except NotAForest:
+                pass
+        return super()._plus(other)
+
+    def _sample(self, n: int, rng: np.random.Generator) -> Floats:
+        masses = np.array(self.alphas, float)
+        counts = rng.multinomial(n, masses / masses.sum())
+        draws = [np.empty((0, self.dimension))]
+        for index in np.flatnonzero(counts).tolist():
+            A = self.nesting.sets[index]
+            draws.append(self.base.part_of(A).measures.sample(A, int(counts[index]), rng))
+        return rng.permutation(np.concatenate(draws))
+
+    def _density(self, points: Floats) -> Floats:
+        if any(A.hausdorff_dimension < self.dimension for A in self.nesting.sets):
+            return super()._density(points)
+        measures = self.base.measures
+        if isinstance(measures, Restrictions):
+            return self.heights_at(points) * measures.density(points)
+        parts = zip(self.alphas, map(measures.on, self.nesting.sets), strict=True)
+        return np.sum([float(a / amount(Q.mass)) * Q._density(points) for a, Q in parts], axis=0)
+
+    def heights_at(self, points: Floats) -> Floats:
+        """For clean ``(n, d)`` points, the height of the deepest set around each, or 0."""
+        return np.array([*self.levels.heights, 0], float)[self.nesting.locate(points)]
+
+    def __le__(self, other: Measure) -> bool:
+        if not isinstance(other, SimpleMeasure):
+            raise InvalidInput("<= compares two simple measures; use is_below(Q, P) for any P")
+        if other.dimension != self.dimension or not (
+            other.base == self.base or (self.base.is_uniform and other.base.is_uniform)
+        ):
+            raise InvalidInput("<= needs simple measures with the same space and base measures")
+        pieces = [(i, part) for i, A in enumerate(self.nesting.sets) for part in A.parts]
+        around = other.nesting.supersets([part for _, part in pieces])
+        return all(
+            up >= 0 and self._is_covered(index, part, other, up)
+            for (index, part), up in zip(pieces, around, strict=True)
+        )
+
+    def _is_covered(self, index: int, part: Set, other: SimpleMeasure, up: int) -> bool:
+        """Whether on a part of one of its sets, the level is at most that of a set of ``other``."""
+        A, B = self.nesting.sets[index], other.nesting.sets[up]
+        own, theirs = self.levels.heights[index], other.levels.heights[up]
+        measures = self.base.part_of(A).measures
+        if not isinstance(measures, Restrictions):
+            own *= self.levels.sizes[index] * measures.probability(A, part)
+            theirs *= other.levels.sizes[up] * measures.probability(B, part)
+        return A.hausdorff_dimension == B.hausdorff_dimension and order(own, theirs) <= 0
+
+    def __ge__(self, other: Measure) -> bool:
+        return other <= self if isinstance(other, SimpleMeasure) else NotImplemented
+
+    def __eq__(self, other: object) -> bool:
+        if not isinstance(other, SimpleMeasure):
+            return NotImplemented
+        alike = (self.base, self.dimension) == (other.base, other.dimension)
+        return alike and self <= other <= self
+
+    def __hash__(self) -> int:
+        return hash((self.dimension, len(self.alphas)))
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        raise AttributeError("a SimpleMeasure is immutable")
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: vars(self)[name] for name in ("base", "nesting", "alphas", "_steps")}
+
+    def __repr__(self) -> str:
+        first = zip(self.nesting.sets[:_MOST_SHOWN], self.alphas, strict=False)
+        shown = ", ".join(f"{A!r}: {alpha}" for A, alpha in first)
+        more = f", ... ({len(self.alphas):,} sets)" * (len(self.alphas) > _MOST_SHOWN)
+        return f"SimpleMeasure({{{shown}{more}}})"
+
+
+def _on_forest(base: ClusteringBase, weights: Any) -> tuple[Nesting, list[Any]]:
+    """The forest of some weighted base sets, and the sum of the weights of each of its sets."""
+    try:
+        pairs = [(A, w) for A, w in (weights.items() if isinstance(weights, Mapping) else weights)]
+    except (TypeError, ValueError) as error:
+        raise InvalidInput("weights must map sets to numbers, or be pairs of them") from error
+    if not pairs:
+        raise InvalidInput("a simple measure needs at least one set")
+    sets = [as_set(A, "each base set") for A, _ in pairs]
+    common_dimension(sets)
+    for A in sets:
+        if not all(map(math.isfinite, A.float_bounds)) or A not in base:
+            raise InvalidInput(f"{A!r} is not a base set of {base.part_of(A).sets}")
+    given = [amount(as_number(as_positive(w, "each weight"), "each weight")) for _, w in pairs]
+    nesting, places = nest(sets, base.separation)
+    sums: list[Any] = [None] * len(nesting.sets)
+    for place, weight in zip(places, given, strict=True):
+        sums[place] = weight if sums[place] is None else amount(sums[place] + weight)
+    return nesting, sums

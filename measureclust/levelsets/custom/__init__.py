@@ -1,0 +1,1 @@
+"""The engine for other reference measures and for users' own bases."""
