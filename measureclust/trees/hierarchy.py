@@ -146,9 +146,7 @@ class Hierarchy:
 
         ``names`` holds one name for each row. By default a row is named by its index.
         """
-        leaves = list(map(str, range(self.size) if names is None else names))
-        if len(leaves) != self.size:
-            raise InvalidInput(f"names must hold {counted(self.size, 'name')}, not {len(leaves)}")
+        leaves = leaf_names(names, self.size)
         parents, heights = self.parents, self._node_heights()
         lengths = np.append(heights[parents[:-1]] - heights[:-1], np.inf)
         return newick(parents, leaves + [""] * len(self.linkage), lengths)
@@ -173,6 +171,14 @@ class Hierarchy:
         if self.size > _LEVELS_SHOWN:
             lines.append(f"... and {counted(self.size - _LEVELS_SHOWN, 'finer level')}")
         return "\n".join(lines)
+
+
+def leaf_names(names: Iterable[Any] | None, count: int) -> list[str]:
+    """The given names of ``count`` rows as text, or else their indices."""
+    leaves = list(map(str, range(count) if names is None else names))
+    if len(leaves) != count:
+        raise InvalidInput(f"names must hold {counted(count, 'name')}, not {len(leaves)}")
+    return leaves
 
 
 @kernel

@@ -42,7 +42,9 @@ def _settle_ties(words: Indices, index_bits: int, rows: Floats, spare: Indices) 
         while width < stop - start:
             for middle in range(start + width, stop, 2 * width):
                 if _precedes(rows, words[middle], words[middle - 1]):
-                    _merge_runs(words, middle - width, middle, min(middle + width, stop), rows, spare)
+                    _merge_runs(
+                        words, middle - width, middle, min(middle + width, stop), rows, spare
+                    )
             width *= 2
         start = stop
 

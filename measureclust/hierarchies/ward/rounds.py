@@ -22,10 +22,10 @@ from .tree_search import TreeSearch
 _MOST_TREE_DIMENSIONS = 3
 #: Up to this many rows² × columns, the chain is done before rounds would repay their overhead.
 _SMALL_WORK = 1_000_000
-#: A round has stalled if it merges less than this share of the slots.
+#: Rounds have stalled if one leaves less than this share of the slots anything to search for.
 _STALLED_SHARE = 1 / 64
 _SEARCHES_PER_MERGE = 6
-_FEWEST_SEARCHES = 12
+_MOST_SEARCHES_PER_SLOT = 32
 _CHAIN_STEPS = 2**13
 
 
@@ -60,19 +60,23 @@ class Agglomeration:
 
         The tree is built anew whenever half of its clusters are gone.
         """
-        unfinished, stalled = True, False
-        while unfinished:
-            live = np.flatnonzero(self.clusters.table[:, self._dimension] > 0)
-            small = len(live) ** 2 * self._dimension <= _SMALL_WORK
-            goal = len(merges.pairs) - (0 if small else len(live) // 2)
-            if small or stalled:
+        unfinished = True
+        while unfinished and merges.done[0] < len(merges.pairs):
+            live = self._live_slots()
+            if len(live) ** 2 * self._dimension <= _SMALL_WORK:
                 tree = self._rebuild(live, TreeSearch)
-                unfinished, stalled = self._follow_chain(tree, merges, goal, report), False
-            else:
-                tree = self._rebuild(live, self._search)
-                unfinished = self._merge_in_rounds(tree, merges, goal, report)
-                stalled = merges.done[0] < goal
-            unfinished &= merges.done[0] < len(merges.pairs)
+                self._follow_chain(tree, merges, len(merges.pairs), report)
+                return
+            goal = len(merges.pairs) - len(live) // 2
+            tree = self._rebuild(live, self._search)
+            unfinished = self._merge_in_rounds(tree, merges, goal, report)
+            if unfinished and merges.done[0] < goal:
+                if self._search is not TreeSearch:
+                    tree = self._rebuild(self._live_slots(), TreeSearch)
+                unfinished = self._follow_chain(tree, merges, goal, report)
+
+    def _live_slots(self) -> Indices:
+        return np.flatnonzero(self.clusters.table[:, self._dimension] > 0).astype(np.int32)
 
     def _rebuild(self, slots: Indices, search: type[TreeSearch | TileSearch]) -> KdTree:
         """Keep only some slots, in the order of a new tree that suits a search."""
@@ -83,7 +87,11 @@ class Agglomeration:
         renamed[UNKNOWN], renamed[NOBODY] = UNKNOWN, NOBODY
         table = np.empty((len(order), old.table.shape[1]))
         parallel_ranges(_copy_rows, len(order), old.table, order, table, grain=1 + 2**16 // d)
-        nodes, nearest, costs = old.nodes.take(order), old.nearest.take(order), old.costs.take(order)
+        nodes, nearest, costs = (
+            old.nodes.take(order),
+            old.nearest.take(order),
+            old.costs.take(order),
+        )
         self.clusters = Clusters(table, nodes, renamed.take(nearest), costs, old.scale, old.ceiling)
         return kdtree.bound(table, starts, d + 1)
 
@@ -111,22 +119,23 @@ class Agglomeration:
         changed, unknown = np.empty((2, len(tree.homes)), np.int32)
         touched = np.zeros(len(tree.homes), bool)
         slots = np.flatnonzero(clusters.nearest == UNKNOWN).astype(np.int32)
-        quota = len(tree.homes)
+        quota, allowance = len(tree.homes), _MOST_SEARCHES_PER_SLOT * len(tree.homes)
         while merges.done[0] < goal:
             if len(slots) > quota:
                 bounds = clusters.costs[slots]
                 slots = slots[bounds <= np.partition(bounds, quota)[quota]][: quota + 1]
             if len(slots):
                 search.find(slots)
+            allowance -= len(slots)
             merged, lost = _merge_mutual(clusters, tree, merges, touched, changed, unknown)
             report()
             if not merged and not lost:
                 return False
-            if merged < _STALLED_SHARE * len(tree.homes) and search.is_local:
+            if search.is_local and (allowance < 0 or lost < _STALLED_SHARE * len(tree.homes)):
                 break
             search.update(changed[: 2 * merged])
             slots = unknown[:lost]
-            quota = max(_SEARCHES_PER_MERGE * merged, _FEWEST_SEARCHES) if merged else 2 * quota
+            quota = max(_SEARCHES_PER_MERGE * merged, search.fewest) if merged else 2 * quota
         return True
 
 

@@ -18,6 +18,7 @@ from .instructions import TILE_COLUMNS, TILE_ROWS, lowest_bit, screen_tile
 from .panels import Panels, convert, new_panels, repack
 
 _MOST_TILES_IN_BATCH = 32
+_VALUES_PER_ROUND = 8192
 _ROUND_UP = 1 + 2.0**-20
 _LOCAL_SHARE = 1 / 16
 
@@ -37,6 +38,12 @@ class TileSearch:
     def is_local(self) -> bool:
         """Whether a search looks at few of the clusters."""
         return self._screened < _LOCAL_SHARE * self._searches * len(self._panels.units)
+
+    @property
+    def fewest(self) -> int:
+        """The fewest searches that are worth a round."""
+        slots, columns = self._clusters.table.shape
+        return slots // 4 if self.is_local else 2 * TILE_ROWS + _VALUES_PER_ROUND // columns
 
     def find(self, slots: Indices) -> None:
         """Fill in ``nearest`` and ``costs`` for ascending slots."""

@@ -19,6 +19,8 @@ class TreeSearch:
 
     def __init__(self, clusters: Clusters, tree: KdTree) -> None:
         self._clusters, self._tree = clusters, tree
+        #: The fewest searches that are worth a round.
+        self.fewest = len(tree.homes) // 4
 
     def find(self, slots: Indices) -> None:
         """Fill in ``nearest`` and ``costs`` for ascending slots."""
@@ -67,13 +69,9 @@ def _search(
     cost: float,
     waiting: Indices,
 ) -> tuple[int, float]:
-    """Cover the slot's leaf, then the sibling of each ancestor.
-
-    No cluster under a node is nearer than its box or lighter than its lightest, which bounds
-    their costs from below.
-    """
+    """Cover the slot's leaf, then the sibling of each ancestor, the cheaper child first."""
     row = table[slot]
-    own, lightest = own_lightness(row, d), tree.upper[:, d]
+    own = own_lightness(row, d)
     covered = node = np.int64(tree.homes[slot])
     count = 0
     while True:
@@ -85,15 +83,12 @@ def _search(
                 rival = np.int64(other) if offer < cost else rival
                 cost = offer if offer < cost else cost
         else:
-            left = squared_box_gap(row, tree, 2 * node, d, scale)
-            right = squared_box_gap(row, tree, 2 * node + 1, d, scale)
-            left_reach = cost * (own + lightest[np.uint64(2 * node)])
-            right_reach = cost * (own + lightest[np.uint64(2 * node + 1)])
-            if (left < left_reach) | (right < right_reach):
-                go_right = (right < right_reach) & ((right < left) | (left >= left_reach))
-                node = 2 * node + go_right
+            left = _least_cost(row, own, tree, 2 * node, d, scale)
+            right = _least_cost(row, own, tree, 2 * node + 1, d, scale)
+            if (left < cost) | (right < cost):
+                node = 2 * node + (right < left)
                 waiting[count] = node ^ 1
-                count += (left < left_reach) & (right < right_reach)
+                count += (left < cost) & (right < cost)
                 continue
         while True:
             if count:
@@ -103,6 +98,13 @@ def _search(
                 node, covered = covered ^ 1, covered >> 1
             else:
                 return rival, cost
-            reach = cost * (own + lightest[np.uint64(node)])
-            if squared_box_gap(row, tree, node, d, scale) < reach:
+            if _least_cost(row, own, tree, node, d, scale) < cost:
                 break
+
+
+@kernel(_nrt=False, forceinline=True)
+def _least_cost(row: Floats, own: float, tree: KdTree, node: int, d: int, scale: float) -> float:
+    """No cluster under a node is nearer than its box or lighter than its lightest."""
+    lightest = tree.upper[np.uint64(node), d]
+    bound = squared_box_gap(row, tree, node, d, scale) / (own + lightest)
+    return bound if lightest > 0 else np.inf
