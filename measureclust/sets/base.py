@@ -58,6 +58,11 @@ class Set(ABC):
         return (self,)
 
     @property
+    def pieces(self) -> tuple[Set, ...]:
+        """The balls and boxes of a region that consists of them; any other part is one piece."""
+        return (self,)
+
+    @property
     def hausdorff_dimension(self) -> int:
         """0 for points, 1 for curves, and d for a set with interior."""
         return self.dimension

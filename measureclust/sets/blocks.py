@@ -20,10 +20,9 @@ def is_union_of(A: Set, blocks: str, p: Any = 2) -> bool:
         return all(_is_block_on_line(part, blocks) for part in A.parts)
     if blocks == "intervals":
         return False
-    from .pairs import pieces_of
     from .predicates import is_subset
 
-    parts = [piece for part in A.parts for piece in pieces_of(part)]
+    parts = A.pieces
     own = [part for part in parts if _is_block(part, blocks, p)]
     if len(own) == len(parts):
         return True

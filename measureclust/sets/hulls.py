@@ -121,9 +121,8 @@ def _overlap_in_space(A: Set, B: Set) -> bool:
     from scipy.linalg import null_space
 
     from .convex import body, gap_sign, is_body, sign_of_minimum
-    from .pairs import pieces_of
 
-    these, those = ([piece for part in S.parts for piece in pieces_of(part)] for S in (A, B))
+    these, those = A.pieces, B.pieces
     if not all(map(is_body, these + those)):
         raise Undecided(f"cannot decide whether a hyperplane separates {A!r} and {B!r}")
     if len(these) == len(those) == 1:
@@ -144,7 +143,7 @@ def _overlap_in_space(A: Set, B: Set) -> bool:
     return sign_of_minimum(pieces, np.tile([-_STEEPEST, _STEEPEST], (A.dimension - 1, 1))) > 0
 
 
-def _farthest(parts: list[Set], boxes: Floats, normal: Floats) -> Floats:
+def _farthest(parts: tuple[Set, ...], boxes: Floats, normal: Floats) -> Floats:
     """The point of some balls and boxes that lies farthest in a direction."""
     lo, hi = np.hsplit(boxes, 2)
     p = np.array([to_float(getattr(part, "p", np.inf)) for part in parts])[:, None]

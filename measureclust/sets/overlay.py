@@ -12,6 +12,7 @@ from .overlays.base import Overlay, parts_of
 from .overlays.boxes import BoxOverlay, LineOverlay, is_box
 from .overlays.outline import has_outline
 from .overlays.plane import PlaneOverlay
+from .search import candidate_pairs
 from .solids import Ball, Box
 
 
@@ -32,6 +33,18 @@ def overlay(terms: Iterable[tuple[Any, Set]]) -> Overlay:
     from .overlays.bodies import BodyOverlay
 
     return BodyOverlay(terms)
+
+
+def union_volume(A: Set) -> Any:
+    """The volume of a full-dimensional union. Parts that no overlay takes must not overlap."""
+    from .predicates import overlaps
+
+    parts = parts_of([(1, A)])[0]
+    if not all(map(has_outline, parts)) and not all(isinstance(part, Ball | Box) for part in parts):
+        pairs = zip(*candidate_pairs(parts), strict=True)
+        if not any(overlaps(parts[i], parts[j]) for i, j in pairs):
+            return sum(part.volume for part in parts)
+    return overlay([(1, A)]).total_mass()
 
 
 def pair_overlay(A: Set, B: Set) -> tuple[Overlay, Any]:

@@ -22,13 +22,16 @@ from .overlays.boxes import is_box
 from .overlays.contacts import points_are_near
 from .overlays.outline import Vectors, has_outline
 from .overlays.plane import PlaneOverlay
+from .polygon import Polygon
 from .reals import Reals
 from .search import candidate_pairs
-from .solids import CORNERS, Ball, Point
+from .solids import CORNERS, Ball, Box, Point
 from .union import union
 
 #: How far an exported arc may stray, relative to the size of its set.
 _SAGITTA = 4 * (np.pi / CORNERS) ** 2
+#: The sets whose contacts are never left to floats.
+_KNOWN = Ball | Box | Point | Polygon | Patch
 
 
 def margin(*parts: Set) -> float:
@@ -38,11 +41,6 @@ def margin(*parts: Set) -> float:
     sizes = (boxes[:, 2:] - boxes[:, :2]).max(axis=1)
     largest = np.abs(boxes).max()
     return _SAGITTA * sizes[curved].sum() + 1e-11 * largest if 1e-100 < largest < 1e100 else np.inf
-
-
-def pieces_of(part: Set) -> Sequence[Set]:
-    """The balls and boxes of a region that consists of them, or else the part itself."""
-    return (isinstance(part, Patch) and part.pieces) or (part,)
 
 
 def _is_exact_in_plane(part: Set) -> bool:
@@ -62,7 +60,7 @@ def gap_sign_of_parts(a: Set, b: Set, tau: Any = None) -> int:
             return -1
         if tau is None:
             return 1
-    these, those, reach = pieces_of(a), pieces_of(b), tau or 0
+    these, those, reach = a.pieces, b.pieces, tau or 0
     exact_in_plane = _is_exact_in_plane(a) and _is_exact_in_plane(b)
     if all(map(is_body, (*these, *those))):
         pairs = np.column_stack(candidate_pairs([*these, *those], to_float(reach))) - (
@@ -78,17 +76,28 @@ def gap_sign_of_parts(a: Set, b: Set, tau: Any = None) -> int:
         except Undecided:
             if not exact_in_plane:
                 raise
+    if isinstance(b, Point):
+        a, b = b, a
+    if isinstance(a, Point) and not isinstance(b, _KNOWN):
+        if b.contains(a.coords).all():
+            return -1
+        if tau is None:
+            return 1
     first, second = _geometry(a), _geometry(b)
     excess = first.distance(second) - to_float(reach)
-    if not exact_in_plane:
+    if not (isinstance(a, _KNOWN) and isinstance(b, _KNOWN)):
         return int(np.sign(excess)) if excess or tau else -int(first.intersection(second).area > 0)
     doubt = margin(a, b) + 1e-11 * to_float(reach)
     if abs(excess) > doubt:
         return int(np.sign(excess))
-    if isinstance(a, Point) or isinstance(b, Point):
-        return _point_gap_sign(a, b, tau) if isinstance(a, Point) else _point_gap_sign(b, a, tau)
     if first.intersection(second).area > doubt * (first.length + second.length):
         return -1
+    if isinstance(a, Point) and second.covers(first) and second.boundary.distance(first) > doubt:
+        return -1
+    if not exact_in_plane:
+        raise Undecided(f"{a!r} and {b!r} come too close to touching to decide whether they do")
+    if isinstance(a, Point):
+        return _point_gap_sign(a, b, tau)
     both, code = pair_overlay(a, b)
     if (code == 3).any():
         return -1
@@ -119,7 +128,7 @@ def is_covered(part: Set, others: list[Set]) -> bool:
         return False
     if isinstance(part, Patch) and len(others) == 1 and part.is_related(others[0]):
         return bool(np.isin(part.cells, others[0].cells).all())  # type: ignore[attr-defined]
-    these, those = pieces_of(part), [piece for other in others for piece in pieces_of(other)]
+    these, those = part.pieces, [piece for other in others for piece in other.pieces]
     if all(map(is_box, (*these, *those))) and len(these) + len(those) > 2:
         return _is_covered_in_overlay(part, others)
     if all(map(is_body, (*these, *those))):
@@ -130,7 +139,7 @@ def is_covered(part: Set, others: list[Set]) -> bool:
     if part.dimension > 2:
         return _has_no_point_outside(part, union(others))
     inner, outer = part.to_shapely(), union(others).to_shapely()
-    if not all(map(has_outline, (part, *others))):
+    if not all(isinstance(member, _KNOWN) for member in (part, *others)):
         return bool(outer.covers(inner))
     # A sliver between the others can vanish in floats, so floats prove a cover by one part only.
     doubt = margin(part, *others)

@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+import operator
 from functools import cached_property, cmp_to_key
-from itertools import chain
+from itertools import chain, compress, pairwise
 from typing import Any
 
 import numpy as np
@@ -56,10 +57,12 @@ class Polygon(Shape):
                 )
             if not isinstance(shell, shapely.Polygon):
                 return union(shell.geoms)
-            shell, *holes = shapely.get_rings(shell) if shell.interiors else [shell]
+            if shapely.get_num_interior_rings(shell):
+                shell, *holes = shapely.get_rings(shell)
         rings = sorted((_ring(hole, "a hole", -1) for hole in holes), key=_floats)
         self = _assembled(_ring(shell, "the shell", 1), tuple(rings))
-        if not shapely.is_valid(self._rounded_shape):
+        plainly_valid = not rings and _is_clearly_convex(self._rounded)
+        if not plainly_valid and not shapely.is_valid(self._rounded_shape):
             self._require_valid_exactly(shapely.is_valid_reason(self._rounded_shape))
         return self
 
@@ -101,15 +104,10 @@ class Polygon(Shape):
         return tuple(min(axis, key=key) for axis in axes), tuple(max(a, key=key) for a in axes)
 
     @cached_property
-    def exact_volume(self) -> Any:
-        """The area as an exact number, even if the corners are floats."""
-        return sum(map(_double_area, self.rings)) / 2
-
-    @property
     def volume(self) -> Any:
         from .exact import rounded, to_sympy
 
-        return (to_sympy if self.is_exact else rounded)(self.exact_volume)
+        return (to_sympy if self.is_exact else rounded)(sum(map(_double_area, self.rings)) / 2)
 
     @property
     def _rounded_shape(self) -> Any:
@@ -156,11 +154,25 @@ class Polygon(Shape):
 
 def _assembled(shell: Ring, holes: tuple[Ring, ...]) -> Polygon:
     polygon = object.__new__(Polygon)
-    vars(polygon).update(shell=shell, holes=holes)
-    rounded = polygon._rounded
+    rounded = tuple(map(to_float, chain(*shell, *chain(*holes))))
     x, y = rounded[0 : 2 * len(shell) : 2], rounded[1 : 2 * len(shell) : 2]
-    vars(polygon).update(float_bounds=(min(x), min(y), max(x), max(y)))
+    box = min(x), min(y), max(x), max(y)
+    vars(polygon).update(shell=shell, holes=holes, _rounded=rounded, float_bounds=box)
     return polygon
+
+
+def _is_clearly_convex(flat: tuple[float, ...]) -> bool:
+    """Whether a ring turns left at each corner by more than rounding, and goes round once."""
+    size, reversals = SLACK * max(map(abs, flat)), 0
+    x, y = flat[-2:]
+    dx, dy = x - flat[-4], y - flat[-3]
+    for u, v in zip(flat[::2], flat[1::2], strict=True):
+        du, dv = u - x, v - y
+        if not dx * dv - dy * du > size * (abs(dx) + abs(dy) + abs(du) + abs(dv) + size):
+            return False
+        reversals += (dx > 0) != (du > 0)
+        x, y, dx, dy = u, v, du, dv
+    return reversals == 2
 
 
 def _floats(ring: Ring) -> list[tuple[float, float]]:
@@ -169,39 +181,47 @@ def _floats(ring: Ring) -> list[tuple[float, float]]:
 
 def _ring(corners: Any, name: str, direction: int) -> Ring:
     """Corners without repeats, from the least one, in the given direction."""
-    if hasattr(corners, "geom_type"):
+    ring, plain = _corners(corners, name)
+    differs, key = (operator.ne, None) if plain else (_order, cmp_to_key(_order))
+    ring = list(compress(ring, map(differs, ring, ring[-1:] + ring)))
+    turn = _turn(ring, ring if plain else _floats(ring)) if len(ring) > 2 else 0
+    if not turn:
+        raise InvalidInput(f"{name} encloses no area, or its boundary crosses itself")
+    ring = ring[:: turn * direction]
+    start = ring.index(min(ring, key=key))
+    return tuple(ring[start:] + ring[:start])
+
+
+def _corners(corners: Any, name: str) -> tuple[Any, bool]:
+    """Pairs of numbers, and whether they are plain ones, which need no closer look."""
+    if hasattr(type(corners), "geom_type"):
         import shapely
 
         corners = shapely.get_coordinates(corners)
     if hasattr(corners, "__array__"):
         corners = np.asarray(corners).tolist()
-    if not hasattr(corners, "__iter__"):
-        raise InvalidInput(f"{name} must be a sequence of corners, not {corners!r}")
-    ring: Any = [as_coordinates(corner, name) for corner in corners]
+    try:
+        ring = list(map(tuple, corners))
+    except TypeError as error:
+        raise InvalidInput(f"{name} must be a sequence of corners, not {corners!r}") from error
     for row, corner in enumerate(ring):
         if len(corner) != 2:
             raise InvalidInput(f"corner {row} of {name} has {len(corner)} coordinates, not 2")
-    ring = [corner for row, corner in enumerate(ring) if _order(corner, ring[row - 1])]
-    turn = _turn(ring) if len(ring) > 2 else 0
-    if not turn:
-        raise InvalidInput(f"{name} encloses no area, or its boundary crosses itself")
-    ring = ring[:: turn * direction]
-    start = ring.index(min(ring, key=cmp_to_key(_order)))
-    return tuple(ring[start:] + ring[:start])
+    if all(type(x) in (int, float) and abs(x) < 1e100 for x in chain(*ring)):
+        return ring, True
+    return [as_coordinates(corner, name) for corner in ring], False
 
 
 def _order(a: tuple[Any, Any], b: tuple[Any, Any]) -> int:
     return compare(a[0], b[0]) or compare(a[1], b[1])
 
 
-def _shoelace(ring: Any) -> list[Any]:
-    return [(ring[i - 1][0] * y, ring[i - 1][1] * x) for i, (x, y) in enumerate(ring)]
-
-
-def _turn(ring: Ring) -> int:
+def _turn(ring: Ring, rounded: Any) -> int:
     """The sign of the area that a ring encloses."""
-    products = _shoelace(_floats(ring))
-    area, size = sum(a - b for a, b in products), sum(abs(a) + abs(b) for a, b in products)
+    (x, y), area, size = rounded[-1], 0.0, 0.0
+    for u, v in rounded:
+        area, size = area + (x * v - y * u), size + abs(x * v) + abs(y * u)
+        x, y = u, v
     if abs(area) > SLACK * len(ring) * size + 1e-300:
         return 1 if area > 0 else -1
     from .exact import sign
@@ -212,4 +232,5 @@ def _turn(ring: Ring) -> int:
 def _double_area(ring: Ring) -> Any:
     from .exact import exact
 
-    return sum(a - b for a, b in _shoelace([(exact(x), exact(y)) for x, y in ring]))
+    corners = [(exact(x), exact(y)) for x, y in (*ring, ring[0])]
+    return sum(x * v - y * u for (x, y), (u, v) in pairwise(corners))

@@ -29,7 +29,7 @@ class BoxTree:
 
     def __init__(self, boxes: Floats, labels: Indices | None = None) -> None:
         n, d = len(boxes), boxes.shape[1] // 2
-        self._order = _z_order(boxes[:, :d])
+        self._order = _z_order(boxes)
         # A heap: node k has the children 2k and 2k + 1. The last leaves are empty.
         leaves = 1 << max(n - 1, 0).bit_length()
         nodes = np.tile(np.repeat([np.inf, -np.inf], d), (2 * leaves, 1))
@@ -78,18 +78,18 @@ class BoxTree:
 
 
 def _z_order(points: Floats) -> Indices:
-    """An order that keeps neighbours together. It uses ranks, so it suits any spread."""
+    """An order that keeps similar rows together. It uses ranks, so it suits any spread."""
     n, d = points.shape
-    if d == 1 or n <= _FEW_SETS:
+    if n <= _FEW_SETS:
         return np.argsort(points[:, 0])
-    bits = min(max(62 // d, 1), n.bit_length() // d + 3)
+    bits = min(max(62 // d, 1), n.bit_length())
     code = np.zeros(n, np.int64)
+    cells = np.arange(1 << bits)
+    spread: Array = sum((cells >> bit & 1) << bit * d for bit in range(bits)) + 0 * cells
     for axis in range(min(d, 62)):
         order = np.argsort(points[:, axis])
         column = points[order, axis]
         rank = np.maximum.accumulate(np.arange(n) * np.append(True, column[1:] != column[:-1]))
-        cells = np.arange(1 << bits)
-        spread: Array = sum((cells >> bit & 1) << bit * d for bit in range(bits)) + 0 * cells
         code[order] |= spread[(rank << bits) // n] << axis
     return np.argsort(code)
 

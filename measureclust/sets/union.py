@@ -13,7 +13,7 @@ from .._core.errors import InvalidInput
 from .._core.rope import Rope
 from .base import Set, Shape, by_rejection
 from .interval import Interval, merged
-from .numbers import compare
+from .numbers import SLACK, compare
 
 _MOST_SHOWN = 4
 
@@ -38,17 +38,22 @@ class Union(Set):
         return tuple(sorted(parts, key=lambda part: (part.float_bounds, hash(part))))
 
     @property
+    def pieces(self) -> tuple[Set, ...]:
+        return tuple(piece for part in self.parts for piece in part.pieces)
+
+    @property
     def dimension(self) -> int:
         return self._dimension
 
     @cached_property
     def bounds(self) -> tuple[Any, Any]:
         d, rounded = self.dimension, np.array([part.float_bounds for part in self.parts])
-        corners = []
+        corners, size = [], np.abs(rounded[np.isfinite(rounded)]).max(initial=0)
         for end, extreme in enumerate((min, max)):
             for axis in range(d):
                 column = rounded[:, end * d + axis]
-                near = np.flatnonzero(column == (column.max() if end else column.min()))
+                far = column.max() if end else column.min()
+                near = np.flatnonzero(np.isclose(column, far, 0, SLACK * size))
                 ends = [self.parts[i].bounds[end] for i in near]
                 corners.append(
                     extreme((e if d == 1 else e[axis] for e in ends), key=cmp_to_key(compare))
@@ -68,9 +73,9 @@ class Union(Set):
     def volume(self) -> Any:
         if self.dimension == 1 or self.hausdorff_dimension < self.dimension:
             return sum(part.volume for part in self.parts)
-        from .overlay import overlay
+        from .overlay import union_volume
 
-        return overlay([(1, self)]).total_mass()
+        return union_volume(self)
 
     @property
     def content(self) -> Any:
@@ -149,7 +154,7 @@ def joined(a: Set, b: Set) -> Set:
 
 
 def _strand(member: Set) -> Any:
-    return member._rope if isinstance(member, Union) else member
+    return member._rope if type(member) is Union else member
 
 
 def common_dimension(sets: Iterable[Set]) -> int:
@@ -164,7 +169,7 @@ def as_set(value: Any, name: str) -> Set:
     """A set as it is, or the set of a shapely polygon or multipolygon."""
     if isinstance(value, Set):
         return value
-    if hasattr(value, "geom_type"):
+    if hasattr(type(value), "geom_type"):
         from .polygon import Polygon
 
         return Polygon(value)

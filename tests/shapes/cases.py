@@ -7,16 +7,15 @@ from pathlib import Path
 import sympy as sp
 
 import measureclust as mc
-from measureclust.axioms.families import Balls, ConvexSets, DyadicBoxes
 
 CASES = json.loads((Path(__file__).parents[1] / "cases" / "shapes.json").read_text())
 FAMILIES = {
-    "A_1": Balls(1),
-    "A_2": Balls(2),
-    "A_2^tau": Balls(2),
-    "A_inf": Balls(math.inf),
-    "A_Conv": ConvexSets(),
-    "A_Dyad": DyadicBoxes(),
+    "A_1": mc.Balls(1),
+    "A_2": mc.Balls(2),
+    "A_2^tau": mc.Balls(2),
+    "A_inf": mc.Balls(math.inf),
+    "A_Conv": mc.ConvexSets(),
+    "A_Dyad": mc.DyadicBoxes(),
 }
 
 

@@ -9,7 +9,6 @@ import pytest
 import shapely
 
 import measureclust as mc
-from measureclust.axioms.families import Balls, ConvexSets
 from measureclust.sets.overlays.base import Blocks, labelled
 from measureclust.sets.overlays.bodies import BodyOverlay
 
@@ -68,7 +67,7 @@ def test_tangent_discs_keep_their_forest_when_rotated(seed):
     P = lattice_measure(seed, lambda x, y: (x, y))
     turned = lattice_measure(seed, lambda x, y: (c * x - s * y, s * x + c * y))
     floats = lattice_measure(seed, lambda x, y: (float(-y), float(x)))
-    for family, tau in [(Balls(2), None), (ConvexSets(), None), (Balls(2), 1)]:
+    for family, tau in [(mc.Balls(2), None), (mc.ConvexSets(), None), (mc.Balls(2), 1)]:
         forest = mc.cluster(P, family, tau=tau)
         assert forest.accuracy == "exact"
         assert sum(root.mass for root in forest.roots).evalf(30) == pytest.approx(P.mass.evalf(30))
@@ -90,4 +89,4 @@ def test_the_overlay_for_any_dimension_agrees_with_the_plane(seed, p):
     except mc.Undecided:
         pytest.skip("three boundaries meet in a contact")
     count = labelled(len(cells.rank), passes.first, passes.second).max() + 1
-    assert count == len(mc.cluster(mc.Indicator(mc.union(sets)), Balls(p)))
+    assert count == len(mc.cluster(mc.Indicator(mc.union(sets)), mc.Balls(p)))

@@ -11,12 +11,18 @@ import pytest
 import shapely
 
 import measureclust as mc
-from measureclust.axioms.families import Balls, ConvexSets, DyadicBoxes
 from tests.shapes.oracle import computed_forest, raster_forest
 
 SIDE = 6
 SEEDS = range(int(os.environ.get("N", 12)))
-FAMILIES = [ConvexSets(), Balls(1), Balls(2), Balls(3), Balls(math.inf), DyadicBoxes()]
+FAMILIES = [
+    mc.ConvexSets(),
+    mc.Balls(1),
+    mc.Balls(2),
+    mc.Balls(3),
+    mc.Balls(math.inf),
+    mc.DyadicBoxes(),
+]
 
 
 @cache
@@ -43,12 +49,12 @@ def triangles():
 
 def plane_adjacency(family, tau, scale):
     _, distances, fans = triangles()
-    if tau or family == ConvexSets():
+    if tau or family == mc.ConvexSets():
         return lambda inside: distances < (tau or 0.1) - 1e-9
     # The eighths of a turn around a vertex that one block covers.
-    if family == Balls(1):
+    if family == mc.Balls(1):
         blocks = [(k, (k + 1) % 8) for k in (1, 3, 5, 7)]
-    elif family in (Balls(math.inf), DyadicBoxes()):
+    elif family in (mc.Balls(math.inf), mc.DyadicBoxes()):
         blocks = [(k, k + 1) for k in (0, 2, 4, 6)]
     else:
         blocks = [tuple((k + np.arange(4)) % 8) for k in range(8)]
@@ -59,7 +65,7 @@ def plane_adjacency(family, tau, scale):
             both = inside[fan] & inside[np.roll(fan, 1)]
             adjacent[fan[both], np.roll(fan, 1)[both]] = True
             dyadic = all((Fraction(x) * scale).denominator % 3 for x in vertex)
-            if dyadic or family != DyadicBoxes():
+            if dyadic or family != mc.DyadicBoxes():
                 fitting = [fan[block[0]] for block in blocks if inside[fan[list(block)]].all()]
                 adjacent[np.ix_(fitting, fitting)] = True
         return adjacent
@@ -96,7 +102,11 @@ def test_polygons(seed):
         terms.append(weight * mc.Indicator(mc.union(mc.Polygon(s[0], s[1:]) for s in scaled)))
     P, volumes = sum(terms), [Fraction(1, 4) * scale**2] * len(centers)
     assert P.density(centers * float(scale)).tolist() == levels.tolist()
-    for family, tau in [*((f, None) for f in FAMILIES), (Balls(2), 1), (Balls(1), Fraction(3, 2))]:
+    for family, tau in [
+        *((f, None) for f in FAMILIES),
+        (mc.Balls(2), 1),
+        (mc.Balls(1), Fraction(3, 2)),
+    ]:
         forest = mc.cluster(P, family, tau=tau and tau * scale)
         expected = raster_forest(levels, volumes, plane_adjacency(family, tau, scale))
         assert computed_forest(forest, centers * float(scale)) == expected, (family, tau)
@@ -119,11 +129,11 @@ def test_boxes(seed, d, side):
     steps = np.abs(cells - cells[:, None])
     squares = (np.maximum(steps - 1, 0) ** 2).sum(axis=2)
     for family, tau, adjacent in [
-        (ConvexSets(), None, squares == 0),
-        (DyadicBoxes(), None, squares == 0),
-        (Balls(2), None, steps.sum(axis=2) == 1),
-        (Balls(2), 1, squares < 1),
-        (Balls(2), 2, squares < 4),
+        (mc.ConvexSets(), None, squares == 0),
+        (mc.DyadicBoxes(), None, squares == 0),
+        (mc.Balls(2), None, steps.sum(axis=2) == 1),
+        (mc.Balls(2), 1, squares < 1),
+        (mc.Balls(2), 2, squares < 4),
     ]:
         expected = raster_forest(levels, [1] * len(cells), lambda _, adjacent=adjacent: adjacent)
         assert computed_forest(mc.cluster(sum(terms), family, tau=tau), cells + 0.5) == expected

@@ -130,10 +130,19 @@ class Arrangement:
         outer = self.around[self.fans[leftmost + 1] - 1]
         surrounding = np.zeros(len(outer), np.int64)
         if len(outer) > 1:
-            ceiling = self._ceilings(self.points[leftmost])
+            ceiling = self._ceilings(self.points[self._topmost(piece)])
             surrounding = np.where(ceiling < 0, 0, cycle[ceiling])
         self.face = labelled(cycle.max() + 1, cycle[outer], surrounding)[cycle]
         self.face_count = int(self.face.max()) + 1
+
+    def _topmost(self, piece: Indices) -> Indices:
+        """A highest vertex of each piece."""
+        lower, upper = self.points.y.enclosure()
+        least = np.full(piece.max() + 1, -np.inf)
+        np.maximum.at(least, piece, lower)
+        high = np.flatnonzero(upper >= least[piece])
+        high = high[np.argsort((-self.points.y[high]).ranks(piece[high]))]
+        return high[representatives(piece[high])]
 
     @cached_property
     def boxes(self) -> Floats:
@@ -172,7 +181,7 @@ class Arrangement:
         """The first backward half-edge straight above each point moved slightly left, or -1."""
         found, corners, top = np.full(len(points), -1), points.boxes(), self.boxes[:, 3].max()
         waiting = np.arange(len(points))
-        reach = max(float(np.median(np.ptp(self.boxes[:, 1::2], axis=1))), self._least_reach)
+        reach = self._first_reach
         while len(waiting):
             rays = corners[waiting] + [0, 0, 0, reach]
             ray, edge = self._tree.query(rays)
@@ -191,8 +200,11 @@ class Arrangement:
         return found
 
     @cached_property
-    def _least_reach(self) -> float:
-        return max(float(np.ptp(self.boxes[:, 1::2])) / len(self.boxes), 1e-300)
+    def _first_reach(self) -> float:
+        """A small part of the typical distance between the edges that a vertical line crosses."""
+        left, bottom, right, top = self.boxes.T
+        crossed = ((right - left) / (right.max() - left.min())).sum()
+        return max(float(top.max() - bottom.min()) / max(crossed, 1) / 16, 1e-300)
 
     def edges_at(self, points: Vectors) -> tuple[Indices, Indices]:
         """The index of a point and of an edge, for each edge that contains a point."""

@@ -22,7 +22,7 @@ from .levels import Levels
 
 Terms = list[tuple[Any, Set]]
 _PAIRS_AT_ONCE = 100_000
-_NEIGHBOURS = 24
+_NEIGHBOURS = 8
 
 
 class Blocks(NamedTuple):
@@ -151,21 +151,16 @@ class Overlay(ABC):
     ) -> Passes:
         """Add passes between the cells of items that ``are_near`` finds closer than ``tau``.
 
-        The search widens in rounds and skips items that are already joined on one plateau, so a
-        large ``tau`` does not test all pairs.
+        In a crowd the search widens in rounds and skips the pairs of one basin, which are joined
+        already. So a large ``tau`` does not test all pairs.
         """
-        full = to_float(tau)
-        crowded = len(BoxTree(boxes).pairs(full, _NEIGHBOURS * len(cell))[0])
-        reach = full / 4**5 if crowded >= _NEIGHBOURS * len(cell) else full
-        if reach < full:
+        reach = full = to_float(tau)
+        crowd = _NEIGHBOURS * len(cell)
+        if len(BoxTree(boxes).pairs(full, crowd)[0]) == crowd:
             sides = np.ptp(boxes.reshape(len(cell), 2, -1), axis=1).max(axis=1)
-            reach = min(max(float(np.median(sides)), full / 4**30), full)
+            reach = np.clip(np.median(sides) / 4, full / 2**50, full)
         while True:
-            flat = (self.rank[passes.first] == passes.rank) & (
-                self.rank[passes.second] == passes.rank
-            )
-            plateau = labelled(len(self.rank), passes.first[flat], passes.second[flat])
-            first, second = BoxTree(boxes, plateau[cell]).pairs(reach)
+            first, second = BoxTree(boxes, self._basins(passes)[cell]).pairs(reach)
             for start in range(0, len(first), _PAIRS_AT_ONCE):
                 a, b = first[start : start + _PAIRS_AT_ONCE], second[start : start + _PAIRS_AT_ONCE]
                 near = are_near(a, b)
@@ -173,6 +168,18 @@ class Overlay(ABC):
             if reach == full:
                 return passes
             reach = min(2 * reach, full)
+
+    def _basins(self, passes: Passes) -> Indices:
+        """Labels such that two cells with the same one are joined at the level of the lower."""
+        count, ends = len(self.rank), np.stack(passes[:2])
+        low, high = np.where(self.rank[ends[0]] <= self.rank[ends[1]], ends, ends[::-1])
+        flat = self.rank[high] == passes.rank
+        plateau = labelled(count, low[flat], high[flat])
+        rising = ~flat & (self.rank[low] == passes.rank)
+        uphill = np.zeros(count, np.int64)
+        np.maximum.at(uphill, plateau[low[rising]], self.rank[high[rising]] * count + high[rising])
+        slopes = np.flatnonzero(uphill)
+        return labelled(count, slopes, plateau[uphill[slopes] % count])[plateau]
 
 
 def _product(volume: Any, level: Any) -> Any:
@@ -198,11 +205,6 @@ class Patch(Set):
     @property
     def is_exact(self) -> bool:
         return self.overlay.is_exact
-
-    @property
-    def pieces(self) -> tuple[Set, ...] | None:
-        """Boxes and balls of which this is the union, if it is one."""
-        return None
 
     @cached_property
     def volume(self) -> Any:
@@ -272,6 +274,6 @@ def parts_of(terms: Terms) -> tuple[list[Set], Indices]:
         for term, (_, member) in enumerate(terms)
         for part in member.parts
         if part.hausdorff_dimension == d
-        for piece in (isinstance(part, Patch) and part.pieces) or (part,)
+        for piece in part.pieces
     ]
     return [piece for piece, _ in owned], np.array([term for _, term in owned], np.int64)

@@ -24,7 +24,7 @@ from .touching import common_box, touch_joins
 from .volumes import closed_form_volume, spread_points
 
 MOST_INTERSECTIONS = 20_000
-_POINTS_IN_ALL = 2**21
+_POINTS_IN_ALL = 2**19
 Cell = frozenset[int]
 
 
@@ -77,7 +77,7 @@ class BodyOverlay(Overlay):
         """List the intersections with interior, and their volumes if all have a closed form."""
         self.cores: list[Cell] = [frozenset([i]) for i in range(len(self.parts))]
         self._whole_volumes: list[Any] = []
-        pairs = [(i, j) for i, others in enumerate(self._crossing) for j in others if i < j]
+        pairs = [(i, j) for i, others in enumerate(self._crossing) for j in sorted(others) if i < j]
         if not any(self._crossing[i] & self._crossing[j] for i, j in pairs):
             lenses = [
                 closed_form_volume(self._bodies[i], self._bodies[j], self.is_exact)
@@ -127,8 +127,9 @@ class BodyOverlay(Overlay):
             if j not in self._crossing[i] and j not in self._touching[i]:
                 return False
             touch |= j in self._touching[i]
-        if not touch:
-            return self._gap_sign(first, second) < 0
+        gap = 0 if touch else self._gap_sign(first, second)
+        if gap:
+            return gap < 0
         nearby = set().union(*(self._crossing[i] | self._touching[i] for i in core)) - core
         others = [self._bodies[i] for i in nearby]
         return touch_joins(self._convex(first), self._convex(second), others, blocks)
@@ -193,7 +194,7 @@ class BodyOverlay(Overlay):
 
     def _sampled_volumes(self) -> Floats:
         """Each body shares its volume among the cells, by evenly spread points."""
-        count = int(np.clip(_POINTS_IN_ALL // len(self.parts), 2**8, 2**18))
+        count = int(np.clip(_POINTS_IN_ALL // len(self.parts), 2**8, 2**17))
         draws = [spread_points(part, count) for part in self.parts]
         volumes = [
             float(part.volume) / len(draw) for part, draw in zip(self.parts, draws, strict=True)
@@ -238,17 +239,17 @@ class BodyOverlay(Overlay):
 
 
 class BodyPatch(Patch):
-    """A union of intersections of balls and boxes. Unless it has `pieces`, its bounds are loose."""
+    """A union of intersections of balls and boxes. A cut ball makes its bounds loose."""
 
     overlay: BodyOverlay
 
     @cached_property
-    def pieces(self) -> tuple[Set, ...] | None:
-        return self.overlay.whole_parts(self.cells)
+    def pieces(self) -> tuple[Set, ...]:
+        return self.overlay.whole_parts(self.cells) or (self,)
 
     @property
     def bounds(self) -> tuple[Any, Any]:
-        if self.pieces:
+        if self.pieces[0] is not self:
             return union(self.pieces).bounds
         lo, hi = np.hsplit(self.overlay.boxes[self.cells], 2)
         return tuple(lo.min(axis=0).tolist()), tuple(hi.max(axis=0).tolist())

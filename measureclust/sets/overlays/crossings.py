@@ -5,9 +5,13 @@ from typing import NamedTuple
 import numpy as np
 
 from ..._core.arrays import Floats, Indices
+from ..._core.kernels import kernel
+from ..numbers import SLACK
 from ..reals import Reals, where
 from ..search import BoxTree, widened
 from .outline import Vectors
+
+_UNCLEAR = 2
 
 
 class Crossings(NamedTuple):
@@ -55,19 +59,19 @@ def crossings(
 def _of_segments(
     points: Vectors, start: Indices, end: Indices, first: Indices, second: Indices
 ) -> list[Crossings]:
-    way = points[end] - points[start]
+    way, floats = points[end] - points[start], points.floats
+    errors = points.x.error + points.y.error
     # Segments that only share an end, as neighbours in a ring do, are the most common pairs.
     overlap = (start[first] < end[second]) & (start[second] < end[first])
     first, second, found = first[overlap], second[overlap], []
     crossed = np.ones(len(first), bool)
     for _ in range(2):  # Each segment of a pair takes its turn as the line.
-        sides = np.zeros((2, len(first)), np.int64)
-        for side, point in zip(sides, (start[second], end[second]), strict=True):
-            other = (point != start[first]) & (point != end[first])
-            line = first[other]
-            side[other] = way[line].cross(points[point[other]] - points[start[line]]).sign()
-            on = (side == 0) & (start[first] < point) & (point < end[first])
-            found.append(Crossings(points[point[on]], first[on], second[on]))
+        sides = _clear_sides(floats, errors, start, end, first, second)
+        which, pair = np.nonzero(sides == _UNCLEAR)
+        line, point = first[pair], np.where(which, end[second[pair]], start[second[pair]])
+        sides[which, pair] = side = way[line].cross(points[point] - points[start[line]]).sign()
+        on = (side == 0) & (start[line] < point) & (point < end[line])
+        found.append(Crossings(points[point[on]], line[on], second[pair[on]]))
         product = sides[0] * sides[1]
         crossed &= product < 0
         crossed, first, second = crossed[product <= 0], second[product <= 0], first[product <= 0]
@@ -77,6 +81,27 @@ def _of_segments(
     # A coordinate that the second segment keeps constant is known without rounding.
     x, y = where(v.x.sign() == 0, b.x, places.x), where(v.y.sign() == 0, b.y, places.y)
     return [*found, Crossings(Vectors(x, y), first, second)]
+
+
+@kernel
+def _clear_sides(
+    xy: Floats, errors: Floats, start: Indices, end: Indices, first: Indices, second: Indices
+) -> Indices:
+    """The side of each first segment on which the ends of the second lie, where floats show it."""
+    sides = np.empty((2, len(first)), np.int8)
+    for pair in range(len(first)):
+        a, b = start[first[pair]], end[first[pair]]
+        x, y = xy[b, 0] - xy[a, 0], xy[b, 1] - xy[a, 1]
+        for which in range(2):
+            c = end[second[pair]] if which else start[second[pair]]
+            u, v = xy[c, 0] - xy[a, 0], xy[c, 1] - xy[a, 1]
+            error = errors[a] + errors[b] + errors[c]
+            bound = 2 * error * (abs(x) + abs(y) + abs(u) + abs(v) + error)
+            bound += SLACK * (abs(x * v) + abs(y * u)) + 1e-290
+            area = x * v - y * u
+            side = 1 if area > bound else -1 if area < -bound else _UNCLEAR
+            sides[which, pair] = 0 if (c == a) | (c == b) else side
+    return sides
 
 
 def _both_roots(discriminant: Reals) -> tuple[Indices, Reals]:

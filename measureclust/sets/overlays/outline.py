@@ -10,12 +10,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..._core.arrays import Array, Floats, Indices
+from ..._core.arrays import Array, Floats, Indices, Mask
 from ..base import Set
 from ..polygon import Polygon
 from ..reals import Reals, concatenate, where
 from ..solids import Ball, Box
-from .base import Patch
 
 
 @dataclass(frozen=True)
@@ -92,16 +91,23 @@ class Outline(NamedTuple):
     circle: Indices
     owner: Indices
 
+    def only(self, strokes: Mask) -> Outline:
+        """Some of the strokes, without the points and circles of the others."""
+        ends, turn = np.stack([self.start[strokes], self.end[strokes]]), self.turn[strokes]
+        used = np.bincount(ends.ravel(), minlength=len(self.points)) > 0
+        start, end = (np.cumsum(used) - 1)[ends]
+        circles, circle = self.circle[strokes][turn != 0], np.cumsum(turn != 0) - 1
+        centers, radii = self.centers[circles], self.radii[circles]
+        return Outline(
+            self.points[used], centers, radii, start, end, turn, circle, self.owner[strokes]
+        )
+
 
 def has_outline(part: Set) -> bool:
     """Whether segments and arcs of circles bound a set exactly."""
-    if isinstance(part, Ball):
+    if type(part) is Ball:
         return part.dimension == 2 and part.p in (1, 2, math.inf)
-    return (
-        isinstance(part, Polygon | Box | Patch)
-        and part.dimension == 2
-        and (not isinstance(part, Patch) or hasattr(part, "outline"))
-    )
+    return hasattr(type(part), "outline") or (type(part) in (Polygon, Box) and part.dimension == 2)
 
 
 def outline_of(parts: Sequence[Any]) -> Outline:
@@ -111,7 +117,9 @@ def outline_of(parts: Sequence[Any]) -> Outline:
     pieces = [(_of_rings([parts[i] for i in straight]), straight)] if straight else []
     pieces += [(_of_balls([parts[i] for i in balls]), balls)] if balls else []
     if len(straight) + len(balls) < len(parts):
-        pieces += [(part.outline, [i]) for i, part in enumerate(parts) if isinstance(part, Patch)]
+        pieces += [
+            (part.outline, [i]) for i, part in enumerate(parts) if hasattr(type(part), "outline")
+        ]
     outlines = [outline for outline, _ in pieces]
     strokes = [len(outline.start) for outline in outlines]
     points = np.repeat(np.cumsum([0, *(len(o.points) for o in outlines[:-1])]), strokes)

@@ -11,6 +11,7 @@ from ..._core.arrays import Array, Floats, Indices
 from ..base import Set
 from ..exact import to_sympy
 from ..reals import Reals, objects, representatives
+from ..search import boxes_of
 from ..solids import CORNERS
 from .arrangement import Arrangement
 from .base import (
@@ -25,6 +26,7 @@ from .base import (
     symbolic_sums,
 )
 from .contacts import edges_are_near, pinches
+from .hidden import without_hidden
 from .levels import Weights
 from .outline import Outline, Vectors, outline_of
 
@@ -39,7 +41,10 @@ class PlaneOverlay(Overlay):
     def __init__(self, terms: Terms) -> None:
         super().__init__(terms)
         parts, term = parts_of(terms)
-        self.plane = plane = Arrangement(outline_of(parts))
+        outline = outline_of(parts)
+        if len(terms) == 1:
+            outline = without_hidden(outline, boxes_of(parts))
+        self.plane = plane = Arrangement(outline)
         weights = Weights([weight for weight, _ in terms])
         visit, time, owner, change = plane.tour()
         sums = weights.running_sums(plane.face_count, time, term[owner], change)
@@ -67,13 +72,13 @@ class PlaneOverlay(Overlay):
         return np.argsort(face), np.append(0, np.cumsum(np.bincount(face)))
 
     def borders(self, cells: Indices, group: Indices) -> tuple[Indices, Indices]:
-        """The half-edges that bound groups of the sorted cells, and the group of each."""
+        """The half-edges that bound groups of cells, and the group of each."""
         order, starts = self._by_face
         which, place = spread(starts[cells], starts[cells + 1])
         halves = order[place]
-        beyond = self.plane.face[halves ^ 1]
-        other = np.searchsorted(cells, beyond).clip(max=len(cells) - 1)
-        border = (cells[other] != beyond) | (group[other] != group[which])
+        group_of = np.full(len(self.rank), -1, np.int32)
+        group_of[cells] = group
+        border = group_of[self.plane.face[halves ^ 1]] != group[which]
         return halves[border], group[which[border]]
 
     def volumes(self, cells: Indices, group: Indices, count: int) -> Array:
