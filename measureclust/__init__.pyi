@@ -6,6 +6,7 @@ from ._core.errors import NotClusterable as NotClusterable
 from ._core.errors import Undecided as Undecided
 from ._core.threads import get_threads as get_threads
 from ._core.threads import set_threads as set_threads
+from .axioms.adapted import Verdict as Verdict
 from .axioms.bases import ClusteringBase as ClusteringBase
 from .axioms.families import Balls as Balls
 from .axioms.families import ConvexSets as ConvexSets
@@ -24,6 +25,9 @@ from .axioms.forests import relating_map as relating_map
 from .axioms.forests import roots as roots
 from .axioms.forests import siblings as siblings
 from .axioms.forests import structure as structure
+from .axioms.laws import LawReport as LawReport
+from .axioms.laws import check_base as check_base
+from .axioms.laws import check_clustering as check_clustering
 from .axioms.simple import SimpleMeasure as SimpleMeasure
 from .evaluation.comparison import Comparison as Comparison
 from .evaluation.comparison import compare as compare
@@ -33,7 +37,15 @@ from .hierarchies.optimal import Clustering as Clustering
 from .hierarchies.optimal import optimal_clustering as optimal_clustering
 from .hierarchies.ratios import ward_ratios as ward_ratios
 from .hierarchies.ward.method import ward as ward
+from .levelsets.approximate import approximate as approximate
 from .levelsets.dispatch import cluster as cluster
+from .levelsets.predicates import are_kin as are_kin
+from .levelsets.predicates import is_adapted as is_adapted
+from .levelsets.predicates import is_below as is_below
+from .levelsets.predicates import is_fine as is_fine
+from .levelsets.predicates import is_grounded as is_grounded
+from .levelsets.predicates import is_strictly_motivated as is_strictly_motivated
+from .levelsets.predicates import is_subadditive as is_subadditive
 from .measures.base import Measure as Measure
 from .measures.density import Density as Density
 from .measures.mixture import GaussianMixture as GaussianMixture
