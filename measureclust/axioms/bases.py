@@ -201,9 +201,7 @@ def as_triple(base: Any) -> ClusteringBase:
         return ClusteringBase(base)
     if isinstance(base, ClusteringBase):
         return base
-    raise InvalidInput(
-        f"base must be a ClusteringBase or a family, such as Balls(2), not {base!r}"
-    )
+    raise InvalidInput(f"base must be a ClusteringBase or a family, such as Balls(2), not {base!r}")
 
 
 def as_base(base: Any = None, tau: Any = None) -> ClusteringBase:

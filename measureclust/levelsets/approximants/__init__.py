@@ -1,0 +1,1 @@
+"""Base sets inside the level sets of each kind of measure."""
