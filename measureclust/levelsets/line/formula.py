@@ -79,7 +79,13 @@ class FormulaProfile(Profile):
         if (piece, level) not in self._crossings:
             arc = self._arcs[piece]
             slope = self._order(arc.right, arc.left)
-            self._crossings[piece, level] = arc.formula.solve(level, arc.lo, arc.hi, slope)
+            place, foot = (
+                arc.formula.solve(level, arc.lo, arc.hi, slope),
+                arc.lo if slope > 0 else arc.hi,
+            )
+            # Nothing can be evaluated at a place that cannot be told from a singular foot.
+            at_foot = not self.exact and self._order(place, foot) == 0
+            self._crossings[piece, level] = foot if at_foot else place
         return self._crossings[piece, level]
 
     def meeting(self, falling: int, rising: int, tau: Real) -> Real:

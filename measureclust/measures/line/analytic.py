@@ -19,6 +19,7 @@ from .reals import Order, Real, between, real
 from .roots import Root, Value
 
 _LARGEST_DENOMINATOR = 10**6
+_NEGLIGIBLE = 2.0**-60
 
 
 def formula(expr: sp.Expr) -> Formula:
@@ -61,7 +62,15 @@ class Analytic(Formula):
                     f"the density has infinitely many branchings near x = {end.place}",
                     end.place.expression if end.place.exact else float(end.place),
                 )
-        return Analytic(self._slope).zeros(lo, hi, order)
+        try:
+            return Analytic(self._slope).zeros(lo, hi, order)
+        except Undecided:
+            # Where a bump ends on another one's far tail, the turn may lie 1e-1000 from the end.
+            inner = between(lo, hi)
+            start, stop = (self._past_sliver(*end, inner, order) for end in ((lo, 1), (hi, -1)))
+            if (start is lo and stop is hi) or self._wavy_ends(lo, hi):
+                raise
+            return Analytic(self._slope).zeros(start, stop, order)
 
     def solve(self, level: Real, lo: Real, hi: Real, slope: int) -> Real:
         return Root(self._program, level, lo, hi, slope)
@@ -73,6 +82,17 @@ class Analytic(Formula):
     @cached_property
     def _slope(self) -> sp.Expr:
         return _derivative(self.expr)
+
+    def _past_sliver(self, place: Real, inward: int, inner: Real, order: Order) -> Real:
+        """An end, moved inward if it is singular and the levels in between count as tied."""
+        if place.infinite or is_regular(self.expr, place):
+            return place
+        moved, values = End(self.expr, place, inward, inner).sliver()
+        size = self.at(inner).ball().abs_upper()
+        if not (values.is_finite() and values.rad() < size * _NEGLIGIBLE):
+            return place
+        order.assume_tie(values)
+        return moved
 
     def _wavy_ends(self, lo: Real, hi: Real) -> list[End]:
         if not self.expr.has(sp.sin, sp.cos):

@@ -192,7 +192,7 @@ class Splitter:
         return steps
 
     def _round_down(self, number: Real) -> int:
-        nearest = int(round(number.sharp().mid().fmpq()))
+        nearest = int((2 * number.sharp().mid().fmpq() + 1).floor()) // 2
         return nearest - (self._order(number, Rational(nearest)) < 0)
 
 

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from functools import lru_cache, partial
 from typing import Any, TypeVar
 
@@ -23,6 +24,8 @@ Waves = dict[sp.Expr, tuple[sp.Expr, sp.Expr]]
 
 # The binary logarithms of the starts of s that are tried, up to the range of floats.
 _DEPTHS = (2, 3, 4, 6, 8, 11, 16, 23, 32, 45, 64, 90, 128, 181, 256, 362, 512, 724, 1024, 1448)
+# A zero that is nearer to a finite end than this could not be told from the end.
+_SLIVER = 256
 _LENGTHS = (3, 6, 10)
 _PHASES = range(1, 13)
 _NARROWEST_PHASE = 2.0**-6
@@ -87,6 +90,14 @@ class End:
                 waiting += [(lo, middle), (middle, hi)]
         return sorted(places, key=Order().key)[:: self.inward][0]
 
+    def sliver(self) -> tuple[Real, arb]:
+        """A place next to a finite end, and a ball around the formula's values up to there."""
+        with suppress(TooNear, TooShort), precision(BITS + 2 * _SLIVER):
+            germ = _germ(self._local, self._variable, _SLIVER, _LENGTHS[0])
+            if growth(germ.order) <= 0:
+                return self._place_at(_SLIVER), germ.over(ONE)
+        return self.place, arb.nan()
+
     def tails(self) -> Iterator[tuple[Real, arb]]:
         """Places ever nearer to the end, each with a ball around the integral beyond it."""
         self.require_integrable()
@@ -149,6 +160,12 @@ class End:
             total += ball * monomials.integral(self._weighted(monomial), germ.scope.start)
         return total
 
+    def _place_at(self, depth: int) -> Real:
+        """Where s is ``2**depth``."""
+        if self.place.infinite:
+            return Rational(-self.inward * 2**depth)
+        return self.place + real(sp.Rational(self.inward, 2**depth))
+
     def _first(self, read: Callable[[Germ], Answer], what: str) -> tuple[Real, Answer]:
         return next(self._attempts(read, what))
 
@@ -156,11 +173,9 @@ class End:
         """What can be read from the germs on ever smaller stretches. It never runs out quietly."""
         lengths = list(_LENGTHS)
         for depth in _DEPTHS:
-            step = Rational(2**depth) if self.place.infinite else real(sp.Rational(1, 2**depth))
-            origin = ZERO if self.place.infinite else self.place
-            forward = (self.inward > 0) != bool(self.place.infinite)
-            place = origin + step if forward else origin - step
-            bits = BITS + 2 * depth
+            place, bits = self._place_at(depth), BITS + 2 * depth
+            if read is Germ.sign and depth > _SLIVER and not self.place.infinite:
+                break
             lower, upper = (place, self.inner)[:: self.inward]
             if not lower.ball(bits) < upper.ball(bits):
                 continue

@@ -19,7 +19,7 @@ from .program import Arithmetic, compiled
 
 Term = tuple[Monomial, Any]
 
-_LONGEST_PRODUCT = 4
+_LONGEST_PRODUCT = 14
 
 
 class TooShort(Exception):
@@ -191,7 +191,8 @@ def germ_of(expr: sp.Expr, variable: Monomial, scope: Scope) -> Germ:
 @lru_cache(maxsize=2**14)
 def _product(first: sp.Expr, second: sp.Expr) -> sp.Expr:
     """The product, multiplied out. A long one becomes a symbol, or the terms would swell."""
-    if len(sp.Add.make_args(first)) * len(sp.Add.make_args(second)) > _LONGEST_PRODUCT:
+    sizes = [sum(1 for _ in sp.preorder_traversal(factor)) for factor in (first, second)]
+    if min(sizes) > 1 and sum(sizes) > _LONGEST_PRODUCT:
         return Unknown.within(cache(lambda bits: ball_of(first) * ball_of(second)))
     product = first * second
     return sp.expand_mul(product) if first.is_Add or second.is_Add else product

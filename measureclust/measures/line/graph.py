@@ -102,11 +102,19 @@ class Graph:
 
     def total(self, parts: list[tuple[Formula, Real, Real]], exact: bool) -> Any:
         """The sum of the integrals of formulas between places, as a SymPy number or a ball."""
-        integrals = [self._integral(*part, exact) for part in parts]
         if exact:
-            return sp.Add(*integrals)
-        with precision(BITS):
-            return sum(integrals, arb(0))
+            return sp.Add(*(self._integral(*part, exact) for part in parts))
+        balls, hard = [], []
+        for part in parts:
+            try:
+                balls.append(self._integral(*part, exact))
+            except Undecided:
+                hard.append(part)
+        # A mass such as exp(-exp(200)) has no digits of its own, and needs none next to others.
+        for function, lo, hi in hard:
+            known = _sum(balls).abs_lower()
+            balls.append(quadrature.integral(function.expr, lo, hi, known=known))
+        return _sum(balls)
 
     def scaled(self, ball: arb) -> arb:
         """A level or a mass times the scale."""
@@ -192,6 +200,11 @@ class Graph:
             place = between(start, stop)
             if self.order(stretch.formula.at(place), ZERO) < 0:
                 raise InvalidInput(f"the density is negative near x = {place}")
+
+
+def _sum(balls: list[arb]) -> arb:
+    with precision(BITS):
+        return sum(balls, arb(0))
 
 
 def _without_factor(branches: list[Branch]) -> tuple[sp.Expr, list[Branch]]:

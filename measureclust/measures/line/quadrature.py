@@ -1,13 +1,15 @@
 """Integrals with proved error."""
 
+from dataclasses import dataclass
+
 import sympy as sp
-from flint import acb, arb
+from flint import acb, arb, ctx
 
 from ..._core.balls import precision
 from ..._core.errors import Undecided
-from .constants import BITS
+from .constants import BITS, X
 from .ends import End, is_regular
-from .program import compiled
+from .program import Program, compiled
 from .reals import Real, between
 
 #: The relative accuracy of masses, in bits.
@@ -15,15 +17,27 @@ GOAL = 54
 #: A tail need not be negligible beyond this, where floats end.
 LARGEST = 2.0**1000
 _EVALUATIONS_PER_BIT = 2000
+# The errors of many steps add up to more than the goal of each.
+_SPARE_BITS = 9
+_NONE = arb(0)
 
 
-def integral(expr: sp.Expr, lo: Real, hi: Real, goal: int = GOAL) -> arb:
-    """The integral of a formula that is smooth and non-negative strictly between two places."""
-    return trimmed(expr, lo, hi, goal)[2]
+def integral(expr: sp.Expr, lo: Real, hi: Real, goal: int = GOAL, known: arb = _NONE) -> arb:
+    """The integral of a formula that is smooth and non-negative strictly between two places.
+
+    It has ``goal`` correct bits relative to itself plus a ``known`` mass.
+    """
+    return trimmed(expr, lo, hi, goal, known)[2]
 
 
 def trimmed(
-    expr: sp.Expr, lo: Real, hi: Real, goal: int = GOAL, *, negligible: bool = False
+    expr: sp.Expr,
+    lo: Real,
+    hi: Real,
+    goal: int = GOAL,
+    known: arb = _NONE,
+    *,
+    negligible: bool = False,
 ) -> tuple[Real, Real, arb]:
     """A stretch on whose closure the formula is smooth, and the whole integral.
 
@@ -37,11 +51,11 @@ def trimmed(
         if not is_regular(expr, ends[side]):
             tails[side] = End(expr, ends[side], inward, between(lo, hi)).tails()
             ends[side], beyond[side] = next(tails[side])
-    total = _over_compact(expr, ends[0], ends[1], goal, arb(0))
+    total = _over_compact(expr, ends[0], ends[1], goal, known)
     while True:
         with precision(BITS + goal):
             whole = total + sum(beyond)
-            allowed = whole.abs_lower() * arb(2) ** -goal
+            allowed = (whole.abs_lower() + known) * arb(2) ** -goal
             errors = [
                 tail.abs_upper() if negligible and abs(end.ball()) < LARGEST else tail.rad()
                 for end, tail in zip(ends, beyond, strict=True)
@@ -51,35 +65,74 @@ def trimmed(
                 return ends[0], ends[1], whole
             further, beyond[side] = next(tails[side])
             stretch = (ends[side], further) if side else (further, ends[side])
-            total += _over_compact(expr, *stretch, goal, total.abs_lower())
+            total += _over_compact(expr, *stretch, goal, total.abs_lower() + known)
             ends[side] = further
 
 
 def _over_compact(expr: sp.Expr, lo: Real, hi: Real, goal: int, known: arb) -> arb:
     """The integral, accurate relative to itself plus a ``known`` mass."""
-    program = compiled(expr)
-    for bits in (BITS, 4 * BITS, 16 * BITS):
-        with precision(bits + goal - GOAL):
-            tolerance = arb(2) ** -goal
-            limits = lo.ball(bits + goal - GOAL), hi.ball(bits + goal - GOAL)
-            calls = 0
-
-            def integrand(z: acb, _: bool) -> acb:
-                nonlocal calls
-                calls += 1
-                return program.holomorphic(z)
-
-            result = acb.integral(
-                integrand,
-                *limits,
-                rel_tol=tolerance,
-                abs_tol=known * tolerance,
-                eval_limit=_EVALUATIONS_PER_BIT * goal,
-                depth_limit=_EVALUATIONS_PER_BIT * goal,
-                use_heap=True,
-            ).real
-            if result.rad() <= (result.abs_lower() + known) * tolerance * 2**9:
-                return result
-        if calls >= _EVALUATIONS_PER_BIT * goal:
+    terms = _separate_terms(expr)
+    # Where the terms cancel, they go together, and at rising precision.
+    attempts = [(terms, BITS), *(([expr], bits) for bits in (4 * BITS, 16 * BITS))]
+    for summands, bits in attempts:
+        bits += goal - GOAL
+        with precision(bits):
+            start, stop, total = lo.ball(bits), hi.ball(bits), arb(0)
+            integrands = [_Integrand(compiled(term), start, stop) for term in summands]
+            if len(integrands) > 1:
+                integrands.sort(key=_Integrand.size, reverse=True)
+            for integrand in integrands:
+                total += integrand.integral(goal, known + total.abs_lower())
+            if total.rad() <= (total.abs_lower() + known) * arb(2) ** (_SPARE_BITS - goal):
+                return total
+        if any(integrand.calls >= _EVALUATIONS_PER_BIT * goal for integrand in integrands):
             break
     raise Undecided(f"the mass between x = {lo} and x = {hi} could not be enclosed tightly")
+
+
+def _separate_terms(expr: sp.Expr) -> list[sp.Expr]:
+    """Each term with an exponential, and the sum of the others.
+
+    Far from its bump such a term is negligible, but its bounds off the real line are useless. It
+    would force short steps on a heavy tail next to it.
+    """
+    factor, rest = expr.as_independent(X, as_Add=False)
+    groups = sp.sift(sp.Add.make_args(rest), lambda term: term.has(sp.exp), binary=True)
+    return [factor * term for term in (*groups[0], sp.Add(*groups[1])) if term != 0]
+
+
+@dataclass
+class _Integrand:
+    program: Program
+    lo: arb
+    hi: arb
+    calls: int = 0
+
+    def size(self) -> arb:
+        """An exact guess at how large it gets."""
+        bound = self._bounds(self.lo, self.hi).abs_upper()
+        return bound if bound.is_finite() else arb.pos_inf()
+
+    def integral(self, goal: int, known: arb) -> arb:
+        tolerance, limit = arb(2) ** -goal, _EVALUATIONS_PER_BIT * goal
+        return acb.integral(
+            self,
+            self.lo,
+            self.hi,
+            rel_tol=tolerance,
+            abs_tol=(known * tolerance).mid() if known.is_finite() else 0,
+            eval_limit=limit,
+            depth_limit=limit,
+            use_heap=True,
+        ).real
+
+    def __call__(self, z: acb, holomorphic: bool) -> acb:
+        self.calls += 1
+        if holomorphic or z.real.rel_accuracy_bits() > ctx.prec // 2:
+            return self.program.holomorphic(z)
+        # This is a whole step, on which ranges are far sharper than balls.
+        return acb(self._bounds(z.real.lower().max(self.lo), z.real.upper().min(self.hi)))
+
+    def _bounds(self, lo: arb, hi: arb) -> arb:
+        bounds = self.program.range(lo, hi)
+        return bounds.lo.union(bounds.hi)

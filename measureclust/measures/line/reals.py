@@ -233,9 +233,13 @@ class Order:
         if not (first.exact and second.exact and is_zero(first.expression - second.expression)):
             if not all(map(_is_narrow, (one, other))):
                 raise Undecided(f"the order of {one.str(15)} and {other.str(15)} is unknown")
-            self.proved = False
-            self.slack = max(self.slack, 2 * (float(one.rad()) + float(other.rad())))
+            self.assume_tie(one, other)
         return 0
+
+    def assume_tie(self, *balls: arb) -> None:
+        """Note that the numbers in some overlapping balls are treated as equal."""
+        self.proved = False
+        self.slack = max(self.slack, 2 * sum(float(ball.rad()) for ball in balls))
 
     def continued(self) -> Order:
         """A new order that remembers what this one does."""

@@ -72,7 +72,7 @@ class Root(Real):
             )
             if left and right:
                 break
-            error *= 2**16
+            error = (error * 2**16).max(arb(2) ** (-2 * bits))
         return arb.union(*self._bracket(bits))
 
     def _bracket(self, bits: int) -> tuple[arb, arb]:
