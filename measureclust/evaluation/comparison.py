@@ -5,9 +5,10 @@ from typing import Any
 
 import numpy as np
 
-from .._core.arrays import Array, Floats, Indices, Seed, frozen
+from .._core.arrays import Array, Floats, Indices, Seed
 from .._core.errors import InvalidInput
 from .._core.kernels import kernel
+from .._core.results import Frozen
 from .._core.threads import parallel_map
 from .._core.validation import as_generator, as_points
 from ..trees.forest import ClusterForest
@@ -24,7 +25,7 @@ _MOST_LINES = 20
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Comparison:
+class Comparison(Frozen):
     """How well a tree on a sample matches the truth. f is the true density.
 
     Attributes
@@ -138,8 +139,8 @@ def compare(truth: ClusterForest, X: Any, tree: Any, *, rng: Seed = 0) -> Compar
     return Comparison(
         truth,
         len(points),
-        frozen(subtree_sums(truth.parents, own_sizes)),
-        frozen(recovery(nesting, labels, truth.ends)),
+        subtree_sums(truth.parents, own_sizes),
+        recovery(nesting, labels, truth.ends),
         pairs,
         separated,
         max_distortion(joined, nesting, truth.parents, highest),

@@ -6,14 +6,14 @@ import dataclasses
 import math
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from functools import cached_property, partial
-from types import MappingProxyType
+from functools import cached_property
 from typing import TYPE_CHECKING, Any, Literal, Self, overload
 
 import numpy as np
 
 from .._core.arrays import Array, Floats, Indices, Mask, frozen
 from .._core.errors import InvalidInput
+from .._core.results import Frozen
 from .._core.validation import as_points, as_real
 from .geometry import Geometry
 from .text import indented, newick, summary
@@ -26,7 +26,7 @@ Accuracy = Literal["exact", "certified", "numerical", "estimated"]
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class ClusterForest(Sequence["Cluster"]):
+class ClusterForest(Frozen, Sequence["Cluster"]):
     """A structured forest of clusters, in preorder: each cluster is followed by its descendants.
 
     Attributes
@@ -55,16 +55,6 @@ class ClusterForest(Sequence["Cluster"]):
     _origin: Indices | None = None
     #: After pruning, the cluster that has taken over each one of ``geometry``, then -1.
     _owner: Indices | None = None
-
-    def __post_init__(self) -> None:
-        object.__setattr__(self, "parents", frozen(self.parents))
-        columns = {name: frozen(column) for name, column in self.columns.items()}
-        object.__setattr__(self, "columns", MappingProxyType(columns))
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        # Through the constructor, so that a copy is read-only too and leaves the caches behind.
-        fields = {field.name: getattr(self, field.name) for field in dataclasses.fields(self)}
-        return partial(type(self), **fields | {"columns": dict(self.columns)}), ()
 
     def __len__(self) -> int:
         return len(self.parents)
