@@ -3,6 +3,9 @@ from .line import factory as factory
 from .line import m_shape as m_shape
 from .line import merlon as merlon
 from .line import twin_peaks as twin_peaks
+from .mixed import example5 as example5
+from .mixed import example6 as example6
+from .mixed import example7 as example7
 from .mixtures import marron_wand as marron_wand
 from .mixtures import wand_jones as wand_jones
 from .plane import bullseye as bullseye
