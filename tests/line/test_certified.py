@@ -45,6 +45,7 @@ KNOWN = {
     "heavy next to light": (logistic(0) + 1 / (1 + (x - 9) ** 2), -oo, oo, 1, 2, 1 + pi),
     "ending on a far tail": (sqrt(sp.Max(0, 1 - x**2)) + normal(90, 1), -oo, oo, 1, 2, 1 + pi / 2),
     "doubly far": (exp(-x - exp(-x)) + sp.Max(0, 1 - abs(x + 220)), -oo, oo, 1, 2, 2),
+    "pole at a cubic root": ((3 * x**2 - 1) / sqrt(abs(x**3 - x - 1)), 1, 2, 1, 1, 2 + sqrt(20)),
     "Student": (3 * (1 + x**2 / 4) ** R(-5, 2) / 8, -oo, oo, 1, 1, 1),
     "Pareto": (x**-1.01, 1, oo, 1, 1, 100),
     "Laplace": (exp(-abs(x)) + exp(-abs(x - 3)), -oo, oo, 1, 2, 4),

@@ -86,6 +86,12 @@ def test_level_sets_and_masses_of_intervals(segments, doubled, start, width):
     assert fraction(profile.infimum(lo, hi)) == least
 
 
+def test_the_table_has_ends_and_modes():
+    table = mc.cluster(mc.catalog.factory()).table()
+    assert table["hi"].tolist() == [1, 0.5, 1]
+    assert table["mode"].tolist() == [0, 0, 0.75]
+
+
 def test_two_tents_part_at_exactly_one_half():
     tents = sp.Max(0, 1 - abs(x)) + sp.Max(0, 1 - abs(x - R(3, 2)))
     forest = mc.cluster(mc.Density(tents, (x, -sp.oo, sp.oo)))

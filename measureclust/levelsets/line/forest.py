@@ -42,7 +42,8 @@ def line_forest(
     ]
     masses = [reduce(add, (profile.mass(*span) for span in own)) for own in spans]
     columns = profile.columns(births, [terrain.peaks[k] for k in skeleton.summit], masses)
-    geometry = LineGeometry([[as_part(profile, span) for span in own] for own in spans], density)
+    parts = [[as_part(profile, span) for span in own] for own in spans]
+    geometry = LineGeometry(parts, density, [terrain.mode(k) for k in skeleton.summit.tolist()])
     return ClusterForest(skeleton.parent, columns, geometry, *profile.accuracy())
 
 

@@ -42,6 +42,8 @@ class LineGeometry(Geometry):
 
     parts: Sequence[Sequence[Part]]
     density: Callable[[Floats], Floats]
+    #: The place of each cluster's highest peak, where that is known.
+    modes: Sequence[float] = ()
 
     dimension = 1
     picture = "line"
@@ -59,11 +61,12 @@ class LineGeometry(Geometry):
         return owners[2 * after + (ends[after] == x)]
 
     def columns(self, forest: ClusterForest) -> dict[str, Array]:
-        parts = [self.parts[forest.origin(index)] for index in range(len(forest))]
-        return {
+        parts = [self.parts[index] for index in forest.origins]
+        columns = {
             "lo": np.array([own[0].lo for own in parts]),
             "hi": np.array([own[-1].hi for own in parts]),
         }
+        return columns | ({"mode": np.take(self.modes, forest.origins)} if self.modes else {})
 
     def describe(self, index: int) -> str:
         parts = self.parts[index]

@@ -35,7 +35,7 @@ class Profile(ABC):
     """A non-negative function as consecutive monotone pieces, and 0 outside them.
 
     Places and levels may be of any type, and levels on any increasing scale. The engine only
-    compares them through the methods here, and adds tau to places.
+    compares them through the methods here, adds tau to places, and calls `float` on places.
     """
 
     #: From left to right, each starting where the last one ends. Gaps are pieces at the floor.

@@ -61,6 +61,13 @@ class Terrain:
         ranks[order[1:]] = np.cumsum(rises)
         return ranks
 
+    def mode(self, peak: int) -> float:
+        """The place of a peak, or the middle of a flat one."""
+        first = last = self._turns[2 * peak + 1]
+        while self._compare(self._levels[first - 1], self.peaks[peak]) == 0:
+            first -= 1
+        return float(self._place_of(first)) / 2 + float(self._place_of(last)) / 2
+
     def components(self, level: Any) -> list[Span]:
         """The components of {f > level}, as limits from above, from left to right."""
         above = [
@@ -156,11 +163,12 @@ class Terrain:
     def _place(self, upper: int, lower: int, level: Any) -> Any:
         """Where a step has a level."""
         if _is_vertical(upper, lower) or self._compare(level, self._levels[upper]) >= 0:
-            node = upper
-        elif self._compare(level, self._levels[lower]) <= 0:
-            node = lower
-        else:
-            return self.profile.crossing(_piece(upper), level)
+            return self._place_of(upper)
+        if self._compare(level, self._levels[lower]) <= 0:
+            return self._place_of(lower)
+        return self.profile.crossing(_piece(upper), level)
+
+    def _place_of(self, node: int) -> Any:
         piece = self.profile.pieces[_piece(node)]
         return piece.lo if node % 2 else piece.hi
 

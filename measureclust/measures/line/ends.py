@@ -197,7 +197,11 @@ class End:
 
 @lru_cache(maxsize=1024)
 def _named(place: Real) -> sp.Expr:
-    return place.expression if place.exact else Unknown.within(place.ball, place.equation)
+    """A place in closed form, or else as a symbol with its equation."""
+    if not place.exact:
+        return Unknown.within(place.ball, place.equation)
+    equation = getattr(place.expression, "equation", None)
+    return place.expression if equation is None else Unknown.within(place.ball, equation)
 
 
 def _union(lo: arb, hi: arb, bits: int) -> arb:
