@@ -4,10 +4,11 @@ from collections.abc import Callable
 from functools import cached_property
 
 import numpy as np
+import shapely
 from scipy.integrate import tanhsinh
 from scipy.spatial import KDTree
 
-from .._core.arrays import Floats, Indices, Mask
+from .._core.arrays import Array, Floats, Indices, Mask
 from .._core.errors import InvalidInput, Undecided
 from .._core.threads import get_threads
 
@@ -124,20 +125,34 @@ class Trace:
     def parameters(self, points: Floats) -> Floats:
         """For each point, a parameter at which the curve passes it, or NaN."""
         found = np.full(len(points), np.nan)
-        waiting = np.arange(len(points))
-        reach = np.diff(self.distances).max() / 2 + 4 * SAG * self.extent + self.tolerance
-        # Near a crossing or a corner, the nearest midpoint can belong to another segment.
-        for rank in range(1, 9):
-            gaps, segments = self._midpoints.query(
-                points[waiting], [rank], distance_upper_bound=reach, workers=get_threads()
-            )
-            near = np.isfinite(gaps[:, 0])
-            waiting = waiting[near]
-            t, distances = self.slide(points[waiting], segments[near, 0])
+
+        def attempt(rows: Indices, segments: Indices) -> None:
+            t, distances = self.slide(points[rows], segments)
             hit = distances <= self.tolerance
-            found[waiting[hit]] = t[hit]
-            waiting = waiting[~hit]
+            found[rows[hit]] = t[hit]
+
+        reach = np.diff(self.distances).max() / 2 + self.margin
+        gaps, nearest = self._midpoints.query(
+            points, distance_upper_bound=reach, workers=get_threads()
+        )
+        near = np.flatnonzero(np.isfinite(gaps))
+        attempt(near, nearest[near])
+        # By a crossing or a corner, the nearest midpoint can belong to another segment.
+        missed = near[np.isnan(found[near])]
+        queries = shapely.points(points[missed])
+        rows, segments = shapely.STRtree(self.segments).query(queries, "dwithin", self.margin)
+        attempt(missed[rows], segments)
         return found
+
+    @property
+    def margin(self) -> float:
+        """A distance from the polyline within which all of the curve lies."""
+        return 4 * (SAG * self.extent + self.tolerance)
+
+    @cached_property
+    def segments(self) -> Array:
+        """The chords, as shapely lines."""
+        return shapely.linestrings(np.stack([self.vertices[:-1], self.vertices[1:]], axis=1))
 
     @cached_property
     def _midpoints(self) -> KDTree:

@@ -1,0 +1,1 @@
+"""Densities on curves, which may close, touch and cross."""

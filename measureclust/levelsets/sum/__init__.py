@@ -1,0 +1,1 @@
+"""Sums of measures, and measures of mixed dimension."""

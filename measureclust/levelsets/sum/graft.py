@@ -1,0 +1,137 @@
+"""Hang the forest of a lower dimension into that of a higher one."""
+
+from dataclasses import dataclass
+from typing import Any, NamedTuple, get_args
+
+import numpy as np
+
+from ..._core.arrays import Array, Floats, Indices
+from ...trees.forest import Accuracy, ClusterForest
+from ...trees.geometry import Geometry
+
+
+class Marked(NamedTuple):
+    """A forest that was swept with one more peak, of infinite height, for each lower root."""
+
+    forest: ClusterForest
+    #: For each lower root, the leaf of its peak, or -1 if the measure does not cover it. The leaf
+    #: has no mass, unless it was an only child and its parent has taken its place.
+    leaves: Indices
+    #: For each lower root, the greatest height of a base measure that covers it.
+    levels: list[Any]
+
+
+def graft(upper: Marked, lower: ClusterForest) -> ClusterForest:
+    """Put each lower root, with its descendants, in the place of its mark."""
+    roots = np.flatnonzero(lower.parents < 0)
+    offset = len(upper.forest)
+    is_mark = np.zeros(offset, bool)
+    covered = upper.leaves >= 0
+    is_mark[upper.leaves[covered]] = upper.forest.columns["mass"][upper.leaves[covered]] == 0
+
+    # The upper clusters are numbered first. A lower subtree follows its mark, or else comes last.
+    tree = np.cumsum(lower.parents < 0) - 1
+    after = np.where(covered, upper.leaves, offset)[tree]
+    order = np.argsort(np.append(np.arange(offset), after), kind="stable")
+    order = order[~np.append(is_mark, np.zeros(len(lower), bool))[order]]
+    position = np.full(offset + len(lower) + 1, -1)
+    position[order] = np.arange(len(order))
+    parents = np.append(upper.forest.parents, lower.parents + offset)
+    holders = np.append(np.where(is_mark, upper.forest.parents, np.arange(offset)), -1)
+    parents[roots + offset] = holders[upper.leaves]
+
+    exact = upper.forest.accuracy == lower.accuracy == "exact"
+    levels = np.array(upper.levels, object)[tree]
+    columns = _stacked_columns(upper.forest, lower, levels, object if exact else float)
+    for root in roots:
+        cluster = parents[root + offset]
+        while cluster >= 0:
+            columns["mass"][cluster] += columns["mass"][root + offset]
+            cluster = parents[cluster]
+    geometry = GraftedGeometry(upper.forest, lower, order, position, levels.astype(float))
+    forest = ClusterForest(
+        position[parents[order]],
+        {name: column[order] for name, column in columns.items()},
+        geometry,
+        max(upper.forest.accuracy, lower.accuracy, key=get_args(Accuracy).index),
+        max(upper.forest.tolerance, lower.tolerance),
+    )
+    return forest.select(np.ones(len(forest), bool))
+
+
+def _stacked_columns(
+    upper: ClusterForest, lower: ClusterForest, levels: Array, kind: type
+) -> dict[str, Array]:
+    columns = {
+        name: np.append(upper.columns[name], lower.columns[name]).astype(kind)
+        for name in ("birth", "peak", "mass")
+    }
+    # An atom that hangs on a curve keeps the level at which it leaves the curve.
+    earlier = lower.columns.get("attach_level", np.zeros(len(lower)))
+    unattached = np.full(len(upper), 0 * columns["birth"][0])
+    columns["attach_level"] = np.append(unattached, np.where(earlier != 0, earlier, levels)).astype(
+        kind
+    )
+    for name in ("log_birth", "log_peak"):
+        if name in upper.columns:
+            columns[name] = np.append(upper.columns[name], [getattr(one, name) for one in lower])
+    return columns
+
+
+@dataclass(frozen=True, eq=False)
+class GraftedGeometry(Geometry):
+    """Two geometries as one. The lower one's levels stand on the level at which it is attached."""
+
+    upper: ClusterForest
+    lower: ClusterForest
+    #: For each cluster, its index among the upper and then the lower clusters; and the reverse.
+    source: Indices
+    position: Indices
+    #: For each lower cluster, the level on which it stands.
+    lifts: Floats
+
+    @property
+    def dimension(self) -> int:  # type: ignore[override]
+        return self.upper.geometry.dimension
+
+    @property
+    def picture(self) -> str | None:  # type: ignore[override]
+        return self.lower.geometry.picture
+
+    def _home(self, index: int) -> tuple[Geometry, int]:
+        source = int(self.source[index])
+        if source < len(self.upper):
+            return self.upper.geometry, self.upper.origins[source]
+        return self.lower.geometry, self.lower.origins[source - len(self.upper)]
+
+    def region(self, index: int) -> Any:
+        geometry, own = self._home(index)
+        return geometry.region(own)
+
+    def describe(self, index: int) -> str:
+        geometry, own = self._home(index)
+        return geometry.describe(own)
+
+    def locate(self, points: Floats) -> Indices:
+        lower = self.lower.locate(points)
+        found = lower + len(self.upper)
+        found[lower < 0] = self.upper.locate(points[lower < 0])
+        return self.position[found]
+
+    def level(self, points: Floats) -> Floats:
+        lower = self.lower.locate(points)
+        on = lower >= 0
+        levels = np.empty(len(points))
+        levels[on] = self.lifts[lower[on]] + self.lower.geometry.level(points[on])
+        levels[~on] = self.upper.geometry.level(points[~on])
+        return levels
+
+    def level_ranges(self, forest: ClusterForest) -> tuple[Floats, Floats]:
+        upper = self.upper.geometry.level_ranges(self.upper)
+        lower = self.lifts + self.lower.geometry.level_ranges(self.lower)
+        births, peaks = np.hstack([upper, lower])[:, self.source[forest.origins]]
+        # Siblings share one birth, even if an attach level was rounded differently.
+        first_child = np.flatnonzero(~forest.is_leaf) + 1
+        splits = np.zeros(len(forest) + 1)
+        splits[first_child - 1] = births[first_child]
+        return splits[forest.parents], peaks

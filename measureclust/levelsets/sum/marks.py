@@ -1,0 +1,122 @@
+"""The level at which a measure covers a set of lower dimension, and its forest with such marks."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from ..._core.arrays import Floats
+from ..._core.errors import NotClusterable, Undecided
+from ...measures.base import Measure
+from ...measures.curve import CurveDensity
+from ...sets.base import Set
+from ...sets.curve import Curve
+from ...trees.forest import ClusterForest
+from ..curve import forest as curve_forest
+from ..curve.network import Network
+from ..dispatch import cluster
+from .graft import Marked
+from .terms import as_density
+
+# Relative differences: of two levels that count as equal, and of a point and its neighbours.
+_SAME_LEVEL, _BESIDE = 1e-8, 2.0**-40
+
+
+def common_level(root: Set, levels: Sequence[Any], points: Floats) -> Any:
+    """The one level that the surrounding density has at these points of a lower root."""
+    low, high = np.argmin(levels), np.argmax(levels)
+    if levels[low] < levels[high] * (1 - _SAME_LEVEL):
+        here, there = (f"({', '.join(f'{x:.6g}' for x in points[k])})" for k in (low, high))
+        raise NotClusterable(
+            f"the base is not P-subadditive: along {root}, the surrounding density runs from "
+            f"{float(levels[low]):.6g} at {here} to {float(levels[high]):.6g} at {there}",
+            (root, points[low], points[high]),
+        )
+    return levels[high]
+
+
+def points_of(root: Set) -> Floats:
+    """The atoms of a root, or many points inside its curves."""
+    return np.vstack(
+        [
+            part.at((part.trace.knots[:-1] + part.trace.knots[1:]) / 2)
+            if isinstance(part, Curve)
+            else part.float_bounds[: part.dimension]
+            for part in root.parts
+        ]
+    )
+
+
+def marked_curves(parts: Sequence[CurveDensity], tau: Any, roots: Sequence[Set]) -> Marked:
+    """The forest of densities on curves, with a mark for each root of atoms that lies on them."""
+    points = [points_of(root) for root in roots]
+    spots = curve_forest.spots_at(parts, np.vstack([np.empty((0, 2)), *points]))
+    network = Network(parts, [spot for own in spots for spot in own])
+    ends = map(network.highest_end, spots)
+    marks = []
+    for root, own in zip(roots, points, strict=True):
+        levels, strands = zip(*(next(ends) for _ in own), strict=True)
+        marks.append((common_level(root, levels, own), strands[0]))
+    forest, leaves = curve_forest.marked_forest(network, tau, [one for one in marks if one[0]])
+    return _marked(forest, leaves, [level for level, _ in marks])
+
+
+def marked_solid(P: Measure, base: Any, roots: Sequence[Set], options: dict[str, Any]) -> Marked:
+    """The forest of a full-dimensional measure, with a mark for each root that it covers."""
+    levels, marks = [], []
+    for root in roots:
+        points = points_of(root)
+        covering, places = _covering(P, points, max(map(abs, root.float_bounds)) or 1)
+        levels.append(common_level(root, covering.tolist(), points))
+        marks += [places[len(places) // 2]] if levels[-1] else []
+    positive = np.array([level for level in levels if level])
+    forest, leaves = _with_marks(P, base, np.array(marks), positive, options)
+    # The levels rest on the density's values at finitely many points.
+    return _marked(replace(forest, accuracy="numerical"), leaves, levels)
+
+
+def _with_marks(
+    P: Measure, base: Any, marks: Floats, levels: Floats, options: dict[str, Any]
+) -> tuple[ClusterForest, Any]:
+    if not len(marks):
+        return cluster(P, base, **options), []
+    if P.kind == "shapes":
+        from ..shapes.engine import marked_forest as marked_shapes
+
+        return marked_shapes(P, base, marks, **options)
+    if P.dimension > 3:
+        raise Undecided("atoms can be attached to a density in at most three dimensions")
+    from ..cells.engine import marked_forest
+
+    base.require_builtin("a Density", P.dimension)
+    return marked_forest(as_density(P), base.tau, marks, levels, **options)
+
+
+def _covering(P: Measure, points: Floats, scale: float) -> tuple[Floats, Floats]:
+    """The highest limit of the density at each point, and a place right by it with that value.
+
+    Only the neighbours count, as the density at the point itself is that of a null set.
+    """
+    d = points.shape[1]
+    directions = np.random.default_rng(0).normal(size=(16 * d, d))
+    steps = _BESIDE * scale * np.vstack([directions, -directions])
+    near, nearer = (
+        P._density((points[:, None] + share * steps).reshape(-1, d)).reshape(len(points), -1)
+        for share in (1, 1 / 16)
+    )
+    rows, best = np.arange(len(points)), nearer.argmax(axis=1)
+    limits = nearer[rows, best]
+    # What still shrinks or grows on the way in tends to zero or to a pole.
+    limits[limits < 0.9 * near[rows, best]] = 0
+    limits[0.9 * limits > near[rows, best]] = np.inf
+    at_point = P._density(points)
+    steady = np.isclose(nearer, at_point[:, None], rtol=_SAME_LEVEL, atol=0).all(axis=1)
+    places = np.where(steady[:, None], points, points + steps[best] / 16)
+    return np.where(steady, at_point, limits), places
+
+
+def _marked(forest: Any, leaves: Any, levels: list[Any]) -> Marked:
+    every_leaf = np.full(len(levels), -1)
+    every_leaf[np.flatnonzero(levels)] = leaves
+    return Marked(forest, every_leaf, levels)

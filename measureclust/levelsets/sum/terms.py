@@ -1,0 +1,125 @@
+"""The terms of a sum, sorted by their dimension."""
+
+from functools import reduce
+from operator import add
+from typing import Any, NamedTuple
+
+import shapely
+import sympy as sp
+
+from ..._core.errors import Undecided
+from ..._core.formulas import as_number
+from ...measures.base import Measure
+from ...measures.curve import CurveDensity
+from ...measures.density import Density
+from ...measures.mixture import GaussianMixture
+from ...measures.shapes import Indicator, Uniform
+from ...sets.base import Set
+from ...sets.curve import Curve
+from ...sets.interval import Interval
+from ...sets.polygon import Polygon
+from ...sets.solids import Ball, Box, Point
+
+
+class Layers(NamedTuple):
+    """A measure as atoms with their weights, densities on curves, and a full-dimensional rest."""
+
+    atoms: dict[Point, sp.Expr]
+    curves: list[CurveDensity]
+    solid: Measure | None
+
+
+def layers(P: Measure) -> Layers:
+    atoms: dict[Any, sp.Expr] = {}
+    curves: list[Any] = []
+    solids = []
+    for weight, part in P.terms:
+        if isinstance(part, CurveDensity):
+            curves.append(weight * part)
+        elif isinstance(part, Indicator | Uniform) and part.kind == "sum":
+            height = _height(weight, part)
+            for piece in _pieces(part.set):
+                if isinstance(piece, Curve):
+                    curves.append(CurveDensity(height, piece))
+                else:
+                    atoms[piece] = atoms.get(piece, 0) + height
+        else:
+            solids.append(part if weight == 1 else weight * part)
+    solid = reduce(add, solids) if solids else None
+    if solid is not None and solid.kind == "sum":
+        solid = as_density(solid)
+    return Layers(atoms, _merged(curves), solid)
+
+
+def _height(weight: Any, part: Indicator | Uniform) -> sp.Expr:
+    return as_number(weight, "a weight") * as_number(part.height, "a height")
+
+
+def _pieces(whole: Set) -> list[Set]:
+    """The parts of a set that have its dimension. The others have no mass."""
+    return [part for part in whole.parts if part.hausdorff_dimension == whole.hausdorff_dimension]
+
+
+def _merged(parts: list[CurveDensity]) -> list[CurveDensity]:
+    """Densities on overlapping stretches of one parametrisation, added up."""
+    shared = sp.Dummy()
+    groups: dict[Any, list[CurveDensity]] = {}
+    for part in parts:
+        formulas = sp.Tuple(*part.curve.coordinates).xreplace({part.curve.limits[0]: shared})
+        groups.setdefault(formulas, []).append(part)
+    merged = []
+    for group in groups.values():
+        current, *later = sorted(group, key=lambda part: part.curve.limits[1])
+        for part in later:
+            if part.curve.limits[1] < current.curve.limits[2]:
+                total: Any = current.along + part.along
+                part = CurveDensity(total.expr, Curve(current.curve.coordinates, *total.limits))
+            else:
+                merged.append(current)
+            current = part
+        merged.append(current)
+    return merged
+
+
+def as_density(P: Measure) -> Any:
+    """A sum of formulas, mixtures and convex shapes as one `Density`."""
+    total = reduce(add, (_one_density(weight, part) for weight, part in P.terms))
+    if not isinstance(total, Density):
+        raise Undecided("a function on a box cannot be clustered with a measure on the whole space")
+    return total
+
+
+def _one_density(weight: Any, part: Measure) -> Measure:
+    if isinstance(part, GaussianMixture):
+        part = part.as_density()
+    if isinstance(part, Density):
+        return weight * part
+    if not isinstance(part, Indicator | Uniform):
+        raise Undecided(f"a {type(part).__name__} cannot be clustered together with these measures")
+    x = sp.symbols(f"x:{part.dimension}")
+    inside = sp.Or(*(_condition(piece, x) for piece in _pieces(part.set)))
+    corners = [_exact(corner if len(x) > 1 else [corner]) for corner in part.set.bounds]
+    formula = sp.Piecewise((_height(weight, part), inside), (0, True))
+    return Density(formula, *zip(x, *corners, strict=True))
+
+
+def _condition(piece: Set, x: tuple[sp.Symbol, ...]) -> Any:
+    """That ``x`` lies in a convex piece."""
+    if isinstance(piece, Interval | Box) or (isinstance(piece, Ball) and piece.p == float("inf")):
+        lo, hi = (_exact(corner if len(x) > 1 else [corner]) for corner in piece.bounds)
+        return sp.And(*((a <= own) & (own <= b) for a, own, b in zip(lo, x, hi, strict=True)))
+    if isinstance(piece, Ball):
+        radius, p, *center = _exact([piece.radius, piece.p, *piece.center])
+        offsets = [own - middle for own, middle in zip(x, center, strict=True)]
+        return sum((one if p % 2 == 0 else abs(one)) ** p for one in offsets) <= radius**p
+    if isinstance(piece, Polygon) and shapely.equals(
+        piece.to_shapely(), piece.to_shapely().convex_hull
+    ):
+        corners = list(map(_exact, piece.shell))
+        edges = zip(corners, corners[1:] + corners[:1], strict=True)
+        return sp.And(*((c - a) * (x[1] - b) >= (d - b) * (x[0] - a) for (a, b), (c, d) in edges))
+    raise Undecided(f"{piece!r} is not convex, so it cannot be clustered together with a formula")
+
+
+def _exact(numbers: Any) -> list[sp.Expr]:
+    return [as_number(number, "a coordinate") for number in numbers]
