@@ -10,7 +10,7 @@ from .._core.kernels import kernel
 from .._core.threads import parallel_ranges
 
 # A block of points has one number for each bump and point, and should stay in the cache.
-_BLOCK_ENTRIES = 2**16
+_BLOCK_ENTRIES = 2**17
 _GRAIN_OPERATIONS = 2**20
 _EXP_SERIES = tuple(1 / math.factorial(power) for power in range(12, -1, -1))
 # log 2 in two parts, of which the first has exact multiples.
@@ -69,7 +69,7 @@ class Gaussians(NamedTuple):
         first, second = n * (order >= 1), n * (order >= 2)
         shapes = (first, d), (first, d, d), (second, d, d)
         local = Local(np.empty(n), np.empty(n, np.int64), *map(np.empty, shapes))
-        grain = max(64, _GRAIN_OPERATIONS // self.whiteners.size)
+        grain = max(256, _GRAIN_OPERATIONS // self.whiteners.size)
         # One type of array, so that the kernel compiles once.
         points = np.require(points, requirements="CW")
         parallel_ranges(_evaluate, n, points, *self, order, *local, grain=grain)
@@ -121,7 +121,7 @@ def _evaluate(
 ) -> None:
     """Fill a `Local`. Every inner loop runs over a block of points, so that it vectorises."""
     m, d = means.shape
-    width = min(max(_BLOCK_ENTRIES // m, 32), 256, stop - start + 1)
+    width = min(32 * max(_BLOCK_ENTRIES // (32 * m), 1), 256, stop - start + 1)
     block, white, pull = np.empty((d, width)), np.empty((d, width)), np.empty((d, width))
     terms = np.empty((m, width))
     top, total, best = np.empty(width), np.empty(width), np.zeros(width, np.int64)

@@ -90,12 +90,10 @@ class Plain:
 
 def persistence(forest):
     """The same rows from a forest."""
-    rows = [
-        (cluster.log_peak, cluster.log_birth)
-        for cluster in forest
-        if cluster.parent is None or cluster.log_peak < cluster.parent.log_peak
-    ]
-    return np.array(sorted(rows, reverse=True))
+    rows = [(forest[0].log_peak, -np.inf)]
+    for cluster in forest:
+        rows += sorted((child.log_peak, child.log_birth) for child in cluster.children)[:-1]
+    return np.array(sorted(rows, key=lambda row: -row[0]))
 
 
 def random_mixture(seed, d=2, most=8, thinness=1.0):

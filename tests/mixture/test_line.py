@@ -88,7 +88,9 @@ def test_marron_wand_to_fifty_digits(number):
     rises = np.diff(Plain(P).level(x[:, None])) > 0
     with mpmath.workdps(50):
         turns = x[1:-1][rises[1:] != rises[:-1]].tolist()
-        places = [mpmath.findroot(lambda t: f(t, 1), (t - 1e-4, t + 1e-4)) for t in turns]
+        places = [
+            mpmath.findroot(lambda t: f(t, 1), (t - 1e-3, t + 1e-3), "anderson") for t in turns
+        ]
         levels = [float(f(place)) for place in places]
     found = [c.peak for c in forest.leaves], [c.children[0].birth for c in forest if c.children]
     np.testing.assert_allclose(sorted(found[0]), sorted(levels[::2]), 0, forest.tolerance)

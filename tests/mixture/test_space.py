@@ -207,12 +207,12 @@ def test_masses_and_volumes_in_space(d):
 
 
 def kernel_estimate():
-    points = mc.catalog.wand_jones("L").sample(400, rng=1)
-    return mc.GaussianMixture.from_kde(stats.gaussian_kde(points.T, 0.22))
+    points = mc.catalog.wand_jones("L").sample(200, rng=1)
+    return mc.GaussianMixture.from_kde(stats.gaussian_kde(points.T, 0.3))
 
 
 @pytest.mark.parametrize(
-    "P", [mc.catalog.wand_jones("L"), ring(7, 2.2) + ring(1, 7), kernel_estimate()]
+    "P", [mc.catalog.wand_jones("L"), ring(9, 3.5) + ring(1, 7.5), kernel_estimate()]
 )
 def test_clusters_are_the_components_of_level_sets(P):
     forest = pickle.loads(pickle.dumps(mc.cluster(P)))
@@ -238,8 +238,15 @@ def test_clusters_are_the_components_of_level_sets(P):
         assert polygon.bounds == pytest.approx(np.ravel(cluster.region.bounds), abs=2e-3)
 
 
+def test_many_points_are_located_like_few():
+    P = kernel_estimate()
+    forest, points = mc.cluster(P), np.vstack([P.sample(60_000, rng=0), [[1e300, -1e308]]])
+    in_parts = np.concatenate([forest.locate(part) for part in np.array_split(points, 6)])
+    assert np.array_equal(forest.locate(points), in_parts)
+
+
 def test_a_ring_has_a_hole():
-    assert len(mc.cluster(ring(7, 2.2) + ring(1, 7))[1].region.to_shapely().interiors) == 1
+    assert len(mc.cluster(ring(9, 3.5) + ring(1, 7.5))[1].region.to_shapely().interiors) == 1
 
 
 @pytest.mark.parametrize("distance", [1e-2, 1e-4, 1e-6])

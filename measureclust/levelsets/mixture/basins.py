@@ -89,9 +89,7 @@ class Basins:
         here, nearest = points[rest], self.anchor_of[local.strongest]
         count = len(self.modes.levels)
         for _ in range(_CHEAP_STEPS):
-            found[rest] = _capture(
-                here, levels[rest], nearest[rest], count, self.anchors, self.tree
-            )
+            found[rest] = capture(here, levels[rest], nearest[rest], count, self.anchors, self.tree)
             rest, here = rest[found[rest] < 0], here[found[rest] < 0]
             if not len(rest):
                 return found
@@ -101,12 +99,12 @@ class Basins:
             raise Overlooked(here[modes >= count], here[:0], here[:0])
         here = self.modes.places[modes]
         levels = np.minimum(levels[rest], self.anchors.levels[modes])
-        found[rest] = _capture(here, levels, modes, 0, self.anchors, self.tree)
+        found[rest] = capture(here, levels, modes, 0, self.anchors, self.tree)
         return found
 
 
 @kernel
-def minorant(anchors: Anchors, anchor: int, points: Floats, point: int) -> float:
+def _minorant(anchors: Anchors, anchor: int, points: Floats, point: int) -> float:
     """A level that f does not fall below on the segment from an anchor to a point."""
     gain = 0.0
     for row in range(points.shape[1]):
@@ -119,7 +117,7 @@ def minorant(anchors: Anchors, anchor: int, points: Floats, point: int) -> float
 
 
 @kernel
-def _capture(
+def capture(
     points: Floats, levels: Floats, nearest: Indices, modes: int, anchors: Anchors, tree: Tree
 ) -> Indices:
     """For each point its cluster at the given level, or -1 if neither its nearest anchor nor one
@@ -132,7 +130,7 @@ def _capture(
             cluster = climb(
                 tree.parent, tree.jump, tree.births, anchors.leaves[anchor], levels[point]
             )
-            if minorant(anchors, anchor, points, point) > tree.births[cluster]:
+            if _minorant(anchors, anchor, points, point) > tree.births[cluster]:
                 found[point] = cluster
                 break
     return found

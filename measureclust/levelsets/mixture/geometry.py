@@ -14,6 +14,7 @@ from ...trees.geometry import Geometry
 from ...trees.text import short
 from ...trees.walks import subtree_sums
 from . import sampling
+from .atlas import locate_many
 from .basins import Basins
 from .frame import Frame
 from .outlines import Outlines
@@ -67,7 +68,7 @@ class MixtureGeometry(Geometry):
 
     def locate(self, points: Floats) -> Indices:
         with np.errstate(over="ignore", invalid="ignore"):
-            return self.basins.locate(self.frame.enter(points))
+            return locate_many(self.basins, self.frame.enter(points))
 
     def level(self, points: Floats) -> Floats:
         return self.frame.levels.densities(self.frame.bumps.at(self.frame.enter(points)).level)
@@ -133,7 +134,10 @@ class MixtureRegion(Set):
 
         geometry, frame = self._geometry, self._geometry.frame
         if self._clusters.start:
-            return shapely.transform(geometry.outlines.polygon(self._clusters.start), frame.leave)
+            polygon = shapely.transform(
+                geometry.outlines.polygon(self._clusters.start), frame.leave
+            )
+            return shapely.make_valid(polygon, method="structure", keep_collapsed=False)
         means = frame.leave(frame.bumps.means)
         reaches = _WINDOW * np.linalg.norm(frame.axes @ frame.bumps.factors, axis=2)
         children = np.flatnonzero(geometry.basins.tree.parent == 0)

@@ -85,7 +85,8 @@ def solve(line: Line, equation: int, given: float, below: float, above: float) -
 
     Newton's method, with a bisection whenever it would leave the bracket or is slow.
     """
-    x, last = below / 2 + above / 2, np.inf
+    # Down a slope, one level follows another closely, so the upper end is the best start.
+    x, last = above if equation == LEVEL else below / 2 + above / 2, np.inf
     for _ in range(_MOST_STEPS):
         level, slope, bend, sharpness = expand(line, x)
         if equation == LEVEL:
