@@ -13,6 +13,7 @@ from .style import axes, cluster_colour
 
 _MOST_BRANCHES = 2000
 _MOST_NAMED = 40
+_GAP = (np.nan, np.nan)
 
 
 def plot_forest(forest: ClusterForest, ax: Any = None, *, tree: bool = False) -> Any:
@@ -50,7 +51,7 @@ def draw(forest: ClusterForest, ax: Any) -> None:
             left, right = place[children[index][0]], place[children[index][-1]]
             x = place[index] = (left + right) / 2
             top = tops[index]
-            branches[index] = [(x, births[index]), (x, top), (left, top), (right, top)]
+            branches[index] = [(x, births[index]), (x, top), _GAP, (left, top), (right, top)]
         else:
             top = peaks[index] if np.isfinite(peaks[index]) else tops[index]
             branches[index] = [(place[index], births[index]), (place[index], top)]

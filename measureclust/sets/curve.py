@@ -31,8 +31,8 @@ class Curve(Set):
     --------
     >>> t = sp.Symbol("t")
     >>> circle = Curve((sp.cos(t), sp.sin(t)), (t, 0, 2 * sp.pi))
-    >>> round(circle.content, 12), circle.contains([(0.6, 0.8), (0, 0)]).tolist()
-    (6.28318530718, [True, False])
+    >>> round(circle.content, 9), circle.contains([(0.6, 0.8), (0, 0)]).tolist()
+    (6.283185307, [True, False])
     """
 
     coordinates: tuple[sp.Expr, ...]

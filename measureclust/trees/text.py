@@ -23,7 +23,7 @@ def short(number: Any) -> str:
     """An exact number as it is if that is short, and any other to six digits."""
     if not isinstance(number, float) and not getattr(number, "is_Float", False):
         with contextlib.suppress(ValueError):  # Python refuses to print thousands of digits.
-            if len(text := str(number)) <= _LONGEST_EXACT:
+            if len(text := str(number)) <= _LONGEST_EXACT and "..." not in text:
                 return text
     return f"{float(number):.6g}"
 

@@ -69,6 +69,7 @@ def test_the_catalog_is_sampled_located_compared_and_drawn(name):
     P = getattr(mc.catalog, name.removesuffix("_corrected"))()
     forest = pickle.loads(pickle.dumps(mc.cluster(P)))
     assert_same_tree(forest.roots, CASES[name]["clusters"])
+    assert len(str(forest).splitlines()) == len(forest) + 1
     X = P.sample(20_000, rng=0)
     result = mc.compare(forest, X, forest)
     assert result.sizes / len(X) == pytest.approx(forest.floats("mass") / float(P.mass), abs=0.012)
@@ -117,7 +118,7 @@ def test_atoms_alone():
     assert_forest(mc.cluster(P), [(0, 0, 1), (0, 0, 2), (0, 0, 2)])
     assert len(mc.cluster(P, tau=1)) == 3
     assert_forest(mc.cluster(P, tau=1.5), [(0, 0, 5), (1, 1, 2), (1, 1, 2)])
-    assert mc.cluster(P, tau=1.5).locate([(0, 0, 0), (1, 0, 0), (0, 0, 1e-9)]).tolist() == [
+    assert mc.cluster(P, tau=1.5).locate([(0, 0, 0), (1, 0, 0), (0, 0, 5e-324)]).tolist() == [
         1,
         0,
         -1,

@@ -53,7 +53,7 @@ def marked_forest(
         strand = strand._replace(left=left, right=right)
         while cluster >= 0:
             if strand.top > births[cluster]:
-                _extend(intervals[strand.curve][cluster], network, strand, births[cluster])
+                _extend(intervals[strand.curve][cluster], network, strand, float(births[cluster]))
             cluster = skeleton.parent[cluster]
     lines = [
         LineGeometry(own, part.along._density)

@@ -1,5 +1,6 @@
 """The forest of a sum of atoms."""
 
+import math
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property, cmp_to_key
@@ -96,4 +97,4 @@ class AtomGeometry(Geometry):
     def _atoms_at(self, points: Floats) -> Indices:
         """For each point the atom that is exactly there, or else the number of atoms."""
         tree = KDTree([point.float_bounds[: self.dimension] for point in self.points])
-        return tree.query(points, p=np.inf, distance_upper_bound=np.finfo(float).tiny)[1]
+        return tree.query(points, p=np.inf, distance_upper_bound=math.ulp(0))[1]
