@@ -22,9 +22,11 @@ from ..trees.forest import Cluster, ClusterForest
 from .approximants.blocks import Filler, joining
 from .approximants.levels import levels_of, rational
 from .dispatch import cluster
+from .sum.terms import as_density
 
 Steps = list[tuple[Set, Any]]
 
+_FORMULAS = {"line", "cells", "mixture", "shapes"}
 _MOST_TERMS = 10_000
 _FIRST_DEPTH, _LAST_FIRST_DEPTH = 3, 9
 _FIRST_BITS, _MOST_BITS = 64, 160
@@ -67,12 +69,12 @@ def approximate(
         return P
     if not isinstance(P, Measure):
         raise InvalidInput(f"P must be a measure, not {type(P).__name__}")
-    base, measure = as_base(base, tau), as_formula(P)
+    base = as_base(base, tau)
     base.require_builtin("an approximant", P.dimension)
     if all(part.kind == "shapes" for _, part in P.terms):
         cluster(P, base)  # It refuses what the base cannot cluster.
         steps = _shape_steps(P, base, n)
-    elif measure.kind == "line":
+    elif (measure := as_formula(P)).kind == "line":
         steps = _line_steps(measure, base, n, skew)
     elif measure.kind == "cells" and np.isfinite(measure.box).all() and P.dimension == 2:
         steps = _cell_steps(measure, base, n, skew)
@@ -85,8 +87,11 @@ def approximate(
 
 
 def as_formula(P: Any) -> Any:
-    """A mixture on the line as a `Density`, and any other measure as it is."""
-    return P.as_density() if P.kind == "mixture" and P.dimension == 1 else P
+    """A mixture on the line or a sum of densities as a `Density`, and anything else as it is."""
+    kinds = {part.kind for _, part in P.terms}
+    if (P.kind == "sum" and kinds <= _FORMULAS) or (P.kind == "mixture" and P.dimension == 1):
+        return as_density(P)
+    return P
 
 
 def _stacked(

@@ -26,6 +26,7 @@ from ..sets.union import union
 from .approximants.levels import top
 from .approximate import as_formula
 from .dispatch import cluster
+from .sum.terms import layers
 
 _PROBES = 256
 
@@ -203,11 +204,9 @@ class FiniteMinorants(Minorants):
 class _Solid(Minorants):
     """Below a sum of mixed dimension, sets with volume have only the full-dimensional part."""
 
-    def __init__(self, solid: Minorants | None, thin: Sequence[Any], tau: Any) -> None:
-        self.solid, self.proved = solid, solid is None or solid.proved
-        self.only_atoms = tau is None and all(
-            hasattr(part, "set") and not part.set.hausdorff_dimension for part in thin
-        )
+    def __init__(self, solid: Minorants | None, only_atoms: bool) -> None:
+        self.solid, self.only_atoms = solid, only_atoms
+        self.proved = solid is None or solid.proved
 
     def suprema(self, sets: Sequence[Set]) -> dict[int, Any]:
         whole = union(sets)
@@ -217,7 +216,7 @@ class _Solid(Minorants):
         return {} if self.solid is None else self.solid.suprema(sets)
 
     def cover(self, sets: Sequence[Set], dimension: int, height: Any) -> Cover | None:
-        return self.solid and self.solid.cover(sets, dimension, height)
+        return None if self.solid is None else self.solid.cover(sets, dimension, height)
 
 
 def minorants(P: Measure, base: ClusteringBase) -> Minorants:
@@ -233,10 +232,9 @@ def minorants(P: Measure, base: ClusteringBase) -> Minorants:
 
         P = radon_nikodym(P, base.measures.measure)
     plain = ClusteringBase(base.sets)
-    thin = [part for _, part in P.terms if part.kind in ("sum", "curve")]
-    if thin:
-        rest: Any = sum(weight * part for weight, part in P.terms if part not in thin)
-        return _Solid(minorants(rest, plain) if rest else None, thin, base.tau)
+    if any(part.kind == "sum" for _, part in P.terms):
+        _, curves, solid = layers(P)
+        return _Solid(None if solid is None else minorants(solid, plain), not curves and base.tau is None)
     if all(part.kind == "shapes" for _, part in P.terms):
         return _of_shapes(P, plain)
     P = as_formula(P)

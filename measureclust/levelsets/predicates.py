@@ -14,6 +14,7 @@ from ..measures.base import Measure
 from ..sets.union import as_set
 from .dispatch import cluster
 from .minorants import FiniteMinorants, minorants
+from .sum.terms import layers
 
 
 def are_kin(P: Measure, A: Any, B: Any, base: Any = None, *, tau: Any = None) -> Verdict:
@@ -44,9 +45,7 @@ def is_subadditive(P: Measure, base: Any = None, *, tau: Any = None) -> Verdict:
         return _finite_subadditivity(P, FiniteMinorants(P, base.sets))
     if not all(ClusteringBase(part.sets).is_builtin for part in base.parts):
         raise Undecided(f"the base measures of {base.sets} cannot be listed")
-    kinds = [getattr(part, "set", part) for _, part in P.terms]
-    curves = [A for A in kinds if getattr(A, "hausdorff_dimension", 0) == 1 < P.dimension]
-    if len(base.parts) > 1 and (curves or any(getattr(A, "kind", "") == "curve" for A in kinds)):
+    if len(base.parts) > 1 and layers(P).curves:
         try:
             proved = cluster(P, base).accuracy in ("exact", "certified")
         except NotClusterable as error:

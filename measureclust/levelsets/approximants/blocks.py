@@ -3,16 +3,17 @@
 import math
 from collections.abc import Iterator, Sequence
 from fractions import Fraction
-from itertools import combinations, product
+from itertools import product
 from typing import Any
 
 import numpy as np
 
-from ..._core.arrays import Floats
+from ..._core.arrays import Array, Floats
 from ..._core.errors import InvalidInput
 from ...axioms.amounts import amount
 from ...axioms.families import BlockUnions
 from ...sets.base import Set
+from ...sets.numbers import compare
 from ...sets.polygon import Polygon
 from ...sets.predicates import components, is_subset
 from ...sets.solids import Ball, Box
@@ -85,11 +86,11 @@ class Filler:
         import shapely
 
         ways = _CORNERS.tolist() if self.p == math.inf else [(1, 0), (-1, 0), (0, 1), (0, -1)]
-        for point in dict.fromkeys(self._contacts()):
+        for point, normals in self._contacts():
             spot = shapely.Point(*map(float, point))
             if shapely.dwithin(pieces, spot, self.side / 1000).sum() < 2:
                 continue
-            for way in ways:
+            for way in [*ways, *normals] if self.p == 2 else ways:
                 radii = (Fraction(self.side) / 2**k for k in range(1, depth + 2))
                 trials = (
                     self._block([c + r * w for c, w in zip(point, way, strict=True)], r)
@@ -100,20 +101,30 @@ class Filler:
                         yield block
                         break
 
-    def _contacts(self) -> Iterator[tuple[Any, ...]]:
-        """The corners of the shapes, and the points at which two balls would touch."""
-        for A in self.shapes:
-            corners: Any = []
-            if isinstance(A, Polygon):
-                corners = [corner for ring in (A.shell, *A.holes) for corner in ring]
-            elif isinstance(A, Box):
-                corners = product(*zip(A.lo, A.hi, strict=True))
-            yield from (tuple(map(_exact, corner)) for corner in corners)
-        for a, b in combinations([A for A in self.shapes if isinstance(A, Ball)], 2):
-            share = _exact(a.radius) / (_exact(a.radius) + _exact(b.radius))
-            ends = zip(map(_exact, a.center), map(_exact, b.center), strict=True)
-            yield tuple(start + share * (stop - start) for start, stop in ends)
+    def _contacts(self) -> Iterator[tuple[Any, list[Any]]]:
+        """The corners, and the points at which a disc touches an edge or a disc, with its normals."""
+        rings = [np.array([_exact(c) for c in ring]) for A in self.shapes for ring in _rings(A)]
+        yield from ((corner, []) for corner in {tuple(c): 0 for ring in rings for c in ring})
+        discs = [A for A in self.shapes if isinstance(A, Ball) and A.p == 2]
+        circles = [_exact([*disc.center, disc.radius]) for disc in discs]
+        for centre, radius in ((circle[:2], circle[2]) for circle in circles):
+            offsets = [(other[:2] - centre) / (radius + other[2]) for other in circles]
+            for ring in rings:
+                for start, way in zip(ring, np.roll(ring, -1, axis=0) - ring, strict=True):
+                    if way.any():
+                        foot = start + way * ((centre - start) @ way) / (way @ way)
+                        offsets.append((foot - centre) / radius)
+            for normal in offsets:
+                if compare(normal @ normal, 1) == 0:
+                    yield centre + radius * normal, [normal, -normal]
 
 
-def _exact(value: Any) -> Any:
-    return Fraction(value) if isinstance(value, float) else amount(value)
+def _rings(A: Set) -> list[Any]:
+    """The corners of a polygon or a box, ring by ring."""
+    if isinstance(A, Box):
+        return [[A.lo, (A.hi[0], A.lo[1]), A.hi, (A.lo[0], A.hi[1])]]
+    return [A.shell, *A.holes] if isinstance(A, Polygon) else []
+
+
+def _exact(values: Any) -> Array:
+    return np.array([Fraction(v) if isinstance(v, float) else amount(v) for v in values], object)

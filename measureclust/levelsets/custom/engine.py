@@ -2,9 +2,11 @@
 
 import dataclasses
 from collections.abc import Callable
+from functools import cached_property
 from typing import Any
 
 import numpy as np
+import sympy
 
 from ..._core.arrays import Floats
 from ..._core.errors import InvalidInput, NotClusterable
@@ -15,6 +17,7 @@ from ...axioms.integrals import mass_in
 from ...axioms.simple import SimpleMeasure
 from ...measures.base import Measure
 from ...measures.density import Density
+from ...measures.line.graph import Arc, Graph
 from ...trees.forest import ClusterForest
 from ...trees.walks import subtree_sums
 from .. import dispatch
@@ -50,19 +53,30 @@ def radon_nikodym(P: Any, reference: Any) -> Density:
         )
     if getattr(f, "expr", None) is None or getattr(g, "expr", None) is None:
         return Density.from_function(_Quotient(P._density, reference._density), _box(f))
-    import sympy
-
     divisor = g.expr.xreplace(dict(zip(g.variables, f.variables, strict=True)))
     for (_, lo, hi), (_, least, most) in zip(f.limits, g.limits, strict=True):
         if lo < least or hi > most:
             raise InvalidInput(f"P reaches from {lo} to {hi}, beyond the reference measure")
-    quotient = Density(sympy.powsimp(f.expr / divisor), *f.limits)
-    if quotient.kind == "line":
-        try:
-            quotient.graph.arcs  # noqa: B018
-        except InvalidInput as error:
-            raise InvalidInput(f"dP/dμ must have a finite Lebesgue integral, but {error}") from None
-    return quotient
+    return _Derivative(sympy.powsimp(f.expr / divisor), *f.limits)
+
+
+class _Derivative(Density):
+    """dP/dμ. On the line its Lebesgue integral may be infinite, as only that over μ counts."""
+
+    @cached_property
+    def graph(self) -> Graph:
+        return _AnyGraph(self.expr, *self.limits[0])
+
+
+class _AnyGraph(Graph):
+    """A graph that need not be integrable. Its masses are never used."""
+
+    @cached_property
+    def arcs(self) -> list[Arc]:
+        return [arc for stretch in self.stretches for arc in self._arcs_of(stretch)]
+
+    def total(self, parts: Any, exact: bool) -> Any:
+        return super().total([], exact)
 
 
 def _box(P: Any) -> Floats:
