@@ -38,6 +38,7 @@ UNIONS: dict[str, Callable[[int], Any]] = {
     "squares, 4 deep": lambda n: scattered(n, 4),
     "squares, 20 deep": lambda n: scattered(n, 20),
     "16-gons, overlapping": lambda n: scattered(n, 1, 16),
+    "64-gons, a little overlapping": lambda n: scattered(n, 0.3, 64),
     "triangles with integer corners": lambda n: scattered(n, 1, 3, lattice=True),
     "touching lattice squares": lambda n: squares(n, 0.4),
 }

@@ -46,7 +46,7 @@ class _OnSet(Measure):
     def _density(self, points: Floats) -> Floats:
         if self.kind != "shapes":
             return super()._density(points)
-        return self.set._contains(points) * float(self.height)
+        return np.where(self.set._contains(points), float(self.height), 0.0)
 
     def __repr__(self) -> str:
         return f"{type(self).__name__}({self.set!r})"

@@ -121,7 +121,8 @@ def joint_gap_sign(these: Sequence[Body], those: Sequence[Body], tau: Any = ZERO
         )
 
     # Each ball gives the piece |selection · z - centre| - radius, for one point z of each group.
-    balls, limits = [], []
+    balls: list[Any] = []
+    limits: list[Any] = []
     for selection, group in zip(
         np.split(np.eye(d * len(groups)), len(groups)), groups, strict=True
     ):

@@ -29,11 +29,11 @@ def hulls_overlap(A: Set, B: Set) -> bool:
 
 def _overlap_in_plane(A: Set, B: Set) -> bool:
     from .overlays.outline import has_outline
-    from .pairs import margin
+    from .pairs import ANALYTIC, margin
     from .solids import Point
 
     first, second = A.to_shapely().convex_hull, B.to_shapely().convex_hull
-    if not all(has_outline(part) or isinstance(part, Point) for part in A.parts + B.parts):
+    if not all(isinstance(part, ANALYTIC) for part in A.parts + B.parts):
         inner = first.relate_pattern(second, "T********")
         return bool(inner and first.union(second).convex_hull.area > 0)
     doubt = margin(*A.parts, *B.parts)
@@ -41,6 +41,8 @@ def _overlap_in_plane(A: Set, B: Set) -> bool:
         return False
     if first.intersection(second).area > doubt * (first.length + second.length):
         return True
+    if not all(has_outline(part) or isinstance(part, Point) for part in A.parts + B.parts):
+        raise Undecided(f"the hulls of {A!r} and {B!r} come too close to touching to decide")
     return not _have_common_tangent(_Features(A, first, doubt), _Features(B, second, doubt), doubt)
 
 

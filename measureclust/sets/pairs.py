@@ -31,7 +31,7 @@ from .union import union
 #: How far an exported arc may stray, relative to the size of its set.
 _SAGITTA = 4 * (np.pi / CORNERS) ** 2
 #: The sets whose contacts are never left to floats.
-_KNOWN = Ball | Box | Point | Polygon | Patch
+ANALYTIC = Ball | Box | Point | Polygon | Patch
 
 
 def margin(*parts: Set) -> float:
@@ -78,14 +78,14 @@ def gap_sign_of_parts(a: Set, b: Set, tau: Any = None) -> int:
                 raise
     if isinstance(b, Point):
         a, b = b, a
-    if isinstance(a, Point) and not isinstance(b, _KNOWN):
+    if isinstance(a, Point) and not isinstance(b, ANALYTIC):
         if b.contains(a.coords).all():
             return -1
         if tau is None:
             return 1
     first, second = _geometry(a), _geometry(b)
     excess = first.distance(second) - to_float(reach)
-    if not (isinstance(a, _KNOWN) and isinstance(b, _KNOWN)):
+    if not (isinstance(a, ANALYTIC) and isinstance(b, ANALYTIC)):
         return int(np.sign(excess)) if excess or tau else -int(first.intersection(second).area > 0)
     doubt = margin(a, b) + 1e-11 * to_float(reach)
     if abs(excess) > doubt:
@@ -139,7 +139,7 @@ def is_covered(part: Set, others: list[Set]) -> bool:
     if part.dimension > 2:
         return _has_no_point_outside(part, union(others))
     inner, outer = part.to_shapely(), union(others).to_shapely()
-    if not all(isinstance(member, _KNOWN) for member in (part, *others)):
+    if not all(isinstance(member, ANALYTIC) for member in (part, *others)):
         return bool(outer.covers(inner))
     # A sliver between the others can vanish in floats, so floats prove a cover by one part only.
     doubt = margin(part, *others)

@@ -175,7 +175,7 @@ def _is_clearly_convex(flat: tuple[float, ...]) -> bool:
     return reversals == 2
 
 
-def _floats(ring: Ring) -> list[tuple[float, float]]:
+def _floats(ring: Any) -> list[tuple[float, float]]:
     return [(to_float(x), to_float(y)) for x, y in ring]
 
 
@@ -216,7 +216,7 @@ def _order(a: tuple[Any, Any], b: tuple[Any, Any]) -> int:
     return compare(a[0], b[0]) or compare(a[1], b[1])
 
 
-def _turn(ring: Ring, rounded: Any) -> int:
+def _turn(ring: Any, rounded: Any) -> int:
     """The sign of the area that a ring encloses."""
     (x, y), area, size = rounded[-1], 0.0, 0.0
     for u, v in rounded:

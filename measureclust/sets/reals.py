@@ -46,8 +46,11 @@ class Reals:
     @staticmethod
     def of(given: Sequence[Any]) -> Reals:
         """Finite numbers as users give them."""
+        kinds = set(map(type, given))
+        if kinds == {float}:
+            return Reals.of_floats(np.fromiter(given, np.float64, len(given)))
         items = objects(given)
-        if set(map(type, given)) <= {int, float}:
+        if kinds <= {int, float}:
             value = items.astype(np.float64)
             doubtful = items != value
         else:

@@ -15,7 +15,7 @@ from .numbers import SLACK
 if TYPE_CHECKING:
     from .base import Set
 
-MOST_PAIRS = 30_000_000
+MOST_PAIRS = 20_000_000
 #: Up to this many pairs, testing them all is quicker than building a tree.
 _FEW_PAIRS = 4096
 _FEW_SETS = 16
@@ -28,21 +28,13 @@ class BoxTree:
     """
 
     def __init__(self, boxes: Floats, labels: Indices | None = None) -> None:
-        n, d = len(boxes), boxes.shape[1] // 2
-        self._order = _z_order(boxes)
-        # A heap: node k has the children 2k and 2k + 1. The last leaves are empty.
-        leaves = 1 << max(n - 1, 0).bit_length()
-        nodes = np.tile(np.repeat([np.inf, -np.inf], d), (2 * leaves, 1))
-        nodes[leaves : leaves + n] = boxes[self._order]
-        shared = np.full(2 * leaves, -1)
-        if labels is not None:
-            shared[leaves : leaves + n] = labels[self._order]
-        for width in (leaves >> shift for shift in range(1, leaves.bit_length())):
-            left, right = slice(2 * width, 4 * width, 2), slice(2 * width + 1, 4 * width, 2)
-            nodes[width : 2 * width, :d] = np.minimum(nodes[left, :d], nodes[right, :d])
-            nodes[width : 2 * width, d:] = np.maximum(nodes[left, d:], nodes[right, d:])
-            shared[width : 2 * width] = np.where(shared[left] == shared[right], shared[left], -1)
-        self._nodes, self._shared = nodes, shared
+        boxes, d = np.array(boxes, np.float64, order="C"), boxes.shape[1] // 2
+        with np.errstate(invalid="ignore"):
+            self._order = _z_order([boxes[:, i] / 2 + boxes[:, d + i] / 2 for i in range(d)])
+        labels = np.full(len(boxes), -1) if labels is None else labels
+        leaves = 1 << max(len(boxes) - 1, 0).bit_length()
+        self._nodes, self._shared = np.empty((2 * leaves, 2 * d)), np.empty(2 * leaves, np.int64)
+        _fill_heap(boxes, labels, self._order, self._nodes, self._shared)
 
     def query(self, boxes: Floats) -> tuple[Indices, Indices]:
         """The indices of a query and of a box of the tree, for each pair that meets."""
@@ -77,21 +69,41 @@ class BoxTree:
         return found[:count, 0].astype(np.int64), found[:count, 1].astype(np.int64)
 
 
-def _z_order(points: Floats) -> Indices:
-    """An order that keeps similar rows together. It uses ranks, so it suits any spread."""
-    n, d = points.shape
-    if n <= _FEW_SETS:
-        return np.argsort(points[:, 0])
-    bits = min(max(62 // d, 1), n.bit_length())
+def _z_order(axes: list[Floats]) -> Indices:
+    """An order that keeps neighbours together. It uses ranks, so it suits any spread."""
+    n, d = len(axes[0]), len(axes)
+    if d == 1 or n <= _FEW_SETS:
+        return np.argsort(axes[0])
+    bits = min(max(62 // d, 1), n.bit_length(), 16)
     code = np.zeros(n, np.int64)
     cells = np.arange(1 << bits)
     spread: Array = sum((cells >> bit & 1) << bit * d for bit in range(bits)) + 0 * cells
     for axis in range(min(d, 62)):
-        order = np.argsort(points[:, axis])
-        column = points[order, axis]
+        order = np.argsort(axes[axis])
+        column = axes[axis][order]
         rank = np.maximum.accumulate(np.arange(n) * np.append(True, column[1:] != column[:-1]))
         code[order] |= spread[(rank << bits) // n] << axis
     return np.argsort(code)
+
+
+@kernel
+def _fill_heap(
+    boxes: Floats, labels: Indices, order: Indices, nodes: Floats, shared: Indices
+) -> None:
+    """Node k spans the nodes 2k and 2k + 1, and has their common label or -1."""
+    d, leaves = boxes.shape[1] // 2, len(nodes) // 2
+    for leaf in range(leaves):
+        empty = leaf >= len(order)
+        shared[leaves + leaf] = -1 if empty else labels[order[leaf]]
+        for axis in range(d):
+            nodes[leaves + leaf, axis] = np.inf if empty else boxes[order[leaf], axis]
+            nodes[leaves + leaf, d + axis] = -np.inf if empty else boxes[order[leaf], d + axis]
+    for node in range(leaves - 1, 0, -1):
+        left, right = 2 * node, 2 * node + 1
+        shared[node] = shared[left] if shared[left] == shared[right] else -1
+        for axis in range(d):
+            nodes[node, axis] = min(nodes[left, axis], nodes[right, axis])
+            nodes[node, d + axis] = max(nodes[left, d + axis], nodes[right, d + axis])
 
 
 @kernel
@@ -171,8 +183,8 @@ def candidate_pairs(sets: Sequence[Set], reach: float = 0.0) -> tuple[Indices, I
 def holders(sets: Sequence[Set], points: Floats) -> tuple[Indices, Indices]:
     """The index of a point and of a set, for each set that contains a point."""
     if len(sets) <= _FEW_SETS:
-        member, point = np.nonzero([member._contains(points) for member in sets])
-        return point, member
+        rows, columns = np.nonzero([member._contains(points) for member in sets])
+        return columns, rows
     member, point = BoxTree(np.hstack([points, points])).query(boxes_of(sets))
     inside = np.empty(len(point), bool)
     ends = np.searchsorted(member, np.arange(len(sets) + 1))

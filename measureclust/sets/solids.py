@@ -188,12 +188,12 @@ class Box(_Solid):
 
     @property
     def volume(self) -> Any:
-        volume = math.prod(map(difference, self.hi, self.lo))
+        volume: Any = math.prod(map(difference, self.hi, self.lo))
         return volume.expand() if self.is_exact else float(volume)
 
     def _contains(self, points: Floats) -> Mask:
         d = self.dimension
-        return ((points >= self._rounded[:d]) & (points <= self._rounded[d:])).all(axis=1)
+        return np.asarray(((points >= self._rounded[:d]) & (points <= self._rounded[d:])).all(1))
 
     def _sample(self, n: int, rng: np.random.Generator) -> Floats:
         d = self.dimension

@@ -1,7 +1,8 @@
 """Discs among polygons: against shapely in general position, and against themselves on lattices."""
 
+import contextlib
+import itertools
 import math
-import os
 from fractions import Fraction
 
 import numpy as np
@@ -12,7 +13,7 @@ import measureclust as mc
 from measureclust.sets.overlays.base import Blocks, labelled
 from measureclust.sets.overlays.bodies import BodyOverlay
 
-SEEDS = range(int(os.environ.get("N", 8)))
+SEEDS = range(8)
 
 
 def births_and_masses(forest):
@@ -76,17 +77,16 @@ def test_tangent_discs_keep_their_forest_when_rotated(seed):
             assert found == pytest.approx(births_and_masses(forest))
 
 
-@pytest.mark.parametrize("p", [1, 1.5, 2, 3, math.inf])
-@pytest.mark.parametrize("seed", SEEDS[::2])
-def test_the_overlay_for_any_dimension_agrees_with_the_plane(seed, p):
-    rng = np.random.default_rng(seed)
-    places = rng.integers(0, 7, (9, 2)).tolist()
-    sets = [mc.Ball(place, 1) for place in places[:6]]
-    sets += [mc.Box((x, y), (x + 1, y + 2)) for x, y in places[6:]]
-    cells = BodyOverlay([(1, mc.union(sets))])
-    try:
-        passes = cells.passes(Blocks("balls", p))
-    except mc.Undecided:
-        pytest.skip("three boundaries meet in a contact")
-    count = labelled(len(cells.rank), passes.first, passes.second).max() + 1
-    assert count == len(mc.cluster(mc.Indicator(mc.union(sets)), mc.Balls(p)))
+def test_the_overlay_for_any_dimension_agrees_with_the_plane():
+    compared = 0
+    for seed, p in itertools.product(range(12), [1, 1.5, 2, 3, math.inf]):
+        places = np.random.default_rng(seed).integers(0, 7, (9, 2)).tolist()
+        discs = mc.union(mc.Ball(place, 1) for place in places[:6])
+        A = discs | mc.union(mc.Box((x, y), (x + 1, y + 2)) for x, y in places[6:])
+        cells = BodyOverlay([(1, A)])
+        with contextlib.suppress(mc.Undecided):  # Three boundaries meet in a contact.
+            passes = cells.passes(Blocks("balls", p))
+            count = labelled(len(cells.rank), passes.first, passes.second).max() + 1
+            assert count == len(mc.cluster(mc.Indicator(A), mc.Balls(p))), (seed, p)
+            compared += 1
+    assert compared > 40

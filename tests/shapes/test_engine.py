@@ -49,13 +49,13 @@ def test_accuracy_is_no_more_than_was_shown():
 
 def test_stricter_relations_refuse_what_the_theory_leaves_open():
     P = FLOOR + Indicator(FRAME) + Indicator(Ball((0, 0), 1))
-    assert len(mc.cluster(P, mc.ClusteringBase(ConvexSets(), mc.TauSeparated(1)))) == 3
+    assert len(mc.cluster(P, mc.ClusteringBase(mc.ConvexSets(), mc.TauSeparated(1)))) == 3
     for relation in (mc.TauSeparated(Fraction(101, 100)), mc.LinearlySeparated()):
         with pytest.raises(mc.NotClusterable):
-            mc.cluster(P, mc.ClusteringBase(ConvexSets(), relation))
-    assert len(mc.cluster(CORNERS, mc.ClusteringBase(Balls(2), mc.LinearlySeparated()))) == 2
+            mc.cluster(P, mc.ClusteringBase(mc.ConvexSets(), relation))
+    assert len(mc.cluster(CORNERS, mc.ClusteringBase(mc.Balls(2), mc.LinearlySeparated()))) == 2
     with pytest.raises(mc.NotClusterable):
-        mc.cluster(CORNERS, mc.ClusteringBase(Balls(2), mc.TauSeparated(Fraction(1, 100))))
+        mc.cluster(CORNERS, mc.ClusteringBase(mc.Balls(2), mc.TauSeparated(Fraction(1, 100))))
 
 
 def test_level_components_form_a_forest_of_sets():
@@ -101,7 +101,7 @@ def test_tau_against_all_pairs():
     centers = np.vstack([rng.uniform(0, 30, (150, 2)), rng.uniform(0, 900, (50, 2))])
     shapes = shapely.polygons(centers[:, None] + rng.uniform(-0.3, 0.3, (200, 3, 2)))
     P = Indicator(mc.union(shapes))
-    for tau in (1, 20, 100):
+    for tau in (1, 20, 100, 1e300):
         near = shapely.distance(shapes, shapes[:, None]) < tau
         assert len(mc.cluster(P, tau=tau)) == connected_components(near)[0]
 
@@ -163,3 +163,24 @@ def test_balls_in_space_against_the_discs_of_their_common_plane(seed):
             (c.birth, c.peak) for c in expected
         )
     assert sum(root.mass for root in forest.roots) == pytest.approx(P.mass, rel=1e-3)
+
+
+def test_nested_discs_and_polygons():
+    discs = sum(Indicator(Ball((Fraction(k, 2), 0), k)) for k in range(1, 400))
+    forest = mc.cluster(discs + Indicator(Polygon([(-190, 0), (-189, 0), (-190, 1)])))
+    assert forest[0].peak == 399
+    assert forest[0].mass == discs.mass + sp.Rational(1, 2)
+
+
+def test_too_many_crossings_are_refused():
+    bars = [Box((k, -1), (k + 0.5, 1000)) for k in range(900)]
+    bars += [Box((-1, k), (1000, k + 0.5)) for k in range(900)]
+    with pytest.raises(mc.InvalidInput, match="the limit is"):
+        mc.cluster(sum(map(Indicator, bars)))
+
+
+def test_an_area_beyond_floats_leaves_the_tree_right():
+    forest = mc.cluster(
+        Indicator(Ball((0, 0), 1e160) | Ball((2e160, 0), 1e160)), mc.Balls(math.inf)
+    )
+    assert forest.floats("mass").tolist() == [math.inf] * 2

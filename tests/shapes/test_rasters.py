@@ -2,7 +2,6 @@
 
 import itertools
 import math
-import os
 from fractions import Fraction
 from functools import cache
 
@@ -14,7 +13,7 @@ import measureclust as mc
 from tests.shapes.oracle import computed_forest, raster_forest
 
 SIDE = 6
-SEEDS = range(int(os.environ.get("N", 12)))
+SEEDS = range(12)
 FAMILIES = [
     mc.ConvexSets(),
     mc.Balls(1),

@@ -117,7 +117,8 @@ class _Cells(Geometry):
         """The cells sorted by cluster, and where each cluster's subtree starts and stops."""
         order, nodes = np.argsort(self.owner), np.arange(len(self.parent))
         ends = nodes + subtree_sums(self.parent, np.ones_like(nodes))
-        return order, *(np.searchsorted(self.owner[order], bound) for bound in (nodes, ends))
+        starts, stops = np.searchsorted(self.owner[order], np.stack([nodes, ends]))
+        return order, starts, stops
 
     def region(self, index: int) -> Set:
         order, starts, stops = self._runs

@@ -16,6 +16,7 @@ from .outline import Outline, Vectors
 
 #: Computed vertices are rounded afresh unless they are this accurate, relative to their size.
 _ACCURACY = 2.0**-42
+_PAIRS_AT_ONCE = 2**17
 
 
 class Arrangement:
@@ -130,7 +131,7 @@ class Arrangement:
         outer = self.around[self.fans[leftmost + 1] - 1]
         surrounding = np.zeros(len(outer), np.int64)
         if len(outer) > 1:
-            ceiling = self._ceilings(self.points[self._topmost(piece)])
+            ceiling = self._ceilings(self.points[self._topmost(piece)], piece[self.tail[::2]])
             surrounding = np.where(ceiling < 0, 0, cycle[ceiling])
         self.face = labelled(cycle.max() + 1, cycle[outer], surrounding)[cycle]
         self.face_count = int(self.face.max()) + 1
@@ -177,27 +178,42 @@ class Arrangement:
             heights.append(center.y - rise * self.bend[edges[arc]])
         return concatenate(heights)[representatives(order)]
 
-    def _ceilings(self, points: Vectors) -> Indices:
-        """The first backward half-edge straight above each point moved slightly left, or -1."""
+    def _ceilings(self, points: Vectors, below: Indices | None = None) -> Indices:
+        """The first backward half-edge straight above each point moved slightly left, or -1.
+
+        ``below`` names, for each edge, a point that is known to be no lower than it.
+        """
         found, corners, top = np.full(len(points), -1), points.boxes(), self.boxes[:, 3].max()
         waiting = np.arange(len(points))
         reach = self._first_reach
         while len(waiting):
             rays = corners[waiting] + [0, 0, 0, reach]
             ray, edge = self._tree.query(rays)
-            x = points.x[waiting[ray]]
-            spans = (x - self.points.x[self.tail[2 * edge]]).sign() > 0
-            spans &= (x - self.points.x[self.tail[2 * edge + 1]]).sign() <= 0
-            ray, edge = ray[spans], edge[spans]
-            height = self._heights(x[spans], edge)
-            hits = (height - points.y[waiting[ray]]).sign() > 0
-            hits &= (height - rays[ray, 3].clip(max=top)).sign() <= 0
-            ray, half = ray[hits], 2 * edge[hits] + 1
-            # Edges that tie end in one vertex, around which the lowest comes last.
-            order = np.lexsort((self._position[half], -height[hits].ranks(ray)))
-            found[waiting[ray[order]]] = half[order]
+            if below is not None:
+                foreign = below[edge] != waiting[ray]
+                ray, edge = ray[foreign], edge[foreign]
+            ends = rays[:, 3].clip(max=top)
+            cuts = np.searchsorted(ray, ray[_PAIRS_AT_ONCE::_PAIRS_AT_ONCE])
+            for own, edges in zip(np.split(ray, cuts), np.split(edge, cuts), strict=True):
+                hit, half = self._lowest_hits(points, waiting[own], edges, ends[own])
+                found[hit] = half
             waiting, reach = waiting[(found[waiting] < 0) & (rays[:, 3] < top)], 4 * reach
         return found
+
+    def _lowest_hits(
+        self, points: Vectors, ray: Indices, edge: Indices, ends: Floats
+    ) -> tuple[Indices, Indices]:
+        """The rays that hit one of their edges below their end, and each one's first half-edge."""
+        x = points.x[ray]
+        spans = (x - self.points.x[self.tail[2 * edge]]).sign() > 0
+        spans &= (x - self.points.x[self.tail[2 * edge + 1]]).sign() <= 0
+        ray, edge, height = ray[spans], edge[spans], self._heights(x[spans], edge[spans])
+        hits = ((height - points.y[ray]).sign() > 0) & ((height - ends[spans]).sign() <= 0)
+        ray, half = ray[hits], 2 * edge[hits] + 1
+        # Edges that tie end in one vertex, around which the lowest comes last.
+        order = np.lexsort((-self._position[half], height[hits].ranks(ray)))
+        lowest = order[np.diff(ray[order], prepend=-1) != 0]
+        return ray[lowest], half[lowest]
 
     @cached_property
     def _first_reach(self) -> float:

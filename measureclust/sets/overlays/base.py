@@ -154,11 +154,11 @@ class Overlay(ABC):
         In a crowd the search widens in rounds and skips the pairs of one basin, which are joined
         already. So a large ``tau`` does not test all pairs.
         """
-        reach = full = to_float(tau)
+        reach = full = min(to_float(tau), float(np.ptp(boxes)))
         crowd = _NEIGHBOURS * len(cell)
         if len(BoxTree(boxes).pairs(full, crowd)[0]) == crowd:
             sides = np.ptp(boxes.reshape(len(cell), 2, -1), axis=1).max(axis=1)
-            reach = np.clip(np.median(sides) / 4, full / 2**50, full)
+            reach = min(np.median(sides) / 4, full) or full
         while True:
             first, second = BoxTree(boxes, self._basins(passes)[cell]).pairs(reach)
             for start in range(0, len(first), _PAIRS_AT_ONCE):
@@ -167,7 +167,7 @@ class Overlay(ABC):
                 passes = combined(passes, self.joining(cell[a[near]], cell[b[near]]))
             if reach == full:
                 return passes
-            reach = min(2 * reach, full)
+            reach = min((2 if len(first) else 4) * reach, full)
 
     def _basins(self, passes: Passes) -> Indices:
         """Labels such that two cells with the same one are joined at the level of the lower."""

@@ -113,8 +113,9 @@ class BodyOverlay(Overlay):
         if tau == 0:
             first, second = self._reduced(first | second), frozenset()
         these, those = self._convex(first), self._convex(second)
-        if len(these) + len(those) <= 2:
-            return gap_sign(*these, *those, tau) if len(these + those) == 2 else -1
+        members = these + those
+        if len(members) <= 2:
+            return gap_sign(members[0], members[1], tau) if len(members) == 2 else -1
         if any(gap_sign(a, b, tau) >= 0 for a in these for b in those):
             return 1
         return joint_gap_sign(these, those, tau)
@@ -192,7 +193,7 @@ class BodyOverlay(Overlay):
                 own[larger] -= own[cell]
         return objects(own) if self.is_exact else np.maximum(own, 0.0)
 
-    def _sampled_volumes(self) -> Floats:
+    def _sampled_volumes(self) -> Array:
         """Each body shares its volume among the cells, by evenly spread points."""
         count = int(np.clip(_POINTS_IN_ALL // len(self.parts), 2**8, 2**17))
         draws = [spread_points(part, count) for part in self.parts]

@@ -64,13 +64,9 @@ class BoxOverlay(Overlay):
     ) -> tuple[Indices, Indices, Array]:
         """Halve each cell at the median face within it, until no box covers only a part of it."""
         low, high, sums = lo.min(axis=0)[None], hi.max(axis=0)[None], weights.zeros(1)
-        cell, box, done, terms = (
-            np.zeros(len(lo), np.int64),
-            np.arange(len(lo)),
-            [],
-            len(weights.steps),
-        )
-        size = hi.max() + 1
+        cell, box = np.zeros(len(lo), np.int64), np.arange(len(lo))
+        terms, size = len(weights.steps), hi.max() + 1
+        done: list[tuple[Indices, Indices, Array]] = []
         while len(low):
             if len(cell) + sum(len(leaves) for leaves, _, _ in done) > MOST_CELLS:
                 raise InvalidInput(f"the boxes cut each other into more than {MOST_CELLS:,} cells")

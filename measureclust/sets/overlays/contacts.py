@@ -145,11 +145,11 @@ def _arcs_are_near(plane: Arrangement, arcs: Indices, edges: Indices, tau: Any) 
 
 def _foot(plane: Arrangement, edges: Indices, points: Vectors) -> Vectors:
     """The nearest point of each straight edge."""
-    a, b = plane.points[plane.tail[2 * edges]], plane.points[plane.tail[2 * edges + 1]]
-    way = plane.ways[plane.curve[edges]]
-    along = (points - a).dot(way)
-    foot = (a + way * (along / way.dot(way))).unless(along.sign() <= 0, a)
-    return foot.unless((points - b).dot(way).sign() >= 0, b)
+    start = plane.points[plane.tail[2 * edges]]
+    way = plane.points[plane.tail[2 * edges + 1]] - start
+    share = (points - start).dot(way) / way.dot(way)
+    # This clips to [0, 1] without a comparison, which would often be a tie.
+    return start + way * ((abs(share) - abs(share - 1) + 1) * 0.5)
 
 
 def _is_shorter(vectors: Vectors, length: Reals) -> Mask:

@@ -4,13 +4,16 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..._core.arrays import Floats, Indices
+from ..._core.arrays import Floats, Indices, Mask
+from ..._core.errors import InvalidInput
 from ..._core.kernels import kernel
 from ..numbers import SLACK
 from ..reals import Reals, where
 from ..search import BoxTree, widened
 from .outline import Vectors
 
+MOST_CROSSINGS = 3_000_000
+_PAIRS_AT_ONCE = 2**19
 _UNCLEAR = 2
 
 
@@ -24,7 +27,10 @@ class Crossings(NamedTuple):
 
 def spanning(a: Floats, b: Floats) -> Floats:
     """The smallest box around each pair of boxes in the plane."""
-    return np.hstack([np.minimum(a[:, :2], b[:, :2]), np.maximum(a[:, 2:], b[:, 2:])])
+    boxes = np.minimum(a, b)
+    for column in (2, 3):
+        np.maximum(a[:, column], b[:, column], out=boxes[:, column])
+    return boxes
 
 
 def crossings(
@@ -39,9 +45,16 @@ def crossings(
     around = widened(centers.boxes()) + np.outer(radii.enclosure()[1], [-1, -1, 1, 1])
     boxes = np.vstack([spanning(corners[start], corners[end]), widened(around)])
     first, second = BoxTree(boxes).pairs()
-    first, second = np.minimum(first, second), np.maximum(first, second)
+    kept, middles = np.ones(len(first), bool), (points.floats, centers.floats)
+    for begin in range(0, len(first), _PAIRS_AT_ONCE):
+        run = slice(begin, begin + _PAIRS_AT_ONCE)
+        first[run], second[run] = np.sort([first[run], second[run]], axis=0)
+        arcs = begin + np.flatnonzero(second[run] >= n)
+        kept[arcs] = ~_clearly_inside(*middles, radii.value, start, end, first[arcs], second[arcs])
+    first, second = first[kept], second[kept]
     straight, curved = second < n, first >= n
     mixed = ~straight & ~curved
+    _require_few(len(first) - np.count_nonzero(straight))
     found = _of_segments(points, start, end, first[straight], second[straight])
     if mixed.any():
         i, j = first[mixed], second[mixed]
@@ -54,6 +67,35 @@ def crossings(
         places, pair = _of_circles(centers[i - n], radii[i - n], centers[j - n], radii[j - n])
         found.append(Crossings(places, i[pair], j[pair]))
     return found
+
+
+def _require_few(count: int) -> None:
+    if count > MOST_CROSSINGS:
+        raise InvalidInput(
+            f"the boundaries cross or nearly cross {count:,} times; the limit is {MOST_CROSSINGS:,}"
+        )
+
+
+def _clearly_inside(
+    xy: Floats,
+    centers: Floats,
+    radii: Floats,
+    start: Indices,
+    end: Indices,
+    first: Indices,
+    second: Indices,
+) -> Mask:
+    """Whether one curve of each pair lies well inside the other. The second is a circle."""
+    n, inside = len(start), np.empty(len(first), bool)
+    center, radius = centers[second - n], radii[second - n]
+    straight, other = first < n, first[first >= n] - n
+    room = radius - 1e-9 * (radius + np.abs(center).sum(axis=1))
+    ends = xy[np.stack([start[first[straight]], end[first[straight]]])] - center[straight]
+    inside[straight] = np.hypot(ends[..., 0], ends[..., 1]).max(axis=0) < room[straight]
+    apart = np.hypot(*(centers[other] - center[~straight]).T)
+    slack = (radius - room)[~straight] + 1e-9 * radii[other]
+    inside[~straight] = apart + slack < np.abs(radii[other] - radius[~straight])
+    return inside
 
 
 def _of_segments(
@@ -76,6 +118,7 @@ def _of_segments(
         crossed &= product < 0
         crossed, first, second = crossed[product <= 0], second[product <= 0], first[product <= 0]
     first, second = first[crossed], second[crossed]
+    _require_few(len(first))
     a, b, u, v = points[start[first]], points[start[second]], way[first], way[second]
     places = a + u * ((b - a).cross(v) / u.cross(v))
     # A coordinate that the second segment keeps constant is known without rounding.

@@ -32,7 +32,7 @@ def without_hidden(outline: Outline, boxes: Floats) -> Outline:
         np.sqrt(extent).prod() / np.sqrt(_MOST_PIXELS),
         extent.max() * 16 / _MOST_PIXELS,
     )
-    if not np.abs(boxes).max() < 1e7 * pixel < np.inf:
+    if not outline.radii.value.max(initial=np.abs(boxes).max()) < 1e7 * pixel < np.inf:
         return outline
     points, circles = (outline.points.floats - origin) / pixel + 1, np.zeros((len(outline.turn), 3))
     arcs = np.flatnonzero(outline.turn)

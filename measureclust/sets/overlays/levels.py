@@ -86,6 +86,7 @@ class Weights:
     def ranked(self, sums: Array) -> tuple[Indices, Levels]:
         """The rank of each sum of steps, where 0 has rank 0, and the level of each rank."""
         sums = np.append(self.zeros(1), sums)
+        ranks: Indices
         if self._whole:
             different, ranks = np.unique(sums, return_inverse=True)
             ranks = np.append(0, np.cumsum(np.diff(different) > self._slack))[ranks]

@@ -13,7 +13,7 @@ import numpy as np
 from ..._core.arrays import Array, Floats, Indices, Mask
 from ..base import Set
 from ..polygon import Polygon
-from ..reals import Reals, concatenate, where
+from ..reals import Reals, concatenate
 from ..solids import Ball, Box
 
 
@@ -60,10 +60,6 @@ class Vectors:
     def turned(self) -> Vectors:
         """Each vector after a quarter turn to the left."""
         return Vectors(-self.y, self.x)
-
-    def unless(self, condition: Array, other: Vectors) -> Vectors:
-        """These vectors, but the other ones where the condition holds."""
-        return Vectors(where(condition, other.x, self.x), where(condition, other.y, self.y))
 
     def ranks(self) -> Indices:
         """Dense ranks by x and then by y."""

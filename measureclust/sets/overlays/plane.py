@@ -87,7 +87,7 @@ class PlaneOverlay(Overlay):
         return _rounded_areas(self.plane, halves, group, count) if areas is None else areas
 
     def cells_at(self, points: Floats) -> tuple[Indices, Indices]:
-        found = [(np.empty(0, np.int64),) * 2]
+        found: list[Any] = [(np.empty(0, np.int64),) * 2]
         for start in range(0, len(points), _POINTS_AT_ONCE):
             batch = Vectors.of_floats(points[start : start + _POINTS_AT_ONCE])
             point, face = self.plane.faces_at(batch)
@@ -106,14 +106,17 @@ def _rounded_areas(plane: Arrangement, halves: Indices, group: Indices, count: i
     # Far from the origin of the coordinates, their floats may have too few digits for the shape.
     size = np.zeros(count)
     np.maximum.at(size, group, np.abs(ends[0].floats).max(axis=1))
-    x, y, u, v = (c.refined(1e-11 * size[group]).value for end in ends for c in (end.x, end.y))
+    unit = np.ldexp(1.0, np.frexp(size)[1])
+    columns = (column for end in ends for column in (end.x, end.y))
+    x, y, u, v = (column.refined(1e-11 * size[group]).value / unit[group] for column in columns)
     doubled, curvature = x * v - y * u, plane.curvatures(halves)
     arc = np.flatnonzero(curvature)
-    radius = plane.radii.value[plane.curve[halves[arc] >> 1]]
+    radius = plane.radii.value[plane.curve[halves[arc] >> 1]] / unit[group[arc]]
     angle = 2 * np.arcsin(np.minimum(np.hypot(u - x, v - y)[arc] / (2 * radius), 1))
     cap = np.where(angle < 1e-2, angle**3 / 6 * (1 - angle**2 / 20), angle - np.sin(angle))
     doubled[arc] += curvature[arc] * radius**2 * cap
-    return np.maximum(np.bincount(group, doubled, count) / 2, 0)
+    with np.errstate(over="ignore"):
+        return np.maximum(np.bincount(group, doubled, count) / 2, 0) * unit * unit
 
 
 def _exact_areas(plane: Arrangement, halves: Indices, group: Indices, count: int) -> Array | None:
