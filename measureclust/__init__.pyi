@@ -48,6 +48,7 @@ from .levelsets.predicates import is_strictly_motivated as is_strictly_motivated
 from .levelsets.predicates import is_subadditive as is_subadditive
 from .measures.base import Measure as Measure
 from .measures.density import Density as Density
+from .measures.grid import Grid as Grid
 from .measures.mixture import GaussianMixture as GaussianMixture
 from .measures.shapes import Dirac as Dirac
 from .measures.shapes import Indicator as Indicator
