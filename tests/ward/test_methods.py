@@ -21,6 +21,7 @@ groups = rng.integers(3, size=(900, 1))
 UNTIED = {
     **{f"blobs in {d}": blobs(1500, d) for d in (1, 2, 3, 4, 9, 70)},
     "blobs in 401": blobs(700, 401),
+    "an outlier in 200": np.vstack([blobs(400, 200), np.full(200, -1e120)]),
     "hubs": rng.normal(size=(600, 100)) * rng.lognormal(size=(600, 1)),
     "heavy tails": rng.standard_cauchy((1200, 6)),
     "a plane in 30 columns": rng.random((1500, 2)) @ rng.normal(size=(2, 30)),
@@ -63,7 +64,7 @@ def test_an_outlier_beyond_the_range_of_squares_leaves_the_rest_alone(d):
     assert_allclose(H.heights[:-1], linkage(X * 1e100, "ward")[:, 2] * 1e-100, rtol=1e-10)
 
 
-@pytest.mark.parametrize(("n", "d", "values"), [(20_000, 2, 120), (4000, 6, 4), (1500, 96, 2)])
+@pytest.mark.parametrize(("n", "d", "values"), [(20_000, 2, 120), (4000, 6, 4), (1000, 200, 2)])
 def test_row_order_and_threads_change_no_bit(n, d, values, monkeypatch):
     rng = np.random.default_rng(d)
     X, weights = rng.integers(values, size=(n, d)) / 10, rng.choice([0, 0.1, 0.3, 0.3], n)
@@ -113,12 +114,12 @@ def test_progress_and_interruption(monkeypatch):
     X, bar = blobs(10_000, 2), Bar(interrupts=False)
     monkeypatch.setattr(method, "progress", lambda *arguments: bar)
     mc.ward(X)
-    assert bar.n == len(X) - 1
+    assert bar.n == 2 * len(X) - 1
     assert bar.updates > 5
     bar = Bar(interrupts=True)
     with pytest.raises(KeyboardInterrupt):
         mc.ward(X)
-    assert bar.n < len(X) / 2
+    assert bar.n <= len(X)
 
 
 def test_lexicographic_order():

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..._core.arrays import Floats, Indices
-from ..._core.kdtree import KdTree, enclose
+from ..._core.kdtree import KdTree
 from ..._core.kernels import kernel
 from .instructions import accumulate
 
@@ -101,8 +101,8 @@ def record(merges: Merges, first: int, second: int, height: float) -> int:
 
 
 @kernel(_nrt=False, forceinline=True)
-def merge(clusters: Clusters, tree: KdTree, merges: Merges, a: int, b: int, cost: float) -> None:
-    """Unite two clusters in the slot of the heavier, record it, and grow the tree's boxes."""
+def merge(clusters: Clusters, merges: Merges, a: int, b: int, cost: float) -> int:
+    """Unite two clusters in the slot of the heavier, record it, and return that slot."""
     table = clusters.table
     d = dimension_of(table)
     if table[b, -1] > table[a, -1]:
@@ -116,7 +116,7 @@ def merge(clusters: Clusters, tree: KdTree, merges: Merges, a: int, b: int, cost
         taken = new - old
         table[a, axis], table[a, d + 1 + axis] = new, (old - (new - taken)) + (step - taken)
     table[a, -1], table[a, d], table[b, d] = weight, 1 / weight, np.nan
-    enclose(tree, table, a)
     clusters.nodes[a] = record(merges, clusters.nodes[a], clusters.nodes[b], np.sqrt(2 * cost))
     clusters.nearest[a], clusters.nearest[b] = UNKNOWN, NOBODY
     clusters.costs[a] = cost
+    return a

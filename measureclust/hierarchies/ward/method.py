@@ -128,11 +128,14 @@ def _all_merges(points: Floats, residues: Floats | None, weights: Floats) -> Mer
 
 @contextmanager
 def _reporter(points: Floats) -> Iterator[Callable[[int], object]]:
-    """A function that shows the number of merges. Small input would wait longest for the bar."""
+    """A function that shows how many steps are done: a first search and a merge for each row.
+
+    Small input gets no bar, which would take a good part of its time.
+    """
     if points.size < _FEWEST_VALUES_FOR_PROGRESS:
         yield lambda done: None
         return
-    with progress(len(points) - 1, "Ward", " merges") as bar:
+    with progress(2 * len(points) - 1, "Ward", " steps") as bar:
         yield lambda done: bar.update(done - bar.n)
 
 
@@ -143,11 +146,15 @@ def _merge_at(
     count = len(problem.points) - 1
     merges = Merges(np.empty((count, 2), np.int32), np.zeros(count), np.zeros(1, np.int64))
     agglomeration = Agglomeration(*_weighted_points(problem, merges), 1.0, 2.0**problem.window)
+
+    def show() -> None:
+        report(min(agglomeration.searches, count + 1) + int(merges.done[0]))
+
     precise = True
     for exponent in exponents:
         start = merges.done[0]
         agglomeration.rescale(math.ldexp(1.0, exponent))
-        agglomeration.run(merges, lambda: report(int(merges.done[0])))
+        agglomeration.run(merges, show)
         heights = merges.heights[start : merges.done[0]]
         precise &= heights.min(initial=np.inf) > 2.0 ** (-problem.window / 2)
         np.ldexp(heights, -exponent - problem.weight_shift, out=heights)

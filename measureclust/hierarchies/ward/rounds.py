@@ -11,20 +11,20 @@ import numpy as np
 
 from ..._core import kdtree
 from ..._core.arrays import Floats, Indices, Mask
-from ..._core.kdtree import KdTree, tighten_upper
+from ..._core.kdtree import KdTree, enclose, tighten_upper
 from ..._core.kernels import kernel
 from ..._core.threads import parallel_ranges
-from .chain import follow, new_chain
+from .chain import follow_by_scanning, follow_in_tree, new_chain
 from .clusters import NOBODY, UNKNOWN, Clusters, Merges, dimension_of, merge
 from .tile_search import TileSearch
 from .tree_search import TreeSearch
 
 _MOST_TREE_DIMENSIONS = 3
-#: Up to this many rows² × columns, the chain is done before rounds would repay their overhead.
-_SMALL_WORK = 1_000_000
+#: Up to these sizes, plain scanning is done before a tree and rounds would repay their overhead.
+_MOST_SCANNED_SLOTS, _MOST_SCANNED_VALUES = 512, 25_000
 #: Rounds have stalled if one leaves less than this share of the slots anything to search for.
 _STALLED_SHARE = 1 / 64
-_SEARCHES_PER_MERGE = 6
+_SEARCHES_PER_MERGE = 4
 _MOST_SEARCHES_PER_SLOT = 32
 _CHAIN_STEPS = 2**13
 
@@ -38,6 +38,7 @@ class Agglomeration:
     def __init__(self, table: Floats, nodes: Indices, scale: float, ceiling: float) -> None:
         nearest = np.full(len(table), UNKNOWN, np.int32)
         self.clusters = Clusters(table, nodes, nearest, np.zeros(len(table)), scale, ceiling)
+        self.searches = 0
         self._dimension = table.shape[1] // 2 - 1
         self._search = TreeSearch if self._dimension <= _MOST_TREE_DIMENSIONS else TileSearch
 
@@ -50,7 +51,7 @@ class Agglomeration:
     def neighbours(self, seekers: Mask) -> tuple[Indices, Indices]:
         """The nodes of some slots, and the nodes that are cheapest for them."""
         self.clusters.nearest[~seekers] = NOBODY
-        tree = self._rebuild(np.arange(len(seekers)), self._search)
+        tree = self._rebuild(np.arange(len(seekers), dtype=np.int32), self._search)
         slots = np.flatnonzero(self.clusters.nearest == UNKNOWN).astype(np.int32)
         self._search(self.clusters, tree).find(slots)
         return self.clusters.nodes[slots], self.clusters.nodes[self.clusters.nearest[slots]]
@@ -63,9 +64,13 @@ class Agglomeration:
         unfinished = True
         while unfinished and merges.done[0] < len(merges.pairs):
             live = self._live_slots()
-            if len(live) ** 2 * self._dimension <= _SMALL_WORK:
-                tree = self._rebuild(live, TreeSearch)
-                self._follow_chain(tree, merges, len(merges.pairs), report)
+            if len(live) <= min(_MOST_SCANNED_SLOTS, _MOST_SCANNED_VALUES // self._dimension):
+                columns, chain = (
+                    self.clusters.table[live].T.copy(),
+                    new_chain(len(self.clusters.table)),
+                )
+                follow_by_scanning(chain, self.clusters, merges, live, columns, np.empty(len(live)))
+                report()
                 return
             goal = len(merges.pairs) - len(live) // 2
             tree = self._rebuild(live, self._search)
@@ -81,7 +86,7 @@ class Agglomeration:
     def _rebuild(self, slots: Indices, search: type[TreeSearch | TileSearch]) -> KdTree:
         """Keep only some slots, in the order of a new tree that suits a search."""
         old, d = self.clusters, self._dimension
-        order, starts = kdtree.partition(old.table, slots, d, search.leaf_size, search.multiple)
+        order, starts = search.arrange(old, slots, d)
         renamed = np.empty(len(old.table) + 2, np.int32)
         renamed[order] = np.arange(len(order), dtype=np.int32)
         renamed[UNKNOWN], renamed[NOBODY] = UNKNOWN, NOBODY
@@ -101,7 +106,7 @@ class Agglomeration:
         """Merge one pair at a time up to the goal. False means that no merge is left."""
         chain, unfinished = new_chain(len(tree.homes)), True
         while unfinished and merges.done[0] < goal:
-            unfinished = follow(chain, self.clusters, tree, merges, _CHAIN_STEPS)
+            unfinished = follow_in_tree(chain, self.clusters, tree, merges, _CHAIN_STEPS)
             report()
         np.minimum(self.clusters.nearest, UNKNOWN, out=self.clusters.nearest)
         return unfinished
@@ -124,8 +129,11 @@ class Agglomeration:
             if len(slots) > quota:
                 bounds = clusters.costs[slots]
                 slots = slots[bounds <= np.partition(bounds, quota)[quota]][: quota + 1]
-            if len(slots):
-                search.find(slots)
+            for start in range(0, len(slots), search.stint):
+                stint = slots[start : start + search.stint]
+                search.find(stint)
+                self.searches += len(stint)
+                report()
             allowance -= len(slots)
             merged, lost = _merge_mutual(clusters, tree, merges, touched, changed, unknown)
             report()
@@ -167,7 +175,7 @@ def _merge_mutual(
     for i in range(willing):
         slot, other = np.int64(unknown[i]), np.int64(nearest[unknown[i]])
         if other >= 0 and not touched[other]:
-            merge(clusters, tree, merges, slot, other, costs[slot])
+            enclose(tree, clusters.table, merge(clusters, merges, slot, other, costs[slot]))
             touched[slot] = touched[other] = True
             changed[count], changed[count + 1] = slot, other
             count += 2

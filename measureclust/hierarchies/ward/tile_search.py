@@ -10,15 +10,20 @@ from typing import NamedTuple
 import numpy as np
 
 from ..._core.arrays import Array, Indices
-from ..._core.kdtree import MOST_WAITING, KdTree, is_leaf, slots_of
+from ..._core.kdtree import MOST_WAITING, KdTree, is_leaf, partition, slots_of
 from ..._core.kernels import kernel
 from ..._core.threads import get_threads, parallel_map
 from .clusters import NOBODY, Clusters, dimension_of, own_lightness, squared_box_gap, squared_gap
+from .grouping import drawn_together
 from .instructions import TILE_COLUMNS, TILE_ROWS, lowest_bit, screen_tile
 from .panels import Panels, convert, new_panels, repack
 
+_LEAF_SIZE = 256
+#: Grouping pays with at least so many dimensions, until the groups dwarf the leaves.
+_FEWEST_GROUPED_DIMENSIONS, _MOST_GROUPED_SLOTS = 192, 2**15
 _MOST_TILES_IN_BATCH = 32
 _VALUES_PER_ROUND = 8192
+_MANY_BANDS, _UNBOXED_LEVELS = 6, 3
 _ROUND_UP = 1 + 2.0**-20
 _LOCAL_SHARE = 1 / 16
 
@@ -26,13 +31,24 @@ _LOCAL_SHARE = 1 / 16
 class TileSearch:
     """Finds the nearest neighbours of slots, for as long as the tree stands."""
 
-    leaf_size = 256
-    multiple = TILE_COLUMNS
+    #: The most searches between two reports of progress.
+    stint = 64 * _MOST_TILES_IN_BATCH * TILE_ROWS
 
     def __init__(self, clusters: Clusters, tree: KdTree) -> None:
         self._clusters, self._tree = clusters, tree
         self._panels = new_panels(clusters.table, tree)
         self._searches = self._screened = 0
+
+    @staticmethod
+    def arrange(clusters: Clusters, slots: Indices, d: int) -> tuple[Indices, Indices]:
+        """The order of some slots and the starts of the leaves, in a tree that suits this search."""
+        if d < _FEWEST_GROUPED_DIMENSIONS or len(slots) > _MOST_GROUPED_SLOTS:
+            return partition(clusters.table, slots, d, _LEAF_SIZE, TILE_COLUMNS)
+        # Splitting goes on inside the leaves, so that a whole panel can be dismissed early.
+        points, finest = drawn_together(clusters.table, slots, d, clusters.scale), 2 * TILE_COLUMNS
+        rows = np.arange(len(slots))
+        order, starts = partition(points, rows, points.shape[1], finest, TILE_COLUMNS)
+        return slots[order], starts[:: min(_LEAF_SIZE // finest, len(starts) - 1)].copy()
 
     @property
     def is_local(self) -> bool:
@@ -77,8 +93,7 @@ def _find_batch(batch: Indices, clusters: Clusters, tree: KdTree, panels: Panels
     The slots that a node may still serve are kept at the front of the batch. Returns how many
     pairs of a slot and a leaf were screened.
     """
-    table, costs = clusters.table, clusters.costs
-    d = dimension_of(table)
+    costs = clusters.costs
     tile = _Tile(
         np.zeros((panels.values.shape[1], TILE_ROWS, panels.values.shape[2] - 1), np.float32),
         np.zeros((TILE_ROWS, 2), np.float32),
@@ -94,13 +109,15 @@ def _find_batch(batch: Indices, clusters: Clusters, tree: KdTree, panels: Panels
             _screen_leaf(batch[first : i + 1], home, clusters, tree, panels, tile)
             first = i + 1
 
+    # With many bands, the first dismisses a few leaves for less than a test of their box.
+    boxed = 2 * len(panels.units) >> (_UNBOXED_LEVELS if len(tile.blocks) >= _MANY_BANDS else 0)
     screened = len(batch)
     waiting = np.empty((MOST_WAITING, 2), np.int64)
     waiting[0, 0], waiting[0, 1], depth = 1, len(batch), 1
     while depth:
         depth -= 1
         node = waiting[depth, 0]
-        served = _put_served_first(batch[: waiting[depth, 1]], node, clusters, tree, d)
+        served = _put_served_first(batch[: waiting[depth, 1]], node, node < boxed, clusters, tree)
         if is_leaf(tree, node):
             _screen_leaf(batch[:served], node, clusters, tree, panels, tile)
             screened += served
@@ -112,13 +129,15 @@ def _find_batch(batch: Indices, clusters: Clusters, tree: KdTree, panels: Panels
 
 
 @kernel(_nrt=False)
-def _put_served_first(slots: Indices, node: int, clusters: Clusters, tree: KdTree, d: int) -> int:
+def _put_served_first(
+    slots: Indices, node: int, by_box: bool, clusters: Clusters, tree: KdTree
+) -> int:
     """Move the slots that may find a cheaper partner under a node to the front, and count them."""
-    served = 0
+    d, served = dimension_of(clusters.table), 0
     for i in range(len(slots)):
         slot, row = slots[i], clusters.table[slots[i]]
         reach = clusters.costs[slot] * (own_lightness(row, d) + tree.upper[node, d])
-        near = squared_box_gap(row, tree, node, d, clusters.scale) < reach
+        near = not by_box or squared_box_gap(row, tree, node, d, clusters.scale) < reach
         slots[i], slots[served] = slots[served], slot
         served += near & (tree.homes[slot] != node)
     return served

@@ -3,24 +3,31 @@
 import numpy as np
 
 from ..._core.arrays import Floats, Indices
-from ..._core.kdtree import MOST_WAITING, KdTree, is_leaf, slots_of
+from ..._core.kdtree import MOST_WAITING, KdTree, is_leaf, partition, slots_of
 from ..._core.kernels import kernel
 from ..._core.threads import parallel_ranges
 from .clusters import NOBODY, Clusters, dimension_of, own_lightness, squared_box_gap, squared_gap
+
+_LEAF_SIZE = 16
 
 
 class TreeSearch:
     """Finds the nearest neighbours of slots, for as long as the tree stands."""
 
-    leaf_size = 16
-    multiple = 1
     #: Whether a search looks at few of the clusters.
     is_local = True
+    #: The most searches between two reports of progress.
+    stint = 2**18
 
     def __init__(self, clusters: Clusters, tree: KdTree) -> None:
         self._clusters, self._tree = clusters, tree
         #: The fewest searches that are worth a round.
         self.fewest = len(tree.homes) // 4
+
+    @staticmethod
+    def arrange(clusters: Clusters, slots: Indices, d: int) -> tuple[Indices, Indices]:
+        """The order of some slots and the starts of the leaves, in a tree that suits this search."""
+        return partition(clusters.table, slots, d, _LEAF_SIZE)
 
     def find(self, slots: Indices) -> None:
         """Fill in ``nearest`` and ``costs`` for ascending slots."""
@@ -53,8 +60,6 @@ def cheapest(
         return _search(table, tree, np.int64(2), scale, slot, rival, cost, waiting)
     if d == 3:
         return _search(table, tree, np.int64(3), scale, slot, rival, cost, waiting)
-    if d == 4:
-        return _search(table, tree, np.int64(4), scale, slot, rival, cost, waiting)
     return _search(table, tree, d, scale, slot, rival, cost, waiting)
 
 
@@ -69,9 +74,13 @@ def _search(
     cost: float,
     waiting: Indices,
 ) -> tuple[int, float]:
-    """Cover the slot's leaf, then the sibling of each ancestor, the cheaper child first."""
+    """Cover the slot's leaf, then the sibling of each ancestor, the cheaper child first.
+
+    No cluster under a node is nearer than its box or lighter than its lightest, which bounds
+    their costs from below.
+    """
     row = table[slot]
-    own = own_lightness(row, d)
+    own, lightest = own_lightness(row, d), tree.upper[:, d]
     covered = node = np.int64(tree.homes[slot])
     count = 0
     while True:
@@ -83,12 +92,16 @@ def _search(
                 rival = np.int64(other) if offer < cost else rival
                 cost = offer if offer < cost else cost
         else:
-            left = _least_cost(row, own, tree, 2 * node, d, scale)
-            right = _least_cost(row, own, tree, 2 * node + 1, d, scale)
-            if (left < cost) | (right < cost):
-                node = 2 * node + (right < left)
+            left = squared_box_gap(row, tree, 2 * node, d, scale)
+            right = squared_box_gap(row, tree, 2 * node + 1, d, scale)
+            left_lightness = own + lightest[np.uint64(2 * node)]
+            right_lightness = own + lightest[np.uint64(2 * node + 1)]
+            go_left, go_right = left < cost * left_lightness, right < cost * right_lightness
+            if go_left | go_right:
+                right_first = right * left_lightness < left * right_lightness
+                node = 2 * node + (go_right & (right_first | (not go_left)))
                 waiting[count] = node ^ 1
-                count += (left < cost) & (right < cost)
+                count += go_left & go_right
                 continue
         while True:
             if count:
@@ -98,13 +111,6 @@ def _search(
                 node, covered = covered ^ 1, covered >> 1
             else:
                 return rival, cost
-            if _least_cost(row, own, tree, node, d, scale) < cost:
+            reach = cost * (own + lightest[np.uint64(node)])
+            if squared_box_gap(row, tree, node, d, scale) < reach:
                 break
-
-
-@kernel(_nrt=False, forceinline=True)
-def _least_cost(row: Floats, own: float, tree: KdTree, node: int, d: int, scale: float) -> float:
-    """No cluster under a node is nearer than its box or lighter than its lightest."""
-    lightest = tree.upper[np.uint64(node), d]
-    bound = squared_box_gap(row, tree, node, d, scale) / (own + lightest)
-    return bound if lightest > 0 else np.inf
