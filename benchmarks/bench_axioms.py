@@ -32,7 +32,9 @@ def _terraces(n: int) -> tuple[list[mc.Set], int]:
     return rings + beads, n - 1
 
 
-def _seconds(name: str, build: Callable[[int], tuple[list[mc.Set], int]], n: int, tenth: float) -> float:
+def _seconds(
+    name: str, build: Callable[[int], tuple[list[mc.Set], int]], n: int, tenth: float
+) -> float:
     sets, clusters = build(n)
     shuffled = [(sets[i], 1) for i in np.random.default_rng(0).permutation(len(sets))]
     run = measure(lambda: mc.cluster(mc.SimpleMeasure(None, shuffled)))

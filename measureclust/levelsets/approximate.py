@@ -1,5 +1,6 @@
 """`approximate`: the terms of an adapted isomonotone sequence (Definitions 12 and 18)."""
 
+import math
 from collections.abc import Callable
 from fractions import Fraction
 from typing import Any
@@ -17,11 +18,13 @@ from ..measures.base import Measure
 from ..sets.base import Set
 from ..sets.separation import Disjoint
 from ..sets.solids import Box
-from ..sets.union import union
 from ..trees.forest import Cluster, ClusterForest
 from .approximants.blocks import Filler, joining
 from .approximants.levels import levels_of, rational
+from .approximants.line import inward, level_set
 from .dispatch import cluster
+from .line.formula import FormulaProfile
+from .shapes.engine import level_components
 from .sum.terms import as_density
 
 Steps = list[tuple[Set, Any]]
@@ -29,7 +32,7 @@ Steps = list[tuple[Set, Any]]
 _FORMULAS = {"line", "cells", "mixture", "shapes"}
 _MOST_TERMS = 10_000
 _FIRST_DEPTH, _LAST_FIRST_DEPTH = 3, 9
-_FIRST_BITS, _MOST_BITS = 64, 160
+_SPARE_BITS = 64
 
 
 def approximate(
@@ -73,7 +76,7 @@ def approximate(
     base.require_builtin("an approximant", P.dimension)
     if all(part.kind == "shapes" for _, part in P.terms):
         cluster(P, base)  # It refuses what the base cannot cluster.
-        steps = _shape_steps(P, base, n)
+        steps = _shape_steps(P, base, n, skew)
     elif (measure := as_formula(P)).kind == "line":
         steps = _line_steps(measure, base, n, skew)
     elif measure.kind == "cells" and np.isfinite(measure.box).all() and P.dimension == 2:
@@ -112,19 +115,16 @@ def _stacked(
 
 
 def _line_steps(P: Any, base: ClusteringBase, n: int, skew: Fraction) -> Steps:
-    from .approximants.line import inward, level_set
-    from .line.formula import FormulaProfile
-
-    profile, bits = FormulaProfile(P), min(_FIRST_BITS + n, _MOST_BITS)
+    profile, forest = FormulaProfile(P), cluster(P, base)
+    narrowest = min(hi - lo for lo, hi in (leaf.region.float_bounds for leaf in forest.leaves))
+    bits = _SPARE_BITS + min(n, _SPARE_BITS) - min(0, math.frexp(narrowest)[1])
 
     def cut(own: Cluster, level: Fraction) -> Set | None:
-        intervals = level_set(profile, level, own.region, strict=True)
-        if not intervals:
-            return None
-        A = inward(union(intervals), bits, isinstance(base.sets, DyadicBoxes))
-        return A if A in base else None
+        spans = level_set(profile, level, own.region, strict=True)
+        A = inward(spans, bits, isinstance(base.sets, DyadicBoxes))
+        return A if A is not None and A in base else None
 
-    steps = _stacked(cluster(P, base), n, skew, cut)
+    steps = _stacked(forest, n, skew, cut)
     if steps is None:
         raise Undecided("a cluster's levels lie too close together to cut between them")
     return steps
@@ -164,9 +164,7 @@ def _cell_steps(P: Any, base: ClusteringBase, n: int, skew: Fraction) -> Steps:
     raise _too_fine()
 
 
-def _shape_steps(P: Any, base: ClusteringBase, n: int) -> Steps:
-    from .shapes.engine import level_components
-
+def _shape_steps(P: Any, base: ClusteringBase, n: int, skew: Fraction) -> Steps:
     steps, below = [], 0
     for level, regions in level_components(P, base):
         steps += [(region, amount(amount(level) - below)) for region in regions]
@@ -174,9 +172,7 @@ def _shape_steps(P: Any, base: ClusteringBase, n: int) -> Steps:
     if all(region in base for region, _ in steps):
         return steps
     if P.dimension == 1:
-        from .approximants.line import inward
-
-        return [(inward(A, min(_FIRST_BITS + n, _MOST_BITS), True), rise) for A, rise in steps]
+        return _line_steps(as_density(P), base, n, skew)
 
     filler = Filler([part.set for _, part in P.terms], base.sets)  # type: ignore[arg-type]
     nesting, places = nest([region for region, _ in steps], Disjoint())

@@ -20,12 +20,17 @@ from ..axioms.nesting import Nesting, nest
 from ..axioms.simple import SimpleMeasure
 from ..measures.base import Measure
 from ..sets.base import Set
+from ..sets.interval import Interval
 from ..sets.predicates import components, is_subset
 from ..sets.separation import Disjoint
 from ..sets.union import union
 from .approximants.levels import top
+from .approximants.line import level_set
 from .approximate import as_formula
+from .custom.engine import radon_nikodym
 from .dispatch import cluster
+from .line.formula import FormulaProfile
+from .shapes.engine import level_components
 from .sum.terms import layers
 
 _PROBES = 256
@@ -142,8 +147,6 @@ class _Line(_Sampled):
 
     @cached_property
     def profile(self) -> Any:
-        from .line.formula import FormulaProfile
-
         return FormulaProfile(self.P)  # type: ignore[arg-type]
 
     def _locate(self, sets: list[Set]) -> list[int]:
@@ -161,13 +164,11 @@ class _Line(_Sampled):
         return max((amount(self.profile.export_level(level)) for level in levels), default=0)
 
     def cover(self, sets: Sequence[Set], dimension: int, height: Any) -> Cover | None:
-        from ..sets.interval import Interval
-        from .approximants.line import level_set
-
         whole = union(sets)
         if self.tau is None and whole.float_bounds[0] < whole.float_bounds[1]:
             return Cover(Interval(*whole.bounds), exported(height))
-        found = level_set(self.profile, height, self._alive(sets, height).region, strict=False)
+        spans = level_set(self.profile, height, self._alive(sets, height).region, strict=False)
+        found: list[Set] = [Interval(*map(self.profile.export, span)) for span in spans]
         # The sets lie in the level set, though its rounded ends may just miss theirs.
         solid = [A for A in sets if A.hausdorff_dimension]
         options = components(union(found + solid), self.tau) if found + solid else []
@@ -228,13 +229,13 @@ def minorants(P: Measure, base: ClusteringBase) -> Minorants:
     if not base.is_builtin:
         if not ClusteringBase(base.sets).is_builtin or not hasattr(base.measures, "measure"):
             raise InvalidInput("under a base of your own, P must be a simple measure on that base")
-        from .custom.engine import radon_nikodym
-
         P = radon_nikodym(P, base.measures.measure)
     plain = ClusteringBase(base.sets)
     if any(part.kind == "sum" for _, part in P.terms):
         _, curves, solid = layers(P)
-        return _Solid(None if solid is None else minorants(solid, plain), not curves and base.tau is None)
+        return _Solid(
+            None if solid is None else minorants(solid, plain), not curves and base.tau is None
+        )
     if all(part.kind == "shapes" for _, part in P.terms):
         return _of_shapes(P, plain)
     P = as_formula(P)
@@ -242,8 +243,6 @@ def minorants(P: Measure, base: ClusteringBase) -> Minorants:
 
 
 def _of_shapes(P: Measure, base: ClusteringBase) -> _Tower:
-    from .shapes.engine import level_components
-
     pairs = [(amount(level), A) for level, regions in level_components(P, base) for A in regions]
     nesting, places = nest([A for _, A in pairs], Disjoint())
     tops: list[Any] = [math.nan] * len(nesting.sets)

@@ -61,7 +61,7 @@ def test_levels_and_restrictions(Q):
 
 def test_sum_scaling_and_order(Q):
     assert Q + Q == 2 * Q != Q
-    assert Q.level(RIGHT) <= Q <= 2 * Q and not Q <= Q.level(ROOT)
+    assert Q.level(RIGHT) <= Q <= 2 * Q and not Q.level(ROOT) >= Q
     assert not Fraction(10**20 + 1, 10**20) * Q.level(RIGHT) <= Q
     bridged = Q + SimpleMeasure(Intervals(), {Interval(2, 4): 200})
     assert not isinstance(bridged, SimpleMeasure) and len(mc.cluster(bridged)) == 1

@@ -102,7 +102,7 @@ class Filler:
                         break
 
     def _contacts(self) -> Iterator[tuple[Any, list[Any]]]:
-        """The corners, and the points at which a disc touches an edge or a disc, with its normals."""
+        """The corners, and where a disc touches an edge or a disc, with its normals there."""
         rings = [np.array([_exact(c) for c in ring]) for A in self.shapes for ring in _rings(A)]
         yield from ((corner, []) for corner in {tuple(c): 0 for ring in rings for c in ring})
         discs = [A for A in self.shapes if isinstance(A, Ball) and A.p == 2]

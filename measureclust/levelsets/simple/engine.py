@@ -59,7 +59,7 @@ def structure_forest(Q: SimpleMeasure) -> ClusterForest:
     structured = Nesting(tuple(sets[i] for i in kept), owner[parents[kept]])
     accuracy: Accuracy = "exact" if exact else "numerical"
     tolerance = 0.0
-    if not exact and Q.base.is_uniform and all(A.is_exact for A in sets):
+    if not exact and Q.base.is_uniform and (Q.dimension == 1 or all(A.is_exact for A in sets)):
         # Each height is a sum of positive steps, with a few roundings for each.
         accuracy = "certified"
         tolerance = 4 * len(sets) * sys.float_info.epsilon * max(map(float, heights))
