@@ -1,0 +1,1 @@
+"""The engine for arrays of cells."""

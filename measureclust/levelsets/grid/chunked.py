@@ -1,0 +1,141 @@
+"""The cells of a Dask array. Workers reduce its chunks, and the driver sees only peaks and passes."""
+
+from collections.abc import Callable
+from typing import Any
+
+import dask
+import dask.array as da
+import numpy as np
+
+from ..._core.arrays import Array, Indices
+from ...measures.grid import CellReader
+from .labelling import BirthIndex
+from .stores import Adder, renamed
+from .survey import Graph, Rim, Surveyor, seams
+from .tiles import Box, Tile, chunks_of, tiles_of
+
+_TILE_CELLS = 2**21
+
+
+def _task(function: Callable[..., Any], *arguments: Any, **options: Any) -> Any:
+    return dask.delayed(function, **options)(*arguments)
+
+
+def _constant(value: Any) -> Any:
+    """A value that Dask sends once, and does not search for tasks."""
+    return dask.delayed(value, traverse=False)
+
+
+class ChunkedCells:
+    """A Dask array with the methods of `Cells`. Labels are computed again when they are needed."""
+
+    def __init__(self, array: Any, surveyor: Surveyor, periodic: tuple[int, ...]) -> None:
+        given = tuple(tuple(n for n in lengths if n) for lengths in array.chunks)
+        self.chunks = chunks_of(given, _TILE_CELLS, surveyor.halo)
+        self.array, self.surveyor = array, surveyor
+        self.tiles = tiles_of(self.chunks, surveyor.halo, periodic)
+
+    def _blocks(self, array: Any) -> list[Any]:
+        return list(da.asanyarray(array).rechunk(self.chunks).to_delayed().ravel())
+
+    def _pieces(self) -> list[list[Any]]:
+        """The blocks of each tile. Halos are cut out first, so whole chunks need not travel."""
+        blocks = self._blocks(self.array)
+        return [
+            [block, *(_task(_cut, blocks[p.owner], p.source) for p in tile.pieces[1:])]
+            for tile, block in zip(self.tiles, blocks, strict=True)
+        ]
+
+    def survey(self) -> tuple[list[Graph], list[Any]]:
+        """Each tile's graph and seams."""
+        surveyor, tiles = _constant(self.surveyor), list(map(_constant, self.tiles))
+        surveys = [
+            tuple(_task(_survey, surveyor, tile, pieces, nout=2))
+            for tile, pieces in zip(tiles, self._pieces(), strict=True)
+        ]
+        graphs, rims = zip(*surveys, strict=True)
+        tile_seams = [
+            _task(seams, constant, rim, [rims[piece.owner] for piece in tile.pieces[1:]])
+            for tile, constant, rim in zip(self.tiles, tiles, rims, strict=True)
+        ]
+        return dask.compute(list(graphs), tile_seams)
+
+    def label(self, births: BirthIndex, leaves: list[Indices]) -> None:
+        """Keep what turns basins into clusters."""
+        self._births, self._leaves = births, leaves
+
+    def require_unchanged(self) -> None:
+        """Dask arrays do not change."""
+
+    def _label_blocks(self, owner: Indices | None) -> list[tuple[Any, Any]]:
+        """For each tile, its labels and its cells."""
+        shared = _constant((self.surveyor, self._births, owner))
+        return [
+            (_task(_labels, shared, _constant(tile), pieces, leaves), pieces[0])
+            for tile, pieces, leaves in zip(self.tiles, self._pieces(), self._leaves, strict=True)
+        ]
+
+    def labels(self, owner: Indices | None = None) -> Any:
+        """A Dask array of each cell's cluster, looked up in ``owner`` if it is given."""
+        nested = np.empty(len(self.tiles), object)
+        for index, (block, _) in enumerate(self._label_blocks(owner)):
+            shape = tuple(side.stop - side.start for side in self.tiles[index].core)
+            nested[index] = da.from_delayed(block, shape, self._leaves[0].dtype)
+        return da.block(nested.reshape([len(lengths) for lengths in self.chunks]).tolist())
+
+    def accumulate(
+        self,
+        add: Adder,
+        owner: Indices | None,
+        source: tuple[Any, CellReader],
+        known: tuple[Array, ...],
+        totals: tuple[Array, ...],
+        combine: np.ufunc = np.add,
+    ) -> None:
+        """Apply ``add`` to all tiles. ``totals`` start at 0, and partial ones ``combine``."""
+        array, reader = source
+        labels, blocks = zip(*self._label_blocks(owner), strict=True)
+        others = blocks if array is self.array else self._blocks(array)
+        shared = _constant((add, reader, known, [total[:0].copy() for total in totals]))
+        tasks = [
+            _task(_partial_totals, shared, own, block, tile.start)
+            for tile, own, block in zip(self.tiles, labels, others, strict=True)
+        ]
+        for clusters, parts in dask.compute(*tasks):
+            for total, part in zip(totals, parts, strict=True):
+                total[clusters] = combine(total[clusters], part)
+
+    def collect(
+        self, function: Callable[[Indices, Indices], Any], owner: Indices | None
+    ) -> list[Any]:
+        """``function(labels, start)`` for each tile."""
+        blocks = zip(self._label_blocks(owner), self.tiles, strict=True)
+        return list(dask.compute(*(_task(function, own, tile.start) for (own, _), tile in blocks)))
+
+
+def _cut(block: Array, box: Box) -> Array:
+    return block[box].copy()
+
+
+def _survey(surveyor: Surveyor, tile: Tile, blocks: list[Array]) -> tuple[Graph, Rim]:
+    return surveyor.survey(tile, surveyor.assemble(tile, blocks))[1:]
+
+
+def _labels(shared: Any, tile: Tile, blocks: list[Array], leaves: Indices) -> Indices:
+    surveyor, births, owner = shared
+    levels = surveyor.assemble(tile, blocks)
+    basins, _, _ = surveyor.survey(tile, levels)
+    return renamed(births.labels(basins, levels[tile.pieces[0].target], leaves), owner)
+
+
+def _partial_totals(shared: Any, labels: Indices, block: Array, start: Indices) -> tuple[Any, Any]:
+    """The clusters that have cells in one tile, and their totals over it."""
+    add, reader, known, templates = shared
+    present = np.zeros(labels.max() + 2, bool)
+    present[labels] = True
+    clusters = np.flatnonzero(present[:-1])
+    rows = np.full(len(present), -1, labels.dtype)
+    rows[clusters] = np.arange(len(clusters))
+    parts = [np.zeros((len(clusters), *like.shape[1:]), like.dtype) for like in templates]
+    add(rows[labels], reader.values(block, start), start, *(k[clusters] for k in known), *parts)
+    return clusters, parts

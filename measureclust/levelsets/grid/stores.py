@@ -1,0 +1,128 @@
+"""The cells of an array in memory, tile by tile. `chunked` does the same for Dask."""
+
+from collections.abc import Callable, Iterator
+from typing import Any
+
+import numpy as np
+
+from ..._core.arrays import Array, Floats, Indices, frozen
+from ..._core.errors import InvalidInput
+from ..._core.kernels import kernel
+from ..._core.progress import progress
+from ..._core.threads import parallel_map
+from ...measures.grid import CellReader
+from .labelling import BirthIndex
+from .survey import Graph, Rim, Surveyor, index_type, seams
+from .tiles import Tile, chunks_of, tiles_of
+
+#: ``add(rows, values, start, *known, *totals)`` adds a tile's cells to their clusters' rows.
+Adder = Callable[..., None]
+
+_TILE_CELLS = 2**17
+
+
+class Cells:
+    """An array in memory with, after `label`, the cluster of each cell."""
+
+    def __init__(self, array: Array, surveyor: Surveyor, periodic: tuple[int, ...]) -> None:
+        self.array, self.surveyor = array, surveyor
+        chunks = chunks_of(tuple((n,) for n in array.shape), _TILE_CELLS, surveyor.halo)
+        self.tiles = tiles_of(chunks, surveyor.halo, periodic)
+
+    def _each(self, function: Callable[[int], Any], description: str) -> list[Any]:
+        def step(index: int) -> Any:
+            result = function(index)
+            bar.update()
+            return result
+
+        with progress(len(self.tiles), description, "tiles") as bar:
+            return parallel_map(step, range(len(self.tiles)))
+
+    def survey(self) -> tuple[list[Graph], list[Any]]:
+        """Each tile's graph and seams."""
+        self._labels: Indices = np.empty(self.array.shape, index_type(self.array.size))
+
+        def survey_tile(index: int) -> tuple[Graph, Rim]:
+            tile = self.tiles[index]
+            cores = [self.tiles[piece.owner].core for piece in tile.pieces]
+            blocks = [self.array[c][p.source] for c, p in zip(cores, tile.pieces, strict=True)]
+            levels = self.surveyor.assemble(tile, blocks)
+            self._labels[tile.core], graph, rim = self.surveyor.survey(tile, levels)
+            return graph, rim
+
+        graphs, rims = zip(*self._each(survey_tile, "finding peaks"), strict=True)
+        return list(graphs), [
+            seams(tile, rim, [rims[piece.owner] for piece in tile.pieces[1:]])
+            for tile, rim in zip(self.tiles, rims, strict=True)
+        ]
+
+    def label(self, births: BirthIndex, leaves: list[Indices]) -> None:
+        """Turn basins into clusters. ``leaves`` has, for each tile, the leaf of each basin."""
+
+        def label_tile(index: int) -> int:
+            tile = self.tiles[index]
+            block = self.array[tile.core]
+            levels = self.surveyor.levels(block, tile.start)
+            self._labels[tile.core] = births.labels(self._labels[tile.core], levels, leaves[index])
+            return _fingerprint(levels.ravel().view(np.uint64))
+
+        self._fingerprints = self._each(label_tile, "labelling cells")
+
+    def require_unchanged(self) -> None:
+        """Refuse to read an array whose cells are no longer those that were clustered."""
+
+        def fingerprint(tile: Tile) -> int:
+            levels = self.surveyor.levels(self.array[tile.core], tile.start)
+            return _fingerprint(levels.ravel().view(np.uint64))
+
+        if parallel_map(fingerprint, self.tiles) != self._fingerprints:
+            raise InvalidInput(
+                "the array has changed since it was clustered; cluster it again, or give Grid a copy"
+            )
+
+    def labels(self, owner: Indices | None = None) -> Any:
+        """Each cell's cluster, looked up in ``owner`` if it is given."""
+        return frozen(renamed(self._labels, owner))
+
+    def _blocks(self, owner: Indices | None, array: Any, reader: CellReader) -> Iterator[Any]:
+        with progress(len(self.tiles), "measuring clusters", "tiles") as bar:
+            for tile in self.tiles:
+                labels = np.ascontiguousarray(self._labels[tile.core])
+                if labels.max() >= 0:
+                    values = reader.values(np.asanyarray(array[tile.core]), tile.start)
+                    yield renamed(labels, owner), values, tile.start
+                bar.update()
+
+    def accumulate(
+        self,
+        add: Adder,
+        owner: Indices | None,
+        source: tuple[Any, CellReader],
+        known: tuple[Array, ...],
+        totals: tuple[Array, ...],
+        combine: np.ufunc = np.add,
+    ) -> None:
+        """Apply ``add`` to all tiles. ``totals`` start at 0, and partial ones ``combine``."""
+        for labels, values, start in self._blocks(owner, *source):
+            add(labels, values, start, *known, *totals)
+
+    def collect(
+        self, function: Callable[[Indices, Indices], Any], owner: Indices | None
+    ) -> list[Any]:
+        """``function(labels, start)`` for each tile."""
+        return parallel_map(
+            lambda tile: function(renamed(self._labels[tile.core], owner), tile.start), self.tiles
+        )
+
+
+def renamed(labels: Indices, owner: Indices | None) -> Indices:
+    """Labels after pruning."""
+    return labels if owner is None else owner[labels]
+
+
+@kernel
+def _fingerprint(words: Floats) -> int:
+    total = np.uint64(0)
+    for i in range(len(words)):
+        total += (words[i] ^ (words[i] >> np.uint64(32))) * np.uint64(2 * i + 1)
+    return total  # type: ignore[return-value]

@@ -1,0 +1,131 @@
+"""From the tiles of an array to one graph of peaks and passes."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from ..._core.arrays import Array, Floats, Indices
+from ...measures.grid import CellReader
+from .basins import Adjacency, basins_and_passes
+from .passes import Passes, spanning
+from .tiles import Tile
+
+
+class Graph(NamedTuple):
+    """Peaks, by their cells' flat indices in the whole array, and the passes between them."""
+
+    peak_cells: Indices
+    peak_levels: Floats
+    passes: Passes
+
+
+class Rim(NamedTuple):
+    """What is needed of a tile to stitch it to others."""
+
+    peaks: int
+    #: For each axis, the basins of the first layers of the core, which lie in others' halos.
+    leading: list[Indices]
+    #: For each piece of the halo, its basins and levels.
+    halo: list[tuple[Indices, Floats]]
+
+
+@dataclass(frozen=True)
+class Surveyor:
+    """The work on one tile. It holds none of the array, so it is cheap to send to a worker."""
+
+    shape: tuple[int, ...]
+    reader: CellReader
+    adjacency: Adjacency
+    halo: Sequence[int]
+    #: The sorted values of the cells, if floats cannot tell them apart. Levels are then ranks.
+    distinct: Array | None
+
+    def levels(self, block: Array, start: Indices) -> Floats:
+        """Floats in the order of the cells' values, and -inf outside."""
+        levels = self.reader.values(block, start)
+        if self.distinct is not None:
+            inside = levels > -np.inf
+            levels[inside] = np.searchsorted(self.distinct, np.ma.getdata(block)[inside])
+        return levels
+
+    def assemble(self, tile: Tile, blocks: Sequence[Array]) -> Floats:
+        """The levels of a tile, from the block of each of its pieces."""
+        if len(blocks) == 1:
+            return self.levels(blocks[0], tile.start)
+        levels = np.empty(tile.shape)
+        for piece, block in zip(tile.pieces, blocks, strict=True):
+            start = (tile.start + [side.start for side in piece.target]) % self.shape
+            levels[piece.target] = self.levels(block, start)
+        return levels
+
+    def survey(self, tile: Tile, levels: Floats) -> tuple[Indices, Graph, Rim]:
+        """The basins of the tile's core, the tile's graph and its rim."""
+        basins, cells, passes = basins_and_passes(levels, self.adjacency)
+        # Each cell's flat index in the whole array is a sum of one term for each axis.
+        flat: Array = np.zeros((), index_type(np.prod(self.shape)))
+        for side, extent, n in zip(tile.core, tile.shape, self.shape, strict=True):
+            terms = np.arange(side.start, side.start + extent, dtype=flat.dtype) % n
+            flat = flat[..., None] * n + terms
+        core = basins[tile.pieces[0].target]
+        rim = Rim(
+            len(cells),
+            [core[(slice(None),) * axis + (slice(n),)].copy() for axis, n in enumerate(self.halo)],
+            [(basins[p.target].flatten(), levels[p.target].flatten()) for p in tile.pieces[1:]],
+        )
+        return core, Graph(flat.take(cells), levels.take(cells), passes), rim
+
+
+def index_type(count: int) -> type[np.int32 | np.int64]:
+    """The narrower type that can number ``count`` things, with room for as many again."""
+    return np.int32 if count < 2**30 else np.int64
+
+
+def seams(tile: Tile, rim: Rim, owners: Sequence[Rim]) -> list[Passes]:
+    """For each piece of the halo, the passes from the tile's peaks to those of the piece's owner.
+
+    A cell that lies in both tiles joins its two basins at its own level.
+    """
+    found = []
+    for piece, (basins, levels), owner in zip(tile.pieces[1:], rim.halo, owners, strict=True):
+        inside = basins >= 0
+        theirs = owner.leading[piece.axis][piece.source].ravel()[inside] + np.int32(rim.peaks)
+        kept = spanning(rim.peaks + owner.peaks, Passes(basins[inside], theirs, levels[inside]))
+        found.append(kept._replace(second=kept.second - np.int32(rim.peaks)))
+    return found
+
+
+def stitch(
+    tiles: list[Tile], graphs: list[Graph], tile_seams: list[list[Passes]]
+) -> tuple[Graph, list[Indices]]:
+    """The graph of the whole array, and the numbers that each tile's peaks have in it.
+
+    Peaks are numbered in the order of their cells, so the forest does not depend on the tiling.
+    ``graphs`` is emptied on the way, to save memory.
+    """
+    cells = np.concatenate([graph.peak_cells for graph in graphs])
+    order = np.argsort(cells, kind="stable")
+    numbers = np.empty(len(cells), index_type(len(cells)))
+    numbers[order] = np.arange(len(cells), dtype=numbers.dtype)
+    cells = cells[order]
+    del order
+    by_tile = np.split(
+        numbers, np.cumsum([len(graph.peak_cells) for graph in graphs[:-1]], dtype=int)
+    )
+    count = sum(len(graph.passes.levels) for graph in graphs)
+    count += sum(len(seam.levels) for found in tile_seams for seam in found)
+    whole = Passes(np.empty(count, numbers.dtype), np.empty(count, numbers.dtype), np.empty(count))
+    peak_levels = np.empty(len(cells))
+    for index in reversed(range(len(tiles))):
+        graph, own = graphs.pop(), by_tile[index]
+        peak_levels[own] = graph.peak_levels
+        for piece, part in zip(
+            tiles[index].pieces, [graph.passes, *tile_seams[index]], strict=True
+        ):
+            place = slice(count - len(part.levels), count)
+            whole.first[place] = own.take(part.first)
+            whole.second[place] = by_tile[piece.owner].take(part.second)
+            whole.levels[place] = part.levels
+            count = place.start
+    return Graph(cells, peak_levels, whole), by_tile

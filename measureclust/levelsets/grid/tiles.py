@@ -1,0 +1,101 @@
+"""Cutting an array into tiles that overlap, so that any two joined cells meet in one of them.
+
+A tile is its own cells, its core, and a halo on the far side of each axis. A halo wraps round a
+periodic axis, so the kernels know neither of tiles nor of periods.
+"""
+
+import itertools
+import math
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from ..._core.arrays import Indices
+
+Box = tuple[slice, ...]
+Chunks = tuple[tuple[int, ...], ...]
+
+_SHORTEST_SIDE = 16
+_SIDE_PER_HALO = 6
+
+
+class Piece(NamedTuple):
+    """A part of a tile that lies in the core of one tile, its owner."""
+
+    owner: int
+    #: The place within the owner's core, and within this tile.
+    source: Box
+    target: Box
+    #: An axis along which the piece lies in the halo, or -1 for the tile's own core.
+    axis: int
+
+
+class Tile(NamedTuple):
+    """A core, as a part of the array, and the pieces of the tile, of which the core is the first."""
+
+    core: Box
+    shape: tuple[int, ...]
+    pieces: list[Piece]
+
+    @property
+    def start(self) -> Indices:
+        """The index of the tile's first cell."""
+        return np.array([side.start for side in self.core])
+
+
+def chunks_of(given: Chunks, most_cells: int, halo: Sequence[int]) -> Chunks:
+    """Cut chunks evenly until they have about ``most_cells``, but not so far that halos dominate."""
+    sides = [max(lengths) for lengths in given]
+    shortest = [max(_SHORTEST_SIDE, _SIDE_PER_HALO * depth) for depth in halo]
+    while math.prod(sides) > most_cells:
+        axes = [axis for axis, side in enumerate(sides) if side >= 2 * shortest[axis]]
+        if not axes:
+            break
+        longest = max(axes, key=lambda axis: sides[axis] / shortest[axis])
+        sides[longest] = -(-sides[longest] // 2)
+    return tuple(
+        tuple(part for length in lengths for part in _even_parts(length, -(-length // side)))
+        for lengths, side in zip(given, sides, strict=True)
+    )
+
+
+def _even_parts(length: int, count: int) -> list[int]:
+    return [(length + i) // count for i in range(count)]
+
+
+def tiles_of(chunks: Chunks, halo: Sequence[int], periodic: Sequence[int]) -> list[Tile]:
+    """The tiles, in C order, whose cores are ``chunks``."""
+    axes = [
+        _along_axis(lengths, halo[axis], axis in periodic) for axis, lengths in enumerate(chunks)
+    ]
+    strides = [math.prod(map(len, chunks[axis + 1 :])) for axis in range(len(chunks))]
+    tiles = []
+    for sides in itertools.product(*axes):
+        pieces = []
+        for parts in itertools.product(*(parts for _, parts in sides)):
+            owners, sources, targets = zip(*parts, strict=True)
+            owner = sum(index * stride for index, stride in zip(owners, strides, strict=True))
+            axis = next((axis for axis, target in enumerate(targets) if target.start), -1)
+            pieces.append(Piece(owner, sources, targets, axis))
+        shape = tuple(target.stop for target in pieces[-1].target)
+        tiles.append(Tile(tuple(core for core, _ in sides), shape, pieces))
+    return tiles
+
+
+def _along_axis(
+    lengths: tuple[int, ...], depth: int, periodic: bool
+) -> list[tuple[slice, list[tuple[int, slice, slice]]]]:
+    """For each chunk of one axis, its place and the (owner, source, target) of its parts."""
+    total, start, sides = sum(lengths), 0, []
+    for index, length in enumerate(lengths):
+        # Cells half a period apart, or nearer, meet when going forward from one of them.
+        extent = length + min(depth, total // 2 if periodic else total - start - length)
+        parts, filled, owner = [], 0, index
+        while filled < extent:
+            taken = min(lengths[owner], extent - filled)
+            parts.append((owner, slice(0, taken), slice(filled, filled + taken)))
+            filled, owner = filled + taken, (owner + 1) % len(lengths)
+        sides.append((slice(start, start + length), parts))
+        start += length
+    return sides

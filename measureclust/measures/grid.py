@@ -1,0 +1,256 @@
+"""A density that is constant on the cells of an array."""
+
+from __future__ import annotations
+
+import copy
+import math
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from .._core.arrays import Array, Floats, Indices, frozen
+from .._core.errors import InvalidInput
+from .._core.validation import as_real, place, real_array
+from ..sets.lattice import Lattice
+from .base import Measure
+
+_LARGEST_COPY = 2**22
+
+
+@dataclass(frozen=True)
+class CellReader:
+    """Reads blocks of an array as floats. It holds none of the array."""
+
+    floor: float | None
+
+    def values(self, block: Array, start: Any = 0) -> Floats:
+        """The values, and -inf outside. ``start`` is the index of the block's first cell."""
+        data, floor = np.ma.getdata(block), self.floor or 0
+        with np.errstate(over="ignore"):
+            values = data.astype(np.float64, order="C")
+        if np.ma.is_masked(block):
+            values[np.ma.getmaskarray(block)] = np.nan
+        if np.fmax.reduce(values, axis=None) == np.inf:
+            raise _bad_cell(values, values == np.inf, start, "must be finite; mask such cells")
+        if self.floor is None and np.fmin.reduce(values, axis=None) < 0:
+            advice = "must not be negative without a floor; pass floor=0 to leave such cells out"
+            raise _bad_cell(values, values < 0, start, advice)
+        if may_outgrow_floats(data.dtype) and math.isfinite(floor):
+            inside = data > (floor if data.dtype.kind == "f" else math.floor(floor))
+            inside &= values == values
+        else:
+            inside = values > floor
+        np.putmask(values, ~inside, -np.inf)
+        return values
+
+    def weights(self, block: Array, start: Any = 0) -> Floats:
+        """The values, and 0 outside."""
+        return np.nan_to_num(self.values(block, start), copy=False, neginf=0.0)
+
+
+def may_outgrow_floats(dtype: np.dtype[Any]) -> bool:
+    """Whether different values of this type can round to one float64."""
+    return dtype.itemsize > (8 if dtype.kind == "f" else 4)
+
+
+def _bad_cell(values: Floats, bad: Array, start: Any, rule: str) -> InvalidInput:
+    index = np.argwhere(bad)[0]
+    where = f"index {index[0] + np.sum(start)}" if bad.ndim == 1 else place(index + start)
+    return InvalidInput(f"array is {values[tuple(index)]} at {where}, but {rule}")
+
+
+def is_lazy(array: Any) -> bool:
+    """Whether this is a Dask array."""
+    return hasattr(array, "map_blocks")
+
+
+def as_cells(values: Any, name: str) -> Any:
+    """A real NumPy, masked or Dask array with at least one cell. It may share memory."""
+    if hasattr(values, "dims") and hasattr(values, "data"):
+        values = values.data
+    if is_lazy(values):
+        if values.dtype.kind not in "biuf" or math.isnan(values.size):
+            raise InvalidInput(f"{name} must hold real numbers in chunks of known size: {values!r}")
+        array = values
+    elif hasattr(values, "mask") and not callable(values.mask) and values.mask is not None:
+        array = np.ma.MaskedArray(real_array(values.data, name), np.asarray(values.mask))
+    else:
+        array = real_array(values, name)
+    if array.ndim == 0 or array.size == 0:
+        raise InvalidInput(f"{name} must have an axis and a cell, but has shape {array.shape}")
+    return array
+
+
+def cells_at(array: Any, index: Indices) -> Array:
+    """The entries of a NumPy or Dask array at ``(n, d)`` indices."""
+    if not is_lazy(array):
+        return array[tuple(index.T)]
+    found = np.ma.zeros(len(index), array.dtype)
+    edges = [np.cumsum((0, *lengths)) for lengths in array.chunks]
+    chunk = np.transpose(
+        [e.searchsorted(i, "right") - 1 for e, i in zip(edges, index.T, strict=True)]
+    )
+    flat = np.ravel_multi_index(tuple(chunk.T), array.numblocks)
+    order, blocks = np.argsort(flat), array.to_delayed()
+    picks = []
+    for rows in np.split(order, np.flatnonzero(np.diff(flat[order])) + 1) if len(flat) else ():
+        where = tuple(chunk[rows[0]])
+        picks.append(blocks[where][tuple((index[rows] - _corner(edges, where)).T)])
+    if picks:
+        found[order] = np.ma.concatenate(_computed(picks))
+    return found
+
+
+def _corner(edges: list[Indices], where: tuple[int, ...]) -> Indices:
+    return np.array([edge[i] for edge, i in zip(edges, where, strict=True)])
+
+
+def _computed(tasks: list[Any]) -> list[Any]:
+    import dask
+
+    return list(dask.compute(*tasks))
+
+
+class Grid(Measure):
+    """A density that is constant on the closed cells of an array.
+
+    Parameters
+    ----------
+    array
+        An array of any dimension and real dtype; it may be masked, or a Dask array. One of more
+        than 4 MiB is shared rather than copied, and must not change while its forest is in use.
+    floor
+        Cells that are NaN, masked or at most ``floor`` are outside. None means 0, and a negative
+        cell is then an error.
+    spacing, origin
+        One number, or one for each axis. Cell ``i`` reaches from ``origin + i * spacing`` to
+        ``origin + (i + 1) * spacing``.
+    periodic
+        The axes whose last cell touches their first.
+
+    Examples
+    --------
+    >>> Grid([[1, 2], [0, 3]], spacing=0.5).mass
+    1.5
+    """
+
+    kind = "grid"
+
+    def __init__(
+        self,
+        array: Any,
+        *,
+        floor: Any = None,
+        spacing: Any = 1,
+        origin: Any = 0,
+        periodic: Any = (),
+    ) -> None:
+        array = as_cells(array, "array")
+        if floor is not None:
+            rounded = as_real(floor, "floor")
+            floor = int(floor) if isinstance(floor, int | np.integer) else rounded
+        self.reader = CellReader(floor)
+        self.lattice = Lattice.of(array.shape, spacing, origin, periodic)
+        #: The factor of ``w * Grid``. It stays apart from the cells, so rounding makes no ties.
+        self.weight = 1.0
+        if not is_lazy(array):
+            array = frozen(array.copy() if array.nbytes <= _LARGEST_COPY else array)
+            data = np.ma.getdata(array)
+            if np.fmax.reduce(data, axis=None) == np.inf or (
+                floor is None and np.fmin.reduce(data, axis=None) < 0
+            ):
+                self.reader.values(array)  # Names the cell, unless it is masked.
+        self.array = array
+
+    @property
+    def dimension(self) -> int:
+        return len(self.lattice.shape)
+
+    @property
+    def floor(self) -> float:
+        """The level at or below which cells are outside."""
+        return self.weight * (self.reader.floor or 0)
+
+    @property
+    def mass(self) -> float:
+        totals = self._each_block(_total, [()] * self._block_count)
+        return math.fsum(totals) * self.lattice.cell_volume * self.weight
+
+    @property
+    def _block_count(self) -> int:
+        return self.array.npartitions if is_lazy(self.array) else 1
+
+    def _each_block(self, function: Any, arguments: list[tuple[Any, ...]]) -> list[Any]:
+        """``function(reader, block, start, *own arguments)`` for each chunk."""
+        if not is_lazy(self.array):
+            return [function(self.reader, self.array, 0, *arguments[0])]
+        import dask
+
+        edges = [np.cumsum((0, *lengths)) for lengths in self.array.chunks]
+        blocks = zip(np.ndenumerate(self.array.to_delayed()), arguments, strict=True)
+        task = dask.delayed(function)
+        return _computed([task(self.reader, b, _corner(edges, i), *own) for (i, b), own in blocks])
+
+    def _sample(self, n: int, rng: np.random.Generator) -> Floats:
+        totals = np.array(self._each_block(_total, [(True,)] * self._block_count))
+        if not totals.any():
+            raise InvalidInput("this Grid has no positive cell above its floor to sample from")
+        counts = rng.multinomial(n, totals / totals.sum())
+        cells = np.concatenate(self._each_block(_draw, [(rng.random(count),) for count in counts]))
+        return self.lattice.position(rng.permutation(cells) + rng.random(cells.shape))
+
+    def _density(self, points: Floats) -> Floats:
+        rows, cells = self.lattice.touching(points)
+        highest = np.full(len(points), -np.inf)
+        if len(rows):
+            np.maximum.at(highest, rows, self.reader.values(cells_at(self.array, cells)))
+        return np.where(highest > -np.inf, highest * self.weight, 0.0)
+
+    def _scaled(self, weight: Any) -> Grid:
+        scaled = copy.copy(self)
+        scaled.weight = self.weight * float(weight)
+        return scaled
+
+    def _plus(self, other: Measure) -> Measure:
+        if not isinstance(other, Grid) or other.lattice != self.lattice:
+            return super()._plus(other)
+        total = copy.copy(self)
+        total.array, total.weight = self._densities() + other._densities(), 1.0
+        floor = min(self.floor, 0) + min(other.floor, 0)
+        total.reader = replace(self.reader, floor=floor)
+        total.array[self._densities(outside=True) & other._densities(outside=True)] = np.nan
+        return total
+
+    def _densities(self, *, outside: bool = False) -> Any:
+        """Each cell's density, or whether it is outside."""
+        read = self.reader.values if outside else self.reader.weights
+        cells = (
+            self.array.map_blocks(read, meta=np.empty(0))
+            if is_lazy(self.array)
+            else read(self.array)
+        )
+        return cells == -np.inf if outside else cells * self.weight
+
+    def __repr__(self) -> str:
+        return f"Grid({' × '.join(map(str, self.lattice.shape))} cells above {self.floor:g})"
+
+
+def _total(reader: CellReader, block: Array, start: Any, for_sampling: bool = False) -> float:
+    if not block.size:
+        return 0.0
+    weights = reader.weights(block, start)
+    if for_sampling and weights.min() < 0:
+        raise _bad_cell(
+            weights, weights < 0, start, "must not be negative above the floor to sample"
+        )
+    return float(weights.sum())
+
+
+def _draw(reader: CellReader, block: Array, start: Any, uniform: Floats) -> Indices:
+    """The indices of the cells at the given quantiles of the block's mass."""
+    if not len(uniform):
+        return np.empty((0, block.ndim), np.int64)
+    running = np.cumsum(reader.weights(block, start))
+    flat = np.searchsorted(running / running[-1], uniform, side="right")
+    return np.transpose(np.unravel_index(flat, block.shape)) + start
