@@ -43,7 +43,7 @@ def awkward(n: int) -> dict[str, tuple[np.ndarray, np.ndarray | None]]:
 
 
 def contenders(X: np.ndarray) -> list[Peer]:
-    """fastcluster's routines, less one that does not fit or clearly loses on a fifth of the rows."""
+    """fastcluster's routines, less one that does not fit or clearly loses a trial."""
     if len(X) > _MOST_ROWS_FOR_MATRIX:
         return [fastcluster.linkage_vector]
     seconds = {}

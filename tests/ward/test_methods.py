@@ -22,6 +22,7 @@ UNTIED = {
     **{f"blobs in {d}": blobs(1500, d) for d in (1, 2, 3, 4, 9, 70)},
     "blobs in 401": blobs(700, 401),
     "an outlier in 200": np.vstack([blobs(400, 200), np.full(200, -1e120)]),
+    "five rows in 30,000": blobs(5, 30_000),
     "hubs": rng.normal(size=(600, 100)) * rng.lognormal(size=(600, 1)),
     "heavy tails": rng.standard_cauchy((1200, 6)),
     "a plane in 30 columns": rng.random((1500, 2)) @ rng.normal(size=(2, 30)),

@@ -65,7 +65,7 @@ def dimension_of(table: Floats) -> int:
 
 @kernel(_nrt=False, forceinline=True)
 def own_lightness(row: Floats, d: int) -> float:
-    """The lightness with which a cluster searches. One that is nobody's neighbour may search too."""
+    """The lightness with which a cluster searches, even one that is nobody's neighbour."""
     return row[d] if row[d] > 0 else 0.0
 
 

@@ -14,7 +14,7 @@ TILE_COLUMNS = 16
 
 @intrinsic
 def accumulate(typing: Any, total: Any, term: Any) -> Any:
-    """``total + term``, in a sum that may be regrouped. ``fastmath`` would regroup the terms too."""
+    """``total + term``, in a sum that may be regrouped. Unlike ``fastmath``, it spares the term."""
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         return builder.fadd(*arguments, flags=["reassoc"])

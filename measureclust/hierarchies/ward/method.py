@@ -76,7 +76,7 @@ def ward(X: Any, weights: Any = None) -> Hierarchy:
 
 
 class _Problem(NamedTuple):
-    """The varying columns, and the powers of two that keep all arithmetic within a float's range."""
+    """The varying columns, and the powers of two that keep the arithmetic within range."""
 
     points: Floats
     residues: Floats | None

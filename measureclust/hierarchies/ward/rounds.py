@@ -72,7 +72,7 @@ class Agglomeration:
                 follow_by_scanning(chain, self.clusters, merges, live, columns, np.empty(len(live)))
                 report()
                 return
-            goal = len(merges.pairs) - len(live) // 2
+            goal = merges.done[0] + len(live) // 2
             tree = self._rebuild(live, self._search)
             unfinished = self._merge_in_rounds(tree, merges, goal, report)
             if unfinished and merges.done[0] < goal:

@@ -41,7 +41,7 @@ class TileSearch:
 
     @staticmethod
     def arrange(clusters: Clusters, slots: Indices, d: int) -> tuple[Indices, Indices]:
-        """The order of some slots and the starts of the leaves, in a tree that suits this search."""
+        """The order of some slots and the starts of the leaves, in a tree for this search."""
         if d < _FEWEST_GROUPED_DIMENSIONS or len(slots) > _MOST_GROUPED_SLOTS:
             return partition(clusters.table, slots, d, _LEAF_SIZE, TILE_COLUMNS)
         # Splitting goes on inside the leaves, so that a whole panel can be dismissed early.

@@ -26,7 +26,7 @@ class TreeSearch:
 
     @staticmethod
     def arrange(clusters: Clusters, slots: Indices, d: int) -> tuple[Indices, Indices]:
-        """The order of some slots and the starts of the leaves, in a tree that suits this search."""
+        """The order of some slots and the starts of the leaves, in a tree for this search."""
         return partition(clusters.table, slots, d, _LEAF_SIZE)
 
     def find(self, slots: Indices) -> None:
