@@ -33,8 +33,15 @@ from .evaluation.comparison import Comparison as Comparison
 from .evaluation.comparison import compare as compare
 from .hierarchies.certificate import Certificate as Certificate
 from .hierarchies.certificate import certify as certify
+from .hierarchies.farthest.method import farthest_first as farthest_first
+from .hierarchies.nested.method import nested_hierarchy as nested_hierarchy
+from .hierarchies.nested.steps import nest as nest
 from .hierarchies.optimal import Clustering as Clustering
 from .hierarchies.optimal import optimal_clustering as optimal_clustering
+from .hierarchies.price.best import Price as Price
+from .hierarchies.price.best import price_of_hierarchy as price_of_hierarchy
+from .hierarchies.price.judgement import Judgement as Judgement
+from .hierarchies.price.judgement import judge as judge
 from .hierarchies.ratios import ward_ratios as ward_ratios
 from .hierarchies.ward.method import ward as ward
 from .levelsets.approximate import approximate as approximate

@@ -1,3 +1,9 @@
+from .hierarchies import drad28 as drad28
+from .hierarchies import k4_minus_edge as k4_minus_edge
+from .hierarchies import line4_golden as line4_golden
+from .hierarchies import line4_three_halves as line4_three_halves
+from .hierarchies import metric6_drad_golden as metric6_drad_golden
+from .hierarchies import price_lower_bound as price_lower_bound
 from .line import camel as camel
 from .line import factory as factory
 from .line import m_shape as m_shape
