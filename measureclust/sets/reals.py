@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import operator
 from collections.abc import Callable, Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -14,6 +15,7 @@ from . import exact as numbers
 from .numbers import to_float
 
 _ULP = 2.0**-52
+_BATCH = 2**13
 _TINY = 1e-290
 _ADD, _MULTIPLY, _DIVIDE = range(3)
 _OPERATIONS = operator.add, operator.mul, operator.truediv
@@ -189,6 +191,21 @@ def concatenate(pieces: Sequence[Reals]) -> Reals:
 
     value = np.concatenate([piece.value for piece in pieces])
     return Reals(value, np.concatenate([piece.error for piece in pieces]), source)
+
+
+def batched(formula: Callable[..., Sequence[Reals]], *columns: Array) -> list[Reals]:
+    """The results of ``formula(*columns)``, which works row by row, without its intermediates.
+
+    Small batches stay in the cache. Rows that are needed exactly go through the formula again.
+    """
+    starts = range(0, len(columns[0]) or 1, _BATCH)
+    batches = (formula(*(column[i : i + _BATCH] for column in columns)) for i in starts)
+    floats = np.concatenate([[(x.value, x.error) for x in batch] for batch in batches], axis=2)
+
+    def source(which: int, index: Indices) -> Array:
+        return formula(*(column[index] for column in columns))[which].exact()
+
+    return [Reals(value, error, partial(source, i)) for i, (value, error) in enumerate(floats)]
 
 
 def where(condition: Array, chosen: Reals, otherwise: Reals) -> Reals:

@@ -8,7 +8,7 @@ from scipy.sparse.csgraph import breadth_first_order
 
 from ..._core.arrays import Floats, Indices
 from ..._core.kernels import kernel
-from ..reals import Reals, concatenate, distinct, representatives
+from ..reals import Reals, batched, concatenate, distinct, representatives
 from ..search import BoxTree
 from .base import labelled, spread
 from .crossings import crossings, spanning
@@ -101,8 +101,13 @@ class Arrangement:
 
     def slopes(self, halves: Indices) -> Reals:
         """A number that grows with the angle of `tangents`, from -1 (down) to 1 (up)."""
-        tangent = self.tangents(halves)
-        return tangent.y / (tangent.x + abs(tangent.y))
+        tangents = self.tangents(halves)
+
+        def slope(rows: Indices) -> list[Reals]:
+            tangent = tangents[rows]
+            return [tangent.y / (tangent.x + abs(tangent.y))]
+
+        return batched(slope, np.arange(len(halves)))[0]
 
     def _order_around_vertices(self) -> None:
         """Sort by direction, forward half-edges first. Tangent ones are sorted by curvature."""

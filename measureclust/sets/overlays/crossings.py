@@ -1,5 +1,6 @@
 """Where segments and circles meet."""
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
@@ -8,7 +9,7 @@ from ..._core.arrays import Floats, Indices, Mask
 from ..._core.errors import InvalidInput
 from ..._core.kernels import kernel
 from ..numbers import SLACK
-from ..reals import Reals, where
+from ..reals import Reals, batched, where
 from ..search import BoxTree, widened
 from .outline import Vectors
 
@@ -23,6 +24,14 @@ class Crossings(NamedTuple):
     points: Vectors
     first: Indices
     second: Indices
+
+
+class _Chord(NamedTuple):
+    """Two curves meet at ``middle ± way·√square``, unless the square is negative."""
+
+    middle: Vectors
+    way: Vectors
+    square: Reals
 
 
 def spanning(a: Floats, b: Floats) -> Floats:
@@ -54,18 +63,22 @@ def crossings(
     first, second = first[kept], second[kept]
     straight, curved = second < n, first >= n
     mixed = ~straight & ~curved
-    _require_few(len(first) - np.count_nonzero(straight))
+    _require_few(int(np.count_nonzero(~straight)))
     found = _of_segments(points, start, end, first[straight], second[straight])
+
+    def with_segment(i: Indices, j: Indices) -> _Chord:
+        return _chord_on_line(points[start[i]], points[end[i]], centers[j - n], radii[j - n])
+
+    def with_circle(i: Indices, j: Indices) -> _Chord:
+        return _common_chord(centers[i - n], radii[i - n], centers[j - n], radii[j - n])
+
     if mixed.any():
-        i, j = first[mixed], second[mixed]
-        places, pair = _of_segment_and_circle(
-            points[start[i]], points[end[i]], centers[j - n], radii[j - n]
-        )
-        found.append(Crossings(places, i[pair], j[pair]))
+        places, i, j = _chord_ends(with_segment, first[mixed], second[mixed])
+        a, b = places - points[start[i]], points[end[i]] - places
+        within = a.dot(b).sign() >= 0
+        found.append(Crossings(places[within], i[within], j[within]))
     if curved.any():
-        i, j = first[curved], second[curved]
-        places, pair = _of_circles(centers[i - n], radii[i - n], centers[j - n], radii[j - n])
-        found.append(Crossings(places, i[pair], j[pair]))
+        found.append(_chord_ends(with_circle, first[curved], second[curved]))
     return found
 
 
@@ -119,11 +132,14 @@ def _of_segments(
         crossed, first, second = crossed[product <= 0], second[product <= 0], first[product <= 0]
     first, second = first[crossed], second[crossed]
     _require_few(len(first))
-    a, b, u, v = points[start[first]], points[start[second]], way[first], way[second]
-    places = a + u * ((b - a).cross(v) / u.cross(v))
-    # A coordinate that the second segment keeps constant is known without rounding.
-    x, y = where(v.x.sign() == 0, b.x, places.x), where(v.y.sign() == 0, b.y, places.y)
-    return [*found, Crossings(Vectors(x, y), first, second)]
+
+    def place(i: Indices, j: Indices) -> tuple[Reals, Reals]:
+        a, b, u, v = points[start[i]], points[start[j]], way[i], way[j]
+        places = a + u * ((b - a).cross(v) / u.cross(v))
+        # A coordinate that the second segment keeps constant is known without rounding.
+        return where(v.x.sign() == 0, b.x, places.x), where(v.y.sign() == 0, b.y, places.y)
+
+    return [*found, Crossings(Vectors(*batched(place, first, second)), first, second)]
 
 
 @kernel
@@ -147,30 +163,31 @@ def _clear_sides(
     return sides
 
 
-def _both_roots(discriminant: Reals) -> tuple[Indices, Reals]:
-    """Each real square root, after the index of its square."""
-    signs = discriminant.sign()
-    index = np.concatenate([np.flatnonzero(signs >= 0), np.flatnonzero(signs > 0)])
-    way = np.where(np.arange(len(index)) < (signs >= 0).sum(), signs[index], -1)
-    return index, discriminant[index].sqrt() * way
+def _chord_ends(chord: Callable[..., _Chord], first: Indices, second: Indices) -> Crossings:
+    """The ends of the real chords of some pairs: two, or one where the curves are tangent."""
+    signs = batched(lambda i, j: [chord(i, j).square], first, second)[0].sign()
+    pair = np.append(np.flatnonzero(signs >= 0), np.flatnonzero(signs > 0))
+    side = np.where(np.arange(len(pair)) < (signs >= 0).sum(), signs[pair], -1)
+
+    def place(i: Indices, j: Indices, side: Indices) -> tuple[Reals, Reals]:
+        middle, way, square = chord(i, j)
+        end = middle + way * (square.sqrt() * side)
+        return end.x, end.y
+
+    first, second = first[pair], second[pair]
+    return Crossings(Vectors(*batched(place, first, second, side)), first, second)
 
 
-def _of_segment_and_circle(
-    a: Vectors, b: Vectors, center: Vectors, radius: Reals
-) -> tuple[Vectors, Indices]:
+def _chord_on_line(a: Vectors, b: Vectors, center: Vectors, radius: Reals) -> _Chord:
     way, offset = b - a, center - a
-    length, along, across = way.dot(way), way.dot(offset), way.cross(offset)
-    pair, root = _both_roots(length * radius * radius - across * across)
-    share = (along[pair] + root) / length[pair]
-    within = (share.sign() >= 0) & ((share - 1).sign() <= 0)
-    return a[pair[within]] + way[pair[within]] * share[within], pair[within]
+    length, across = way.dot(way), way.cross(offset)
+    step = Vectors(way.x / length, way.y / length)
+    return _Chord(a + step * way.dot(offset), step, length * radius * radius - across * across)
 
 
-def _of_circles(a: Vectors, r: Reals, b: Vectors, s: Reals) -> tuple[Vectors, Indices]:
+def _common_chord(a: Vectors, r: Reals, b: Vectors, s: Reals) -> _Chord:
     way = b - a
-    square = way.dot(way)
-    along = (square + r * r - s * s) * 0.5
-    # Different circles with one centre have a negative discriminant.
-    pair, root = _both_roots(square * r * r - along * along)
-    way, square = way[pair], square[pair]
-    return a[pair] + way * (along[pair] / square) + way.turned() * (root / square), pair
+    length = way.dot(way)
+    along, step = (length + r * r - s * s) * 0.5, Vectors(way.x / length, way.y / length)
+    # Different circles with one centre have a negative square, so their step is never used.
+    return _Chord(a + step * along, step.turned(), length * r * r - along * along)

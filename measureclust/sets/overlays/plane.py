@@ -10,7 +10,7 @@ import numpy as np
 from ..._core.arrays import Array, Floats, Indices
 from ..base import Set
 from ..exact import to_sympy
-from ..reals import Reals, objects, representatives
+from ..reals import Reals, batched, objects, representatives
 from ..search import boxes_of
 from ..solids import CORNERS
 from .arrangement import Arrangement
@@ -101,13 +101,17 @@ class PlaneOverlay(Overlay):
 
 def _rounded_areas(plane: Arrangement, halves: Indices, group: Indices, count: int) -> Floats:
     """Green's formula: a triangle to one corner for each edge, and a cap for each arc."""
-    origin = plane.points[plane.tail[halves[representatives(group)[group]]]]
-    ends = [plane.points[plane.tail[half]] - origin for half in (halves, halves ^ 1)]
+    origin = plane.tail[halves[representatives(group)[group]]]
+
+    def offsets(origin: Indices, halves: Indices) -> list[Reals]:
+        ends = [plane.points[plane.tail[h]] - plane.points[origin] for h in (halves, halves ^ 1)]
+        return [column for end in ends for column in (end.x, end.y)]
+
+    columns = batched(offsets, origin, halves)
     # Far from the origin of the coordinates, their floats may have too few digits for the shape.
     size = np.zeros(count)
-    np.maximum.at(size, group, np.abs(ends[0].floats).max(axis=1))
+    np.maximum.at(size, group, np.abs(columns[0].value) + np.abs(columns[1].value))
     unit = np.ldexp(1.0, np.frexp(size)[1])
-    columns = (column for end in ends for column in (end.x, end.y))
     x, y, u, v = (column.refined(1e-11 * size[group]).value / unit[group] for column in columns)
     doubled, curvature = x * v - y * u, plane.curvatures(halves)
     arc = np.flatnonzero(curvature)
