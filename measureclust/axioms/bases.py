@@ -160,11 +160,10 @@ class ClusteringBase:
         if len(forest) < 2 or all(p._own_separation == self.separation for p in self.parts):
             return
         from .nesting import unseparated_siblings
+        from .siblings import BetweenSiblings
 
         regions = [cluster.region for cluster in forest]
-        relation = self.separation
-        if isinstance(relation, LinearlySeparated):
-            relation = _HullsApart()
+        relation = BetweenSiblings.among(regions, self.separation)
         for first, second in unseparated_siblings(regions, forest.parents, relation):
             raise NotClusterable(
                 f"the sibling clusters {regions[first]} and {regions[second]} are not separated "
@@ -177,17 +176,6 @@ class ClusteringBase:
             return " | ".join(map(repr, self.parts))
         measures = "" if self.is_uniform else f", {self.measures}"
         return f"ClusteringBase({self.sets}, {self.separation}{measures})"
-
-
-class _HullsApart(Separation):
-    """Linear separation of sets that are known to be disjoint, though their outlines may touch."""
-
-    reach = 0.0
-
-    def separated(self, A: Set, B: Set) -> bool:
-        from ..sets.hulls import hulls_overlap
-
-        return not hulls_overlap(A, B)
 
 
 DEFAULT_BASE = Points() | Curves() | ConvexSets()

@@ -44,7 +44,7 @@ def as_nesting(F: Any, separation: Separation | None = None) -> Nesting:
     if not sets:
         raise InvalidInput("a forest needs at least one set")
     common_dimension(sets)
-    if separation is None and hasattr(F, "pred") and F.number_of_edges():
+    if separation is None and hasattr(F, "pred") and any(F.pred.values()):
         return _from_graph(F)
     return nest(sets, separation or Disjoint())[0]
 

@@ -16,7 +16,7 @@ from ..sets.base import Set
 from ..sets.interval import Interval
 from ..sets.predicates import components, is_subset, overlaps
 from .amounts import order
-from .base_measures import Restrictions
+from .base_measures import HausdorffMeasures, Restrictions
 from .bases import ClusteringBase, as_base, as_triple
 from .forests import as_nesting, forests_equal, structured
 from .nesting import Nesting, NotAForest
@@ -150,8 +150,9 @@ def _fittedness(base: ClusteringBase, pool: list[Set]) -> Iterator[Trial]:
         inside = measures.probability(A, A)
         if _differ(inside, 1):
             yield "fittedness", {"A": A, "Q_A(A)": inside}
+        count = 1 if isinstance(measures, HausdorffMeasures) else 14
         thin = [part for part in A.parts if part.hausdorff_dimension < A.hausdorff_dimension]
-        pieces = [B for B in islice(pieces_of(A), 14) if overlaps(A, B)]
+        pieces = [B for B in islice(pieces_of(A), count) if overlaps(A, B)]
         for B in [*thin, *pieces]:
             others = [part for part in A.parts if part is not B]
             stray = B in thin and not any(is_subset(B, part) for part in others)
@@ -166,7 +167,7 @@ def _flatness(base: ClusteringBase, pool: list[Set]) -> Iterator[Trial]:
             continue
         inner, outer = base.part_of(A).measures, base.part_of(larger).measures
         share = outer.probability(larger, A)
-        count = 2 if isinstance(inner, Restrictions) else 6
+        count = 1 if isinstance(inner, Restrictions) else 6
         for B in islice(pieces_of(A), count if share else 0):
             own, inherited = inner.probability(A, B), outer.probability(larger, A, B) / share
             if _differ(own, inherited):

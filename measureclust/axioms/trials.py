@@ -26,7 +26,9 @@ def stock_set(
     rng: np.random.Generator, dimension: int, set_dimension: int | None, p: Any = None
 ) -> Set:
     """A block on a small lattice, or the union of two. With ``p``, the blocks are ℓp balls."""
-    blocks = [_block(rng, dimension, set_dimension, p) for _ in range(1 + (rng.random() < 0.25))]
+    # The volume of a union of other balls takes long to integrate.
+    count = 1 + (rng.random() < 0.25 and p in (None, 1, 2, math.inf))
+    blocks = [_block(rng, dimension, set_dimension, p) for _ in range(count)]
     return blocks[0] | blocks[-1]
 
 

@@ -63,7 +63,8 @@ class _Tower(Minorants):
 
     def _around(self, sets: Sequence[Set]) -> dict[int, int]:
         """For each dimension, the deepest node of that dimension around all the sets."""
-        node, found = self._common(self._nodes(sets)), {}
+        node = self._common(self._nodes(sets))
+        found: dict[int, int] = {}
         while node >= 0 and self.nesting.sets[0].dimension not in found:
             found.setdefault(self.nesting.sets[node].hausdorff_dimension, node)
             node = self._parents[node]

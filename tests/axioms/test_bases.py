@@ -110,3 +110,19 @@ def test_bases_import_no_heavy_library():
         "sys.exit(bool({'sympy', 'shapely', 'networkx'} & sys.modules.keys()))"
     )
     assert subprocess.run([sys.executable, "-c", code], check=False).returncode == 0
+
+
+@pytest.mark.parametrize("name", ["example4", "lemniscate", "bullseye"])
+def test_siblings_that_touch_are_not_separated_by_a_small_tau(name):
+    P = getattr(mc.catalog, name)()
+    with pytest.raises(mc.NotClusterable):
+        mc.cluster(P, ClusteringBase(mc.ConvexSets(), TauSeparated(1e-3)))
+    with pytest.raises((mc.NotClusterable, mc.Undecided)):
+        mc.cluster(P, ClusteringBase(mc.ConvexSets(), TauSeparated(1e-12)))
+
+
+def test_a_wide_valley_in_the_plane_is_separated():
+    P = mc.Density(sp.Max(1, x**2), (x, -2, 2), (y, 0, 1))
+    assert len(mc.cluster(P, ClusteringBase(mc.ConvexSets(), TauSeparated(1.9)))) == 3
+    with pytest.raises(mc.NotClusterable):
+        mc.cluster(P, ClusteringBase(mc.ConvexSets(), TauSeparated(2.1)))
