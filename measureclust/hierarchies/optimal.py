@@ -1,20 +1,25 @@
 """The best flat clustering for an objective."""
 
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
-from .._core.arrays import Array, Indices, frozen
+from .._core.arrays import Array, Indices
 from .._core.errors import InvalidInput
+from .._core.results import Frozen
 from .._core.validation import as_count, as_points
 from ..trees.text import counted
+from .flat.optima import Optima
+from .flat.solver import Effort
 from .kmeans.exact import labels_of_rows, optimal_partition
 from .kmeans.sample import Sample
+from .metric.objectives import Objective, groups, is_kmeans, renumbered
+from .metric.spaces import MOST_TABULATED
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Clustering:
+class Clustering(Frozen):
     """A partition that a solver found, and what it proved.
 
     Attributes
@@ -22,7 +27,8 @@ class Clustering:
     labels
         One label for each row, from 0 to ``k - 1``.
     centers
-        The centre of each cluster, in the order of the labels.
+        The centre of each cluster, in the order of the labels: coordinates, or an index for
+        precomputed distances.
     objective
         What is measured, such as ``"kmeans"``.
     cost
@@ -36,14 +42,6 @@ class Clustering:
     objective: str
     cost: float
     lower_bound: float
-
-    def __post_init__(self) -> None:
-        object.__setattr__(self, "labels", frozen(self.labels))
-        object.__setattr__(self, "centers", frozen(self.centers))
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        # Arrays come out of a pickle writeable, so they pass through the constructor again.
-        return type(self), tuple(getattr(self, member.name) for member in fields(self))
 
     @property
     def k(self) -> int:
@@ -69,29 +67,38 @@ def optimal_clustering(
     weights: Any = None,
     metric: str = "euclidean",
     centers: Any = None,
+    time_limit: Any = None,
 ) -> Clustering:
     """The partition into ``k`` clusters of least cost.
 
-    On the line any number of points is solved, in time and memory that hardly depend on ``k``. In
-    more dimensions the problem is NP-hard, and at most 20 distinct points are searched in full.
+    k-means is solved for any number of points on the line, and for at most 20 distinct points in
+    more dimensions. The other objectives take up to 5,000 points. They are NP-hard, and need the
+    ``exact`` extra unless reductions and heuristics settle the instance.
 
     Parameters
     ----------
     X
-        Points of shape ``(n, d)``. A flat array is n points on a line.
+        Points of shape ``(n, d)``, or their square or condensed distance matrix. A flat array of
+        points is n points on a line.
     k
         The number of clusters, from 1 to n.
     objective
-        ``"kmeans"``: the weighted sum of squared distances to the centroids.
+        ``"kmeans"``, ``"diameter"``, ``"radius"``, ``"point_radius"`` or ``"discrete_radius"``.
     weights
-        One weight for each row. A row of weight 0 joins the nearest centroid.
-    metric, centers
-        k-means is Euclidean and places its centres freely, so both must keep their defaults.
+        For k-means, one weight for each row. A row of weight 0 joins the nearest centroid.
+    metric
+        A SciPy name, or ``"precomputed"``. k-means is Euclidean.
+    centers
+        For precomputed distances: further centres for ``"radius"``, each a row of n distances.
+    time_limit
+        Seconds after which the search for a radius or diameter returns the best partition and
+        lower bound so far. It is then ``optimal`` only if the two have met.
 
     Returns
     -------
     Clustering
-        Labels ascend with the clusters' lexicographically first points: on the line, left to right.
+        k-means labels ascend with the clusters' lexicographically first points: on the line, left
+        to right. Other labels are in order of first appearance.
 
     Raises
     ------
@@ -103,14 +110,35 @@ def optimal_clustering(
     >>> best = optimal_clustering([0, 10, 15, 25, 1000, 1021], 3, "kmeans")
     >>> best.labels.tolist(), best.cost
     ([0, 0, 1, 1, 2, 2], 320.5)
+    >>> optimal_clustering([0, 10, 19, 29], 2, "diameter").cost
+    10.0
     """
-    if not isinstance(objective, str) or objective != "kmeans":
-        raise InvalidInput(f"objective must be 'kmeans', not {objective!r}")
-    if not isinstance(metric, str) or metric != "euclidean":
-        raise InvalidInput(f"metric must be 'euclidean' for k-means, not {metric!r}")
-    if centers is not None:
-        raise InvalidInput("centers must be None for k-means, whose centres are the centroids")
-    return _optimal_kmeans(X, k, weights)
+    effort = Effort.within(time_limit)
+    if is_kmeans(objective, metric, centers):
+        return _optimal_kmeans(X, k, weights)
+    goal = Objective.of(
+        X, objective, metric, centers, "kmeans", is_metric=False, most=MOST_TABULATED
+    )
+    if weights is not None:
+        raise InvalidInput(f"weights must be None for {objective}, which only k-means takes")
+    k = as_count(k, "k", least=1, most=goal.size)
+    optima = Optima(goal)
+    optima.narrow(k, effort)
+    labels = _with_exactly(goal, optima.best(k), k)
+    cost = goal.partition_cost(labels)
+    is_optimal = optima.lower[k - 1] >= min(cost, optima.upper[k - 1])
+    bound = cost if is_optimal else optima.lower[k - 1]
+    cost, bound = goal.space.unscaled(np.array([cost, bound])).tolist()
+    return Clustering(labels, goal.centers(labels), objective, cost, bound)
+
+
+def _with_exactly(goal: Objective, labels: Indices, k: int) -> Indices:
+    """Split off points that are no centres until there are ``k`` clusters, which raises no cost."""
+    labels, clusters = labels.copy(), groups(labels)
+    if len(clusters) < k:
+        keepers = [goal.central_member(rows) for rows in clusters]
+        labels[np.delete(goal.space.rows, keepers)[len(clusters) - k :]] = range(len(clusters), k)
+    return renumbered(labels)
 
 
 def _optimal_kmeans(X: Any, k: Any, weights: Any) -> Clustering:

@@ -4,7 +4,7 @@ import numpy as np
 
 from ..._core.arrays import Floats, Indices
 from ..._core.errors import InvalidInput
-from ..subsets import MOST_POINTS, best_partition, kmeans_costs
+from ..subsets import MOST_POINTS, best_costs, best_partition, kmeans_costs
 from .line import best_split, least_costs
 from .neighbours import Neighbours
 from .partition import Partition
@@ -39,10 +39,8 @@ def optimal_costs(sample: Sample, most: int) -> Floats:
     if places.shape[1] == 1:
         optima = least_costs(places[:, 0], weights, most)
     else:
-        optima, costs = np.zeros(most), _subset_costs(places, weights)
-        for k in range(1, positive + 1):
-            subsets = np.bincount(best_partition(costs, k), 2 ** np.arange(len(places)))
-            optima[k - 1] = costs[subsets.astype(np.int64)].sum()
+        optima = np.zeros(most)
+        optima[:positive] = best_costs(_subset_costs(places, weights), positive)
     if positive:
         sample.require_resolved(optima[positive - 1])
     return optima

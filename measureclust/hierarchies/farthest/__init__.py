@@ -1,0 +1,1 @@
+"""The farthest-first traversal, and the hierarchy of Dasgupta and Long."""

@@ -1,0 +1,1 @@
+"""Optimal flat clusterings for the radius and diameter objectives."""

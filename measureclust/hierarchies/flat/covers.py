@@ -1,0 +1,120 @@
+"""Whether k sets cover all elements: reductions, a packing, a local search, and then the solver."""
+
+import numpy as np
+
+from ..._core.arrays import Array, Indices, Mask
+from ..._core.kernels import kernel
+from ..farthest.packings import greedy_packing
+from ..metric.spaces import blocks
+from .solver import Effort
+
+_SWAPS_PER_ELEMENT = 20
+
+
+def cover(sets: Mask, k: int, effort: Effort) -> Indices | None:
+    """At most ``k`` rows that have a True in every column, or None if there are none."""
+    rows, forced = np.arange(len(sets)), []
+    while sets.size:
+        effort.check_time()
+        shape = sets.shape
+        kept = np.unique(containers(sets))
+        sets, rows = sets[kept], rows[kept]
+        sets = sets[:, np.unique(containers(~sets.T))]
+        needed = sets[:, sets.sum(axis=0) == 1].any(axis=1)
+        forced += rows[needed].tolist()
+        sets, rows = sets[~needed][:, ~sets[needed].any(axis=0)], rows[~needed]
+        if sets.shape == shape:
+            break
+    k -= len(forced)
+    if not sets.shape[1]:
+        return np.array(forced) if k >= 0 else None
+    counts = sets.astype(np.float32)
+    if len(greedy_packing(counts.T @ counts > 0)) > k:
+        return None
+    chosen = _searched(sets, k)
+    if chosen is None:
+        chosen = _solved(sets, k, effort)
+    return None if chosen is None else np.append(rows[chosen], np.array(forced, np.int64))
+
+
+def containers(sets: Mask) -> Indices:
+    """For each row, a row that contains it and lies in no other. Equal rows get the same one."""
+    sizes = np.count_nonzero(sets, axis=1)
+    order = np.argsort(-sizes, kind="stable")
+    counts, found = sets[order].astype(np.float32), np.empty(len(sets), np.int64)
+    for block in blocks(np.arange(len(sets)), len(sets) // 4):
+        shared = counts[block] @ counts[: block[-1] + 1].T
+        found[order[block]] = order[(shared == sizes[order[block], None]).argmax(axis=1)]
+    return found
+
+
+def _solved(sets: Mask, k: int, effort: Effort) -> Indices | None:
+    model = effort.new_model()
+    used = [model.new_bool_var("") for _ in sets]
+    for holders in sets.T:
+        model.add_bool_or([used[row] for row in np.flatnonzero(holders).tolist()])
+    total = sum(used)
+    model.add(total <= k)
+    # With an objective the solver bounds the count by linear programs, which settles most cases.
+    model.minimize(total)
+    values = effort.solve(
+        model, used, linearization_level=2, cp_model_presolve=False, add_lp_constraints_lazily=False
+    )
+    return None if values is None else np.flatnonzero(values)
+
+
+def _searched(sets: Mask, k: int) -> Indices | None:
+    elements = sets.shape[1]
+    chosen = np.zeros(min(k, elements), np.int64)
+    tallies, notes = np.zeros((3, elements), np.int64), np.zeros((3, len(sets)), np.int64)
+    layouts = np.ascontiguousarray(sets), np.ascontiguousarray(sets.T)
+    count = _swap(*layouts, chosen, tallies, notes, _SWAPS_PER_ELEMENT * elements)
+    return chosen[:count] if count else None
+
+
+@kernel(_nrt=False)
+def _swap(
+    sets: Mask, holders: Mask, chosen: Indices, tallies: Array, notes: Array, steps: int
+) -> int:
+    """Swap sets in and out, weighting elements by how long they stay bare. Returns 0 on failure.
+
+    An element's ``sums`` entry adds the chosen sets that hold it, and so names a sole holder.
+    """
+    counts, sums, weights = tallies[0], tallies[1], tallies[2]
+    gains, losses, moved = notes[0], notes[1], notes[2]
+    size, state, dropped = 0, 1, -1
+    for step in range(1, steps):
+        bare, target = 0, -1
+        for row in range(len(sets)):
+            gains[row] = losses[row] = 0
+        for element in range(len(holders)):
+            if counts[element] == 1:
+                losses[sums[element]] += 1 + weights[element]
+            elif counts[element] == 0:
+                bare, state = bare + 1, (state * 48271 + 11) % 2147483647
+                target = element if state % bare == 0 else target
+                weights[element] += dropped >= 0
+                for row in range(len(sets)):
+                    gains[row] += holders[element, row] * (1 + weights[element])
+        if bare == 0:
+            return size
+        best, sign = -1, 1 if size < len(chosen) else -1
+        if sign > 0:
+            for row in range(len(sets)):
+                if holders[target, row] and (best < 0 or row != dropped):
+                    rank, rival = (gains[row], -moved[row]), (gains[best], -moved[best])
+                    best = row if best in (-1, dropped) or rank > rival else best
+            chosen[size] = best
+        else:
+            # The last set to come in is spared.
+            slot = 0
+            for other in range(1, size - 1):
+                row, best = chosen[other], chosen[slot]
+                slot = other if (losses[row], moved[row]) < (losses[best], moved[best]) else slot
+            best = dropped = chosen[slot]
+            chosen[slot] = chosen[size - 1]
+        size, moved[best] = size + sign, step
+        for element in range(len(holders)):
+            counts[element] += sign * sets[best, element]
+            sums[element] += sign * best * sets[best, element]
+    return 0

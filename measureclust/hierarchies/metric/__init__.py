@@ -1,0 +1,1 @@
+"""Distances, the radius and diameter objectives, and what they make of a tree."""

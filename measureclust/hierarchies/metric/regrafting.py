@@ -1,0 +1,242 @@
+"""A local search that lowers a tree's costs by moving one subtree at a time.
+
+Each node keeps its radius around every site as an integer: the float's leading 32 bits, with the
+last one replaced by whether the site is a member. Uniting two nodes is then one vectorised pass.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from ..._core.arrays import Array, Floats, Indices
+from ..._core.kernels import kernel
+
+#: How a node's cost follows from its radii.
+WIDEST_MEMBER, BEST_MEMBER, BEST_SITE = range(3)
+
+_NO_RADIUS = 2**31 - 1
+_BREACH = 2**46
+_SCORE_UNIT = 2.0**28
+_MOVES_PER_CALL = 2048
+_FIRST_TOLERANCE = 0.004
+
+
+class _Tree(NamedTuple):
+    """A tree under repair. A node's height is the cost of its dearest descendant.
+
+    ``levels`` holds the inner nodes' heights in descending order, and so each level's cost.
+    """
+
+    parents: Indices
+    children: Indices
+    radii: Array
+    heights: Floats
+    levels: Floats
+    references: Floats
+    ceilings: Floats
+    weights: Floats
+    marks: Array
+    bits: Array
+    rule: int
+
+
+def regrafted(
+    distances: Floats,
+    rule: int,
+    pairs: Indices,
+    references: Floats,
+    ceilings: Floats,
+    moves: int,
+    seed: int,
+) -> Indices:
+    """A tree whose levels are low against ``references``, and rise above no ceiling on the way.
+
+    ``distances`` has a row for each point and a column for each site.
+    """
+    n = len(distances)
+    radii = np.empty((2 * n - 1, distances.shape[1]), np.int32)
+    radii[:n] = distances.view(np.int64) >> 33 << 1
+    radii[np.arange(n), np.arange(n)] |= 1
+    parents = np.full(2 * n - 1, -1)
+    parents[pairs] = np.arange(n, 2 * n - 1)[:, None]
+    tree = _Tree(
+        parents,
+        children=np.concatenate([np.zeros((n, 2), np.int64), pairs]),
+        radii=radii,
+        heights=np.zeros(2 * n - 1),
+        levels=np.zeros(n - 1),
+        references=np.maximum(references, np.finfo(float).tiny),
+        ceilings=ceilings,
+        weights=_SCORE_UNIT / np.sqrt(np.arange(1, n)),
+        marks=np.zeros(2 * n - 1, bool),
+        bits=np.zeros(1, np.int64),
+        rule=rule,
+    )
+    for node in range(n, 2 * n - 1):
+        _refit(tree, node)
+    rng = np.random.default_rng(seed)
+    for share in np.linspace(1, 0, 2 + moves // _MOVES_PER_CALL):
+        draws = rng.random((min(moves, _MOVES_PER_CALL), 6))
+        _try_moves(tree, distances, draws, share * _FIRST_TOLERANCE * _SCORE_UNIT)
+    return _pairs(tree, n)
+
+
+def _pairs(tree: _Tree, n: int) -> Indices:
+    """The merges, each after its children."""
+    nodes, children = [int(tree.parents.argmin())], tree.children.tolist()
+    for node in nodes:
+        nodes += [child for child in children[node] if child >= n]
+    numbers = np.arange(2 * n - 1)
+    numbers[nodes[::-1]] = np.arange(n, 2 * n - 1)
+    return numbers[tree.children[nodes[::-1]]]
+
+
+@kernel(_nrt=False)
+def _try_moves(tree: _Tree, distances: Floats, draws: Floats, tolerance: float) -> None:
+    """Move a branch that holds some cluster's outermost point next to a point nearby."""
+    n, parents, heights = len(distances), tree.parents, tree.heights
+    for move in range(len(draws)):
+        cluster = _climb(
+            tree, parents[int(draws[move, 0] * n)], _level_height(tree, draws[move, 1])
+        )
+        point = _outermost(tree, distances, cluster, draws[move, 2] < 0.5)
+        branch = _climb(tree, point, heights[cluster] * draws[move, 3] ** 2)
+        near, gap, other = -1, np.inf, int(draws[move, 2] * 2**30)
+        for _ in range(4 + int(n ** draws[move, 4])):
+            other = (other * 48271 + 11) % 2147483647
+            rival = other * n >> 31
+            if distances[point, rival] < gap and not tree.radii[branch, rival] & 1:
+                if draws[move, 4] < 0.2 or not tree.radii[cluster, rival] & 1:
+                    near, gap = rival, distances[point, rival]
+        if near < 0:
+            continue
+        target = _climb(tree, near, max(gap, heights[branch]) * 2 * draws[move, 5])
+        joint = parents[branch]
+        sibling = tree.children[joint, 0] + tree.children[joint, 1] - branch
+        if target in (sibling, joint):
+            continue
+        if _regraft(tree, branch, target) > tolerance * draws[move - 1, 5]:
+            _regraft(tree, branch, sibling)
+
+
+@kernel(_nrt=False, forceinline=True)
+def _level_height(tree: _Tree, draw: float) -> float:
+    """The height of a random level. Coarse levels are the likelier."""
+    return tree.levels[int(len(tree.levels) ** np.sqrt(draw)) - 1]
+
+
+@kernel(_nrt=False)
+def _climb(tree: _Tree, node: int, height: float) -> int:
+    """The last ancestor within a height, or the node itself."""
+    while tree.parents[node] >= 0 and tree.heights[tree.parents[node]] <= height:
+        node = tree.parents[node]
+    return node
+
+
+@kernel(_nrt=False)
+def _outermost(tree: _Tree, distances: Floats, node: int, flip: bool) -> int:
+    """A member that sets a node's cost. ``flip`` picks between the two ends of a diameter."""
+    n, cost = len(distances), _cost_code(tree, node)
+    site = 0
+    while tree.radii[node, site] | (tree.rule == BEST_SITE) != cost:
+        site += 1
+    if flip and tree.rule == WIDEST_MEMBER:
+        return site
+    point, farthest = 0, -1.0
+    for member in range(n):
+        if tree.radii[node, member] & 1 and distances[member, site] > farthest:
+            point, farthest = member, distances[member, site]
+    return point
+
+
+@kernel(_nrt=False)
+def _regraft(tree: _Tree, branch: int, target: int) -> int:
+    """Make a branch the sibling of a target outside it, and return the change in the score."""
+    parents, children = tree.parents, tree.children
+    joint = parents[branch]
+    node = parents[joint]
+    _replace(tree, joint, children[joint, 0] + children[joint, 1] - branch)
+    _replace(tree, target, joint)
+    children[joint, 0], children[joint, 1] = branch, target
+    parents[target] = joint
+    _mark_ancestors(tree, joint, True)
+    change = 0
+    while node >= 0 and not tree.marks[node]:
+        change += _refit(tree, node)
+        node = parents[node]
+    _mark_ancestors(tree, joint, False)
+    # Above the first node that held the branch before and after, only heights can change.
+    common, is_above, node = node, False, joint
+    while node >= 0:
+        height = tree.heights[node]
+        change += _refit(tree, node)
+        if is_above and tree.heights[node] == height:
+            break
+        is_above |= node == common
+        node = parents[node]
+    return change
+
+
+@kernel(_nrt=False, forceinline=True)
+def _replace(tree: _Tree, old: int, new: int) -> None:
+    parent = tree.parents[new] = tree.parents[old]
+    if parent >= 0:
+        tree.children[parent, int(tree.children[parent, 1] == old)] = new
+
+
+@kernel(_nrt=False, forceinline=True)
+def _mark_ancestors(tree: _Tree, node: int, mark: bool) -> None:
+    while node >= 0:
+        tree.marks[node] = mark
+        node = tree.parents[node]
+
+
+@kernel(_nrt=False)
+def _refit(tree: _Tree, node: int) -> int:
+    """Bring a node and the levels up to date, and return the change in the score."""
+    left, right = tree.children[node, 0], tree.children[node, 1]
+    first, second, united = tree.radii[left], tree.radii[right], tree.radii[node]
+    for site in range(len(united)):
+        united[site] = max(first[site], second[site]) | (first[site] | second[site]) & 1
+    tree.bits[0] = np.int64(_cost_code(tree, node)) >> 1 << 33
+    old = tree.heights[node]
+    new = max(tree.bits.view(np.float64)[0], tree.heights[left], tree.heights[right])
+    if new == old:
+        return 0
+    tree.heights[node], levels = new, tree.levels
+    level, stop = 0, len(levels)
+    while level < stop:
+        middle = (level + stop) // 2
+        level, stop = (middle + 1, stop) if levels[middle] > old else (level, middle)
+    change, step = 0, -1 if new > old else 1
+    while True:
+        beyond = level + step
+        shifts = 0 <= beyond < len(levels) and (levels[beyond] - new) * step > 0
+        height = levels[beyond] if shifts else new
+        change += _score(tree, level, height) - _score(tree, level, levels[level])
+        levels[level], level = height, beyond
+        if not shifts:
+            return change
+
+
+@kernel(_nrt=False)
+def _cost_code(tree: _Tree, node: int) -> int:
+    """A node's cost as an odd integer."""
+    radii = tree.radii[node]
+    if tree.rule == WIDEST_MEMBER:
+        code = np.int32(1)
+        for site in range(len(radii)):
+            code = max(code, np.int32(radii[site] if radii[site] & 1 else 0))
+        return np.int64(code)  # type: ignore[return-value]
+    code, anywhere = np.int32(_NO_RADIUS), np.int32(tree.rule == BEST_SITE)
+    for site in range(len(radii)):
+        radius = np.int32(radii[site] | anywhere)
+        code = min(code, np.int32(radius if radius & 1 else _NO_RADIUS))
+    return np.int64(code)  # type: ignore[return-value]
+
+
+@kernel(_nrt=False, forceinline=True)
+def _score(tree: _Tree, level: int, height: float) -> int:
+    """A high power of the ratio favours the worst levels. Integers make a move and its undoing cancel."""
+    ratio = min(height / tree.references[level], 3.0)
+    return int(tree.weights[level] * ratio**8) + _BREACH * (height > tree.ceilings[level])

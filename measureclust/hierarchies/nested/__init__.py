@@ -1,0 +1,1 @@
+"""Hierarchies made by nesting flat clusterings."""

@@ -1,0 +1,76 @@
+"""One nesting step: unite the clusters of a partition along a coarser one."""
+
+from typing import Any
+
+import numpy as np
+
+from ..._core.arrays import Indices
+from ..._core.errors import InvalidInput
+from ..metric.objectives import Objective, groups, renumbered
+
+
+def nest(
+    X: Any,
+    fine: Any,
+    coarse: Any,
+    objective: str,
+    *,
+    metric: str = "euclidean",
+    centers: Any = None,
+) -> Indices:
+    """Unite whole clusters of ``fine`` into at most as many as ``coarse`` has.
+
+    In a metric the result costs at most ``γ · cost(fine) + cost(coarse)``, where γ is 1 for
+    ``"point_radius"`` and 2 for the other objectives. This is the step of Lin et al.
+
+    Parameters
+    ----------
+    X, objective, metric, centers
+        As for `nested_hierarchy`.
+    fine, coarse
+        Two partitions, each as one label for each point.
+
+    Returns
+    -------
+    ndarray
+        Labels from 0, in order of first appearance.
+
+    Examples
+    --------
+    >>> nest([0, 2, 3, 5], [0, 1, 1, 2], [0, 0, 1, 1], "diameter").tolist()
+    [0, 0, 0, 1]
+    """
+    goal = Objective.of(X, objective, metric, centers, is_metric=False)
+    fine, coarse = _as_labels(fine, "fine", goal.size), _as_labels(coarse, "coarse", goal.size)
+    if fine.max() <= coarse.max():
+        return fine
+    return renumbered(destinations(goal, fine, coarse)[fine])
+
+
+def _as_labels(values: Any, name: str, count: int) -> Indices:
+    try:
+        labels = np.asarray(values)
+        if labels.shape == (count,) and (labels == labels).all():
+            return renumbered(labels)
+    except (TypeError, ValueError):
+        pass
+    raise InvalidInput(f"{name} must hold {count} labels of one type, with none missing")
+
+
+def destinations(objective: Objective, fine: Indices, coarse: Indices) -> Indices:
+    """Algorithm 1's step: a value for each fine cluster, equal for those that are to be united."""
+    if objective.name == "point_radius":
+        return coarse[[objective.best_site(rows)[1] for rows in groups(fine)]]
+    parts = coarse[[objective.central_member(rows) for rows in groups(fine)]]
+    if objective.name != "discrete_radius":
+        return parts
+    # A united cluster must hold its centre, so a cluster with a coarse centre stays where it is.
+    hosts = fine[[objective.central_member(rows) for rows in groups(coarse)]]
+    united = hosts[parts]
+    united[hosts] = hosts
+    return united
+
+
+def parent_destinations(parents: list[Indices], coarse: Indices) -> Indices:
+    """Algorithm 2's step: each cluster goes to the part that holds most of its parent."""
+    return np.array([np.bincount(coarse[parent]).argmax() for parent in parents])

@@ -1,0 +1,1 @@
+"""How far a hierarchy is from the optima, and how far the best one must be."""

@@ -1,0 +1,114 @@
+"""The exactly best hierarchy of a small instance."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from ..._core.arrays import Floats, Indices
+from ..._core.errors import InvalidInput
+from ..._core.results import Frozen
+from ..._core.validation import as_points
+from ...trees.hierarchy import Hierarchy
+from ...trees.text import counted
+from ..kmeans.exact import optimal_costs
+from ..kmeans.sample import Sample
+from ..metric.levels import Costed, linkage_of
+from ..metric.objectives import Objective, is_kmeans
+from ..subsets import best_costs, kmeans_costs
+from ..ward.analysis import WardAnalysis
+from .search import best_chain
+from .tables import subset_costs
+
+#: There are 190 million partitions of this many points.
+MOST_POINTS = 14
+_METHOD = "best"
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Price(Frozen):
+    """What an instance must pay for nested clusterings.
+
+    Attributes
+    ----------
+    ratio
+        The least worst-level ratio of cost to optimum that any hierarchy has.
+    hierarchy
+        One that has it.
+    optima
+        ``optima[k - 1]`` is the least cost of ``k`` clusters.
+    """
+
+    ratio: float
+    hierarchy: Hierarchy
+    optima: Floats
+
+    def __repr__(self) -> str:
+        size = counted(self.hierarchy.size, "row")
+        return f"Price ({self.hierarchy.objective}): {size}, ratio {self.ratio:.6g}"
+
+
+def price_of_hierarchy(
+    X: Any, objective: str, *, metric: str = "euclidean", centers: Any = None
+) -> Price:
+    """The hierarchy whose worst level is nearest to the optimum, for up to 14 points.
+
+    Parameters
+    ----------
+    X
+        Points of shape ``(n, d)``, or their square or condensed distance matrix.
+    objective
+        ``"kmeans"``, ``"diameter"``, ``"radius"``, ``"point_radius"`` or ``"discrete_radius"``.
+    metric
+        A SciPy name, or ``"precomputed"``. k-means is Euclidean.
+    centers
+        For precomputed distances: further centres for ``"radius"``, each a row of n distances.
+
+    Examples
+    --------
+    >>> price_of_hierarchy([0, 2, 3, 5], "diameter").ratio
+    1.5
+    """
+    if is_kmeans(objective, metric, centers):
+        return _kmeans_price(X)
+    goal = Objective.of(X, objective, metric, centers, "kmeans", is_metric=None, most=MOST_POINTS)
+    costs = subset_costs(goal)
+    optima = best_costs(costs, goal.size, adds=False)
+    ratio, merges = best_chain(costs, optima, adds=False)
+    hierarchy = Costed.in_order(goal, _pairs(merges)).hierarchy(goal, optima, _METHOD, ratio)
+    return Price(ratio, hierarchy, goal.space.unscaled(optima))
+
+
+def _kmeans_price(X: Any) -> Price:
+    points = as_points(X).copy()
+    n = len(points)
+    if n > MOST_POINTS:
+        raise InvalidInput(f"X must have at most {MOST_POINTS} points, not {n:,}")
+    sample = Sample.of(X)
+    costs, optima = kmeans_costs(sample.points, sample.weights), optimal_costs(sample, n)
+    ratio, merges = best_chain(costs, optima, adds=True)
+    increases = np.maximum(costs[merges.sum(axis=1)] - costs[merges].sum(axis=1), 0)
+    shift = sample.length_exponent
+    heights = np.ldexp(np.sqrt(np.ldexp(2 * increases, sample.cost_exponent - 2 * shift)), shift)
+    linkage = linkage_of(_pairs(merges), np.maximum.accumulate(heights))
+    levels = np.array([sample.cost(cost) for cost in np.append(0, np.cumsum(increases))[::-1]])
+    optima = np.minimum([sample.cost(optimum) for optimum in optima], levels)
+    analysis = _KnownOptima(points, np.ones(n), optima)
+    return Price(ratio, Hierarchy(linkage, levels, "kmeans", _METHOD, ratio, analysis), optima)
+
+
+@dataclass(frozen=True, eq=False)
+class _KnownOptima(WardAnalysis):
+    optima: Floats
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(self), (self.points, self.weights, self.optima)
+
+    def lower_bound(self, hierarchy: Hierarchy, k: int) -> float:
+        return float(self.optima[k - 1])
+
+
+def _pairs(merges: Indices) -> Indices:
+    """From merges of subsets to merges of nodes."""
+    subsets = np.append(1 << np.arange(len(merges) + 1), merges.sum(axis=1))
+    return np.sort((merges[:, :, None] == subsets).argmax(axis=2), axis=1)

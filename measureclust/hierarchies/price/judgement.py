@@ -1,0 +1,212 @@
+"""Each level of any dendrogram against the optimum, or a lower bound on it."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from ..._core.arrays import Floats, Indices, Mask
+from ..._core.errors import InvalidInput
+from ..._core.kernels import kernel
+from ..._core.progress import progress
+from ..._core.results import Frozen
+from ..._core.validation import as_count
+from ...trees.linkage import read_pairs
+from ...trees.text import counted
+from ..farthest.packings import packing_bounds
+from ..farthest.traversal import traverse
+from ..flat.optima import Optima
+from ..flat.solver import Effort
+from ..kmeans.bounds import Bounds
+from ..kmeans.exact import optimal_costs
+from ..kmeans.sample import Sample
+from ..metric.levels import Costed, level_ratios
+from ..metric.objectives import Objective, is_kmeans
+from ..metric.spaces import MOST_TABULATED
+from ..subsets import best_costs
+from .search import ROUNDED_ONE
+from .tables import subset_costs
+
+_MOST_POINTS_ENUMERATED = 12
+_DEFAULT_KMEANS_LEVELS = 100
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Judgement(Frozen):
+    """A dendrogram's levels. Entry ``k - 1`` of each array is about ``k`` clusters.
+
+    Attributes
+    ----------
+    objective
+        What is measured.
+    costs
+        The dendrogram's costs.
+    lower_bounds
+        No partition costs less.
+    ratios
+        Cost over lower bound, where 0/0 is 1. The ratio to the optimum is no larger.
+    exact
+        Where the lower bound is the optimum itself.
+    """
+
+    objective: str
+    costs: Floats
+    lower_bounds: Floats
+    ratios: Floats
+    exact: Mask
+
+    @property
+    def worst_level(self) -> int:
+        """The k with the largest ratio."""
+        return int(np.lexsort((~self.exact, -self.ratios))[0]) + 1
+
+    @property
+    def worst_ratio(self) -> float:
+        """The largest ratio. It is exact if its level is, and otherwise an upper bound."""
+        return float(self.ratios.max())
+
+    def table(self) -> dict[str, Any]:
+        """Columns that ``pandas.DataFrame`` accepts, with a row for each level."""
+        return {
+            "k": np.arange(1, len(self.costs) + 1),
+            "cost": self.costs,
+            "lower_bound": self.lower_bounds,
+            "ratio": self.ratios,
+            "exact": self.exact,
+        }
+
+    def plot(self, ax: Any = None, *, label: Any = None) -> Any:
+        """Draw each level's ratio, and return the Matplotlib axes."""
+        from ...plot.ratios import draw
+
+        return draw(self, ax, label=label)
+
+    def __repr__(self) -> str:
+        k = self.worst_level
+        ratio = f"{'' if self.exact[k - 1] else 'at most '}{self.worst_ratio:.4g}"
+        levels = counted(len(self.costs), "level")
+        return f"Judgement ({self.objective}): {levels}, worst ratio {ratio} at k = {k}"
+
+
+def judge(
+    X: Any,
+    tree: Any,
+    objective: str,
+    *,
+    metric: str = "euclidean",
+    centers: Any = None,
+    exact: bool | str = False,
+    most: Any = None,
+    time_limit: Any = None,
+    assume_metric: bool = False,
+) -> Judgement:
+    """Compare each level of a dendrogram with the best flat clustering of as many clusters.
+
+    Parameters
+    ----------
+    X
+        Points of shape ``(n, d)``, or their square or condensed distance matrix.
+    tree
+        A `Hierarchy` or a SciPy linkage matrix. Level k is what its first ``n - k`` rows make.
+    objective
+        ``"kmeans"``, ``"diameter"``, ``"radius"``, ``"point_radius"`` or ``"discrete_radius"``.
+    metric, centers, assume_metric
+        As for `farthest_first`.
+    exact
+        By default, levels are held against lower bounds, which up to 12 points are the optima.
+        True solves every level, and ``"worst"`` only those that could have the worst ratio. Both
+        have the limits of `optimal_clustering`.
+    most
+        The largest k. By default it is n, but at most 100 for k-means.
+    time_limit
+        Seconds after which the radius and diameter levels that are left keep their bounds.
+
+    Examples
+    --------
+    >>> from scipy.cluster.hierarchy import linkage
+    >>> X = [[0], [10], [19], [29]]
+    >>> judge(X, linkage(X, "complete"), "diameter")
+    Judgement (diameter): 4 levels, worst ratio 1.9 at k = 2
+    """
+    effort = Effort.within(time_limit)
+    if not isinstance(exact, bool | np.bool_ | str) or exact not in (False, True, "worst"):
+        raise InvalidInput(f"exact must be False, True or 'worst', not {exact!r}")
+    if is_kmeans(objective, metric, centers):
+        return _judge_kmeans(Sample.of(X), tree, bool(exact), most)
+    goal = Objective.of(
+        *(X, objective, metric, centers, "kmeans"),
+        is_metric=bool(assume_metric) or None,
+        most=MOST_TABULATED if exact else np.inf,
+    )
+    n = goal.size
+    most = as_count(n if most is None else most, "most", least=1, most=n)
+    costs = Costed.in_order(goal, read_pairs(tree, n)).levels[:most]
+    if n <= _MOST_POINTS_ENUMERATED:
+        lower = upper = best_costs(subset_costs(goal), most, adds=False)
+    elif exact:
+        lower, upper = _solved(goal, costs, exact == "worst", effort)
+    else:
+        lower, upper = packing_bounds(goal, traverse(goal.space))[:most], costs
+        lower[0] = costs[0]
+    return _judgement(objective, costs, lower, upper, goal.space.unscaled)
+
+
+def _judgement(objective: str, costs: Floats, lower: Floats, upper: Floats, unit: Any) -> Judgement:
+    lower = np.where(costs <= lower * ROUNDED_ONE, costs, lower)
+    exact = lower >= np.minimum(upper, costs)
+    return Judgement(objective, unit(costs), unit(lower), level_ratios(costs, lower), exact)
+
+
+def _solved(
+    goal: Objective, costs: Floats, only_worst: bool, effort: Effort
+) -> tuple[Floats, Floats]:
+    """Bounds on the optima. The level with the largest ratio so far is always narrowed next."""
+    optima, most = Optima(goal), len(costs)
+    optima.pack()
+    lower, upper = optima.lower[:most], optima.upper[:most]
+    with progress(most, "Optima", " levels") as bar:
+        while not effort.is_spent:
+            is_open = lower < np.minimum(upper, costs)
+            ratios = level_ratios(costs, lower)
+            worst = ratios.max(where=~is_open, initial=1) if only_worst else 1
+            if not (is_open & (ratios > worst)).any():
+                break
+            level = int(np.argmax(np.where(is_open, ratios, 0)))
+            # A level is out of the running once its optimum is shown to be high enough.
+            enough = np.nextafter(costs[level] / worst, np.inf) if worst > 1 else costs[level]
+            optima.narrow(level + 1, effort, enough)
+            bar.update(most - is_open.sum() - bar.n)
+    return lower, upper
+
+
+def _judge_kmeans(sample: Sample, tree: Any, exact: bool, most: Any) -> Judgement:
+    n, d = sample.points.shape
+    most = as_count(
+        min(n, _DEFAULT_KMEANS_LEVELS) if most is None else most, "most", least=1, most=n
+    )
+    increases = np.zeros(n)
+    nodes = np.concatenate([sample.points, np.empty((n - 1, d))])
+    _merge_centroids(
+        read_pairs(tree, n), nodes, np.resize(sample.weights, 2 * n - 1), increases[1:]
+    )
+    costs = np.cumsum(increases)[::-1][:most]
+    if exact or d == 1 or n <= _MOST_POINTS_ENUMERATED:
+        lower = upper = optimal_costs(sample, most)
+    else:
+        bounds = Bounds(sample)
+        lower = np.array([costs[0], *(bounds.best(k, 0.0)[0] for k in range(2, most + 1))])
+        upper = costs
+    return _judgement("kmeans", costs, lower, upper, np.vectorize(sample.cost))
+
+
+@kernel(_nrt=False)
+def _merge_centroids(pairs: Indices, centroids: Floats, weights: Floats, increases: Floats) -> None:
+    """Fill in each inner node's centroid and weight, and the k-means cost that it adds."""
+    for row in range(len(pairs)):
+        a, b, node = pairs[row, 0], pairs[row, 1], len(pairs) + 1 + row
+        weights[node] = weights[a] + weights[b]
+        share = weights[b] / weights[node]
+        for axis in range(centroids.shape[1]):
+            step = centroids[b, axis] - centroids[a, axis]
+            centroids[node, axis] = centroids[a, axis] + share * step
+            increases[row] += weights[a] * share * step * step
