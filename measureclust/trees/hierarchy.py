@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -11,6 +11,7 @@ import numpy as np
 from .._core.arrays import Array, Floats, Indices, frozen
 from .._core.errors import InvalidInput, Undecided
 from .._core.kernels import kernel
+from .._core.results import Frozen
 from .._core.validation import as_count, as_real
 from .text import counted, newick
 
@@ -26,6 +27,14 @@ class Analysis:
     A method subclasses this. The subclass must pickle, and must own the data that it keeps.
     """
 
+    def costs(self, hierarchy: Hierarchy) -> Floats:
+        """The cost of every level, for a hierarchy that was built without them."""
+        raise Undecided(f"this {hierarchy.objective} hierarchy has no costs")
+
+    def cost(self, hierarchy: Hierarchy, k: int) -> float:
+        """The cost of one level, for a hierarchy that was built without them."""
+        return float(self.costs(hierarchy)[k - 1])
+
     def lower_bound(self, hierarchy: Hierarchy, k: int) -> float:
         """A proved bound on the least cost of any ``k`` clusters. No cost is below 0."""
         return 0.0
@@ -40,7 +49,7 @@ class Analysis:
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Hierarchy:
+class Hierarchy(Frozen):
     """Nested partitions of n rows, one for each number of clusters from n down to 1.
 
     Attributes
@@ -48,8 +57,6 @@ class Hierarchy:
     linkage
         A SciPy linkage matrix of shape ``(n - 1, 4)``. Row ``i`` merges two nodes into node
         ``n + i``, and gives its height and its number of rows. Heights never fall.
-    costs
-        ``costs[k - 1]`` is the objective's value for ``k`` clusters.
     objective
         What is measured, such as ``"kmeans"``.
     method
@@ -59,19 +66,17 @@ class Hierarchy:
     """
 
     linkage: Floats
-    costs: Floats
+    #: None leaves the costs to ``_analysis``, where finding all of them would take long.
+    _costs: Floats | None
     objective: str
     method: str
     guarantee: float | None = None
     _analysis: Analysis = field(default_factory=Analysis)
 
-    def __post_init__(self) -> None:
-        object.__setattr__(self, "linkage", frozen(self.linkage))
-        object.__setattr__(self, "costs", frozen(self.costs))
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        # Arrays come out of a pickle writeable, so they pass through the constructor again.
-        return type(self), tuple(getattr(self, member.name) for member in fields(self))
+    @property
+    def costs(self) -> Floats:
+        """``costs[k - 1]`` is the objective's value for ``k`` clusters."""
+        return frozen(self._analysis.costs(self)) if self._costs is None else self._costs
 
     @property
     def size(self) -> int:
@@ -110,7 +115,9 @@ class Hierarchy:
 
     def cost(self, k: Any) -> float:
         """The objective's value for ``cut(k)``."""
-        return float(self.costs[self._level(k) - 1])
+        if self._costs is None:
+            return self._analysis.cost(self, self._level(k))
+        return float(self._costs[self._level(k) - 1])
 
     def lower_bound(self, k: Any) -> float:
         """A proved bound: no partition into ``k`` clusters costs less."""

@@ -10,6 +10,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy.cluster import hierarchy as scipy
 
 import measureclust as mc
+from measureclust.trees.hierarchy import Analysis
 from tests.ward.oracles import blobs
 
 
@@ -83,6 +84,17 @@ def test_results_are_immutable_after_pickling_too():
             copy.linkage[0, 0] = 1
         with pytest.raises(AttributeError):
             copy.objective = "radius"
+
+
+def test_costs_can_wait_until_they_are_asked_for():
+    class Late(Analysis):
+        def costs(self, hierarchy):
+            return np.array([5.0, 1.0, 0.0])
+
+    H = mc.Hierarchy(mc.ward([0, 1, 5]).linkage, None, "diameter", "late", None, Late())
+    assert (H.cost(2), H.costs.tolist(), H.costs.flags.writeable) == (1, [5, 1, 0], False)
+    with pytest.raises(mc.Undecided, match="no centres"):
+        H.centers(2)
 
 
 def test_the_dendrogram_is_scipys():

@@ -4,7 +4,7 @@ Costs fall along the chain, so it ends in two mutual neighbours. They merge, and
 chain stays valid. Of ``clusters.nearest``, only `NOBODY` is kept up to date.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -94,7 +94,7 @@ def _fill_costs(row: Floats, columns: Floats, d: int, scale: float, costs: Float
 
 
 @kernel(_nrt=False, forceinline=True)
-def _last_link(chain: Chain, clusters: Clusters) -> tuple[int, int, float]:
+def _last_link(chain: Chain, clusters: Clusters) -> tuple[Any, Any, float]:
     """The tip, the slot before it, and their cost. Either slot may be `NOBODY`."""
     length, start, nobody = chain.state[0], chain.state[1], np.int64(NOBODY)
     if length > 1:

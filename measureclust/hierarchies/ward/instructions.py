@@ -3,9 +3,11 @@
 from typing import Any
 
 from llvmlite import ir
-from numba import types
+from numba import extending, types
 from numba.core import cgutils
-from numba.extending import intrinsic
+
+# Callers leave out the first parameter, which no static type can express.
+intrinsic: Any = extending.intrinsic
 
 #: A tile of this shape fills twelve of the sixteen registers of AVX2.
 TILE_ROWS = 6

@@ -173,7 +173,7 @@ def _merge_mutual(
         willing += (nearest[slot] >= 0) & (costs[nearest[slot]] >= costs[slot])
     count = 0
     for i in range(willing):
-        slot, other = np.int64(unknown[i]), np.int64(nearest[unknown[i]])
+        slot, other = unknown[i], nearest[unknown[i]]
         if other >= 0 and not touched[other]:
             enclose(tree, clusters.table, merge(clusters, merges, slot, other, costs[slot]))
             touched[slot] = touched[other] = True

@@ -89,7 +89,7 @@ def _search(
             for other in range(np.uint64(start), np.uint64(stop)):
                 offer = squared_gap(row, table[other], d, scale) / (own + table[other, d])
                 offer = np.inf if np.int64(other) == slot else offer
-                rival = np.int64(other) if offer < cost else rival
+                rival = np.int64(other) if offer < cost else rival  # type: ignore[assignment]
                 cost = offer if offer < cost else cost
         else:
             left = squared_box_gap(row, tree, 2 * node, d, scale)
