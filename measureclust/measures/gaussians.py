@@ -12,7 +12,7 @@ from .._core.threads import parallel_ranges
 # A block of points has one number for each bump and point, and should stay in the cache.
 _BLOCK_ENTRIES = 2**17
 _GRAIN_OPERATIONS = 2**20
-_EXP_SERIES = tuple(1 / math.factorial(power) for power in range(12, -1, -1))
+_EXP_SERIES = tuple((1 / math.factorial(k), 1 / math.factorial(k + 1)) for k in range(12, -1, -2))
 # log 2 in two parts, of which the first has exact multiples.
 _LOG_2_HIGH, _LOG_2_LOW = 0.6931471803691238, 1.9082149292705877e-10
 # Adding this rounds a small float to an integer, which then sits in the lowest bits.
@@ -71,7 +71,7 @@ class Gaussians(NamedTuple):
         local = Local(np.empty(n), np.empty(n, np.int64), *map(np.empty, shapes))
         grain = max(256, _GRAIN_OPERATIONS // self.whiteners.size)
         # One type of array, so that the kernel compiles once.
-        points = np.require(points, requirements="CW")
+        points = np.require(points, requirements=["C", "W"])
         parallel_ranges(_evaluate, n, points, *self, order, *local, grain=grain)
         return local
 
@@ -83,11 +83,12 @@ def _share(exponent: float) -> float:
     shifted = exponent * (1 / math.log(2)) + _ROUNDER
     twos = shifted - _ROUNDER
     rest = (exponent - twos * _LOG_2_HIGH) - twos * _LOG_2_LOW
-    series = 0.0
-    for coefficient in _EXP_SERIES:
-        series = series * rest + coefficient
+    # Even and odd powers apart, so that the processor can work on both at once.
+    square, even, odd = rest * rest, 0.0, 0.0
+    for even_coefficient, odd_coefficient in _EXP_SERIES:
+        even, odd = even * square + even_coefficient, odd * square + odd_coefficient
     bits = np.int64((np.float64(shifted).view(np.int64) + 1023) << 52)
-    return series * bits.view(np.float64)  # type: ignore[return-value]
+    return (even + odd * rest) * bits.view(np.float64)  # type: ignore[return-value]
 
 
 @kernel(fastmath={"contract"})
@@ -121,12 +122,15 @@ def _evaluate(
 ) -> None:
     """Fill a `Local`. Every inner loop runs over a block of points, so that it vectorises."""
     m, d = means.shape
-    width = min(32 * max(_BLOCK_ENTRIES // (32 * m), 1), 256, stop - start + 1)
+    width = min(32 * max(_BLOCK_ENTRIES // (32 * max(m, d * d)), 1), 256, stop - start + 1)
     block, white, pull = np.empty((d, width)), np.empty((d, width)), np.empty((d, width))
     terms = np.empty((m, width))
     top, total, best = np.empty(width), np.empty(width), np.zeros(width, np.int64)
     pulls = np.empty((d, width))
-    precisions, squares = np.empty((d, d, width)), np.empty((d, d, width))
+    precisions, squares = (
+        np.empty((d * (order > 0), d, width)),
+        np.empty((d * (order > 0), d, width)),
+    )
     for first in range(start, stop, width):
         size = min(width, stop - first)
         for p in range(size):
@@ -142,9 +146,8 @@ def _evaluate(
                 for p in range(size):
                     terms[i, p] -= 0.5 * white[row, p] * white[row, p]
             for p in range(size):
-                higher = terms[i, p] > top[p]
-                best[p] = i if higher else best[p]
-                top[p] = terms[i, p] if higher else top[p]
+                best[p] += (i - best[p]) & -np.int64(terms[i, p] > top[p])
+                top[p] = max(top[p], terms[i, p])
         for i in range(m):
             for p in range(size):
                 terms[i, p] = _share(terms[i, p] - top[p])

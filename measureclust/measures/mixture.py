@@ -101,7 +101,7 @@ class GaussianMixture(Measure):
 
     @cached_property
     def _factors(self) -> Floats:
-        return np.linalg.cholesky(self.covariances)
+        return np.asarray(np.linalg.cholesky(self.covariances), float)
 
     @cached_property
     def _gaussians(self) -> Gaussians:

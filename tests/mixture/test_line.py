@@ -150,6 +150,14 @@ def test_a_far_offset_costs_no_digits():
     assert (far[1].birth, far[1].mass) == pytest.approx((near[1].birth, near[1].mass), rel=1e-14)
 
 
+def test_the_table_has_the_modes():
+    P = mc.catalog.marron_wand(8)
+    table = mc.cluster(mc.GaussianMixture(P.weights, P.means + 100, P.covariances)).table()
+    assert table["mode"] - 100 == pytest.approx(
+        [1.4425248956, 0.0005446748, 1.4425248956], abs=1e-9
+    )
+
+
 def test_a_plateau_is_one_cluster():
     (root,) = mc.cluster(unit_bumps(np.arange(200) / 2))
     assert root.peak == pytest.approx(2, rel=1e-13)

@@ -9,7 +9,6 @@ from scipy.special import logsumexp
 from sklearn import mixture
 
 import measureclust as mc
-
 from tests.mixture.oracle import random_mixture
 
 EYE = np.eye(2)

@@ -312,6 +312,17 @@ def test_where_tau_cannot_be_done():
         mc.cluster(unit_bumps([[0, 0], [400, 0]]), tau=1)
 
 
+def test_a_kernel_estimate_in_space_has_the_tree_of_its_plane():
+    P = kernel_estimate()
+    covariances = np.tile(np.eye(3), (len(P.weights), 1, 1))
+    covariances[:, :2, :2] = P.covariances
+    lifted = mc.GaussianMixture(P.weights, np.pad(P.means, [(0, 0), (0, 1)]), covariances)
+    shifted = persistence(mc.cluster(lifted, samples=64)) + math.log(math.tau) / 2
+    np.testing.assert_allclose(shifted, persistence(mc.cluster(P)), atol=1e-11)
+
+
 def test_too_many_components_are_refused():
     with pytest.raises(mc.Undecided, match="limit"):
         mc.cluster(unit_bumps(np.outer(np.arange(7000), [1, 1])))
+    with pytest.raises(mc.Undecided, match="300 dimensions"):
+        mc.cluster(two_equal(300))

@@ -1,6 +1,7 @@
 """The clustering of a Gaussian mixture."""
 
 import math
+from typing import Any
 
 import numpy as np
 
@@ -29,7 +30,13 @@ _SEARCH_ERROR = 1e-11
 
 
 def cluster(
-    P: GaussianMixture, base: ClusteringBase, *, mass_tolerance: float = 1e-5, samples: int = 2**17
+    P: GaussianMixture,
+    base: ClusteringBase,
+    *,
+    mass_tolerance: float = 1e-5,
+    samples: int = 2**17,
+    tolerance: float | None = None,
+    max_cells: int | None = None,
 ) -> ClusterForest:
     """The forest of a mixture: certified on the line, and numerical in higher dimensions.
 
@@ -39,18 +46,26 @@ def cluster(
         In the plane, the share of a cluster's mass or area by which one strip may be off.
     samples
         Beyond the plane, about how many points go into the masses, and into each volume.
+    tolerance, max_cells
+        With tau in the plane, the limits of the engine for formulas.
     """
     base.require_builtin("a GaussianMixture", P.dimension)
-    tolerance = float(as_positive(mass_tolerance, "mass_tolerance"))
+    mass_tolerance = float(as_positive(mass_tolerance, "mass_tolerance"))
+    given = {"tolerance": tolerance, "max_cells": max_cells}
+    limits = {name: limit for name, limit in given.items() if limit is not None}
+    if limits and (base.tau is None or P.dimension == 1):
+        raise InvalidInput(f"for a GaussianMixture, {min(limits)} applies only to tau in the plane")
     samples = as_count(samples, "samples", least=_FEWEST_SAMPLES, most=2**26)
     if P.dimension == 1:
         return line_forest(MixtureProfile(P), P._density, base.tau)
     if base.tau is None:
-        return _searched(P, tolerance, samples)
-    return _with_tau(P, base, _searched(P, 1.0, _FEWEST_SAMPLES))
+        return _searched(P, mass_tolerance, samples)
+    return _with_tau(P, base, _searched(P, 1.0, _FEWEST_SAMPLES), limits)
 
 
-def _with_tau(P: GaussianMixture, base: ClusteringBase, plain: ClusterForest) -> ClusterForest:
+def _with_tau(
+    P: GaussianMixture, base: ClusteringBase, plain: ClusterForest, limits: dict[str, Any]
+) -> ClusterForest:
     """Tau only joins clusters, so a lone root stays. Otherwise the plane is cut into cells."""
     if len(plain) == 1:
         return plain
@@ -68,7 +83,7 @@ def _with_tau(P: GaussianMixture, base: ClusteringBase, plain: ClusterForest) ->
         reaches = _BOX_REACH * np.sqrt(P.covariances.diagonal(0, 1, 2))
         box = np.transpose([(P.means - reaches).min(axis=0), (P.means + reaches).max(axis=0)])
         density = Density.from_function(P.density, box)
-    forest = cells.cluster(density, base)
+    forest = cells.cluster(density, base, **limits)
     if len(forest.roots) > 1 or (forest.floats("birth")[1:] < np.finfo(float).tiny).any():
         raise Undecided(
             "tau in the plane needs valleys whose density does not underflow; drop tau, or "

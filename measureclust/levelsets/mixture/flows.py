@@ -59,7 +59,7 @@ class Spots(NamedTuple):
     def is_stationary(self) -> Mask:
         """Whether Newton's next step would be too short to matter, or only follow rounding."""
         noise = (64 * ROUNDING + 4 * self.grains[:, None]) * (2 + self.bends)
-        return (abs(self.slopes) <= np.maximum(noise, _LAST_STEP * abs(self.bends))).all(axis=1)
+        return (abs(self.slopes) - np.maximum(noise, _LAST_STEP * abs(self.bends))).max(axis=1) <= 0
 
     def nudges(self) -> Floats:
         """For each axis, a step that is clear of a critical point but passes no other."""

@@ -140,7 +140,7 @@ class MixtureRegion(Set):
             return shapely.make_valid(polygon, method="structure", keep_collapsed=False)
         means = frame.leave(frame.bumps.means)
         reaches = _WINDOW * np.linalg.norm(frame.axes @ frame.bumps.factors, axis=2)
-        children = np.flatnonzero(geometry.basins.tree.parent == 0)
+        children = np.flatnonzero(geometry.basins.tree.parent == 0).tolist()
         corners = [geometry.region(child).bounds for child in children]
         points = np.vstack([means - reaches, means + reaches, *corners])
         return shapely.box(*points.min(axis=0), *points.max(axis=0))

@@ -12,7 +12,7 @@ from .basins import Basins
 from .flows import Spots
 
 _REPLICATES = 8
-# The 99.9 % quantile of Student's t with 7 degrees of freedom is 4.8, and the 99 % one is 3.
+# Student's t with 7 degrees of freedom stays within this 99 times in 100.
 _STANDARD_ERRORS = 3.5
 _MOST_COVERS = 64
 
@@ -46,7 +46,7 @@ def _covers(spots: Spots, births: Floats) -> tuple[Floats, Floats]:
     heights = np.maximum(spots.levels - births, 1e-14)[:, None]
     bends = np.maximum(-spots.bends, np.minimum(0.3 * np.sqrt(heights), 1))
     sizes = np.sqrt(2 * heights / bends / spots.places.shape[1])
-    upper = np.linalg.qr((spots.axes * sizes[:, None]).mT, mode="r")
+    upper = np.linalg.qr((spots.axes * sizes[:, None]).mT).R
     return upper.mT * np.sign(upper.diagonal(0, 1, 2))[:, None], sizes
 
 
@@ -66,15 +66,16 @@ def masses(basins: Basins, summits: Indices, samples: int) -> tuple[Floats, Floa
     shares = np.append(
         weights / weights.sum() + 1 / len(weights), np.full(small.sum(), 2 / len(parent))
     )
-    means, factors = np.vstack([bumps.means, tops.places[small]]), [*factors, *covers[small]]
-    estimates = []
-    for points, log_volumes in _draws(shares, means, np.array(factors), samples):
-        parts = np.exp(bumps.at(points).level + log_volumes)
-        estimates.append(
-            subtree_sums(parent, np.bincount(basins.locate(points), parts, len(parent)))
-        )
+    means = np.vstack([bumps.means, tops.places[small]])
+    estimates, hits = [], np.zeros(len(parent))
+    for points, log_volumes in _draws(shares, means, np.vstack([factors, covers[small]]), samples):
+        clusters, parts = basins.locate(points), np.exp(bumps.at(points).level + log_volumes)
+        estimates.append(subtree_sums(parent, np.bincount(clusters, parts, len(parent))))
+        hits += np.bincount(clusters, minlength=len(parent))
+    totals = np.mean(estimates, axis=0)
     errors = _STANDARD_ERRORS * np.std(estimates, axis=0, ddof=1) / math.sqrt(_REPLICATES)
-    return np.mean(estimates, axis=0), errors
+    # Replicates agree on a part that all have missed, and it may be as large as a few points.
+    return totals, np.hypot(errors, 4 * totals / np.maximum(subtree_sums(parent, hits), 4))
 
 
 def log_volume(basins: Basins, clusters: range, inside: Floats, samples: int) -> float:

@@ -11,11 +11,16 @@ import numpy as np
 from ..._core.arrays import Floats, Indices, Mask
 from ...measures.gaussians import Gaussians
 
-# Up to this many bumps, every pair is looked at.
-_FEW = 160
-_RANDOM_PROBES = 96
+# Every pair is looked at up to this many bumps, and this many bumps times dimensions.
+_FEW, _FEW_COORDINATES = 160, 4000
+_PAIRS_FOR_EACH_BORDER = 24
+_FEWEST_PROBES, _MOST_PROBES = 96, 512
 # A pair whose bumps lie this far below f where they meet does not shape f there.
 _DROWNED = 4.0
+
+
+def _are_few(bumps: Gaussians) -> bool:
+    return len(bumps.means) <= _FEW and bumps.means.size <= _FEW_COORDINATES
 
 
 def representatives(bumps: Gaussians) -> tuple[Indices, Indices]:
@@ -57,13 +62,14 @@ def bottlenecks(links: Floats) -> Floats:
         earlier = order[:count]
         levels = np.minimum(joined[source[pick], earlier], best[pick])
         joined[vertex, earlier] = joined[earlier, vertex] = levels
-        waiting, best, source = (np.delete(array, pick) for array in (waiting, best, source))
+        rest = waiting != vertex
+        waiting, best, source = waiting[rest], best[rest], source[rest]
         source[links[vertex, waiting] > best] = vertex
         best = np.maximum(best, links[vertex, waiting])
     return joined
 
 
-def meetings(bumps: Gaussians, first: Indices, second: Indices) -> tuple[Floats, Floats]:
+def _meetings(bumps: Gaussians, first: Indices, second: Indices) -> tuple[Floats, Floats]:
     """For pairs of bumps, the point where the lower of the two is highest, and that level.
 
     It lies on their ridgeline (Ray and Lindsay, 2005), along which one falls as the other rises.
@@ -90,17 +96,24 @@ def meetings(bumps: Gaussians, first: Indices, second: Indices) -> tuple[Floats,
 def neighbours(bumps: Gaussians, levels: Floats, homes: Indices) -> tuple[Indices, Indices]:
     """The pairs of bumps whose contact may matter, given f and the mode above each mean."""
     n = len(levels)
-    if n <= _FEW:
+    if _are_few(bumps):
         return np.triu_indices(n, 1)
     with np.errstate(divide="ignore"):
         nearness = 1 / np.sqrt(squared_distances(bumps, bumps.means))
     links = np.minimum.outer(levels, levels) - 0.5 / (nearness + nearness.T) ** 2
     margins = links - bottlenecks(links)
     margins[homes[:, None] == homes] = -np.inf
-    return best_pairs(margins, 2, math.log(n))
+    first, second = _best_pairs(margins, 2, math.log(n))
+    # Along the border between two basins, the highest few contacts are enough.
+    borders = np.minimum(homes[first], homes[second]) * (homes.max() + 1)
+    borders += np.maximum(homes[first], homes[second])
+    order = np.lexsort((-links[first, second], borders))
+    ranks = np.arange(len(order)) - np.searchsorted(borders[order], borders[order])
+    kept = order[ranks < _PAIRS_FOR_EACH_BORDER]
+    return first[kept], second[kept]
 
 
-def best_pairs(margins: Floats, each: int, slack: float) -> tuple[Indices, Indices]:
+def _best_pairs(margins: Floats, each: int, slack: float) -> tuple[Indices, Indices]:
     """Pairs without a shortfall, and for each row its few best within a slack."""
     n = len(margins)
     each = min(each, n - 1)
@@ -119,19 +132,19 @@ def contacts(
     Each path runs from a mean to the point where its bump meets another one.
     """
     n = len(bumps.heights)
-    places, levels = meetings(bumps, first, second)
+    places, levels = _meetings(bumps, first, second)
     slack = math.log(len(whole.heights)) + 1
-    shaping = whole.at(places).level < levels + _DROWNED + slack * (n > _FEW)
-    if n <= _FEW:
+    shaping = whole.at(places).level < levels + _DROWNED + slack * (not _are_few(bumps))
+    if _are_few(bumps):
         links = np.full((n, n), -np.inf)
         links[first, second] = links[second, first] = levels
         wanted = np.zeros((n, n), bool)
-        wanted[best_pairs(links - bottlenecks(links), 6, slack)] = True
+        wanted[_best_pairs(links - bottlenecks(links), 6, slack)] = True
         chosen = wanted[first, second]
     else:
         chosen = np.ones(len(first), bool)
     ends = np.concatenate([first[chosen], second[chosen]])
-    crossings = blends(bumps, np.transpose([first, second])[shaping])
+    crossings = _blends(bumps, np.transpose([first, second])[shaping])
     return (
         np.vstack([places[shaping], crossings]),
         bumps.means[ends],
@@ -139,22 +152,23 @@ def contacts(
     )
 
 
-def blends(bumps: Gaussians, groups: Indices) -> Floats:
+def _blends(bumps: Gaussians, groups: Indices) -> Floats:
     """For each row of bumps, the top of their product. All critical points are such tops, if
     the factors are given suitable powers."""
-    precisions = bumps.precisions[groups]
-    pulls = (precisions @ bumps.means[groups][..., None]).sum(axis=1)
-    return np.linalg.solve(precisions.sum(axis=1), pulls)[:, :, 0]
+    precisions = bumps.precisions
+    pulls = precisions @ bumps.means[:, :, None]
+    sums = (sum(terms[members] for members in groups.T) for terms in (precisions, pulls))
+    return np.linalg.solve(*sums)[:, :, 0]
 
 
 def probes(bumps: Gaussians) -> Floats:
     """Starts of ascents towards the modes that belong to no single bump or pair."""
     n, d = bumps.means.shape
     rng = np.random.default_rng(0)
-    sources = np.arange(max(_RANDOM_PROBES, n)) % n
+    sources = np.resize(rng.permutation(n), np.clip(n, _FEWEST_PROBES, _MOST_PROBES))
     noise = rng.standard_normal((len(sources), d, 1)) * (2 / math.sqrt(d))
     scattered = bumps.means[sources] + (bumps.factors[sources] @ noise)[:, :, 0]
     nearest = np.argsort(squared_distances(bumps, bumps.means[:_FEW]).T, axis=1)
     sizes = {min(size, n) for size in (3, 4, d + 1)}
-    centres = [blends(bumps, nearest[:, :size]) for size in sorted(sizes)]
-    return np.vstack([scattered, *centres, blends(bumps, np.arange(n)[None])])
+    centres = [_blends(bumps, nearest[:, :size]) for size in sorted(sizes)]
+    return np.vstack([scattered, *centres, _blends(bumps, np.arange(n)[None])])

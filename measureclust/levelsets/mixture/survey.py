@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..._core.arrays import Floats, Indices, Mask
+from ..._core.arrays import Array, Floats, Indices, Mask
 from ..._core.errors import Undecided
 from ...measures.gaussians import Gaussians
 from .flows import Spots, ascend, beside, find_saddles, to_minorant_top
@@ -19,8 +19,7 @@ from .seeds import (
     squared_distances,
 )
 
-MOST_SITES = 6000
-
+_MOST_SITES, _MOST_MATRIX_ENTRIES, _MOST_DIMENSIONS = 6000, 2**23, 256
 _NEAREST_MODES = 5
 _STRONGEST_BUMPS = 3
 _SEEDS_FOR_EACH_MODE = 12
@@ -34,11 +33,11 @@ _INDISTINCT = 2e-13
 class Passes(NamedTuple):
     """Paths between modes: the modes, the lowest level, and two points that the path joins."""
 
-    first: Indices
-    second: Indices
-    levels: Floats
-    starts: Floats
-    stops: Floats
+    first: Array
+    second: Array
+    levels: Array
+    starts: Array
+    stops: Array
 
     def plus(self, others: "Passes") -> "Passes":
         return Passes(*map(np.concatenate, zip(self, others, strict=True)))
@@ -63,22 +62,16 @@ class Survey:
     def __init__(self, frame: Frame) -> None:
         self._bumps, self._levels = frame.bumps, frame.levels
         chosen, self.site_of = representatives(frame.bumps)
-        if len(chosen) > MOST_SITES:
-            raise Undecided(
-                f"this mixture has {len(chosen):,} components that differ in shape or lie over "
-                f"half a standard deviation apart, and the limit off the line is {MOST_SITES:,}"
-            )
+        _require_small(len(chosen), frame.bumps.means.shape[1])
         self.sites = Gaussians(*(field[chosen] for field in frame.bumps))
         nowhere, none = self.sites.means[:0], np.zeros(0, np.int64)
         self.modes = self._known_saddles = Spots.at(frame.bumps, nowhere)
         self.saddles = self._witnesses = Passes(none, none, np.zeros(0), nowhere, nowhere)
         self._explored = 0
+        starts = np.vstack([self.sites.means, probes(self.sites)])
+        self.site_homes = self.homes(starts)[: len(chosen)]
         if len(chosen) == 1:
-            self.site_homes = self.homes(self.sites.means)
             return
-        self.site_homes = self.homes(np.vstack([self.sites.means, probes(self.sites)]))[
-            : len(chosen)
-        ]
         pairs = neighbours(self.sites, frame.bumps.at(self.sites.means).level, self.site_homes)
         self.explore(*contacts(frame.bumps, self.sites, *pairs))
 
@@ -109,7 +102,7 @@ class Survey:
         count = self._explored = len(self.modes.levels)
         if count in (1, known):
             return new.places[:0], new.places[:0], new.places[:0]
-        distances = distances_from(new, self.modes.places)
+        distances = _distances_from(new, self.modes.places)
         own, other = _smallest(distances, _NEAREST_MODES + 1)
         pairs = np.unique(np.sort([own + known, other], axis=0), axis=1)
         strengths = self.sites.heights[:, None] - squared_distances(self.sites, new.places) / 2
@@ -216,9 +209,20 @@ class Survey:
         return np.vstack(seeds), np.vstack(starts), np.vstack(stops)
 
 
-def distances_from(spots: Spots, points: Floats) -> Floats:
+def _require_small(sites: int, d: int) -> None:
+    if d > _MOST_DIMENSIONS:
+        raise Undecided(f"this mixture has {d:,} dimensions, and the limit is {_MOST_DIMENSIONS}")
+    limit = min(_MOST_SITES, _MOST_MATRIX_ENTRIES // d**2)
+    if sites > limit:
+        raise Undecided(
+            f"this mixture has {sites:,} components that differ in shape or lie over half a "
+            f"standard deviation apart, and the limit in R^{d} is {limit:,}"
+        )
+
+
+def _distances_from(spots: Spots, points: Floats) -> Floats:
     """``[i, j]`` is the distance of point j from spot i, in that spot's standard deviations."""
-    metrics = Gaussians(spots.levels, spots.places, np.linalg.inv(spots.axes))
+    metrics = Gaussians(spots.levels, spots.places, np.asarray(np.linalg.inv(spots.axes), float))
     return np.sqrt(squared_distances(metrics, points))
 
 
