@@ -89,6 +89,7 @@ def growth(name: str) -> None:
 def run(data: Path | None) -> None:
     for _, call in GROWTH.values():
         call(100)
+    mc.cluster(mc.Indicator(mc.union(map(mc.Polygon, scattered(400, 20)))))
     for name in UNIONS:
         against_shapely(name)
     for name in GROWTH:
