@@ -59,8 +59,8 @@ def one_by_one(n: int) -> Any:
 
 
 GROWTH: dict[str, tuple[int, Callable[[int], Any]]] = {
-    "polygons, built as A | B | ...": (COUNT, one_by_one),
-    "polygons, built as P + Q + ...": (
+    "polygons, united one by one": (COUNT, one_by_one),
+    "polygons, added one by one": (
         COUNT,
         lambda n: mc.cluster(sum(mc.Indicator(mc.Polygon(ring)) for ring in scattered(n, 1))),
     ),
