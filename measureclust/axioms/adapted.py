@@ -43,7 +43,10 @@ class Verdict:
 
 
 class Cover(NamedTuple):
-    """A set on which the base measure of this height lies below P."""
+    """A set on which the base measure of this height lies below P.
+
+    In a verdict that is not proved, the set is only the cluster that holds that base measure.
+    """
 
     set: Set
     height: Any

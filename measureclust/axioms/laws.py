@@ -92,7 +92,8 @@ def check_base(
     """
     base, trials, rng = as_triple(base), as_count(trials, "trials", least=1), as_generator(rng)
     pool = base_sets(base, rng, _space(base, dimension))
-    events = pool + [stock_set(rng, pool[0].dimension, None) for _ in range(10)]
+    p = getattr(base.sets, "p", None)
+    events = pool + [stock_set(rng, pool[0].dimension, None, p) for _ in range(10)]
     searches = (
         (("reflexivity", {"B": B} if base.separation(B, B) else None) for B in events),
         _symmetry(base, events, rng, trials),

@@ -126,3 +126,10 @@ def test_a_wide_valley_in_the_plane_is_separated():
     assert len(mc.cluster(P, ClusteringBase(mc.ConvexSets(), TauSeparated(1.9)))) == 3
     with pytest.raises(mc.NotClusterable):
         mc.cluster(P, ClusteringBase(mc.ConvexSets(), TauSeparated(2.1)))
+
+
+def test_reference_measure_on_a_grid():
+    P = mc.Grid([2, 3, 2], spacing=2)
+    forest = mc.cluster(P, ClusteringBase(mc.ConvexSets(), measures=mc.Grid([1, 6, 2], spacing=2)))
+    rows = [(c.birth, c.peak, c.mass) for c in forest]
+    assert rows == [(0, 2, 14), (0.5, 2, 4), (0.5, 1, 4)]

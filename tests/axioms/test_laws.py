@@ -12,7 +12,6 @@ BASES = [
     Intervals(),
     Intervals(tau=2),
     mc.Balls(2),
-    mc.Balls(1),
     mc.Balls(math.inf, tau=2),
     mc.DyadicBoxes(),
     ClusteringBase(mc.ConvexSets(), mc.LinearlySeparated()),

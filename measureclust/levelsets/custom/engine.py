@@ -1,5 +1,6 @@
 """`cluster` under a reference measure (Proposition 3) or under a user's own family."""
 
+import copy
 import dataclasses
 from collections.abc import Callable
 from functools import cached_property
@@ -22,6 +23,7 @@ from ...trees.forest import ClusterForest
 from ...trees.walks import subtree_sums
 from .. import dispatch
 from ..simple.engine import structure_forest
+from ..sum.terms import as_density
 
 _SAMPLES = 2**18
 _PROBES = 2**12
@@ -41,11 +43,14 @@ def cluster(P: Any, base: ClusteringBase, **options: Any) -> ClusterForest:
     return structure_forest(SimpleMeasure(base, masses))
 
 
-def radon_nikodym(P: Any, reference: Any) -> Density:
-    """dP/dμ as a Lebesgue density: a formula if both are, and otherwise a function."""
+def radon_nikodym(P: Any, reference: Any) -> Measure:
+    """dP/dμ as a Lebesgue density: a formula or a grid if both are, and otherwise a function."""
     if P.dimension != reference.dimension:
         raise InvalidInput(f"P lies in R^{P.dimension}, its reference in R^{reference.dimension}")
-    f, g = (Q.as_density() if Q.kind == "mixture" else Q for Q in (P, reference))
+    if P.kind == reference.kind == "grid" and P.lattice == reference.lattice:
+        return _cell_quotient(P, reference)
+    f = as_density(P) if P.kind == "mixture" or (P.kind, P.dimension) == ("shapes", 1) else P
+    g = as_density(reference) if reference.kind == "mixture" else reference
     points = P._sample(_PROBES, np.random.default_rng(0))
     for point in points[reference._density(points) == 0][:1]:
         raise NotClusterable(
@@ -58,6 +63,16 @@ def radon_nikodym(P: Any, reference: Any) -> Density:
         if lo < least or hi > most:
             raise InvalidInput(f"P reaches from {lo} to {hi}, beyond the reference measure")
     return _Derivative(sympy.powsimp(f.expr / divisor), *f.limits)
+
+
+def _cell_quotient(P: Any, reference: Any) -> Measure:
+    dividend, divisor = np.asarray(P._densities()), np.asarray(reference._densities())
+    for cell in np.argwhere((dividend > 0) & (divisor <= 0))[:1].tolist():
+        raise NotClusterable(f"P has mass in cell {cell}, where its reference has none", cell)
+    quotient = copy.copy(P)
+    quotient.array, quotient.weight = dividend / np.where(divisor > 0, divisor, np.inf), 1.0
+    quotient.reader = dataclasses.replace(P.reader, floor=0)
+    return quotient
 
 
 class _Derivative(Density):
@@ -98,15 +113,19 @@ class _Quotient:
         return self.dividend(points) / np.where(divisor > 0, divisor, np.inf)
 
 
-def _with_masses(forest: ClusterForest, P: Measure) -> ClusterForest:
-    """The forest with the masses that P gives to its clusters. Off the line they are sampled."""
-    if P.dimension == 1:
+def _with_masses(forest: ClusterForest, P: Any) -> ClusterForest:
+    """The forest with the masses that P gives to its clusters, sampled for a density in R^d."""
+    if P.kind == "grid":
+        cells = np.asarray(P._densities()).ravel() * P.lattice.cell_volume
+        own = np.bincount(np.ravel(forest.labels) + 1, cells, len(forest) + 1)[1:]
+        masses = subtree_sums(forest.parents, own)
+    elif P.dimension == 1:
         masses = np.array([exported(amount(mass_in(P, cluster.region))) for cluster in forest])
     else:
         found = forest.locate(P._sample(_SAMPLES, np.random.default_rng(0)))
         counts = np.bincount(found + 1, minlength=len(forest) + 1)[1:]
         masses = subtree_sums(forest.parents, counts) * (float(P.mass) / _SAMPLES)
-    rounded = forest.accuracy == "exact" and masses.dtype != object
+    rounded = forest.accuracy == "exact" and masses.dtype != object and P.kind != "grid"
     return dataclasses.replace(
         forest,
         columns={**forest.columns, "mass": masses},
