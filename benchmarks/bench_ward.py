@@ -64,7 +64,7 @@ def race(case: str, X: np.ndarray, peers: list[Peer], *, tied: bool = False) -> 
         costs = np.cumsum(theirs[:, 2] ** 2 / 2)[::-1]
         gaps = np.abs(ours.result.costs[:100] / costs[:100] - 1)
         assert gaps[0] < 1e-9
-        assert gaps.max() < 0.05
+        assert gaps.max() < 0.1
         agreement = f"has ties; costs for k ≤ 100 within {gaps.max():.1e}"
     else:
         assert np.array_equal(mine[:, [0, 1, 3]], theirs[:, [0, 1, 3]])

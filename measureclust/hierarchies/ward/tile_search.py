@@ -93,7 +93,6 @@ def _find_batch(batch: Indices, clusters: Clusters, tree: KdTree, panels: Panels
     The slots that a node may still serve are kept at the front of the batch. Returns how many
     pairs of a slot and a leaf were screened.
     """
-    costs = clusters.costs
     tile = _Tile(
         np.zeros((panels.values.shape[1], TILE_ROWS, panels.values.shape[2] - 1), np.float32),
         np.zeros((TILE_ROWS, 2), np.float32),
@@ -103,7 +102,7 @@ def _find_batch(batch: Indices, clusters: Clusters, tree: KdTree, panels: Panels
     )
     first = 0
     for i, slot in enumerate(batch):
-        clusters.nearest[slot], costs[slot] = NOBODY, clusters.ceiling
+        _start_next_door(clusters, slot)
         home = np.int64(tree.homes[slot])
         if i + 1 == len(batch) or tree.homes[batch[i + 1]] != home:
             _screen_leaf(batch[first : i + 1], home, clusters, tree, panels, tile)
@@ -126,6 +125,20 @@ def _find_batch(batch: Indices, clusters: Clusters, tree: KdTree, panels: Panels
                 waiting[depth, 0], waiting[depth, 1] = child, served
                 depth += 1
     return screened
+
+
+@kernel(_nrt=False)
+def _start_next_door(clusters: Clusters, slot: int) -> None:
+    """Take the next live slot as the partner to beat. Among ties, slots then choose differently."""
+    table, d = clusters.table, dimension_of(clusters.table)
+    clusters.nearest[slot], clusters.costs[slot] = NOBODY, clusters.ceiling
+    for other in range(slot + 1, min(slot + TILE_COLUMNS, len(table))):
+        if table[other, d] > 0:
+            gap = squared_gap(table[slot], table[other], d, clusters.scale)
+            offer = gap / (own_lightness(table[slot], d) + table[other, d])
+            if offer < clusters.ceiling:
+                clusters.nearest[slot], clusters.costs[slot] = other, offer
+            return
 
 
 @kernel(_nrt=False)
