@@ -41,7 +41,8 @@ class CellReader:
             inside &= values == values
         else:
             inside = values > floor
-        np.putmask(values, ~inside, -np.inf)
+        if not inside.all():
+            np.putmask(values, ~inside, -np.inf)
         return values
 
     def weights(self, block: Array, start: Any = 0) -> Floats:

@@ -6,7 +6,10 @@ import numpy as np
 
 from .._core.arrays import Array, Indices
 from .._core.kernels import kernel
+from .._core.vectors import prefetch
 from .walks import find_root
+
+_BATCH = 256
 
 
 class Skeleton(NamedTuple):
@@ -27,9 +30,10 @@ class Skeleton(NamedTuple):
 
     def births(self, pass_levels: Array, floor: object) -> Array:
         """Each cluster's birth level: that of its pass, or ``floor`` for a root."""
-        births = np.full(len(self.parent), floor, dtype=pass_levels.dtype)
-        split = self.birth_pass >= 0
-        births[split] = pass_levels[self.birth_pass[split]]
+        if not len(pass_levels):
+            return np.full(len(self.parent), floor, dtype=pass_levels.dtype)
+        births = pass_levels[self.birth_pass]
+        births[self.birth_pass < 0] = floor
         return births
 
 
@@ -48,96 +52,118 @@ def sweep(peak_levels: Array, first: Indices, second: Indices, pass_levels: Arra
     >>> sweep(peaks, np.array([0, 1]), np.array([1, 2]), passes).parent.tolist()
     [-1, 0, 0, 0]
     """
-    falling = np.argsort(pass_levels)[::-1]
-    above, split_pass, summit, home = _merge(
-        peak_levels, first[falling], second[falling], pass_levels[falling]
+    # A noisy image has millions of peaks, so narrow indices stay narrow and arrays go early.
+    falling = np.argsort(pass_levels)[::-1].astype(
+        np.int32 if first.dtype == np.int32 else np.int64
     )
-    parent, birth_pass, summit, home = _in_preorder(above, split_pass, summit, home)
-    split = birth_pass >= 0
-    birth_pass[split] = falling[birth_pass[split]]
-    return Skeleton(parent, birth_pass, summit, home)
+    above, split_pass, summit, home = _merge(peak_levels, first, second, pass_levels, falling)
+    del falling
+    position, count = _preorder(above, summit, len(home))
+    home = position[home]
+    birth_pass = _placed(position, count, split_pass, above, len(home))
+    del split_pass
+    summit = _placed(position, count, summit, position[:0], 0)
+    return Skeleton(_placed(position, count, position, above, 0), birth_pass, summit, home)
 
 
 @kernel
 def _merge(
-    peak_levels: Array, first: Indices, second: Indices, pass_levels: Array
+    peak_levels: Array, first: Indices, second: Indices, pass_levels: Array, falling: Indices
 ) -> tuple[Indices, Indices, Indices, Indices]:
     """Unite the peaks along falling passes.
 
-    Node p < n is the leaf of peak p, and later nodes are splits. A node that turns out to be part
-    of another one gets the summit -1, and ``above`` then points to that other node.
+    Node p < n is the leaf of peak p, and node n + k is the split at ``split_pass[k]``. A node that
+    turns out to be part of another one gets the summit -1, and ``above`` then points to that node.
     """
-    n = len(peak_levels)
+    n, index = len(peak_levels), falling.dtype
     # A component is named after its summit, and `top` is the node that now holds all of it.
-    component = np.arange(n)
-    top = np.arange(n)
-    above = np.full(2 * n, -1)
-    split_pass = np.full(2 * n, -1)
-    summit = np.arange(2 * n)
-    home = np.arange(n)
-    nodes = n
-    for current in range(len(pass_levels)):
-        high = find_root(component, first[current])
-        low = find_root(component, second[current])
-        if high == low:
-            continue
-        if peak_levels[low] > peak_levels[high] or (
-            peak_levels[low] == peak_levels[high] and low < high
-        ):
-            high, low = low, high
-        component[low] = high
-        level = pass_levels[current]
-        if peak_levels[low] <= level:
-            home[low] = high
-            summit[low] = -1
-            continue
-        for node in (top[high], top[low]):
-            above[node] = nodes
-            if node >= n and pass_levels[split_pass[node]] == level:
-                summit[node] = -1
-        split_pass[nodes] = current
-        summit[nodes] = high
-        top[high] = nodes
-        nodes += 1
+    component, top, home = np.empty(n, index), np.empty(n, index), np.empty(n, index)
+    above, summit, split_pass = np.empty(2 * n, index), np.empty(2 * n, index), np.empty(n, index)
+    for peak in range(n):
+        component[peak] = top[peak] = home[peak] = summit[peak] = peak
+        above[peak] = above[n + peak] = -1
+    nodes = first_at_level = n
+    ends, levels = np.empty((_BATCH, 2), np.int64), np.empty(_BATCH, pass_levels.dtype)
+    for start in range(0, len(falling), _BATCH):
+        # Fetching a batch first lets its cache misses overlap.
+        count = min(_BATCH, len(falling) - start)
+        for i in range(count):
+            current = falling[start + i]
+            ends[i, 0] = component[component[first[current]]]
+            ends[i, 1] = component[component[second[current]]]
+            levels[i] = pass_levels[current]
+        for i in range(count):
+            for peak in (ends[i, 0], ends[i, 1]):
+                prefetch(peak_levels, peak)
+                prefetch(above, top[peak])
+        for i in range(count):
+            high, low = find_root(component, ends[i, 0]), find_root(component, ends[i, 1])
+            if high == low:
+                continue
+            a, b, level = peak_levels[high], peak_levels[low], levels[i]
+            swap = (high ^ low) * ((b > a) | ((b == a) & (low < high)))
+            high, low = high ^ swap, low ^ swap
+            component[low] = high
+            if min(a, b) <= level:
+                home[low] = high
+                summit[low] = -1
+                continue
+            if nodes > n and pass_levels[split_pass[nodes - n - 1]] != level:
+                first_at_level = nodes
+            for node in (top[high], top[low]):
+                above[node] = nodes
+                if node >= first_at_level:
+                    summit[node] = -1
+            split_pass[nodes - n] = falling[start + i]
+            summit[nodes] = high
+            top[high] = nodes
+            nodes += 1
     for peak in range(n):
         home[peak] = find_root(home, peak)
-    return above[:nodes], split_pass[:nodes], summit[:nodes], home
+    return above[:nodes], split_pass, summit[:nodes], home
 
 
 @kernel
-def _in_preorder(
-    above: Indices, split_pass: Indices, summit: Indices, home: Indices
-) -> tuple[Indices, Indices, Indices, Indices]:
-    """Skip the nodes without a summit, and number the others in preorder."""
-    nodes, peaks = len(above), len(home)
+def _preorder(above: Indices, summit: Indices, peaks: int) -> tuple[Indices, int]:
+    """Each node's place in preorder, or -1 if it has no summit, and the number of places.
+
+    ``above`` is changed to skip the nodes without a summit.
+    """
+    nodes = len(above)
     for node in range(nodes - 1, -1, -1):
         if above[node] >= 0 and summit[above[node]] < 0:
             above[node] = above[above[node]]
-    # The last entry stands for the parent of the roots, so that index -1 reaches it.
-    span = np.zeros(nodes + 1, np.int64)
+    # The last entries stand for the parent of the roots, so that index -1 reaches them.
+    position = np.zeros(nodes + 1, above.dtype)
+    taken = np.zeros(nodes - peaks + 1, above.dtype)
     for node in range(nodes):
         if summit[node] >= 0:
-            span[node] += 1
-            span[above[node]] += span[node]
+            position[node] += 1
+            position[above[node]] += position[node]
     # Each node lies on the path from its summit's leaf, so this meets siblings in summit order.
-    position = np.empty(nodes + 1, np.int64)
-    taken = np.zeros(nodes + 1, np.int64)
+    # A node's span gives way to its offset among its siblings.
     for peak in range(peaks):
         node = peak
         while node >= 0 and summit[node] == peak:
-            position[node] = taken[above[node]]
-            taken[above[node]] += span[node]
+            split, span = max(above[node] - peaks, -1), position[node]
+            position[node] = taken[split]
+            taken[split] += span
             node = above[node]
-    position[nodes] = -1
-    parent = np.empty(span[nodes], np.int64)
-    birth_pass = np.empty(span[nodes], np.int64)
-    highest = np.empty(span[nodes], np.int64)
+    count, position[nodes] = position[nodes], -1
     for node in range(nodes - 1, -1, -1):
-        if summit[node] >= 0:
-            position[node] += position[above[node]] + 1
-            parent[position[node]] = position[above[node]]
-            birth_pass[position[node]] = split_pass[above[node]] if above[node] >= 0 else -1
-            highest[position[node]] = summit[node]
-    for peak in range(peaks):
-        home[peak] = position[home[peak]]
-    return parent, birth_pass, highest, home
+        position[node] = position[node] + position[above[node]] + 1 if summit[node] >= 0 else -1
+    return position[:nodes], count
+
+
+@kernel
+def _placed(position: Indices, count: int, values: Indices, above: Indices, start: int) -> Indices:
+    """In preorder, each node's value or, given ``above``, its parent's: -1 for a root.
+
+    ``values`` begins with node ``start``.
+    """
+    placed = np.empty(count, values.dtype)
+    for node in range(len(position)):
+        if position[node] >= 0:
+            source = above[node] if len(above) else node
+            placed[position[node]] = values[source - start] if source >= 0 else -1
+    return placed

@@ -83,8 +83,8 @@ def by_corners(levels: Floats) -> Relief:
 
 
 def _relief(levels: Floats, basins: Indices, cells: Indices, passes: Passes, count: int) -> Relief:
-    first, second, pass_levels = (column[:count] for column in passes)
-    return Relief(basins.reshape(levels.shape), cells, Passes(first, second, pass_levels))
+    used = Passes(passes.first[:count], passes.second[:count], passes.levels[:count])
+    return Relief(basins.reshape(levels.shape), cells, used)
 
 
 def _axes(shape: tuple[int, ...]) -> list[tuple[int, int]]:

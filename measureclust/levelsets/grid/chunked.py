@@ -1,4 +1,4 @@
-"""The cells of a Dask array. Workers reduce its chunks, and the driver sees only peaks and passes."""
+"""The cells of a Dask array. Workers reduce its chunks to peaks and passes."""
 
 from collections.abc import Callable
 from typing import Any

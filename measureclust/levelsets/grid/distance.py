@@ -40,7 +40,7 @@ class WithinDistance:
 
     @classmethod
     def of(cls, tau: float, spacing: Floats, rounding: float) -> "WithinDistance":
-        """A distance within the relative ``rounding`` of ``tau`` counts as ``tau``: it separates."""
+        """A distance within the relative ``rounding`` of ``tau`` separates too."""
         # Scaling by a power of two is exact, and keeps the squares in range.
         tau, exponent = math.frexp(tau)
         with np.errstate(over="ignore"):
@@ -134,7 +134,7 @@ def _by_block(levels: Floats, counts: list[int], block: list[int]) -> Floats:
 
 
 def _halvings(block: Indices, spacing: Floats) -> tuple[Indices, Indices, Indices]:
-    """The columns of `_Boxes`, one generation at a time. Each box is cut across its longest side."""
+    """The columns of `_Boxes`, one generation at a time. Each box's longest side is halved."""
     generations, count = [], 1
     low, high = np.zeros((1, len(block)), np.int32), (block[None] - 1).astype(np.int32)
     while len(low):

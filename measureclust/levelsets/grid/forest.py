@@ -125,10 +125,10 @@ class GridForest(ClusterForest):
             raise InvalidInput(f"array must have shape {lattice.shape}, not {array.shape}")
         found = self.geometry.moments(self, array, CellReader(-np.inf))
         with np.errstate(invalid="ignore"):
-            mean = found.total / found.count
+            mean = found.total / found.size
         return {
             "index": np.arange(len(self)),
-            "size": found.count.astype(np.int64),
+            "size": found.size.astype(np.int64),
             "mean": mean,
             "mass": found.total * lattice.cell_volume,
             **self.geometry.shape_columns(found),

@@ -5,12 +5,14 @@ below the ancestor's split. So a cell's cluster is the last one, up to its peak'
 below the cell's level. A tree of minima finds it in a few steps, however deep the forest is.
 """
 
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
 
 from ..._core.arrays import Floats, Indices
 from ..._core.kernels import kernel
+from ..._core.vectors import eight_below
 
 _FAN = 8
 _BATCH = 1024
@@ -33,7 +35,7 @@ class BirthIndex(NamedTuple):
         starts = np.cumsum([0, *lengths])
         minima = np.full(starts[-1], np.inf)
         minima[: len(births)] = births
-        for start, stop in zip(starts[:-2], starts[1:-1], strict=True):
+        for start, stop in pairwise(starts[:-1]):
             above = minima[stop : stop + (stop - start) // _FAN]
             for k in range(_FAN):
                 np.minimum(above, minima[start + k : stop : _FAN], out=above)
@@ -46,43 +48,44 @@ class BirthIndex(NamedTuple):
         return labels
 
 
-@kernel(inline="always")
-def _below(minima: Floats, start: int, level: float) -> int:
-    """One bit for each of the eight entries from ``start``: whether it is below ``level``."""
-    bits = 0
-    for k in range(_FAN):
-        bits |= (minima[np.uint64(start + k)] < level) << k
-    return bits
-
-
 @kernel
 def _last_born_below(
     minima: Floats, storeys: Indices, leaves: Indices, levels: Floats, labels: Indices
 ) -> None:
-    """Turn basins into clusters. A batch climbs and descends together, free of branches."""
-    rising, turned = np.empty(_BATCH, np.uint64), np.empty(_BATCH + 1, np.uint64)
-    turned_before = np.empty(len(storeys), np.int64)
+    """Turn basins into clusters. A batch climbs and descends together, free of branches.
+
+    ``rising`` holds the cells that still climb and ``turned`` those that have found a lower birth,
+    each with its node on the current storey.
+    """
+    rising, turned = np.empty((_BATCH, 2), np.int64), np.empty((_BATCH + 1, 2), np.int64)
+    bits, turned_before = np.empty(_BATCH, np.uint8), np.empty(len(storeys), np.int64)
     for batch in range(0, len(labels), _BATCH):
         count = done = 0
         for cell in range(batch, min(batch + _BATCH, len(labels))):
             if labels[cell] >= 0:
-                labels[cell] = leaves[labels[cell]]
-                rising[count] = cell
+                rising[count, 0], rising[count, 1] = cell, leaves[labels[cell]]
                 count += 1
         for storey in range(len(storeys)):
-            turned_before[storey], start, still = done, storeys[storey], 0
+            turned_before[storey], first_group, still = done, storeys[storey] >> 3, 0
             for i in range(count):
-                item = rising[i]
-                group, slot = labels[item] >> 3, labels[item] & 7
-                bits = _below(minima, start + 8 * group, levels[item]) & ((2 << slot) - 1)
-                found = bits != 0
-                labels[item] = group - 1 + found * (7 * group + 1 + _HIGHEST_BIT[np.uint8(bits)])
-                rising[np.uint64(still)] = turned[np.uint64(done)] = item
+                level, node = levels[np.uint64(rising[i, 0])], rising[i, 1]
+                bits[i] = eight_below(minima, first_group + (node >> 3), level) & (
+                    (2 << (node & 7)) - 1
+                )
+            for i in range(count):
+                cell, group, found = rising[i, 0], rising[i, 1] >> 3, bits[i] != 0
+                up, down = np.uint64(still), np.uint64(done)
+                rising[up, 0], rising[up, 1] = cell, group - 1
+                turned[down, 0], turned[down, 1] = cell, 8 * group + _HIGHEST_BIT[bits[i]]
                 still += 1 - found
                 done += found
             count = still
         for storey in range(len(storeys) - 1, 0, -1):
-            start = storeys[storey - 1]
-            for item in turned[turned_before[storey] : done]:
-                bits = _below(minima, start + 8 * labels[item], levels[item])
-                labels[item] = 8 * labels[item] + _HIGHEST_BIT[np.uint8(bits)]
+            first_group, descending = storeys[storey - 1] >> 3, turned[turned_before[storey] : done]
+            for i in range(len(descending)):
+                level, node = levels[np.uint64(descending[i, 0])], descending[i, 1]
+                descending[i, 1] = (
+                    8 * node + _HIGHEST_BIT[eight_below(minima, first_group + node, level)]
+                )
+        for i in range(done):
+            labels[np.uint64(turned[i, 0])] = turned[i, 1]

@@ -16,7 +16,7 @@ _NO_WEIGHT = 1e-290
 class Moments(NamedTuple):
     """For each cluster, descendants included, in units of cells."""
 
-    count: Floats
+    size: Floats
     total: Floats
     centroid: Floats
     covariance: Floats

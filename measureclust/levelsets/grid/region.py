@@ -62,8 +62,8 @@ class CellSet(Set):
 
     @cached_property
     def pieces(self) -> tuple[Set, ...]:  # type: ignore[override]
-        from ...sets.solids import Box
         from ...sets.interval import Interval
+        from ...sets.solids import Box
 
         corners = zip(*(side.tolist() for side in self._runs()), strict=True)
         return tuple(Box(a, b) if len(a) > 1 else Interval(a[0], b[0]) for a, b in corners)

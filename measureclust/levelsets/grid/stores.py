@@ -77,7 +77,7 @@ class Cells:
 
         if parallel_map(fingerprint, self.tiles) != self._fingerprints:
             raise InvalidInput(
-                "the array has changed since it was clustered; cluster it again, or give Grid a copy"
+                "the array has changed since it was clustered; cluster it again, or pass a copy"
             )
 
     def labels(self, owner: Indices | None = None) -> Any:

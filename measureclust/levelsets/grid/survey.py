@@ -1,5 +1,6 @@
 """From the tiles of an array to one graph of peaks and passes."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -64,7 +65,7 @@ class Surveyor:
         """The basins of the tile's core, the tile's graph and its rim."""
         basins, cells, passes = basins_and_passes(levels, self.adjacency)
         # Each cell's flat index in the whole array is a sum of one term for each axis.
-        flat: Array = np.zeros((), index_type(np.prod(self.shape)))
+        flat: Array = np.zeros((), index_type(math.prod(self.shape)))
         for side, extent, n in zip(tile.core, tile.shape, self.shape, strict=True):
             terms = np.arange(side.start, side.start + extent, dtype=flat.dtype) % n
             flat = flat[..., None] * n + terms
@@ -106,7 +107,7 @@ def stitch(
     """
     cells = np.concatenate([graph.peak_cells for graph in graphs])
     order = np.argsort(cells, kind="stable")
-    numbers = np.empty(len(cells), index_type(len(cells)))
+    numbers: Indices = np.empty(len(cells), index_type(len(cells)))
     numbers[order] = np.arange(len(cells), dtype=numbers.dtype)
     cells = cells[order]
     del order

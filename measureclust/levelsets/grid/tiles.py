@@ -32,7 +32,7 @@ class Piece(NamedTuple):
 
 
 class Tile(NamedTuple):
-    """A core, as a part of the array, and the pieces of the tile, of which the core is the first."""
+    """The core's place in the array, and the tile's pieces, of which the core is the first."""
 
     core: Box
     shape: tuple[int, ...]
@@ -45,7 +45,7 @@ class Tile(NamedTuple):
 
 
 def chunks_of(given: Chunks, most_cells: int, halo: Sequence[int]) -> Chunks:
-    """Cut chunks evenly until they have about ``most_cells``, but not so far that halos dominate."""
+    """Cut chunks evenly until they have about ``most_cells``, unless halos would dominate."""
     sides = [max(lengths) for lengths in given]
     shortest = [max(_SHORTEST_SIDE, _SIDE_PER_HALO * depth) for depth in halo]
     while math.prod(sides) > most_cells:
