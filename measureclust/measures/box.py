@@ -33,17 +33,15 @@ def mass(P: Density) -> Any:
             primitive = sp.Poly(total, symbol).integrate().as_expr()
             total = primitive.subs(symbol, hi) - primitive.subs(symbol, lo)
         return sp.expand(total)
-    leaves = cells.leaves
-    columns = (column[leaves] for column in (cells.lo, cells.hi, cells.low, cells.high))
-    pieces = Pieces(*columns, np.full(len(leaves), -np.inf), np.zeros(len(leaves), int))  # type: ignore[call-arg]
+    lo, hi, low, high = _leaves(cells)
+    pieces = Pieces(lo, hi, low, high, np.full(len(lo), -np.inf), np.zeros(len(lo), int))
     return float(integrate(cells.field, pieces, _PRECISION)[1].sum())
 
 
 def sample(P: Density, n: int, rng: np.random.Generator) -> Floats:
     """Points by rejection from the upper bounds, which is exact where those are proved."""
     cells = _envelope(P)
-    leaves = cells.leaves
-    lo, hi, low, high = (column[leaves] for column in (cells.lo, cells.hi, cells.low, cells.high))
+    lo, hi, low, high = _leaves(cells)
     if not cells.field.proved:
         high = high + _HEADROOM * (high - low)
     weights = np.cumsum(high * (hi - lo).prod(axis=1))
@@ -81,6 +79,10 @@ def lower_cells(P: Density, depth: int) -> tuple[Floats, list[Floats]]:
     return lower, edges
 
 
+def _leaves(cells: Partition) -> list[Floats]:
+    return [column[cells.leaves] for column in (cells.lo, cells.hi, cells.low, cells.high)]
+
+
 def _envelope(P: Density) -> Partition:
     """Cells whose lower and upper bounds hold nearly the same mass. They are kept with ``P``."""
     if "_envelope" in vars(P):
@@ -107,7 +109,7 @@ def require_mass(cells: Partition) -> None:
     lower = (cells.hi[leaves] - cells.lo[leaves]).prod(axis=1) * cells.low[leaves]
     if not cells.low[leaves].any():
         raise InvalidInput("the density is zero everywhere, so it has no mass")
-    at_poles = lower * cells.guessed[leaves]
+    at_poles = lower * (cells.guessed & cells.final)[leaves]
     if at_poles.sum() > 1e-3 * lower.sum():
         place = cells.field.place(cells.lo[leaves[at_poles.argmax()]])
         raise InvalidInput(f"the density's mass is infinite, or beyond resolving, near {place}")

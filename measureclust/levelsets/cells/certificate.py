@@ -19,6 +19,8 @@ _CROWD = 12_000
 _CROWD_WITH_TAU = 600
 # So it will after this many rounds on the first cells, and this many visits to cells besides.
 _ROUNDS, _PATIENCE = 60, 400_000
+# Rounds that cut few cells out of many count against the budget too.
+_VISITS_PER_CELL = 16
 _STEP = 4
 _FAINT = 1e-3
 _LEAST_LEVEL = 1e-250
@@ -97,20 +99,24 @@ class _Refiner:
             slack = error * self.scale.at(cells.high)
             sources = (cells.child < 0) & ~cells.sloped & (cells.high > slack)
             landscape = Landscape(cells, sources, self.reach)
+            if not cells.field.proved and self._revive(landscape, slack):
+                continue
             while (need := landscape.needs(error, self.scale)) is not None:
-                short = np.flatnonzero((cells.low < need) & ~cells.final)
-                may_settle = error * _STEP <= self._worst()
+                short: Indices = np.flatnonzero((cells.low < need) & ~cells.final)
+                may_settle = error < self._worst()
                 if len(short) and not (may_settle and self._is_crowded(len(short))):
                     break
                 if not may_settle:
                     raise self._undecided(np.array([need.argmax()]), "rounding errors hide")
-                error *= _STEP
+                error = min(error * _STEP, self._worst())
             else:
                 uneven = np.flatnonzero(sources)
                 errors = (cells.high - cells.low)[uneven] / self.scale.at(cells.high[uneven])
                 if errors.max(initial=0) > self._worst():
                     raise self._undecided(uneven[[errors.argmax()]], "rounding errors hide")
                 return Certificate(landscape, errors.max(initial=error), self.scale)
+            if self.patience < -_VISITS_PER_CELL * self.max_cells:
+                raise self._undecided(short, self._budget)
             need = need[short]
             for _ in range(self.dimension):
                 short, need = self._split(short), np.repeat(need, 2)
@@ -120,7 +126,7 @@ class _Refiner:
     def _level_summits(self) -> float:
         """Cut the cells that may hold a summit until they are level. Returns the error reached."""
         cells, error = self.cells, 0.1
-        doubtful = np.flatnonzero((cells.child < 0) & ~cells.sloped & ~cells.final)
+        doubtful: Indices = np.flatnonzero((cells.child < 0) & ~cells.sloped & ~cells.final)
         while True:
             self._rescale()
             before, fresh, kept = cells.leaf_count, doubtful, []
@@ -129,6 +135,8 @@ class _Refiner:
                 slack = error * self.scale.at(np.minimum(high, 1e300))
                 uneven = high - cells.low[fresh] > slack
                 kept.append(fresh[~uneven & (high > 0)])
+                if np.count_nonzero(cells.jumps[fresh[uneven]]) > _CROWD and cells.field.proved:
+                    cells.sample_jumps()
                 fresh = self._split(fresh[uneven])
                 if error == 0.1:
                     self._rescale()
@@ -138,7 +146,18 @@ class _Refiner:
             if error <= self._aim() or (added > _CROWD and error <= self._worst()):
                 require_mass(cells)
                 return error
-            error = max(error / _STEP, self._aim())
+            error = max(error / _STEP, self._worst() if error > self._worst() else self._aim())
+
+    def _revive(self, landscape: Landscape, slack: Floats) -> bool:
+        """Restore summits that samples took for slopes: they rise above all that reaches them."""
+        cells, upper = self.cells, landscape.upper
+        lost = np.flatnonzero((cells.child < 0) & (cells.low > upper.level + slack))
+        lost = lost[np.argsort(-cells.low[lost])]
+        lost = lost[np.unique(upper.gate[lost], return_index=True)[1]]
+        cells.sloped[lost] = False
+        uneven = (cells.high[lost] - cells.low[lost] > slack[lost]) & ~cells.final[lost]
+        self._split(lost[uneven])
+        return len(lost) > 0
 
     def _is_crowded(self, count: int) -> bool:
         """Whether cutting so many cells to stop leaks is too much for an error not asked for."""
@@ -168,8 +187,12 @@ class _Refiner:
 
     def _split(self, chosen: Indices) -> Indices:
         if self.cells.leaf_count + len(chosen) > self.max_cells:
-            raise self._undecided(chosen, f"max_cells={self.max_cells:,} cells do not settle")
+            raise self._undecided(chosen, self._budget)
         return self.cells.split(chosen) if len(chosen) else chosen
+
+    @property
+    def _budget(self) -> str:
+        return f"max_cells={self.max_cells:,} cells do not settle"
 
     def _undecided(self, chosen: Indices, cause: str) -> Undecided:
         cell = chosen[len(chosen) // 2]

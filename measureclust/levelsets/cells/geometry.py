@@ -11,8 +11,8 @@ from ..._core.arrays import Array, Floats, Indices, Mask
 from ...measures.cells.quadrature import Pieces, integrate
 from ...trees.geometry import Geometry
 from ...trees.walks import clusters_at, subtree_sums
-from .searches import ROUNDING
 from .region import LevelRegion
+from .searches import ROUNDING
 
 if TYPE_CHECKING:
     from ...measures.cells.field import Field
@@ -37,7 +37,8 @@ class CellGeometry(Geometry):
         land = proof.landscape
         self.field, self.dimension, self.parents, self.leaf = field, field.dimension, parents, leaf
         self.picture = "plane" if self.dimension == 2 else None
-        self.lo, self.hi, self.low, self.high = land.lo, land.hi, land.low, land.high
+        self.lo, self.hi, self.high = land.lo, land.hi, land.high
+        self.low = np.where(land.jumps, 0, land.low)
         self.finder = land.finder
         #: The level that a cluster's points exceed. A floor at the birth level is the parent's.
         self.floors = births * (1 + ROUNDING)
@@ -130,7 +131,7 @@ class CellGeometry(Geometry):
 
     def _valley_points(self, smallest: float) -> tuple[Floats, Indices, Floats]:
         """Evenly spread points in the valleys, their cells, and the volume that each stands for."""
-        cells = np.flatnonzero(self.in_valley)
+        cells: Indices = np.flatnonzero(self.in_valley)
         volumes = (self.hi[cells] - self.lo[cells]).prod(axis=1)
         share = max(1e-7 * smallest, volumes.sum() / _MOST_VALLEY_POINTS)
         counts = np.ceil(volumes / share).astype(int)
@@ -149,4 +150,5 @@ class CellGeometry(Geometry):
     def _endless(self) -> list[int]:
         if np.isfinite(self.field.density.box).all():
             return []
-        return [root for root in np.flatnonzero(self.parents < 0) if self.open_sides(root).any()]
+        roots = np.flatnonzero(self.parents < 0).tolist()
+        return [root for root in roots if self.open_sides(root).any()]

@@ -116,9 +116,9 @@ class Landscape:
         np.maximum.at(need, pairs[leaks].ravel(), np.repeat(halfway[leaks], 2))
         ways = self.lower.owner, self.lower.level, self._above, self._joined
         graph.spread_back(upper.order, upper.previous, upper.owner, *self._lists, *ways, need)
-        return self._spare_rims(need) if self.jumps.any() else need
+        return self._spare_rims(need, pairs[leaks]) if self.jumps.any() else need
 
-    def _spare_rims(self, need: Floats) -> Floats:
+    def _spare_rims(self, need: Floats, leaks: Indices) -> Floats:
         """Adjust the needs where paths follow a jump, on which no cut raises a lower bound."""
         cell, other = np.vstack([self._pairs, self._pairs[:, ::-1]]).T
         on_rim = (self.jumps | self.guessed)[cell] & (need[cell] > 0)
@@ -130,6 +130,9 @@ class Landscape:
         blocks &= volume[other] > 0.75 * volume[cell]
         spared = need.copy()
         spared[cell[blocks | (self.low[other] >= wanted)]] = 0
+        # Where a path crosses the jump, it is the cell on it that leaks.
+        crossings = np.append(leaks, self.upper.previous[(need > self.low) & ~self.jumps])
+        spared[crossings] = need[crossings]
         for needs in (need, spared):
             np.maximum.at(needs, other[blocks], wanted[blocks])
         return spared if ((self.low < spared) & ~self.final).any() else need

@@ -56,7 +56,8 @@ def peak_ranges(field: Field, proof: Certificate, summits: Indices) -> Ranges:
 def pass_ranges(field: Field, proof: Certificate, links: Indices) -> Ranges:
     """The levels of some links."""
     land = proof.landscape
-    ranges, rows = Ranges(proof, land.levels[links]), np.arange(len(links))
+    ranges = Ranges(proof, land.levels[links])
+    rows: Indices = np.arange(len(links))
     if land.reach is not None:
         bridges = [
             bridge(field, land.lo[ends], land.hi[ends], land.reach, level, proof.slack(level))

@@ -86,13 +86,13 @@ class LevelRegion(Set):
             window = self._extent(_VISIBLE * peak)
         thinness = max(np.ptp(window, axis=1).prod() / (self.volume or np.inf), 1)
         count = min(int(_OUTLINE_TICKS * thinness**0.5), _MOST_OUTLINE_TICKS)
-        xs, ys = np.linspace(*window.T, count).T
+        xs, ys = np.linspace(window[:, 0], window[:, 1], count).T
         held = self._contains(np.stack(np.meshgrid(xs, ys), axis=-1).reshape(-1, 2))
         contours = contourpy.contour_generator(
             z=held.reshape(count, count), fill_type="ChunkCombinedOffsetOffset"
         )
         (corners,), (rings,), (polygons,) = contours.filled(0.5, 2)  # type: ignore[misc]
-        if corners is None:
+        if corners is None or rings is None or polygons is None:
             return shapely.Polygon()
         # A corner lies halfway between a node inside and one outside: bisect for the border.
         one, other = (

@@ -32,7 +32,7 @@ class Bounds(NamedTuple):
     sloped: Mask
     #: The axis across which to cut the cell next.
     axis: Indices
-    #: Whether the bounds may straddle a jump.
+    #: Whether the bounds may straddle a jump. If they are estimates, they are its upper side's.
     jumps: Mask
 
 
@@ -101,8 +101,8 @@ class Field(ABC):
         return ", ".join(f"{symbol} = {value:.9g}" for symbol, value in pairs)
 
     def probe(self) -> None:
-        """Take a first look at the values."""
-        shares = lattice(np.linspace(0, 1, 11), self.dimension)
+        """Take a first look at the values, away from round coordinates, where zeros tend to lie."""
+        shares = lattice((np.arange(12) + 0.382) / 12, self.dimension)
         values = self.values(inside(*self.box.T[:, None], shares))
         self.reached = values.max()
         self.fades = bool(((values > 0) & (values < FAINT * self.reached)).any())

@@ -125,6 +125,8 @@ def derivatives(function: int, a: Interval, exponent: float) -> tuple[Interval, 
         bend = scale(exponent, scale(exponent - 1, _power(a, exponent - 2, whole)))
         if not whole and a[0] < 0:  # Left of zero, the power counts as constant.
             slope, bend = hull(slope, ZERO), WHOLE
+        if whole and exponent < 0 and a[0] < 0 <= a[1]:  # Nothing is monotone across a pole.
+            slope = bend = WHOLE
         return _power(a, exponent, whole), slope, bend
     if function == EXP:
         value = _exp(a)

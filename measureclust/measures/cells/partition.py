@@ -58,12 +58,13 @@ class Partition:
     child: Indices
     #: Whether cutting would gain nothing, because of rounding errors or the resolution.
     final: Mask
-    #: Whether the cell is at the resolution, where samples replace its bounds.
+    #: Whether samples have replaced the bounds: at the resolution, or after `sample_jumps`.
     guessed: Mask
 
     def __init__(self, field: Field) -> None:
         self.field = field
         self.size = 0
+        self._sampled: Field | None = None
         self._storage: dict[str, Array] = {}
         lo, hi = field.box.T[:, None]
         for _ in range(field.first_depth):
@@ -91,6 +92,15 @@ class Partition:
         self._add_leaves(lo, hi, np.repeat(self.sloped[cells], 2))
         return np.arange(start, self.size)
 
+    def sample_jumps(self) -> None:
+        """From now on, give a small cell on a jump the lower bound of its upper side, by samples.
+
+        A jump along which the density is level could otherwise never be settled.
+        """
+        self._sampled = SampledField(self.field.density)
+        for name in ("box", "lengths", "reached"):
+            setattr(self._sampled, name, getattr(self.field, name))
+
     def _add_leaves(self, lo: Floats, hi: Floats, sloped: Mask) -> None:
         field = self.field
         low, high, noise, sloped, axis, jumps = field.bounds(lo, hi, sloped)
@@ -103,6 +113,12 @@ class Partition:
             shares = lattice(np.linspace(0, 1, 5), field.dimension)
             around = inside(lo[guessed] - width, hi[guessed] + width, shares)
             low[guessed] = high[guessed] = field.values(np.clip(around, *field.box.T)).max(axis=1)
+        if self._sampled is not None:
+            rows = np.flatnonzero(jumps & ~narrow)
+            margin = (hi[rows] - lo[rows]) / 4
+            estimate = self._sampled.bounds(lo[rows] - margin, hi[rows] + margin)
+            rows = rows[estimate.jumps]
+            low[rows], guessed[rows] = np.minimum(estimate.low[estimate.jumps], high[rows]), True
         noisy = (high - low <= 4 * noise) & (noise <= _NEARLY_LEVEL * field.reached)
         final = narrow | noisy | (high < _NEGLIGIBLE)
         low, high = np.maximum(low, 0), np.maximum(high, _UNDERFLOW if field.positive else 0)

@@ -66,8 +66,8 @@ def integrate(field: Field, pieces: Pieces, precision: float) -> Floats:
         results += _sums(source[~again], finer[:, ~again], count)
 
         lo, hi, level, source = lo[again], hi[again], level[again], source[again]
-        low, high, *_ = field.bounds(lo, hi)
-        low, reaches = np.maximum(low, 0), high > level
+        low, high, *_, jumps = field.bounds(lo, hi)
+        low, reaches = np.where(jumps, 0, np.maximum(low, 0)), high > level
         level[low > level] = -np.inf
         lo, hi, low, high, level, source = (a[reaches] for a in (lo, hi, low, high, level, source))
         estimate = finer[:, again][:, reaches]

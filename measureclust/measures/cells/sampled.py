@@ -8,7 +8,7 @@ from .field import Bounds, Field, inside, lattice
 _FIRST_DEPTH = {1: 12, 2: 14, 3: 15}
 _CELLS_AT_ONCE = 2048
 # In a cell that is this small a part of the box, a step between samples is taken for a jump.
-_JUMP_WIDTH = 2.0**-11
+_JUMP_WIDTH = {1: 2.0**-38, 2: 2.0**-11, 3: 2.0**-7}
 
 
 class SampledField(Field):
@@ -41,28 +41,29 @@ class SampledField(Field):
         above = np.where(upper, samples, np.inf).min(axis=axes)
         below = np.where(upper, -np.inf, samples).max(axis=axes)
         jumps = upper.any(axis=axes) & (above - below > 0.9 * (high - low))
-        jumps &= widths.max(axis=1) <= _JUMP_WIDTH
+        spreads = np.column_stack([np.ptp(samples, axis).max(axis=axes[:-1]) for axis in axes])
+        axis = np.where(jumps[:, None], widths, spreads * widths**0.25).argmax(axis=1)
+        jumps &= widths.max(axis=1) <= _JUMP_WIDTH[self.dimension]
         doubtful = ~sloped & (high > 0)
         sloped[doubtful] = self._rises(lo[doubtful], hi[doubtful])
         margin = np.where(jumps, 0, 0.5 * bends)
         low = np.where(jumps, above, low)
-        axis, straddles = widths.argmax(axis=1), np.zeros(len(lo), bool)
-        return Bounds(low - margin, high + margin, 1e-15 * high, sloped, axis, straddles)
+        return Bounds(low - margin, high + margin, 1e-15 * high, sloped, axis, jumps)
 
     def _rises(self, lo: Floats, hi: Floats) -> Mask:
         """Whether the samples around a cell rise, and never fall, along an axis or a diagonal."""
         axes, width = tuple(range(self.dimension)), hi - lo
         samples = self._samples(lo - width / 2, hi + width / 2, (0, 0.25, 0.5, 0.75, 1))
         ahead = {-1: slice(None, -1), 0: slice(None), 1: slice(1, None)}
-        rises = np.zeros(len(lo), bool)
+        rises, noise = np.zeros(len(lo), bool), 1e-3 * np.ptp(samples, axes)
         walls = lo <= self.box[:, 0], hi >= self.box[:, 1]
         steps = lattice((-1, 0, 1), self.dimension).astype(int)
         for step in steps[: len(steps) // 2]:
             change = samples[tuple(map(ahead.get, step))] - samples[tuple(map(ahead.get, -step))]
             least, most = change.min(axis=axes), change.max(axis=axes)
             for way, rising in (
-                (step, (least >= 0) & (most > 0)),
-                (-step, (most <= 0) & (least < 0)),
+                (step, (least >= 0) & (most > noise)),
+                (-step, (most <= 0) & (least < -noise)),
             ):
                 rises |= rising & ~((way < 0) & walls[0] | (way > 0) & walls[1]).any(axis=1)
         return rises

@@ -45,7 +45,7 @@ def bound_cells(
     d, last = lo.shape[1], len(steps) - 1
     nowhere, centre, cell, along = sides[0], sides[1], sides[2], sides[3]
     point, inputs = np.zeros((d, d + 2)), np.zeros((d, d + 2))
-    walls, direction, wishes = np.empty((d, 2)), np.zeros(d), np.empty(((1 << d) + d, d))
+    walls, direction, wishes = np.empty((d, 2)), np.zeros(d), np.empty(((2 << d) + d, d))
     for k in range(start, stop):
         _place(lo[k], hi[k], box, point, inputs, walls)
         run(steps, numbers, point, d, _STRAIGHT, nowhere, 0.0, _BOTH, centre)
@@ -167,17 +167,24 @@ def _wishes_at_corners(
     sides: Floats,
     wishes: Floats,
 ) -> float:
-    """List the directions that suit the walls and the sides of a cell's kinks.
+    """List the directions that suit a cell's walls, the sides of its kinks, and a jump.
 
     Returns a value that the density reaches in the cell.
     """
     d, last, probe, seen = len(point), len(steps) - 1, point.copy(), 0.0
     _wish_for_inside(walls, wishes)
+    switch, upward = 0, 0.0
+    for step in range(len(steps)):
+        if steps[step, 0] == JUMP and is_undecided(read(sides[2], steps[step, 3], 0)):
+            switch = steps[step, 3]
+            upward = sides[2, steps[step, 1], 0, 1] - sides[2, steps[step, 2], 0, 1]
     for corner in range(1 << d):
         for i in range(d):
             probe[i, 0] = probe[i, 1] = inputs[i, corner >> i & 1]
         run(steps, numbers, probe, d, _STRAIGHT, sides[0], 0.0, _BOTH, sides[3])
-        _wish_for_rise(sides[3, last], drift, point, wishes[d + corner])
+        _wish_for_rise(sides[3, last], drift, point, wishes[d + 2 * corner])
+        for i in range(d):
+            wishes[d + 2 * corner + 1, i] = upward * sides[3, switch, i + 1, 0]
         seen = max(seen, sides[3, last, 0, 0])
     return seen
 

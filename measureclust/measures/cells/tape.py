@@ -1,5 +1,6 @@
 """From a SymPy expression to a tape: a list of steps that one compiled kernel interprets."""
 
+import itertools
 import math
 from collections.abc import Callable, Sequence
 from functools import reduce
@@ -21,6 +22,8 @@ _REWRITTEN: dict[Any, Callable[..., sp.Expr]] = {
     sp.sech: lambda u: 2 / (sp.exp(u) + sp.exp(-u)),
     sp.tanh: lambda u: 2 / (1 + sp.exp(-2 * u)) - 1,
     sp.erfc: lambda u: 1 - sp.erf(u),
+    sp.re: lambda u: u,
+    sp.im: lambda u: sp.S.Zero,
     sp.sign: lambda u: sp.Piecewise((1, u > 0), (-1, True)),
     sp.Heaviside: lambda u, _: sp.Piecewise((1, u > 0), (0, True)),
 }
@@ -137,6 +140,7 @@ class _Recorder:
         if condition is sp.true:
             return self.value(expr)
         other = sp.Piecewise(*rest) if rest else sp.S.Zero
+        expr = _one_sided(expr, condition)
         operation = KINK if _is_continuous(expr - other, condition) else JUMP
         if (
             isinstance(condition, _ORDERS)
@@ -161,6 +165,25 @@ class _Recorder:
             holds = (sp.expand(condition.lhs - condition.rhs) == 0) == isinstance(condition, sp.Eq)
             return self.value(sp.Integer(1 if holds else -1))
         raise Unsupported
+
+
+def _one_sided(expr: sp.Expr, condition: Any) -> sp.Expr:
+    """A piece whose poles on its border are approached only from within, as in exp(-1/(1 - r²))."""
+    poles = [power for power in expr.atoms(sp.Pow) if power.exp.is_negative and not power.is_number]
+    clamped = {}
+    for border in sp.And.make_args(condition) if poles else ():
+        if not isinstance(border, _ORDERS):
+            continue
+        margins = [border.gts - border.lts]
+        if isinstance(border.lts, sp.Abs):
+            margins.append(border.gts**2 - border.lts.args[0] ** 2)
+        elif border.lts.is_Pow and border.lts.exp == sp.S.Half:
+            margins.append(border.gts**2 - border.lts**2)
+        for power, margin in itertools.product(poles, margins):
+            ratio = sp.cancel(power.base / margin)
+            if ratio.is_number:
+                clamped[power] = (ratio * sp.Max(margin, 0, evaluate=False)) ** power.exp
+    return expr.xreplace(clamped)
 
 
 def _is_continuous(difference: sp.Expr, condition: Any) -> bool:
