@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 
 _PRECISION = {1: 1e-10, 2: 5e-7, 3: 5e-6}
 _UPHILL_STEPS = 8
-_MOST_VALLEY_POINTS = 2**16
+_MOST_VALLEY_POINTS = 2**17
 
 
 class CellGeometry(Geometry):
@@ -105,7 +105,7 @@ class CellGeometry(Geometry):
 
     def _measure(self, deepest: Indices) -> tuple[Floats, Floats]:
         """Integrate each cell for every cluster whose floor crosses it, and then as a whole."""
-        cells = np.flatnonzero(self.leaf >= 0)
+        cells: Indices = np.flatnonzero(self.leaf >= 0)
         cluster, rounds = deepest[cells], []
         while len(cells):
             crossed = self.floors[cluster] >= self.low[cells]
