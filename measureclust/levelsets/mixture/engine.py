@@ -1,7 +1,8 @@
 """The clustering of a Gaussian mixture."""
 
 import math
-from typing import Any
+from dataclasses import replace
+from typing import Any, cast
 
 import numpy as np
 
@@ -13,6 +14,7 @@ from ...measures.mixture import GaussianMixture
 from ...trees.forest import ClusterForest
 from ...trees.sweep import sweep
 from ..line.forest import line_forest
+from ..line.geometry import LineGeometry
 from . import sampling, slices
 from .basins import Anchors, Basins, Overlooked, Tree
 from .frame import Frame
@@ -57,10 +59,19 @@ def cluster(
         raise InvalidInput(f"for a GaussianMixture, {min(limits)} applies only to tau in the plane")
     samples = as_count(samples, "samples", least=_FEWEST_SAMPLES, most=2**26)
     if P.dimension == 1:
-        return line_forest(MixtureProfile(P), P._density, base.tau)
+        return _on_the_line(P, base.tau)
     if base.tau is None:
         return _searched(P, mass_tolerance, samples)
     return _with_tau(P, base, _searched(P, 1.0, _FEWEST_SAMPLES), limits)
+
+
+def _on_the_line(P: GaussianMixture, tau: Any) -> ClusterForest:
+    profile = MixtureProfile(P)
+    forest = line_forest(profile, P._density, tau)
+    # The modes come as places of the profile, which are shifted and scaled.
+    geometry = cast(LineGeometry, forest.geometry)
+    modes = list(map(profile.export, geometry.modes))
+    return replace(forest, geometry=replace(geometry, modes=modes))
 
 
 def _with_tau(
