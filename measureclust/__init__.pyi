@@ -31,6 +31,8 @@ from .axioms.laws import check_clustering as check_clustering
 from .axioms.simple import SimpleMeasure as SimpleMeasure
 from .evaluation.comparison import Comparison as Comparison
 from .evaluation.comparison import compare as compare
+from .evaluation.studies import Study as Study
+from .evaluation.studies import study as study
 from .hierarchies.certificate import Certificate as Certificate
 from .hierarchies.certificate import certify as certify
 from .hierarchies.farthest.method import farthest_first as farthest_first
