@@ -69,10 +69,11 @@ class Comparison(Frozen):
 
     def __repr__(self) -> str:
         error = f" ± {self.mean_distortion_error:.1g}" if self.mean_distortion_error else ""
+        pairs = counted(self.sibling_pairs, "sibling pair")
         lines = [
             f"Comparison of a tree on {counted(self.points, 'point')} "
             f"with {counted(len(self.truth), 'true cluster')}",
-            f"separated   {self.separated_pairs:,} of {counted(self.sibling_pairs, 'sibling pair')}",
+            f"separated   {self.separated_pairs:,} of {pairs}",
             f"distortion  max {self.max_distortion:.4g}, mean {self.mean_distortion:.4g}{error}",
             f"{'cluster':>7} {'parent':>7} {'birth':>12} {'points':>11} {'recovery':>9}",
         ]

@@ -7,8 +7,9 @@ import numpy as np
 from .._core.arrays import Array, Indices, Mask
 from .._core.errors import InvalidInput
 from .._core.kernels import kernel
-from .._core.validation import finite_floats
 from ..trees.forest import ClusterForest
+from ..trees.hierarchy import Hierarchy
+from ..trees.linkage import checked_pairs, read_pairs
 
 
 class Nesting(NamedTuple):
@@ -34,43 +35,36 @@ def as_nesting(tree: Any, points: Array) -> Nesting:
     n = len(points)
     if isinstance(tree, ClusterForest):
         return _of_forest(tree.parents, tree.locate(points))
-    merges = _merges_of(tree)
-    if merges is not None:
-        return _of_merges(merges, n)
-    if hasattr(tree, "cluster_hierarchy_"):
-        return _of_forest(*_optics_forest(tree.cluster_hierarchy_, _rows(tree.ordering_, n)))
-    if hasattr(tree, "labels_"):
-        labels = _rows(tree.labels_, n)
-        return _of_forest(np.full(labels.max() + 1, -1), np.maximum(labels, -1))
-    if hasattr(tree, "fit"):
+    if isinstance(tree, Hierarchy) and tree.size == n:
+        return _of_pairs(tree.linkage[:, :2])
+    if not hasattr(tree, "fit"):
+        return _of_pairs(read_pairs(tree, n))
+    if not hasattr(tree, "labels_"):
         raise InvalidInput(f"tree is a {type(tree).__name__} with no fitted clusters; call fit")
-    linkage = finite_floats(tree, "tree")
-    if linkage.ndim != 2 or linkage.shape[1] != 4:
-        raise InvalidInput(
-            "tree must be a Hierarchy, a linkage matrix of shape (n - 1, 4), a fitted model "
-            f"or a ClusterForest, but has shape {linkage.shape}"
-        )
-    return _of_merges(linkage[:, :2], n)
-
-
-def _merges_of(tree: Any) -> Array | None:
-    """The pairs that a hierarchy or a hierarchical model merges, in SciPy's numbering."""
-    if isinstance(getattr(tree, "linkage", None), np.ndarray):
-        return tree.linkage[:, :2]
-    if hasattr(tree, "children_"):
-        return _completed(tree.children_, tree.n_leaves_)
-    if hasattr(tree, "_single_linkage_tree_"):  # scikit-learn's HDBSCAN has no public name for it.
-        records = tree._single_linkage_tree_
-        return np.column_stack([records["left_node"], records["right_node"]])
-    if hasattr(tree, "labels_") and hasattr(tree, "single_linkage_tree_"):
-        return tree.single_linkage_tree_.to_numpy()[:, :2]
-    return None
-
-
-def _completed(merges: Array, n: int) -> Array:
+    labels = _rows(tree.labels_, n)
+    for name in ("hierarchy_", "forest_"):
+        if hasattr(tree, name):
+            return as_nesting(getattr(tree, name), points)
+    if hasattr(tree, "cluster_hierarchy_"):
+        return _of_forest(*_optics_forest(tree.cluster_hierarchy_, tree.ordering_))
+    merges = _merges_of(tree)
+    if merges is None:
+        return _of_forest(np.full(labels.max() + 1, -1), np.maximum(labels, -1))
     if len(merges) < n - 1:
         raise InvalidInput("tree stopped merging early; fit it with compute_full_tree=True")
-    return merges
+    return _of_pairs(checked_pairs(merges, n))
+
+
+def _merges_of(model: Any) -> Array | None:
+    """The pairs that a hierarchical model merges, in SciPy's numbering."""
+    if hasattr(model, "children_"):
+        return model.children_
+    if hasattr(model, "_single_linkage_tree_"):  # scikit-learn's HDBSCAN has no public name for it.
+        records = model._single_linkage_tree_
+        return np.column_stack([records["left_node"], records["right_node"]])
+    if hasattr(model, "single_linkage_tree_"):
+        return model.single_linkage_tree_.to_numpy()[:, :2]
+    return None
 
 
 def _rows(values: Any, n: int) -> Indices:
@@ -89,36 +83,12 @@ def _optics_forest(spans: Array, ordering: Indices) -> tuple[Indices, Indices]:
     return parents, labels
 
 
-def _of_merges(merges: Array, n: int) -> Nesting:
-    if len(merges) != n - 1:
-        raise InvalidInput(f"tree was built on {len(merges) + 1:,} rows, but X has {n:,}")
-    pairs = np.empty((n - 1, 2), np.int32)
-    row = _read_merges(np.asarray(merges, np.float64), pairs)
-    if row >= 0:
-        raise InvalidInput(
-            f"tree is not a linkage matrix: row {row} merges {merges[row, 0]:g} and "
-            f"{merges[row, 1]:g}, which must be two clusters that exist and are not yet merged"
-        )
-    return Nesting(*_lay_out(pairs, np.ones(2 * n - 1, bool)))
+def _of_pairs(pairs: Array) -> Nesting:
+    return Nesting(*_lay_out(pairs.astype(np.int32, order="C"), np.ones(2 * len(pairs) + 1, bool)))
 
 
 def _of_forest(parents: Indices, labels: Indices) -> Nesting:
     return Nesting(*_lay_out(*_binary(parents, labels)))
-
-
-@kernel
-def _read_merges(merges: Array, pairs: Indices) -> int:
-    """Copy the merges as integers. Returns the first impossible row, or -1."""
-    n = len(merges) + 1
-    merged = np.zeros(2 * n, np.bool_)
-    for row in range(n - 1):
-        for side in range(2):
-            node = merges[row, side]
-            if not 0 <= node < n + row or node != int(node) or merged[int(node)]:
-                return row
-            merged[int(node)] = True
-            pairs[row, side] = node
-    return -1
 
 
 @kernel

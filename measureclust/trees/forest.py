@@ -96,10 +96,6 @@ class ClusterForest(Frozen, Sequence["Cluster"]):
     def _where(self, chosen: Mask) -> list[Cluster]:
         return [Cluster(self, index) for index in np.flatnonzero(chosen).tolist()]
 
-    def origin(self, index: int) -> int:
-        """The number that a cluster had before any pruning."""
-        return index if self._origin is None else int(self._origin[index])
-
     @cached_property
     def origins(self) -> Indices:
         """For each cluster, the number that it had before any pruning."""

@@ -1,0 +1,232 @@
+"""`study`: the scores of several methods against the truth, as the sample grows."""
+
+import copy
+import warnings
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass
+from functools import partial
+from importlib import import_module
+from itertools import product
+from typing import Any, NamedTuple
+
+import numpy as np
+from scipy.special import stdtrit
+
+from .._core.arrays import Array, Floats, Seed
+from .._core.errors import InvalidInput
+from .._core.progress import progress
+from .._core.results import Frozen
+from .._core.validation import as_count, as_generator
+from ..levelsets.dispatch import cluster
+from ..measures.base import Measure
+from ..trees.forest import ClusterForest
+from ..trees.text import counted
+from .comparison import compare
+
+#: Each score, with the greatest value that it can take.
+SCORES = {"recovery": 1, "separated": 1, "max_distortion": np.inf, "mean_distortion": np.inf}
+_OUR_METHODS = {
+    "ward": "..hierarchies.ward.method",
+    "estimate": "..levelsets.sample.engine",
+    "farthest_first": "..hierarchies.farthest.method",
+}
+_CONFIDENCE = 0.95
+
+
+class Failure(NamedTuple):
+    """A run in which a method gave no tree that could be scored."""
+
+    method: str
+    size: int
+    repeat: int
+    error: str
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Study(Frozen):
+    """The scores of each method on the same samples.
+
+    Attributes
+    ----------
+    methods, sizes
+        The names of the methods, and the sample sizes.
+    scores : array of shape (methods, sizes, repeats, 4)
+        `compare`'s ``recovery``, ``separated``, ``max_distortion`` and ``mean_distortion``, or NaN
+        for a failed run. Recovery is the mean over the true clusters.
+    failures
+        The failed runs, each with its error.
+    """
+
+    methods: tuple[str, ...]
+    sizes: tuple[int, ...]
+    scores: Floats
+    failures: tuple[Failure, ...]
+
+    def intervals(self) -> tuple[Floats, Floats, Floats]:
+        """The mean over the runs that succeeded, and the ends of Student's 95% interval for it.
+
+        Each has shape ``(methods, sizes, 4)``. An interval needs two runs.
+        """
+        succeeded = ~np.isnan(self.scores)
+        runs = succeeded.sum(axis=2)
+        with np.errstate(invalid="ignore", divide="ignore"):
+            mean = self.scores.sum(axis=2, where=succeeded) / runs
+            squares = ((self.scores - mean[:, :, None]) ** 2).sum(axis=2, where=succeeded)
+            half = stdtrit(runs - 1, (1 + _CONFIDENCE) / 2) * np.sqrt(squares / (runs - 1) / runs)
+        return mean, np.maximum(mean - half, 0), np.minimum(mean + half, list(SCORES.values()))
+
+    def table(self) -> dict[str, Array]:
+        """A dict of columns with one row for each method, size and score."""
+        columns = _combinations(method=self.methods, size=self.sizes, score=tuple(SCORES))
+        figures = (*self.intervals(), (~np.isnan(self.scores)).sum(axis=2))
+        return columns | dict(
+            zip(("mean", "low", "high", "runs"), map(np.ravel, figures), strict=True)
+        )
+
+    def runs(self) -> dict[str, Array]:
+        """A dict of columns with one row for each method, size and repeat."""
+        repeats = range(self.scores.shape[2])
+        columns = _combinations(method=self.methods, size=self.sizes, repeat=repeats)
+        return columns | {name: self.scores[..., k].flatten() for k, name in enumerate(SCORES)}
+
+    def plot(self, ax: Any = None, *, score: str = "recovery") -> Any:
+        """Draw one score with its interval against the sample size, and return the axes."""
+        if score not in SCORES:
+            raise InvalidInput(f"score must be one of {', '.join(SCORES)}, not {score!r}")
+        from ..plot.study import draw
+
+        return draw(self, ax, score)
+
+    def __repr__(self) -> str:
+        width = max(map(len, ("method", *self.methods)))
+        lines = [
+            f"Study: means of {counted(self.scores.shape[2], 'repeat')}",
+            f"{'method':<{width}} {'size':>10}" + "".join(f"{name:>17}" for name in SCORES),
+        ]
+        means = self.intervals()[0].reshape(-1, len(SCORES))
+        for (method, size), row in zip(product(self.methods, self.sizes), means, strict=True):
+            lines.append(f"{method:<{width}} {size:>10,}" + "".join(f"{x:>17.3g}" for x in row))
+        return "\n".join(lines + _complaints(self.failures))
+
+
+def _combinations(**values: Any) -> dict[str, Array]:
+    grids = np.meshgrid(*values.values(), indexing="ij")
+    return {name: grid.ravel() for name, grid in zip(values, grids, strict=True)}
+
+
+def _complaints(failures: tuple[Failure, ...]) -> list[str]:
+    errors: dict[str, list[str]] = {}
+    for failure in failures:
+        errors.setdefault(failure.method, []).append(failure.error)
+    return [
+        f"{name} failed in {counted(len(own), 'run')}, first with {own[0]}"
+        for name, own in errors.items()
+    ]
+
+
+def study(
+    P: Measure,
+    methods: Any,
+    sizes: Any,
+    *,
+    repeats: int = 10,
+    rng: Seed = None,
+    executor: Any = None,
+    truth: ClusterForest | None = None,
+) -> Study:
+    """Run `compare` for each method on repeated samples of each size.
+
+    All methods get the same samples, which depend only on the seed, the size and the repeat. A
+    method that fails loses only those runs: they are listed in ``failures``, with one warning.
+
+    Parameters
+    ----------
+    P
+        The measure to sample.
+    methods
+        A list of methods, or a dict from names to methods. A method is ``"ward"``,
+        ``"estimate"``, ``"farthest_first"``, a callable from ``(n, d)`` points to any tree that
+        `compare` takes, or a scikit-learn model, of which a copy is fitted.
+    sizes
+        The sample sizes.
+    repeats
+        The number of samples of each size.
+    rng
+        The seed.
+    executor
+        A `concurrent.futures.Executor` or a Dask ``Client``. By default the runs take turns.
+    truth
+        The true forest, if it is not ``cluster(P)``.
+    """
+    if not isinstance(P, Measure):
+        raise InvalidInput(f"P must be a measure, not {type(P).__name__}")
+    named = _named(methods)
+    counts = tuple(as_count(size, "a size", least=1) for size in np.ravel(sizes).tolist())
+    if not counts or len(set(counts)) < len(counts):
+        raise InvalidInput(f"sizes must be one or more different numbers, not {sizes!r}")
+    repeats = as_count(repeats, "repeats", least=1)
+    seed = int(as_generator(rng).integers(2**63))
+    truth = cluster(P) if truth is None else truth
+    runs = list(product(named, counts, range(repeats)))
+    tasks = [partial(_run, P, truth, named[name], size, [seed, size, k]) for name, size, k in runs]
+    scores = np.full((len(runs), len(SCORES)), np.nan)
+    failures = []
+    with progress(sum(size for _, size, _ in runs), "study", "point") as bar:
+        for index, result in enumerate(tasks if executor is None else _submitted(tasks, executor)):
+            try:
+                scores[index] = result()
+            except Exception as error:
+                failures.append(Failure(*runs[index], f"{type(error).__name__}: {error}"))
+            bar.update(runs[index][1])
+    if failures:
+        warnings.warn("; ".join(_complaints(tuple(failures))), RuntimeWarning, stacklevel=2)
+    shape = len(named), len(counts), repeats, len(SCORES)
+    return Study(tuple(named), counts, scores.reshape(shape), tuple(failures))
+
+
+def _named(methods: Any) -> dict[str, Any]:
+    """Each method under a name of its own."""
+    if not isinstance(methods, Mapping):
+        single = isinstance(methods, str) or hasattr(methods, "fit") or not np.iterable(methods)
+        listed, methods = [methods] if single else methods, {}
+        for method in listed:
+            name = method if isinstance(method, str) else getattr(method, "__name__", None)
+            name = name or type(method).__name__
+            methods[f"{name} {len(methods) + 1}" if name in methods else name] = method
+    if not methods:
+        raise InvalidInput("methods must hold at least one method")
+    return {str(name): _as_callable(method) for name, method in methods.items()}
+
+
+def _as_callable(method: Any) -> Callable[[Floats], Any]:
+    if isinstance(method, str) and method in _OUR_METHODS:
+        return getattr(import_module(_OUR_METHODS[method], __package__), method)
+    if hasattr(method, "fit"):
+        return partial(_fitted, method() if isinstance(method, type) else method)
+    if callable(method):
+        return method
+    raise InvalidInput(
+        f"a method must be a callable, a model or one of {', '.join(_OUR_METHODS)}, not {method!r}"
+    )
+
+
+def _fitted(model: Any, X: Floats) -> Any:
+    return copy.deepcopy(model).fit(X)
+
+
+def _submitted(tasks: list[Any], executor: Any) -> Iterator[Callable[[], Any]]:
+    """Start all tasks, and yield the call that waits for each. Ctrl-C cancels what is left."""
+    futures = [executor.submit(task) for task in tasks]
+    try:
+        yield from (future.result for future in futures)
+    finally:
+        for future in futures:
+            future.cancel()
+
+
+def _run(P: Measure, truth: ClusterForest, method: Any, size: int, seed: list[int]) -> list[float]:
+    generator = np.random.default_rng(seed)
+    X = P.sample(size, generator)
+    # The method gets a copy, because it may work in place.
+    result = compare(truth, X, method(X.copy()), rng=generator)
+    return [float(np.mean(getattr(result, name))) for name in SCORES]
