@@ -76,3 +76,11 @@ def test_a_worker_may_be_killed(tmp_path):
         assert victim in workers
         os.kill(victim, signal.SIGKILL)
         assert_same(running.result(), eager)
+
+
+def test_bad_and_empty_chunks():
+    array = np.zeros((6, 6))
+    assert len(mc.cluster(mc.Grid(da.from_array(array, chunks=3)))) == 0
+    array[4, 5] = -1
+    with pytest.raises(mc.InvalidInput, match="row 4, column 5"):
+        mc.cluster(mc.Grid(da.from_array(array, chunks=3)))

@@ -139,3 +139,32 @@ def test_samples_follow_the_cells_and_serve_as_truth():
     X = grid.sample(3000, rng=0)
     assert np.bincount(X[:, 0].astype(int)) / 3000 == pytest.approx([2 / 3, 0, 1 / 3], abs=0.03)
     assert list(mc.compare(mc.cluster(grid), X, mc.ward(X)).recovery) == [1, 1]
+
+
+def test_outlines_follow_the_borders_of_the_cells():
+    ax = mc.cluster(mc.Grid([[0, 0, 1]], spacing=(2, 3))).plot()
+    corners = np.concatenate(ax.collections[0].get_segments()).tolist()
+    assert sorted(corners) == sorted(2 * [[6, 0], [6, 2], [9, 0], [9, 2]])
+
+
+def test_a_stricter_relation_is_checked_on_the_cells():
+    grid = mc.Grid([[3, 1, 1, 2], [3, 1, 1, 2]])
+    assert len(mc.cluster(grid, mc.ClusteringBase(mc.ConvexSets(), mc.TauSeparated(2)))) == 3
+    with pytest.raises(mc.NotClusterable):
+        mc.cluster(grid, mc.ClusteringBase(mc.ConvexSets(), mc.TauSeparated(2.5)))
+
+
+def test_a_tau_of_many_cells():
+    array = np.zeros((60, 70))
+    array[5, 5], array[36, 46] = 1, 2
+    assert [len(mc.cluster(mc.Grid(array), tau=tau)) for tau in (50, 50.001, 1e300)] == [2, 1, 1]
+
+
+@pytest.mark.parametrize("shift", [(0, 0), (4, 5), (7, 2)])
+def test_covariance_across_two_periodic_edges(shift, tiny_tiles):
+    array = np.pad(np.random.default_rng(0).random((7, 8)), ((0, 2), (0, 1)))
+    plain, rolled = (
+        mc.cluster(grid, mc.Balls(2)).table()
+        for grid in (mc.Grid(array), mc.Grid(np.roll(array, shift, (0, 1)), periodic=(0, 1)))
+    )
+    assert sorted(rolled["covariance_0_1"]) == pytest.approx(sorted(plain["covariance_0_1"]))
