@@ -16,10 +16,11 @@ def axes(ax: Any = None) -> Any:
 
 
 def cluster_colour(forest: ClusterForest, index: int) -> str:
-    """The colour that a cluster has in every picture of its forest. A lone root is grey."""
-    if index == 0 and forest.ends[0] == len(forest) > 1:
+    """The colour that a cluster has in every picture of its forest. A root around all is grey."""
+    grounded = bool(forest.ends[0] == len(forest) > 1)
+    if grounded and index == 0:
         return PALETTE[0]
-    return PALETTE[1 + (index - 1) % (len(PALETTE) - 1)]
+    return PALETTE[1 + (index - grounded) % (len(PALETTE) - 1)]
 
 
 def plain(text: object) -> str:
