@@ -11,6 +11,7 @@ import numpy as np
 
 from .._core.arrays import Array, Floats, Indices, frozen
 from .._core.errors import InvalidInput
+from .._core.kernels import kernel
 from .._core.validation import as_real, place, real_array
 from ..sets.lattice import Lattice
 from .base import Measure
@@ -26,28 +27,42 @@ class CellReader:
 
     def values(self, block: Array, start: Any = 0) -> Floats:
         """The values, and -inf outside. ``start`` is the index of the block's first cell."""
-        data, floor = np.ma.getdata(block), self.floor or 0
-        with np.errstate(over="ignore"):
-            values = data.astype(np.float64, order="C")
-        if np.ma.is_masked(block):
-            values[np.ma.getmaskarray(block)] = np.nan
-        if np.fmax.reduce(values, axis=None) == np.inf:
-            raise _bad_cell(values, values == np.inf, start, "must be finite; mask such cells")
-        if self.floor is None and np.fmin.reduce(values, axis=None) < 0:
+        data, floor, values = np.ma.getdata(block), self.floor or 0, _as_floats(block)
+        exactly = may_outgrow_floats(data.dtype) and math.isfinite(floor)
+        least = 0.0 if self.floor is None else -math.inf
+        if not _cut_at_floor(values.ravel(), -math.inf if exactly else float(floor), least):
+            values = _as_floats(block)
+            if (values == np.inf).any():
+                raise _bad_cell(values, values == np.inf, start, "must be finite; mask such cells")
             advice = "must not be negative without a floor; pass floor=0 to leave such cells out"
             raise _bad_cell(values, values < 0, start, advice)
-        if may_outgrow_floats(data.dtype) and math.isfinite(floor):
-            inside = data > (floor if data.dtype.kind == "f" else math.floor(floor))
-            inside &= values == values
-        else:
-            inside = values > floor
-        if not inside.all():
-            np.putmask(values, ~inside, -np.inf)
+        if exactly:
+            values[data <= (floor if data.dtype.kind == "f" else math.floor(floor))] = -np.inf
         return values
 
     def weights(self, block: Array, start: Any = 0) -> Floats:
         """The values, and 0 outside."""
         return np.nan_to_num(self.values(block, start), copy=False, neginf=0.0)
+
+
+def _as_floats(block: Array) -> Floats:
+    """A copy in which masked cells are NaN."""
+    with np.errstate(over="ignore"):
+        values = np.ma.getdata(block).astype(np.float64, order="C")
+    if np.ma.is_masked(block):
+        values[np.ma.getmaskarray(block)] = np.nan
+    return values
+
+
+@kernel
+def _cut_at_floor(values: Floats, floor: float, least: float) -> bool:
+    """Set what is not above the floor to -inf. True unless a value is inf or below ``least``."""
+    bad = 0
+    for i in range(len(values)):
+        value = values[i]
+        bad += (value == np.inf) | (value < least)
+        values[i] = value if value > floor else -np.inf
+    return bad == 0
 
 
 def may_outgrow_floats(dtype: np.dtype[Any]) -> bool:

@@ -64,7 +64,7 @@ class ChunkedCells:
         """Keep what turns basins into clusters."""
         self._births, self._leaves = births, leaves
 
-    def require_unchanged(self) -> None:
+    def require_unchanged(self, *, everywhere: bool) -> None:
         """Dask arrays do not change."""
 
     def _label_blocks(self, owner: Indices | None) -> list[tuple[Any, Any]]:

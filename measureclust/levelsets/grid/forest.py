@@ -56,7 +56,7 @@ class GridGeometry(Geometry):
         return found
 
     def level(self, points: Floats) -> Floats:
-        self.cells.require_unchanged()
+        self.cells.require_unchanged(everywhere=True)
         return self.grid.density(points)
 
     def labels(self, owner: Indices | None) -> Any:
@@ -87,7 +87,7 @@ class GridGeometry(Geometry):
         }
 
     def columns(self, forest: ClusterForest) -> dict[str, Array]:
-        self.cells.require_unchanged()
+        self.cells.require_unchanged(everywhere=False)
         summits = self._summits(forest)
         return {
             **_by_axis("peak_index", summits),

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from ..._core.arrays import Array, Floats, Indices, frozen
+from ..._core.arrays import Array, Indices, frozen
 from ..._core.errors import InvalidInput
 from ..._core.kernels import kernel
 from ..._core.progress import progress
@@ -13,12 +13,13 @@ from ..._core.threads import parallel_map
 from ...measures.grid import CellReader
 from .labelling import BirthIndex
 from .survey import Graph, Rim, Surveyor, index_type, seams
-from .tiles import Tile, chunks_of, tiles_of
+from .tiles import chunks_of, tiles_of
 
 #: ``add(rows, values, start, *known, *totals)`` adds a tile's cells to their clusters' rows.
 Adder = Callable[..., None]
 
 _TILE_CELLS = 2**17
+_OUTSIDE_BITS = np.float64(-np.inf).view(np.uint64)
 
 
 class Cells:
@@ -51,6 +52,7 @@ class Cells:
             return graph, rim
 
         graphs, rims = zip(*self._each(survey_tile, "finding peaks"), strict=True)
+        self._occupied = [rim.peaks > 0 for rim in rims]
         return list(graphs), [
             seams(tile, rim, [rims[piece.owner] for piece in tile.pieces[1:]])
             for tile, rim in zip(self.tiles, rims, strict=True)
@@ -60,22 +62,26 @@ class Cells:
         """Turn basins into clusters. ``leaves`` has, for each tile, the leaf of each basin."""
 
         def label_tile(index: int) -> int:
+            if not self._occupied[index]:
+                return 0
             tile = self.tiles[index]
-            block = self.array[tile.core]
-            levels = self.surveyor.levels(block, tile.start)
+            levels = self.surveyor.levels(self.array[tile.core], tile.start)
             self._labels[tile.core] = births.labels(self._labels[tile.core], levels, leaves[index])
             return _fingerprint(levels.ravel().view(np.uint64))
 
         self._fingerprints = self._each(label_tile, "labelling cells")
 
-    def require_unchanged(self) -> None:
-        """Refuse to read an array whose cells are no longer those that were clustered."""
+    def require_unchanged(self, *, everywhere: bool) -> None:
+        """Refuse an array that has changed, anywhere or in the tiles that hold clusters."""
 
-        def fingerprint(tile: Tile) -> int:
+        def fingerprint(index: int) -> int:
+            if not (everywhere or self._occupied[index]):
+                return 0
+            tile = self.tiles[index]
             levels = self.surveyor.levels(self.array[tile.core], tile.start)
             return _fingerprint(levels.ravel().view(np.uint64))
 
-        if parallel_map(fingerprint, self.tiles) != self._fingerprints:
+        if parallel_map(fingerprint, range(len(self.tiles))) != self._fingerprints:
             raise InvalidInput(
                 "the array has changed since it was clustered; cluster it again, or pass a copy"
             )
@@ -86,9 +92,9 @@ class Cells:
 
     def _blocks(self, owner: Indices | None, array: Any, reader: CellReader) -> Iterator[Any]:
         with progress(len(self.tiles), "measuring clusters", "tiles") as bar:
-            for tile in self.tiles:
-                labels = np.ascontiguousarray(self._labels[tile.core])
-                if labels.max() >= 0:
+            for tile, occupied in zip(self.tiles, self._occupied, strict=True):
+                if occupied:
+                    labels = np.ascontiguousarray(self._labels[tile.core])
                     values = reader.values(np.asanyarray(array[tile.core]), tile.start)
                     yield renamed(labels, owner), values, tile.start
                 bar.update()
@@ -121,8 +127,10 @@ def renamed(labels: Indices, owner: Indices | None) -> Indices:
 
 
 @kernel
-def _fingerprint(words: Floats) -> int:
+def _fingerprint(words: Indices) -> int:
+    """A checksum of the bits of levels, which is 0 if all are outside."""
     total = np.uint64(0)
     for i in range(len(words)):
-        total += (words[i] ^ (words[i] >> np.uint64(32))) * np.uint64(2 * i + 1)
+        word = words[i] ^ _OUTSIDE_BITS
+        total += (word ^ (word >> np.uint64(32))) * np.uint64(2 * i + 1)
     return total  # type: ignore[return-value]

@@ -64,18 +64,16 @@ class Surveyor:
     def survey(self, tile: Tile, levels: Floats) -> tuple[Indices, Graph, Rim]:
         """The basins of the tile's core, the tile's graph and its rim."""
         basins, cells, passes = basins_and_passes(levels, self.adjacency)
-        # Each cell's flat index in the whole array is a sum of one term for each axis.
-        flat: Array = np.zeros((), index_type(math.prod(self.shape)))
-        for side, extent, n in zip(tile.core, tile.shape, self.shape, strict=True):
-            terms = np.arange(side.start, side.start + extent, dtype=flat.dtype) % n
-            flat = flat[..., None] * n + terms
+        index = np.unravel_index(cells, tile.shape) + tile.start[:, None]
+        flat = np.ravel_multi_index(tuple(index), self.shape, mode="wrap")
+        flat = flat.astype(index_type(math.prod(self.shape)))
         core = basins[tile.pieces[0].target]
         rim = Rim(
             len(cells),
             [core[(slice(None),) * axis + (slice(n),)].copy() for axis, n in enumerate(self.halo)],
             [(basins[p.target].flatten(), levels[p.target].flatten()) for p in tile.pieces[1:]],
         )
-        return core, Graph(flat.take(cells), levels.take(cells), passes), rim
+        return core, Graph(flat, levels.take(cells), passes), rim
 
 
 def index_type(count: int) -> type[np.int32 | np.int64]:
