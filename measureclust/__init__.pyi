@@ -55,6 +55,8 @@ from .levelsets.predicates import is_fine as is_fine
 from .levelsets.predicates import is_grounded as is_grounded
 from .levelsets.predicates import is_strictly_motivated as is_strictly_motivated
 from .levelsets.predicates import is_subadditive as is_subadditive
+from .levelsets.sample.forest import SampleForest as SampleForest
+from .levelsets.sample.method import estimate as estimate
 from .measures.base import Measure as Measure
 from .measures.density import Density as Density
 from .measures.grid import Grid as Grid
