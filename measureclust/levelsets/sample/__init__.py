@@ -1,0 +1,1 @@
+"""The cluster tree of a density, estimated from a sample."""

@@ -1,0 +1,125 @@
+"""How likely sampling noise is to explain a cluster.
+
+Both tests count points in balls of equal radius. That needs no dimension, so it holds for data
+on a curve or a subspace, and balls about rounded values cover equally many of them.
+"""
+
+import math
+
+import numpy as np
+from scipy.special import log_ndtr
+
+from ..._core.arrays import Floats, Indices
+from ..._core.kernels import kernel
+from ..._core.nearest import Cloud, Found, colourless, gather, room_for
+from ..._core.threads import parallel_ranges
+from ...trees.sweep import Skeleton
+from .graph import Balls
+from .relief import Relief
+
+# A count stops at this many times k, where the evidence is beyond doubt.
+_MOST_BALLS = 16
+_FEWEST_COUNTED = 128
+_RADII = 4
+# Covers the rounding of values to single precision.
+_SLACK = 1.002
+# Pairs of a peak and a saddle, for each pair of disjoint balls. Fitted to the hardest case, the
+# uniform distribution on a line.
+_TRIALS = 1.0
+
+
+def log_p_values(balls: Balls, squares: Floats, relief: Relief, skeleton: Skeleton) -> Floats:
+    """For each cluster, the log of a p-value that allows for the search over the whole sample.
+
+    A cluster has at least the evidence of its descendants. That of a root is 0.
+    """
+    sample, born = balls.sample, np.flatnonzero(skeleton.parent >= 0)
+    size, k = sample.size, max(balls.k / sample.unit, 1)
+    passes = skeleton.birth_pass[born]
+    summits = relief.peaks[skeleton.summit[born]]
+    scores, gaps = np.empty((2, len(born)))
+    counts = sample.cloud, sample.votes, sample.variances, max(_MOST_BALLS * k, _FEWEST_COUNTED)
+    places = squares, summits, relief.saddles[passes], relief.far_ends[passes]
+    parallel_ranges(_weigh, len(born), *counts, *places, scores, gaps, grain=64)
+    valley = log_ndtr(-scores) + math.log(_TRIALS * max(size / k, 2) ** 2)
+    # On a line, a gap outgrows the a spacings on each side with a chance below (2/3)^(2a).
+    gap = 2 * gaps * math.log(2 / 3) + math.log(size)
+    logs = np.full(len(skeleton.parent), -np.inf)
+    logs[born] = np.minimum(np.minimum(valley, gap), 0)
+    _take_least_below(skeleton.parent, logs)
+    return logs
+
+
+@kernel(_nrt=False)
+def _take_least_below(parents: Indices, values: Floats) -> None:
+    for node in range(len(parents) - 1, -1, -1):
+        if parents[node] >= 0:
+            values[parents[node]] = min(values[parents[node]], values[node])
+
+
+@kernel(_nrt=False)
+def _tally(
+    found: Found, count: int, square: float, votes: Floats, variances: Floats
+) -> tuple[float, float]:
+    """The votes within a squared radius, and their variance."""
+    total = variance = 0.0
+    for i in range(count):
+        inside = found.squares[i] <= square
+        total += votes[found.slots[i]] * inside
+        variance += variances[found.slots[i]] * inside
+    return total, variance
+
+
+@kernel
+def _weigh(
+    start: int,
+    stop: int,
+    cloud: Cloud,
+    votes: Floats,
+    variances: Floats,
+    most: float,
+    squares: Floats,
+    summits: Indices,
+    saddles: Indices,
+    far_ends: Indices,
+    scores: Floats,
+    gaps: Floats,
+) -> None:
+    """Each cluster's normal score for a valley, and the observations beside its gap.
+
+    The score is the root of the likelihood ratio for equal counts at the summit and the saddle,
+    at the best of a few radii between those of their two balls.
+    """
+    high, low, colours, ones = room_for(cloud), room_for(cloud), colourless(), votes[:0]
+    points, homes = cloud.points, cloud.tree.homes
+    for i in range(start, stop):
+        top, saddle, far = summits[i], saddles[i], far_ends[i]
+        widest = max(squares[saddle], squares[top]) * _SLACK
+        above, reached = gather(
+            cloud, points[top], np.int64(homes[top]), widest, ones, most, high, colours, -1
+        )
+        widest = min(widest, reached)
+        below, _ = gather(
+            cloud, points[saddle], np.int64(homes[saddle]), widest, ones, np.inf, low, colours, -1
+        )
+        scores[i] = gaps[i] = 0.0
+        narrowest = min(squares[top] * _SLACK, widest)
+        for step in range(_RADII):
+            square = widest * (narrowest / widest) ** (step / (_RADII - 1))
+            a, a_variance = _tally(high, above, square, votes, variances)
+            b, b_variance = _tally(low, below, square, votes, variances)
+            if a > b:
+                ratio = a * np.log(2 * a / (a + b)) + b * np.log(2 * b / (a + b))
+                ratio *= (a + b) / (a_variance + b_variance)
+                scores[i] = max(scores[i], np.sqrt(max(2 * ratio, 0.0)))
+        if far < 0:
+            continue
+        width, gaps[i] = 0.0, np.inf
+        for axis in range(points.shape[1]):
+            width += (points[saddle, axis] - points[far, axis]) ** 2 / _SLACK
+        for end in (saddle, far):
+            count, _ = gather(
+                cloud, points[end], np.int64(homes[end]), width, ones, most, low, colours, -1
+            )
+            a, variance = _tally(low, count, width, votes, variances)
+            gaps[i] = min(gaps[i], a * a / variance - 1)

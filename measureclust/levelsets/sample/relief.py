@@ -1,0 +1,183 @@
+"""The neighbour graph as peaks and passes, and the bridges between its components."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from ..._core.arrays import Floats, Indices
+from ..._core.kdtree import is_leaf, slots_of
+from ..._core.kernels import kernel
+from ..._core.nearest import TIED, Cloud, Colours, gather, room_for
+from ..._core.threads import parallel_map, parallel_ranges
+from ...trees.walks import find_root
+from ..grid.basins import follow_uphill
+from ..grid.passes import Passes, spanning
+from .graph import Edges
+
+
+class Relief(NamedTuple):
+    """Each point's basin, each basin's highest point, and a spanning forest of passes."""
+
+    basins: Indices
+    peaks: Indices
+    passes: Passes
+    #: For each pass, its lower point, and the other one if it is a bridge, or else -1.
+    saddles: Indices
+    far_ends: Indices
+
+
+def relief_of(levels: Floats, edges: list[Edges]) -> Relief:
+    """An edge lies at the level of its lower end. Of equal points, the first counts as higher."""
+    uphill = np.arange(len(levels), dtype=np.uint32)
+    for part in edges:
+        _point_uphill(part, levels, uphill)
+    basins, peaks = follow_uphill(levels, uphill)
+    parts = parallel_map(lambda part: _crossings(part, levels, basins), edges)
+    first, second, saddles = (np.concatenate(column) for column in zip(*parts, strict=True))
+    # Ranks in place of levels break ties by the saddle, and tell which saddle each pass kept.
+    points, which = np.unique(saddles, return_inverse=True)
+    rising = np.argsort(levels[points], kind="stable")
+    ranks = np.empty(len(points))
+    ranks[rising] = np.arange(len(points))
+    first, second, kept = spanning(len(peaks), Passes(first, second, ranks[which]))
+    saddles = points[rising[kept.astype(np.int64)]]
+    passes = Passes(first, second, levels[saddles])
+    return Relief(basins, peaks, passes, saddles, np.full(len(saddles), -1, np.int32))
+
+
+@kernel(_nrt=False)
+def _point_uphill(edges: Edges, levels: Floats, uphill: Indices) -> None:
+    """Let each point point to the highest target of its edges, if that is higher."""
+    for i in range(len(edges.starts) - 1):
+        best = np.int64(uphill[edges.first + i])
+        highest = levels[best]
+        for edge in range(edges.starts[i], edges.starts[i + 1]):
+            target = np.int64(edges.targets[np.uint64(edge)])
+            level = levels[np.uint64(target)]
+            higher = (level > highest) | ((level == highest) & (target < best))
+            best, highest = best + (target - best) * higher, max(level, highest)
+        uphill[edges.first + i] = best
+
+
+@kernel
+def _crossings(edges: Edges, levels: Floats, basins: Indices) -> tuple[Indices, Indices, Indices]:
+    """The basins and lower point of the edges between basins.
+
+    A small table remembers recent pairs of basins, so that most keep only their highest edge.
+    """
+    size = len(edges.targets)
+    first, second = np.empty(size, np.int32), np.empty(size, np.int32)
+    saddles, recent, count = np.empty(size, np.int32), np.zeros(4096, np.int64), 0
+    for i in range(len(edges.starts) - 1):
+        point = edges.first + i
+        own = basins[point]
+        for edge in range(edges.starts[i], edges.starts[i + 1]):
+            target = np.int64(edges.targets[np.uint64(edge)])
+            other = basins[np.uint64(target)]
+            if other == own:
+                continue
+            lower = point if (levels[point], point) < (levels[target], target) else target
+            a, b = min(own, other), max(own, other)
+            key = (a * 61 + b) & 4095
+            seen = recent[key]
+            if seen < count and first[seen] == a and second[seen] == b:
+                if (levels[lower], lower) > (levels[saddles[seen]], np.int64(saddles[seen])):
+                    saddles[seen] = lower
+            else:
+                first[count], second[count], saddles[count], recent[key] = a, b, lower, count
+                count += 1
+    return first[:count], second[:count], saddles[:count]
+
+
+def bridged(relief: Relief, cloud: Cloud, squares: Floats, levels: Floats, d: int) -> Relief:
+    """Join the components by their closest pairs of points, in Borůvka's rounds.
+
+    A bridge lies at the level of its lower end's ball, grown to be centred on the gap.
+    """
+    basins, peaks, passes, saddles, far_ends = relief
+    link = np.arange(len(peaks), dtype=np.int32)
+    _unite(link, passes.first, passes.second)
+    while len(passes.levels) < len(peaks) - 1:
+        colours = np.unique(link, return_inverse=True)[1].astype(np.int32)[basins]
+        ends, gaps = _closest_pairs(cloud, colours)
+        new = _unite(link, basins[ends[0]], basins[ends[1]])
+        ends, gaps = ends[:, new], gaps[new]
+        low, high = np.where(levels[ends[0]] <= levels[ends[1]], ends, ends[::-1])
+        heights = levels[low] - d * np.log1p(np.sqrt(gaps) / np.sqrt(squares[low]) / 2)
+        bridges = basins[low], basins[high], heights
+        passes = Passes(*map(np.concatenate, zip(passes, bridges, strict=True)))
+        saddles, far_ends = np.append(saddles, low), np.append(far_ends, high)
+    return Relief(basins, peaks, passes, saddles, far_ends)
+
+
+@kernel
+def _unite(link: Indices, first: Indices, second: Indices) -> np.ndarray:
+    """Unite pairs, and say which were apart. Afterwards every item links straight to its root."""
+    new = np.empty(len(first), np.bool_)
+    for i in range(len(first)):
+        a, b = find_root(link, first[i]), find_root(link, second[i])
+        link[max(a, b)], new[i] = min(a, b), a != b
+    for item in range(len(link)):
+        link[item] = link[link[item]]
+    return new
+
+
+def _closest_pairs(cloud: Cloud, colours: Indices) -> tuple[Indices, Floats]:
+    """For each colour but the commonest, its closest pair with another one, shortest first."""
+    sizes = np.bincount(colours)
+    members = np.argsort(colours.astype(np.min_scalar_type(len(sizes))), kind="stable")
+    stops = np.cumsum(sizes)
+    spans = np.delete(np.column_stack([stops - sizes, stops]), sizes.argmax(), axis=0)
+    ends, gaps = np.empty((2, len(spans)), np.int32), np.empty(len(spans))
+    arguments = cloud, _coloured(cloud, colours), members, spans, ends, gaps
+    parallel_ranges(_search_components, len(spans), *arguments, grain=1)
+    order = np.argsort(gaps, kind="stable")
+    return ends[:, order], gaps[order]
+
+
+@kernel
+def _coloured(cloud: Cloud, colours: Indices) -> Colours:
+    of_nodes = np.empty(len(cloud.tree.lower), np.int32)
+    for node in range(len(of_nodes) - 1, 0, -1):
+        if is_leaf(cloud.tree, node):
+            first, last = slots_of(cloud.tree, node)
+            under = colours[first:last]
+        else:
+            under = of_nodes[2 * node : 2 * node + 2]
+        only = under[0]
+        for colour in under:
+            only = only if colour == only else -1
+        of_nodes[node] = only
+    return Colours(colours, of_nodes)
+
+
+@kernel
+def _search_components(
+    start: int,
+    stop: int,
+    cloud: Cloud,
+    colours: Colours,
+    members: Indices,
+    spans: Indices,
+    ends: Indices,
+    gaps: Floats,
+) -> None:
+    """A point at a distance D from the other colours rules out those within D - gap of itself."""
+    found, ones, points = room_for(cloud), gaps[:0], cloud.points
+    for i in range(start, stop):
+        gap, scout, clearance = np.inf, 0, 0.0
+        for point in members[spans[i, 0] : spans[i, 1]]:
+            square = 0.0
+            for axis in range(points.shape[1]):
+                square += (points[point, axis] - points[scout, axis]) ** 2
+            if clearance - np.sqrt(square) > np.sqrt(gap):
+                continue
+            leaf, own = np.int64(cloud.tree.homes[point]), np.int64(colours.of_slots[point])
+            limit = 4 * gap if points.shape[1] <= 3 else gap
+            count, square = gather(
+                cloud, points[point], leaf, limit, ones, 1.0, found, colours, own
+            )
+            scout, clearance = point, np.sqrt(min(square, limit))
+            if square * TIED < gap:
+                gap, ends[0, i], ends[1, i] = square, point, found.slots[:count].min()
+        gaps[i] = gap

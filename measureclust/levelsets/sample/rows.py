@@ -1,0 +1,133 @@
+"""From the user's rows to distinct weighted points, and what their repeats mean."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from ..._core.arrays import Floats, Indices
+from ..._core.nearest import Cloud
+from ..._core.ordering import lexicographic_order
+
+#: How far, in steps, a rounded value may lie from its grid.
+OFF_GRID = 0.02
+
+_FEWEST_FOR_COMMON_FACTOR = 20
+_FARTHEST = 1e140
+
+
+class Frame(NamedTuple):
+    """Coordinates in which squared distances neither overflow nor vanish. The change is exact."""
+
+    origin: Floats
+    exponent: int
+    #: The number of columns that vary. The density is taken in their space.
+    dimension: int
+
+    @classmethod
+    def of(cls, points: Floats) -> "Frame":
+        """The frame in which the points span about 1."""
+        columns = points.T if points.shape[1] > 8 else np.ascontiguousarray(points.T)
+        lo, hi = columns.min(axis=1), columns.max(axis=1)
+        exponent = int(np.frexp((hi / 2 - lo / 2).max())[1])
+        return cls(np.where(lo == hi, lo, 0.0), exponent, int((lo < hi).sum()))
+
+    def place(self, points: Floats) -> Floats:
+        """The points in this frame."""
+        with np.errstate(over="ignore"):
+            placed = np.ldexp(points - self.origin if self.origin.any() else points, -self.exponent)
+        return np.clip(placed, -_FARTHEST, _FARTHEST, out=placed)
+
+    def restore(self, placed: Floats) -> Floats:
+        """The inverse of `place`."""
+        return np.ldexp(placed, self.exponent) + self.origin
+
+
+class Sample(NamedTuple):
+    """Distinct points of positive weight, in an order that does not depend on that of the rows."""
+
+    frame: Frame
+    cloud: Cloud
+    weights: Floats
+    #: For each row, its slot in the cloud, or -1 if its weight is 0.
+    slots: Indices
+    #: For each column, the step to which it was rounded, or 0.
+    steps: Floats
+    #: For each point, its weight as evidence, and the variance of that weight.
+    votes: Floats
+    variances: Floats
+
+    @classmethod
+    def of(cls, rows: Floats, weights: Floats) -> "Sample":
+        """Whole weights count rows. Others are relative, and are scaled to a mean of 1."""
+        slots = np.full(len(rows), -1, np.int32)
+        used = np.flatnonzero(weights)
+        if len(used) < len(rows):
+            rows, weights = rows[used], weights[used]
+        whole = bool((weights == np.rint(weights)).all()) and weights.max() <= 2**53
+        frame = Frame.of(rows)
+        weights = weights if whole else weights / weights.max()
+        points, totals, point_of_row = _distinct(frame.place(rows), weights)
+        if not whole:
+            totals = np.maximum(totals * (len(rows) / totals.sum()), np.finfo(float).tiny)
+        cloud, order = Cloud.of(points)
+        slot_of_point = np.empty_like(order)
+        slot_of_point[order] = np.arange(len(order), dtype=order.dtype)
+        slots[used] = slot_of_point[point_of_row]
+        totals = totals[order]
+        steps = np.array([_step(column, totals.sum()) for column in points.T])
+        counted = whole and np.count_nonzero(steps) == frame.dimension
+        return cls(frame, cloud, totals, slots, steps, *_votes(totals, counted=counted))
+
+    @property
+    def size(self) -> float:
+        """The number of independent observations that the sample is worth."""
+        return float(self.votes.sum() ** 2 / self.variances.sum())
+
+    @property
+    def unit(self) -> float:
+        """The weight of one such observation."""
+        return float(self.variances.sum() / self.votes.sum() * np.median(self.weights / self.votes))
+
+
+def _distinct(rows: Floats, weights: Floats) -> tuple[Floats, Floats, Indices]:
+    """The distinct rows in ascending order, their total weights, and each row's place among them."""
+    # Sorting by weight too fixes the order in which equal rows' weights are added.
+    order = lexicographic_order(np.column_stack([rows, weights]) if np.ptp(weights) else rows)
+    rows = rows.take(order, axis=0)
+    is_new = np.zeros(len(rows), bool)
+    is_new[0] = True
+    for column in rows.T:
+        is_new[1:] |= column[1:] != column[:-1]
+    places = np.empty(len(rows), np.int32)
+    places[order] = ascending = np.cumsum(is_new, dtype=np.int32) - 1
+    return rows if is_new.all() else rows[is_new], np.bincount(ascending, weights[order]), places
+
+
+def _step(column: Floats, total: float) -> float:
+    """The spacing of a column that repeats three or more evenly spaced values, or else 0."""
+    values = np.unique(column)
+    if not 3 <= len(values) < total:
+        return 0.0
+    gaps = np.diff(values)
+    # Arithmetic on rounded values can leave several floats for one of them.
+    gaps = gaps[gaps > 1e-12 * np.abs(values[1:])]
+    if len(gaps) < 2:
+        return 0.0
+    step = np.quantile(gaps, 0.25, method="lower")
+    multiples = gaps / step
+    regular = (np.abs(multiples - np.rint(multiples)) < OFF_GRID) & (multiples > 0.5)
+    return float(step) if regular.mean() >= 0.8 and (multiples < 1.5).sum() >= 2 else 0.0
+
+
+def _votes(weights: Floats, *, counted: bool) -> tuple[Floats, Floats]:
+    """Repeats on a grid are ``counted`` as separate observations; elsewhere they are copies.
+
+    Copies add weight but no information, so a point with many must not outvote its neighbourhood.
+    """
+    if not counted:
+        votes = np.minimum(weights, 4 * np.quantile(weights, 0.9)) if np.ptp(weights) else weights
+        votes = np.maximum(votes / votes.max(), 1e-100)
+        return votes, votes**2
+    if len(weights) >= _FEWEST_FOR_COMMON_FACTOR and 1 < weights.min() <= weights.max() < 2**62:
+        weights = weights / np.gcd.reduce(weights.astype(np.int64))
+    return weights, weights
