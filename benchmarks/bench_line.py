@@ -1,7 +1,9 @@
 """Formulas on the line, against a million-point grid with Higra, and against SciPy's sampler."""
 
+import math
 from functools import partial
 from pathlib import Path
+from types import SimpleNamespace
 from typing import Any
 
 import higra as hg
@@ -45,9 +47,15 @@ def _leaves_on_a_grid(expr: sp.Expr, lo: float, hi: float) -> int:
     return int(tree.num_vertices() - tree.num_leaves() - len(np.unique(inner)))
 
 
-class _Bimodal:
-    def pdf(self, t: float) -> float:
-        return float(np.exp(-(t**2) / 2) + 2 * np.exp(-((t - 3) ** 2) / 2))
+def _bimodal(mean: float) -> mc.Density:
+    return mc.Density(sp.exp(-(x**2) / 2) + 2 * sp.exp(-((x - mean) ** 2) / 2), (x, -sp.oo, sp.oo))
+
+
+def _inverted(mean: float) -> NumericalInversePolynomial:
+    def pdf(t: float) -> float:
+        return math.exp(-(t**2) / 2) + 2 * math.exp(-((t - mean) ** 2) / 2)
+
+    return NumericalInversePolynomial(SimpleNamespace(pdf=pdf), random_state=0)
 
 
 def run(data: Path | None) -> None:
@@ -67,8 +75,18 @@ def run(data: Path | None) -> None:
         agreement = f"{ours.result.accuracy}, {leaves} leaves; the grid has {theirs.result}"
         report(f"line: {name}", ours, "grid of 10⁶ + Higra", theirs, agreement)
 
-    ours = measure(lambda: mc.Density(_bumps(2), (x, -sp.oo, sp.oo)).sample(_POINTS, rng=0))
-    theirs = measure(lambda: NumericalInversePolynomial(_Bimodal(), random_state=0).rvs(_POINTS))
-    fit = stats.ks_2samp(ours.result[:, 0], theirs.result).pvalue
-    assert fit > 1e-3
-    report("line: 10⁶ samples, with set-up", ours, "SciPy's PINV", theirs, f"KS p = {fit:.2f}")
+    # The second bump moves a little each time, so that no cache holds the set-up.
+    means, peers_means = (iter(3 + np.arange(1000) / 1000) for _ in range(2))
+    P, inverse = _bimodal(3), _inverted(3)
+    calls = {
+        "with set-up": (
+            lambda: _bimodal(next(means)).sample(_POINTS, rng=0),
+            lambda: _inverted(next(peers_means)).rvs(_POINTS),
+        ),
+        "after set-up": (partial(P.sample, _POINTS, rng=0), partial(inverse.rvs, _POINTS)),
+    }
+    for name, pair in calls.items():
+        ours, theirs = map(measure, pair)
+        fit = stats.ks_2samp(ours.result[:, 0], theirs.result).pvalue
+        assert fit > 1e-3
+        report(f"line: 10⁶ samples, {name}", ours, "SciPy's PINV", theirs, f"KS p = {fit:.2f}")

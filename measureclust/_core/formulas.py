@@ -39,7 +39,11 @@ def as_formula(value: Any, name: str, variables: Sequence[sp.Symbol] = ()) -> sp
         raise InvalidInput(f"{name} holds DiracDelta; add an atom to the measure with Dirac(point)")
     if expr is sp.nan or expr.has(sp.zoo):
         raise InvalidInput(f"{name} is undefined: {expr}")
-    return expr.xreplace({number: _as_typed(number) for number in expr.atoms(sp.Float)})
+    expr = expr.xreplace({number: _as_typed(number) for number in expr.atoms(sp.Float)})
+    # SymPy leaves beta(2, 5) as it is, which hides that a beta density is a polynomial.
+    constants = [c for c in expr.atoms(sp.beta, sp.catalan) if c.is_number]
+    expr = expr.xreplace({constant: constant.rewrite(sp.gamma) for constant in constants})
+    return _without_i(expr) if expr.has(sp.I) else expr
 
 
 def as_number(value: Any, name: str) -> sp.Expr:
@@ -104,6 +108,20 @@ def _as_expression(value: Any, name: str) -> sp.Expr:
     hint = "; Density.from_function takes a callable" if callable(value) else ""
     raise InvalidInput(
         f"{name} must be a number or a SymPy expression, not {type(value).__name__}{hint}"
+    )
+
+
+def _without_i(expr: sp.Expr) -> sp.Expr:
+    """A formula with its moduli and its real and imaginary parts in real terms, as in spectra."""
+    reals = {symbol: sp.Dummy(real=True) for symbol in expr.free_symbols}
+
+    def in_real_terms(node: sp.Expr) -> sp.Expr:
+        re, im = node.args[0].xreplace(reals).as_real_imag()
+        part = {sp.re: re, sp.im: im, sp.Abs: sp.sqrt(re**2 + im**2)}[node.func]
+        return part.xreplace({dummy: symbol for symbol, dummy in reals.items()})
+
+    return expr.replace(
+        lambda node: node.func in (sp.re, sp.im, sp.Abs) and node.has(sp.I), in_real_terms
     )
 
 

@@ -185,7 +185,8 @@ class Density(Measure):
         if not isinstance(other, Density):
             return super()._plus(other)
         hull = tuple(
-            (x, min(lo, other_lo), max(hi, other_hi))
+            # SymPy would apply an assumption such as x > 0 beyond the limits where it holds.
+            (x if x.is_real is None else sp.Symbol(x.name), min(lo, other_lo), max(hi, other_hi))
             for (x, lo, hi), (_, other_lo, other_hi) in zip(self.limits, other.limits, strict=True)
         )
         if self._given is None and other._given is None:

@@ -78,6 +78,8 @@ KNOWN = {
     "shoulders": (2 + x - sin(x), -1, 7, 1, 1, 40 + cos(7) - cos(1)),
     "hidden constant": (sin(x) ** 2 + cos(x) ** 2, 0, 3, 1, 1, 3),
     "waves that never turn": (exp(-x) * (2 + sin(x)), 0, oo, 1, 1, R(5, 2)),
+    "waves that pause": (exp(-x) * (sqrt(2) + sin(x)), 0, oo, 1, 1, sqrt(2) + R(1, 2)),
+    "spectrum": (abs(1 - 0.5 * exp(2 * sp.I * x)) ** -2, -pi, pi, 1, 3, 8 * pi / 3),
     "waves that die": (exp(-(x**2)) * (2 + sin(5 * x)), -oo, oo, 1, 3, 2 * sqrt(pi)),
     "200 periods": (2 + sin(x), 0, 400 * pi, 1, 201, 800 * pi),
     "tiny": (exp(-((x * 10**20) ** 2)) * (1 + 4 * 10**40 * x**2), -oo, oo, 1, 2, 3e-20 * sqrt(pi)),
@@ -144,6 +146,16 @@ def test_ends_far_out_in_a_tail(first, lo):
     assert start == pytest.approx(-valley if lo else 0, rel=1e-4, abs=1e-200)
 
 
+@pytest.mark.parametrize("tau", [None, 1])
+def test_a_flat_background_does_not_hide_the_order_of_deep_valleys(tau):
+    bumps = sum(normal(mean, R(1, 10)) for mean in (0, 20, 50))
+    bare = mc.cluster(mc.Density(bumps, (x, -100, 100)), tau=tau)
+    raised = mc.cluster(mc.Density((1 + bumps) / pi, (x, -100, 100)), tau=tau)
+    assert raised.parents.tolist() == bare.parents.tolist() == [-1, 0, 1, 1, 0]
+    for end in ("lo", "hi"):
+        assert raised.table()[end] == pytest.approx(bare.table()[end], rel=1e-14)
+
+
 def test_a_valley_that_cancels_keeps_one_root():
     boxes = sum(sp.erf(x - centre + 1) - sp.erf(x - centre - 1) for centre in (-22, 22))
     forest = mc.cluster(mc.Density(boxes, (x, -23, 23)))
@@ -170,6 +182,11 @@ def test_two_normals_split_just_beyond_two_deviations():
         (2 + sin(1 / x), -1, 1, 0),
         (sin(x) ** 2 / x**2, 0, oo, oo),
         (exp(-x) * (2 + sin(5 * x)), 0, oo, oo),
+        (abs(sin(x)) * exp(-abs(x)), -oo, 1, -oo),
+        (x * abs(sin(1 / x)), 0, 1, 0),
+        (exp(-x - 1.0001 * sin(x)), 0, oo, oo),
+        (exp(-(x**2)) * cos(3 * x) ** 2, 0, oo, oo),
+        (exp(-(x**2)) * (1 + cos(3 * x)), -oo, 0, -oo),
     ],
 )
 def test_infinitely_many_branchings_are_refused(expr, lo, hi, place):
@@ -179,6 +196,34 @@ def test_infinitely_many_branchings_are_refused(expr, lo, hi, place):
     assert caught.value.witness == place
     with pytest.raises(mc.Undecided, match="tau"):
         mc.cluster(P, tau=1)
+
+
+@pytest.mark.parametrize(
+    ("expr", "mass"),
+    [
+        (sp.sinc(x) ** 2, pi),
+        ((1 - cos(x)) / x**2, pi),
+        ((1 + sin(3 * x + 1)) / (1 + x**2), pi + pi * sin(1) / exp(3)),
+    ],
+)
+def test_waves_on_a_heavy_tail_have_a_mass_and_samples(expr, mass):
+    P = mc.Density(expr, (x, -oo, oo))
+    assert P.mass == pytest.approx(float(mass), rel=1e-14)
+    points = P.sample(40_000, rng=0)
+    share = mpmath.quad(sp.lambdify(x, expr, "mpmath"), [1, 3, 5, 7]) / P.mass
+    assert ((points > 1) & (points < 7)).mean() == pytest.approx(float(share), abs=0.01)
+
+
+def test_values_next_to_zero_over_zero_keep_their_digits():
+    points = 10.0 ** -np.arange(15)
+    P = mc.Density((1 - cos(x)) / x**2, (x, -5, 5))
+    assert P.density(points) == pytest.approx(2 * np.sin(points / 2) ** 2 / points**2, rel=1e-9)
+
+
+def test_a_symbols_assumptions_do_not_reach_other_terms_of_a_sum():
+    positive = sp.Symbol("p", positive=True)
+    P = mc.Density(exp(-positive), (positive, 0, oo)) + mc.Density(abs(x), (x, -2, -1))
+    assert [root.mass for root in mc.cluster(P).roots] == pytest.approx([1.5, 1], rel=1e-13)
 
 
 def test_an_unsupported_function_is_named_and_still_has_values():

@@ -11,9 +11,10 @@ from ..._core.arrays import Array
 from ..._core.balls import precision
 from ..._core.formulas import as_number
 from ...measures.density import Density
-from ...measures.line.analytic import formula
+from ...measures.line.analytic import constant_term, formula
 from ...measures.line.constants import BITS, X
 from ...measures.line.reals import ZERO, Real, as_float, real
+from ...measures.line.symbolic import as_result
 from ...trees.forest import Accuracy
 from .profile import End, Piece, Profile
 
@@ -47,15 +48,19 @@ class FormulaProfile(Profile):
         return real(as_number(value, "a level") / self.graph.scale)
 
     def export(self, number: Real) -> Any:
-        return number.expression if self.exact else float(number)
+        return as_result(number.expression) if self.exact else float(number)
 
     def export_level(self, level: Real) -> Any:
         """A level as users get it."""
-        return self.graph.scale * level.expression if self.exact else self.graph.height(level)
+        if self.exact:
+            return as_result(self.graph.scale * level.expression)
+        return self.graph.height(level)
 
     def export_mass(self, mass: Any) -> Any:
         """A result of `mass` as users get it."""
-        return self.graph.scale * mass if self.exact else as_float(self.graph.scaled(mass))
+        if self.exact:
+            return as_result(self.graph.scale * mass)
+        return as_float(self.graph.scaled(mass))
 
     def columns(self, births: list[Any], peaks: list[Any], masses: list[Any]) -> dict[str, Array]:
         kind = object if self.exact else np.float64
@@ -92,8 +97,10 @@ class FormulaProfile(Profile):
         first, second = self._arcs[falling], self._arcs[rising]
         lo = max(first.lo, second.lo - tau, key=self._order.key)
         hi = min(first.hi, second.hi - tau, key=self._order.key)
-        shifted = second.formula.expr.xreplace({X: X + tau.expression})
-        place = formula(first.formula.expr - shifted).solve(ZERO, lo, hi, -1)
+        # A common background must cancel exactly, or it would drown a deep valley.
+        (ground, here), (other, there) = (constant_term(a.formula.expr) for a in (first, second))
+        gap = ground - other + here - there.xreplace({X: X + tau.expression})
+        place = formula(gap).solve(ZERO, lo, hi, -1)
         self.exact = self.exact and place.exact
         return first.formula.at(place)
 

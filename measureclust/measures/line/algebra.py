@@ -8,6 +8,7 @@ factorisations in ``p`` are those of the numbers.
 import math
 from collections.abc import Callable, Iterable
 from functools import lru_cache
+from itertools import pairwise
 from typing import Any, NamedTuple
 
 import sympy as sp
@@ -50,7 +51,9 @@ def as_quotient(expr: sp.Expr) -> Quotient | None:
         return None
     if not irrational:
         return Quotient(top, bottom)
-    return _over_number_field(expr) if _field_degree(irrational) <= _MOST_FIELD_DEGREE else None
+    if _field_degree(irrational) > _MOST_FIELD_DEGREE:
+        return None
+    return _over_number_field(expr, irrational)
 
 
 def degree(polynomial: Polynomial) -> int:
@@ -63,6 +66,10 @@ def eliminate(polynomial: Polynomial, name: str, minimal: Polynomial) -> Polynom
     index = RING.variable_to_index(name)
     if polynomial.degrees()[index] <= 0:
         return polynomial
+    others = [k for k, most in enumerate(polynomial.degrees()) if most > 0 and k != index]
+    plain = over_rationals(minimal)
+    if len(others) == 1 and plain is not None:
+        return _interpolated_resultant(polynomial, index, others[0], plain)
     return polynomial.resultant(minimal.compose(RING.gen(index), y, t, p), name)
 
 
@@ -148,6 +155,29 @@ def in_radicals(minimal: Polynomial, ball: arb) -> sp.Expr | None:
     return found.pop() if len(found) == 1 else None
 
 
+def _interpolated_resultant(
+    polynomial: Polynomial, gone: int, kept: int, minimal: fmpq_poly
+) -> Polynomial:
+    """A resultant in one variable from its values, which is far quicker than FLINT's general one.
+
+    For a monic polynomial it is a product over the roots, even where the other one's degree drops.
+    """
+    monic, most = minimal / minimal[minimal.degree()], int(polynomial.degrees()[kept])
+    rows = [fmpq_poly() for _ in range(most + 1)]
+    for powers, coefficient in polynomial.terms():
+        rows[powers[kept]][powers[gone]] = coefficient
+    differences = [
+        monic.resultant(sum(row * node**k for k, row in enumerate(rows)))
+        for node in range(most * monic.degree() + 1)
+    ]
+    result, basis = fmpq_poly(), fmpq_poly([1])
+    for k in range(len(differences)):
+        result += basis * differences[0]
+        basis *= fmpq_poly([-k, 1]) / (k + 1)
+        differences = [after - before for before, after in pairwise(differences)]
+    return sum((c * RING.gen(kept) ** k for k, c in enumerate(result.coeffs())), RING.constant(0))
+
+
 def _fraction(expr: sp.Expr, algebraic: Callable[[sp.Expr], Any]) -> tuple[Any, Any]:
     """Numerator and denominator without a common factor."""
     one = RING.constant(1)
@@ -193,9 +223,11 @@ def _field_degree(numbers: Iterable[sp.Expr]) -> int:
     return math.prod(roots.values())
 
 
-def _over_number_field(expr: sp.Expr) -> Quotient | None:
+def _over_number_field(expr: sp.Expr, irrational: Iterable[sp.Expr]) -> Quotient | None:
     pi = sp.Dummy()
-    parts = sp.fraction(sp.together(expr.xreplace({sp.pi: pi})))
+    # The π in a number such as cos(π/7) stays.
+    unknowns = {sp.pi: pi} | {number: number for number in irrational}
+    parts = sp.fraction(sp.together(expr.xreplace(unknowns)))
     try:
         (top, bottom), options = sp.parallel_poly_from_expr(parts, X, pi, extension=True)
     except sp.PolynomialError:

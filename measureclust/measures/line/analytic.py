@@ -3,19 +3,21 @@
 from collections.abc import Iterator
 from fractions import Fraction
 from functools import cached_property
+from itertools import pairwise
 
 import sympy as sp
 
 from ..._core.balls import precision, sign
 from ..._core.errors import InvalidInput, NotClusterable, Undecided
+from . import waves
 from .algebra import as_quotient
 from .constants import TIE_BITS, X, is_zero
 from .ends import End, is_regular
 from .formula import Formula
 from .isolation import isolate
-from .program import compiled, in_primitives
+from .program import Program, compiled, in_primitives
 from .ratio import Ratio
-from .reals import Order, Real, between, real
+from .reals import ZERO, Order, Raised, Real, between, real
 from .roots import Root, Value
 
 _LARGEST_DENOMINATOR = 10**6
@@ -36,6 +38,9 @@ class Analytic(Formula):
         self._program = compiled(expr)
 
     def at(self, place: Real) -> Real:
+        if self._background:
+            ground, bumps = self._background
+            return Raised(ground, Value(bumps, place))
         return Value(self._program, place) if self.expr.has_free(X) else real(self.expr)
 
     def limit(self, place: Real, inner: Real, inward: int, order: Order) -> Real:
@@ -57,13 +62,10 @@ class Analytic(Formula):
         for end in self._wavy_ends(lo, hi):
             if -1 in end.signs():
                 raise InvalidInput(f"the density is negative again and again near x = {end.place}")
-            if {-1, 1} <= End(self._slope, end.place, end.inward, end.inner).signs():
-                raise NotClusterable(
-                    f"the density has infinitely many branchings near x = {end.place}",
-                    end.place.expression if end.place.exact else float(end.place),
-                )
+            if self._turns_for_ever(end, order):
+                raise _endless(end.place)
         try:
-            return Analytic(self._slope).zeros(lo, hi, order)
+            return Analytic(_without_pauses(self._slope, lo, hi, order)).zeros(lo, hi, order)
         except Undecided:
             # Where a bump ends on another one's far tail, the turn may lie 1e-1000 from the end.
             inner = between(lo, hi)
@@ -73,6 +75,8 @@ class Analytic(Formula):
             return Analytic(self._slope).zeros(start, stop, order)
 
     def solve(self, level: Real, lo: Real, hi: Real, slope: int) -> Real:
+        if self._background and (height := level.above(self._background[0])):
+            return Root(self._background[1], height, lo, hi, slope)
         return Root(self._program, level, lo, hi, slope)
 
     def require_integrable(self, place: Real, inner: Real, inward: int, order: Order) -> None:
@@ -82,6 +86,26 @@ class Analytic(Formula):
     @cached_property
     def _slope(self) -> sp.Expr:
         return _derivative(self.expr)
+
+    @cached_property
+    def _background(self) -> tuple[Real, Program] | None:
+        """A constant term and the rest, whose valleys it would hide if that falls exponentially."""
+        if not any(f.has_free(X) for f in self.expr.atoms(sp.exp, sp.erf, sp.erfc)):
+            return None
+        ground, bumps = constant_term(self.expr)
+        return None if ground == 0 else (real(ground), compiled(bumps))
+
+    def _turns_for_ever(self, end: End, order: Order) -> bool:
+        """Whether the slope is proved to change sign, or a factor to vanish, again and again."""
+        factors = [base for base, _ in vanishing_factors(self.expr) if base.has(sp.sin, sp.cos)]
+        for factor in factors if end.place.infinite else ():
+            period = waves.period(factor)
+            if period is not None and Analytic(factor).zeros(real(-period), real(period), order):
+                return True
+        return any(
+            {-1, 1} <= End(expr, end.place, end.inward, end.inner).signs()
+            for expr in (*factors, self._slope)
+        )
 
     def _past_sliver(self, place: Real, inward: int, inner: Real, order: Order) -> Real:
         """An end, moved inward if it is singular and the levels in between count as tied."""
@@ -125,9 +149,11 @@ def vanishing_factors(expr: sp.Expr) -> Iterator[tuple[sp.Expr, int]]:
 
 
 def in_closed_form(zero: Real, expr: sp.Expr) -> Real:
-    """A zero of a formula as a fraction or a fraction of π, if SymPy confirms that it is one."""
+    """A zero of a formula in closed form: that of a line, or a confirmed fraction of 1 or π."""
     if zero.exact:
         return zero
+    if expr.is_polynomial(X) and not (slope := expr.diff(X)).has_free(X):
+        return real(-expr.xreplace({X: sp.S.Zero}) / slope)
     for unit in (sp.S.One, sp.pi):
         fraction = Fraction(float(zero) / float(unit)).limit_denominator(_LARGEST_DENOMINATOR)
         guess = real(sp.Rational(fraction.numerator, fraction.denominator) * unit)
@@ -137,6 +163,41 @@ def in_closed_form(zero: Real, expr: sp.Expr) -> Real:
         if close and is_zero(expr.xreplace({X: guess.expression})):
             return guess
     return zero
+
+
+def constant_term(expr: sp.Expr) -> tuple[sp.Expr, sp.Expr]:
+    """The constant term and the rest, also where constant factors are not multiplied out."""
+    if not expr.has_free(X):
+        return expr, sp.S.Zero
+    factor, inner = expr.as_independent(X, as_Add=False)
+    if not inner.is_Add:
+        return sp.S.Zero, expr
+    constants, rests = zip(*map(constant_term, inner.args), strict=True)
+    return factor * sp.Add(*constants), factor * sp.Add(*rests)
+
+
+def _without_pauses(slope: sp.Expr, lo: Real, hi: Real, order: Order) -> sp.Expr:
+    """A slope without the factors that may touch 0 for ever but never cross it, as 1 + cos(x)."""
+    if not (slope.has(sp.sin, sp.cos) and (lo.infinite or hi.infinite)):
+        return slope
+    crossing = []
+    for base, exponent in vanishing_factors(slope):
+        period = None if exponent % 2 == 0 else waves.period(base)
+        if period is None:
+            crossing += [base] * (exponent % 2)
+            continue
+        factor, stop = Analytic(base), real(period)
+        places = [ZERO, *factor.zeros(ZERO, stop, order), stop]
+        if {-1, 1} <= {order(factor.at(between(*ends)), ZERO) for ends in pairwise(places)}:
+            raise _endless(lo if lo.infinite else hi)
+    return sp.Mul(*crossing)
+
+
+def _endless(place: Real) -> NotClusterable:
+    return NotClusterable(
+        f"the density has infinitely many branchings near x = {place}",
+        place.expression if place.exact else float(place),
+    )
 
 
 def _derivative(expr: sp.Expr) -> sp.Expr:

@@ -1,4 +1,4 @@
-"""Antiderivatives of rational functions whose denominators split into at most quadratic factors."""
+"""Antiderivatives of rational functions whose denominators split into quadratics, in radicals."""
 
 from typing import Any, NamedTuple
 
@@ -25,20 +25,61 @@ class Antiderivative(NamedTuple):
 
 
 def antiderivative(top: sp.Expr, bottom: sp.Expr) -> Antiderivative | None:
-    """By partial fractions, or None if the denominator has a factor of degree above 2."""
-    (above, below), _ = sp.parallel_poly_from_expr([top, bottom], X, field=True, extension=True)
+    """By partial fractions, or None if the denominator does not split."""
+    lead, result = sp.LC(bottom, X), Antiderivative(sp.S.Zero, [], [])
+    # SymPy cannot factor over π and radicals together, so each power of π goes by itself.
+    powers = sp.collect(sp.expand(top / lead), sp.pi, evaluate=False)
+    rational = []
+    for power, above in powers.items():
+        part = Antiderivative(sp.S.Zero, [], [])
+        terms = _integrate(above, sp.expand(bottom / lead), part)
+        if terms is None:
+            return None
+        rational += [power * term for term in terms]
+        result.logs.extend((power * weight, u) for weight, u in part.logs)
+        result.angles.extend((power * weight, u) for weight, u in part.angles)
+    return result._replace(rational=sp.Add(*rational))
+
+
+def _integrate(
+    top: sp.Expr, bottom: sp.Expr, into: Antiderivative, extension: Any = True
+) -> list[sp.Expr] | None:
+    """The rational terms of the integral of top / bottom. The others go ``into``."""
+    (above, below), _ = sp.parallel_poly_from_expr(
+        [top, bottom], X, field=True, extension=extension
+    )
     factors = [(factor.monic(), times) for factor, times in below.factor_list()[1]]
-    if any(factor.degree() > 2 for factor, _ in factors):
+    roots = {factor: _splitting_root(factor) for factor, _ in factors if factor.degree() > 2}
+    if roots and not (below.domain.is_QQ and all(roots.values())):
         return None
     whole, above = above.div(below)
-    rational, result = [whole.integrate().as_expr()], Antiderivative(sp.S.Zero, [], [])
+    rational = [whole.integrate().as_expr()]
     for factor, times in factors:
         block = factor**times
         numerator = (above * below.quo(block).invert(block)).rem(block)
+        if factor in roots:
+            terms = _integrate(numerator.as_expr(), block.as_expr(), into, roots[factor])
+            if terms is None:
+                return None
+            rational += terms
+            continue
         for power in range(times, 0, -1):
             numerator, digit = numerator.div(factor)
-            rational += _integrate_fraction(digit, factor, power, result)
-    return result._replace(rational=sp.Add(*rational))
+            rational += _integrate_fraction(digit, factor, power, into)
+    return rational
+
+
+def _splitting_root(factor: Any) -> sp.Expr | None:
+    """A real radical over which a monic quartic splits, if it is even about some point."""
+    if factor.degree() != 4 or not factor.domain.is_QQ:
+        return None
+    _, _, square, linear, constant = factor.shift(-factor.nth(3) / 4).all_coeffs()
+    if linear != 0:
+        return None
+    discriminant = square**2 - 4 * constant
+    radicand = discriminant if discriminant > 0 else 2 * sp.sqrt(constant) - square
+    # Nested radicals would give pages of formulas.
+    return None if radicand.is_Add else sp.sqrt(radicand)
 
 
 def _integrate_fraction(digit: Any, factor: Any, power: int, into: Antiderivative) -> list[sp.Expr]:
@@ -58,7 +99,7 @@ def _integrate_fraction(digit: Any, factor: Any, power: int, into: Antiderivativ
     for k in range(power - 1, 0, -1):
         terms.append(weight * u / (2 * k * height * q**k))
         weight *= (2 * k - 1) / (2 * k * height)
-    root = sp.sqrt(sign_of(height) * height)
+    root = sp.sqrtdenest(sp.sqrt(sign_of(height) * height))
     if sign_of(height) > 0:
         into.angles.append((weight / root, u / root))
     else:

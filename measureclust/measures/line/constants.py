@@ -2,11 +2,11 @@
 
 import math
 from collections.abc import Callable
-from functools import lru_cache
+from functools import lru_cache, reduce
 from typing import Any
 
 import sympy as sp
-from flint import arb, ctx, fmpq
+from flint import arb, ctx, fmpq, fmpq_poly
 
 from ..._core.balls import power, precision, sign
 from ..._core.errors import InvalidInput, Undecided
@@ -26,7 +26,7 @@ _NAMED: dict[Any, Callable[[], arb]] = {
     -sp.oo: arb.neg_inf,
 }
 _SAME_NAME = """exp log sin cos tan cot sec csc sinc asin acos atan sinh cosh tanh coth sech csch
-asinh acosh atanh erf erfc erfi erfinv gamma zeta"""
+asinh acosh atanh erf erfc erfi erfinv erfcinv gamma zeta"""
 _FUNCTIONS: dict[Any, Callable[..., arb]] = {
     **{getattr(sp, name): getattr(arb, name) for name in _SAME_NAME.split()},
     sp.Add: lambda *terms: sum(terms, arb(0)),
@@ -38,6 +38,11 @@ _FUNCTIONS: dict[Any, Callable[..., arb]] = {
     sp.acot: lambda a: (1 / a).atan(),
     sp.factorial: lambda a: (a + 1).gamma(),
     sp.beta: lambda a, b: a.gamma() * b.gamma() / (a + b).gamma(),
+    sp.binomial: lambda n, k: (n + 1).gamma() * (k + 1).rgamma() * (n - k + 1).rgamma(),
+    sp.Min: lambda *terms: reduce(arb.min, terms),
+    sp.Max: lambda *terms: reduce(arb.max, terms),
+    sp.LambertW: lambda a, branch=0: a.lambertw(int(branch != 0)),
+    sp.elliptic_k: lambda m: arb.pi() / 2 / (1 - m).sqrt().agm(1),
     sp.besseli: lambda order, a: a.bessel_i(order),
     sp.besselj: lambda order, a: a.bessel_j(order),
     sp.besselk: lambda order, a: a.bessel_k(order),
@@ -79,6 +84,12 @@ def ball_of(number: sp.Expr) -> arb:
     return arb(as_fmpq(number)) if number.is_Rational else _ball_of(number, ctx.prec)
 
 
+def real_roots(polynomial: fmpq_poly, bits: int) -> list[arb]:
+    """Disjoint balls around the real roots, from left to right."""
+    with precision(bits):
+        return [root.real for root, _ in polynomial.complex_roots() if root.imag.is_zero()]
+
+
 @lru_cache(maxsize=4096)
 def sign_of(number: sp.Expr) -> int:
     """The proved sign of a constant."""
@@ -118,8 +129,10 @@ def _ball_of(number: sp.Expr, bits: int) -> arb:
     if number in (sp.I, sp.nan, sp.zoo) or (number.is_Pow and _is_complex_root(number)):
         raise InvalidInput(f"the formula holds {number}, which is not a real number")
     if isinstance(number, sp.CRootOf):
-        error = sp.Rational(1, 2**bits)
-        return ball_of(number.eval_rational(dx=error)) + arb(0, ball_of(error))
+        roots = real_roots(fmpq_poly(list(map(int, number.poly.all_coeffs()[::-1]))), bits)
+        if number.index >= len(roots):
+            raise InvalidInput(f"the formula holds {number}, which is not a real number")
+        return roots[number.index]
     if number.is_Pow:
         base = ball_of(number.base)
         if number.exp.is_Integer and number.exp > 0:

@@ -17,6 +17,7 @@ from .germs import Germ, Scope, TooShort, germ_of
 from .monomials import ONE, Monomial, S, TooNear, growth, times
 from .program import compiled
 from .reals import ZERO, Order, Rational, Real, real
+from .waves import Product, tail, wave_terms
 
 Answer = TypeVar("Answer")
 #: For each angle, its offset and its speed.
@@ -153,11 +154,25 @@ class End:
         return monomial if self.place.infinite else times(monomial, S, -2)
 
     def _integral(self, germ: Germ) -> arb:
-        total = arb(0)
-        for monomial, ball in germ.enclosed():
+        slow = self.place.infinite and not germ.order.exponent
+        terms = wave_terms(self._local) if slow else {}
+        # Mere bounds on the waves would need a slowly falling tail to be followed too far.
+        parts = [(product, germ_of(size, S, germ.scope)) for product, size in terms.items()]
+        if not all(monomials.is_integrable(part.order) for _, part in parts):
+            parts = []
+        return sum((self._integral_with(*part) for part in parts or [((), germ)]), arb(0))
+
+    def _integral_with(self, product: Product, germ: Germ) -> arb:
+        """The integral of a germ times some waves."""
+        total, start = arb(0), germ.scope.start
+        for k, (monomial, ball) in enumerate(germ.enclosed()):
             if not monomials.is_integrable(self._weighted(monomial)):
                 raise TooShort
-            total += ball * monomials.integral(self._weighted(monomial), germ.scope.start)
+            if product and k < len(germ.terms) and monomial == Monomial(monomial.power):
+                total += ball * tail(product, monomial.power, start)
+            else:
+                bound = ball * arb(0, 1) if product else ball
+                total += bound * monomials.integral(self._weighted(monomial), start)
         return total
 
     def _place_at(self, depth: int) -> Real:

@@ -52,7 +52,7 @@ def _monotone(graph: Graph, arc: Arc) -> Cells:
         return np.empty((4, 0))
     edges, cells = [float(arc.lo), float(arc.hi)], []
     if arc.lo.infinite or arc.hi.infinite:
-        reach = quadrature.trimmed(arc.formula.expr, arc.lo, arc.hi, negligible=True)
+        reach = quadrature.reach(arc.formula.expr, arc.lo, arc.hi)
     for side, inward in enumerate((1, -1)):
         if places[side].infinite:
             edges[side] = min(max(float(reach[side]), -LARGEST), LARGEST)
@@ -100,6 +100,6 @@ def _bounded(graph: Graph, stretch: Stretch) -> Cells:
     def halves(cells: Cells, middle: Floats) -> Cells:
         return bounded(np.append(cells[0], middle), np.append(middle, cells[1]))
 
-    lo, hi, _ = quadrature.trimmed(stretch.formula.expr, stretch.lo, stretch.hi, negligible=True)
+    lo, hi = quadrature.reach(stretch.formula.expr, stretch.lo, stretch.hi)
     whole = bounded(np.array([float(lo)]), np.array([float(hi)]))
     return refined(whole, halves, _MOST_BOUNDED_CELLS)

@@ -14,7 +14,7 @@ from flint import arb
 from ..._core.arrays import Floats
 from ..._core.balls import precision
 from ..._core.errors import InvalidInput, NotClusterable, Undecided
-from . import quadrature
+from . import quadrature, waves
 from .algebra import as_quotient
 from .analytic import formula, vanishing_factors
 from .branches import Branch, Splitter
@@ -22,6 +22,7 @@ from .constants import BITS, X, ball_of, sign_of
 from .formula import Formula
 from .ratio import Ratio
 from .reals import ZERO, Order, Real, as_float, between, real
+from .symbolic import as_result
 from .values import evaluator
 
 
@@ -98,7 +99,7 @@ class Graph:
         """The whole mass: a SymPy number if the graph is exact, and else a float."""
         parts = self.stretches if self.exact and self.parts else self.parts
         total = self.total([(part.formula, part.lo, part.hi) for part in parts], self.exact)
-        return self.scale * total if self.exact else as_float(self.scaled(total))
+        return as_result(self.scale * total) if self.exact else as_float(self.scaled(total))
 
     def total(self, parts: list[tuple[Formula, Real, Real]], exact: bool) -> Any:
         """The sum of the integrals of formulas between places, as a SymPy number or a ball."""
@@ -194,8 +195,12 @@ class Graph:
     def _require_non_negative(self, stretch: Stretch) -> None:
         """Check the sign wherever there is mass within the accuracy of floats."""
         expr = stretch.formula.expr
-        lo, hi, _ = quadrature.trimmed(expr, stretch.lo, stretch.hi, negligible=True)
+        lo, hi = quadrature.reach(expr, stretch.lo, stretch.hi)
         odd = sp.Mul(*(base for base, exponent in vanishing_factors(expr) if exponent % 2))
+        if (period := waves.period(odd)) is not None:
+            middle = between(stretch.lo, stretch.hi)
+            lo = max(lo, middle - real(period), key=self.order.key)
+            hi = min(hi, middle + real(period), key=self.order.key)
         for start, stop in pairwise([lo, *formula(odd).zeros(lo, hi, self.order), hi]):
             place = between(start, stop)
             if self.order(stretch.formula.at(place), ZERO) < 0:
@@ -211,6 +216,8 @@ def _without_factor(branches: list[Branch]) -> tuple[sp.Expr, list[Branch]]:
     """A positive constant that leaves all branches rational, or else 1, and what it leaves."""
     others = [branch.expr for branch in branches if as_quotient(branch.expr) is None]
     if not others or others[0].has(sp.nan, sp.zoo, sp.oo, -sp.oo):
+        return sp.S.One, branches
+    if not all(expr.is_rational_function(X) for expr in others):
         return sp.S.One, branches
     factor = sp.factor_terms(others[0]).as_independent(X, as_Add=False)[0]
     factor *= sign_of(factor) or 1

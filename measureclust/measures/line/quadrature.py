@@ -1,6 +1,8 @@
 """Integrals with proved error."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cached_property, lru_cache
 
 import sympy as sp
 from flint import acb, arb, ctx
@@ -19,54 +21,52 @@ LARGEST = 2.0**1000
 _EVALUATIONS_PER_BIT = 2000
 # The errors of many steps add up to more than the goal of each.
 _SPARE_BITS = 9
+_ROUGH_GOAL = _SPARE_BITS + 3
 _NONE = arb(0)
 
 
 def integral(expr: sp.Expr, lo: Real, hi: Real, goal: int = GOAL, known: arb = _NONE) -> arb:
     """The integral of a formula that is smooth and non-negative strictly between two places.
 
-    It has ``goal`` correct bits relative to itself plus a ``known`` mass.
+    It has ``goal`` correct bits relative to itself plus a ``known`` mass. Gauss–Legendre rules with
+    proved error cover a stretch, which grows until germs cover what lies beyond well enough.
     """
-    return trimmed(expr, lo, hi, goal, known)[2]
-
-
-def trimmed(
-    expr: sp.Expr,
-    lo: Real,
-    hi: Real,
-    goal: int = GOAL,
-    known: arb = _NONE,
-    *,
-    negligible: bool = False,
-) -> tuple[Real, Real, arb]:
-    """A stretch on whose closure the formula is smooth, and the whole integral.
-
-    Gauss–Legendre rules with proved error cover the stretch, and germs cover what lies beyond. The
-    stretch grows until the germs' error is within the goal or, with ``negligible``, their value.
-    """
-    ends = [lo, hi]
-    beyond = [arb(0), arb(0)]
-    tails = {}
-    for side, inward in enumerate((1, -1)):
-        if not is_regular(expr, ends[side]):
-            tails[side] = End(expr, ends[side], inward, between(lo, hi)).tails()
-            ends[side], beyond[side] = next(tails[side])
+    ends, beyond, tails = [lo, hi], [arb(0), arb(0)], _tails(expr, lo, hi)
+    for side in tails:
+        ends[side], beyond[side] = next(tails[side])
     total = _over_compact(expr, ends[0], ends[1], goal, known)
     while True:
         with precision(BITS + goal):
             whole = total + sum(beyond)
-            allowed = (whole.abs_lower() + known) * arb(2) ** -goal
-            errors = [
-                tail.abs_upper() if negligible and abs(end.ball()) < LARGEST else tail.rad()
-                for end, tail in zip(ends, beyond, strict=True)
-            ]
-            side = int(errors[1] > errors[0] or not errors[1].is_finite())
-            if errors[side] <= allowed:
-                return ends[0], ends[1], whole
+            side = int(beyond[1].rad() > beyond[0].rad() or not beyond[1].is_finite())
+            if beyond[side].rad() <= (whole.abs_lower() + known) * arb(2) ** -goal:
+                return whole
             further, beyond[side] = next(tails[side])
             stretch = (ends[side], further) if side else (further, ends[side])
             total += _over_compact(expr, *stretch, goal, total.abs_lower() + known)
             ends[side] = further
+
+
+def reach(expr: sp.Expr, lo: Real, hi: Real) -> list[Real]:
+    """The ends of a stretch on whose closure a formula is smooth, and beyond which its mass is
+    below the accuracy of floats."""
+    ends, whole = [lo, hi], integral(expr, lo, hi, _ROUGH_GOAL)
+    for side, tails in _tails(expr, lo, hi).items():
+        with precision(BITS):
+            allowed = whole.abs_lower() * arb(2) ** -GOAL
+            ends[side] = next(
+                end for end, tail in tails if abs(tail) <= allowed or abs(end.ball()) >= LARGEST
+            )
+    return ends
+
+
+def _tails(expr: sp.Expr, lo: Real, hi: Real) -> dict[int, Iterator[tuple[Real, arb]]]:
+    """`End.tails` for the left (0) and the right (1) end, where they are infinite or singular."""
+    return {
+        side: End(expr, end, 1 - 2 * side, between(lo, hi)).tails()
+        for side, end in enumerate((lo, hi))
+        if not is_regular(expr, end)
+    }
 
 
 def _over_compact(expr: sp.Expr, lo: Real, hi: Real, goal: int, known: arb) -> arb:
@@ -90,6 +90,7 @@ def _over_compact(expr: sp.Expr, lo: Real, hi: Real, goal: int, known: arb) -> a
     raise Undecided(f"the mass between x = {lo} and x = {hi} could not be enclosed tightly")
 
 
+@lru_cache(maxsize=256)
 def _separate_terms(expr: sp.Expr) -> list[sp.Expr]:
     """Each term with an exponential, and the sum of the others.
 
@@ -110,11 +111,14 @@ class _Integrand:
 
     def size(self) -> arb:
         """An exact guess at how large it gets."""
-        bound = self._bounds(self.lo, self.hi).abs_upper()
+        bound = self._values.abs_upper()
         return bound if bound.is_finite() else arb.pos_inf()
 
     def integral(self, goal: int, known: arb) -> arb:
         tolerance, limit = arb(2) ** -goal, _EVALUATIONS_PER_BIT * goal
+        rough = self._values * (self.hi - self.lo)
+        if rough.abs_upper() < known * tolerance * 2**-_SPARE_BITS:
+            return rough
         return acb.integral(
             self,
             self.lo,
@@ -132,6 +136,10 @@ class _Integrand:
             return self.program.holomorphic(z)
         # This is a whole step, on which ranges are far sharper than balls.
         return acb(self._bounds(z.real.lower().max(self.lo), z.real.upper().min(self.hi)))
+
+    @cached_property
+    def _values(self) -> arb:
+        return self._bounds(self.lo, self.hi)
 
     def _bounds(self, lo: arb, hi: arb) -> arb:
         bounds = self.program.range(lo, hi)

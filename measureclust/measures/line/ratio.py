@@ -18,7 +18,7 @@ from .constants import BITS, X
 from .formula import Formula
 from .reals import INFINITY, ZERO, Order, Rational, Real, real
 from .roots import Root, Value
-from .symbolic import RationalIntegral, RealRoot, value_at
+from .symbolic import RationalIntegral, RealRoot, ValueAt, as_function, value_at
 
 _ONE = RING.constant(1)
 
@@ -90,7 +90,7 @@ class Ratio(Formula):
         if degree(self.bottom) == 0:
             return self._area.at(hi).expression - self._area.at(lo).expression
         if self._antiderivative is None:
-            return RationalIntegral(sp.Lambda(X, self.expr), lo.expression, hi.expression)
+            return RationalIntegral(as_function(self.expr), lo.expression, hi.expression)
         return self._antiderivative.at(hi.expression) - self._antiderivative.at(lo.expression)
 
     @cached_property
@@ -106,6 +106,12 @@ class Ratio(Formula):
             sp.Add(*(c * X**k for k, c in enumerate(part) if c != 0)) for part in self.coefficients
         )
         return top, bottom
+
+    @cached_property
+    def fraction(self) -> sp.Expr:
+        """Their quotient."""
+        top, bottom = self.polynomials
+        return top / bottom
 
     def equation(self, name: str, minimal: Polynomial) -> Polynomial:
         """What y = f(x) implies for one variable if the named one is a root of ``minimal``."""
@@ -171,8 +177,10 @@ class _ExactValue(Value):
         return algebra.y_as_x(self.function.equation("x", self.place.minimal))
 
     def _express(self) -> sp.Expr:
-        top, bottom = self.function.polynomials
-        return value_at(top / bottom, self.place.expression)
+        value = value_at(self.function.fraction, self.place.expression)
+        if isinstance(value, ValueAt):
+            value.number = self
+        return value
 
 
 class _ExactRoot(Root):
@@ -191,15 +199,13 @@ class _ExactRoot(Root):
         return self.function.equation("y", self.level.minimal)
 
     def _express(self) -> sp.Expr:
-        top, bottom = (
-            part + [sp.S.Zero] * (self.function.degree + 1 - len(part))
-            for part in self.function.coefficients
-        )
         level = self.level.expression
         if self.function.degree == 1:
+            top, bottom = ([*part, sp.S.Zero] for part in self.function.coefficients)
             return value_at((X * bottom[0] - top[0]) / (top[1] - X * bottom[1]), level)
-        coefficients = [a - level * b for a, b in zip(top, bottom, strict=True)]
-        return RealRoot(sp.Tuple(*coefficients), *self._decimals())
+        root = RealRoot(as_function(self.function.fraction), level, *self._decimals())
+        root.number = self
+        return root
 
     def _decimals(self) -> tuple[sp.Rational, sp.Rational]:
         """Short decimals on either side of the root, between which it is the only one."""

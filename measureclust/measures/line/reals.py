@@ -79,6 +79,10 @@ class Real(ABC):
             return ball
         raise Undecided(f"a value near {self.ball().str(5)} could not be enclosed tightly")
 
+    def above(self, ground: Real) -> Real | None:
+        """The height above an exact number, if it is known without cancellation."""
+        return ZERO if self.exact and self.expression == ground.expression else None
+
     @abstractmethod
     def _enclose(self, bits: int) -> arb: ...
 
@@ -164,6 +168,19 @@ class _Sum(Real):
         return self._first.expression + self._side * self._second.expression
 
 
+class Raised(Real):
+    """An exact ground plus a height, which may be far too small to show in their sum."""
+
+    def __init__(self, ground: Real, height: Real) -> None:
+        self.ground, self.height = ground, height
+
+    def above(self, ground: Real) -> Real | None:
+        return None if self.ground.above(ground) is None else self.height
+
+    def _enclose(self, bits: int) -> arb:
+        return self.ground.ball(bits) + self.height.ball(bits)
+
+
 ZERO = Rational(0)
 INFINITY = Constant(sp.oo)
 
@@ -224,6 +241,9 @@ class Order:
             one, other = first.ball(bits), second.ball(bits)
             if not one.overlaps(other):
                 return 1 if one > other else -1
+            for raised, level, side in ((first, second, 1), (second, first, -1)):
+                if isinstance(raised, Raised) and (height := level.above(raised.ground)):
+                    return side * self(raised.height, height)
         if first.degree < math.inf and second.degree < math.inf:
             return _compare_algebraic(first, second)
         if one.contains(0) and other.contains(0):

@@ -18,6 +18,7 @@ from .ratio import Ratio
 from .reals import Rational, as_float
 
 _PROBES = np.array([0.0137, 0.2113, 0.4871, 0.7639, 0.9857])
+_APPROACH = 0.11 ** np.arange(1, 12)
 _ACCURACY = 1e-10
 
 
@@ -44,8 +45,25 @@ def evaluator(
     probes = start + _PROBES * ((hi if hi < np.inf else max(lo, 0) + 4) - start)
     probes = probes[(lo < probes) & (probes < hi)]
     truth = slowly(probes)
-    if np.allclose(quickly(probes), truth, rtol=0, atol=_ACCURACY * abs(truth).max(initial=0)):
-        return quickly
+    error = _ACCURACY * abs(truth).max(initial=0)
+
+    def trusted_from(end: float, inner: float) -> float:
+        """Next to 0/0, as in (1 - cos(x)) / x**2, all digits may cancel."""
+        if np.isinf(end) or (isinstance(function, Ratio) and degree(function.bottom) == 0):
+            return end
+        places = end + (inner - end) * _APPROACH
+        places = places[(lo < places) & (places < hi)]
+        wrong = ~np.isclose(quickly(places), slowly(places), rtol=_ACCURACY, atol=error)
+        return end + (places[wrong][0] - end) / _APPROACH[0] if wrong.any() else end
+
+    def carefully(x: Floats) -> Floats:
+        values, near = quickly(x), (x < first) | (x > last)
+        values[near] = slowly(x[near])
+        return values
+
+    if len(probes) and np.allclose(quickly(probes), truth, rtol=0, atol=error):
+        first, last = trusted_from(lo, probes[0]), trusted_from(hi, probes[-1])
+        return quickly if (first, last) == (lo, hi) else carefully
     if isinstance(function, Ratio) and degree(function.bottom) == 0 and np.isfinite(hi - lo):
         nodes = lo + (hi - lo) * (1 + np.polynomial.chebyshev.chebpts1(function.degree + 1)) / 2
         return Chebyshev.fit(nodes, slowly(nodes), function.degree, domain=(lo, hi))
