@@ -3,19 +3,17 @@
 import math
 from typing import Any
 
-import numpy as np
-
-from ..._core.arrays import Floats, Indices, Seed
+from ..._core.arrays import Seed
 from ..._core.errors import InvalidInput
-from ..._core.kernels import kernel
 from ..._core.validation import as_count, as_generator
 from ...trees.hierarchy import Hierarchy
-from ..metric.levels import Costed, Levels, absorptions
+from ..metric.levels import Costed, Levels
 from ..metric.objectives import Objective
 from ..metric.refinement import refined
-from ..metric.spaces import MOST_TABULATED, Space
+from ..metric.spaces import MOST_TABULATED
 from .packings import packing_bounds
-from .traversal import Traversal, traverse
+from .parents import link
+from .traversal import traverse
 
 _METHOD = "farthest first"
 #: Up to here, the work that needs every distance is done by default.
@@ -81,7 +79,7 @@ def farthest_first(
     guarantee = 2 * ratio**2 / (ratio - 1)
     traversal = traverse(space, start, ratio, offset)
     textbook = rng is not None or (refine is not None and not refine)
-    pairs, reaches = _tree(space, traversal, textbook)
+    pairs, reaches = link(space, traversal, textbook)
     if n > _MOST_REFINED_BY_DEFAULT and not refine:
         levels = Levels(goal, 2 * goal.share * reaches, traversal.bounds(goal))
         return levels.hierarchy(pairs, _METHOD, guarantee)
@@ -92,36 +90,3 @@ def farthest_first(
     # The bound on the expectation survives only if no level gets dearer.
     tree = refined(goal, tree, bounds, guarantee if rng is None else 0, thorough=False)
     return tree.hierarchy(goal, bounds, _METHOD, guarantee)
-
-
-def _tree(space: Space, traversal: Traversal, textbook: bool) -> tuple[Indices, Floats]:
-    """The merges, and how far each one's cluster reaches from its earliest point.
-
-    Level k is within the guarantee if no cluster reaches beyond 4 times radius k + 1. The elders
-    always see to that. The nearest earlier points nearly always do, and make tighter clusters.
-    """
-    order, radii = traversal.order, traversal.radii
-    for parents in (traversal.nearest, traversal.elders)[textbook:]:
-        reaches = _reaches(space, order, parents)
-        if (reaches / 4 <= radii[:0:-1]).all():
-            break
-    return absorptions(order[:0:-1].copy(), order[parents[:0:-1]]), reaches
-
-
-def _reaches(space: Space, order: Indices, parents: Indices) -> Floats:
-    """For each merge, the distance from the host to the farthest point that has joined it."""
-    branches = np.zeros(len(order))
-    points, through = order[1:], np.arange(1, len(order))
-    while len(points):
-        hosts = parents[through]
-        np.maximum.at(branches, through, space.paired(points, order[hosts]))
-        points, through = points[hosts > 0], hosts[hosts > 0]
-    _accumulate_siblings(parents, branches, np.zeros(len(order)))
-    return branches[:0:-1].copy()
-
-
-@kernel(_nrt=False)
-def _accumulate_siblings(parents: Indices, branches: Floats, so_far: Floats) -> None:
-    """Raise each branch's reach to that of the later branches of its parent."""
-    for point in range(len(parents) - 1, 0, -1):
-        branches[point] = so_far[parents[point]] = max(so_far[parents[point]], branches[point])

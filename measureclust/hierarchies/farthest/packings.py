@@ -2,31 +2,67 @@
 
 import numpy as np
 
-from ..._core.arrays import Floats, Indices, Mask
+from ..._core.arrays import Array, Floats, Indices, Mask
 from ..._core.kernels import kernel
 from ..metric.objectives import Objective
 from ..metric.spaces import MOST_TABULATED
 from .traversal import Traversal
 
-_THRESHOLDS = 48
+_THRESHOLDS = 32
+# Each packing tries to beat a known bound by this factor.
+_AMBITION = 1.1
 
 
 def packing_bounds(objective: Objective, traversal: Traversal) -> Floats:
     """A bound on each optimum from k = 1: the traversal's, raised by greedy packings."""
-    bounds, space, n = traversal.bounds(objective), objective.space, objective.size
+    bounds, n = traversal.bounds(objective), objective.size
     if n > MOST_TABULATED or not bounds[0]:
         return bounds
-    distances = space.between(space.rows, space.rows)
-    bounds[0] = distances.max() * objective.share
-    levels = np.geomspace(1, np.count_nonzero(bounds), _THRESHOLDS)
-    spacings = np.interp(levels, space.rows, np.append(0, bounds[:-1])) / objective.share
-    for spacing in np.unique(spacings):
-        packed = greedy_packing(distances / 1.1 <= spacing)
-        apart = distances[packed[:, None], packed]
-        np.fill_diagonal(apart, np.inf)
-        raised = bounds[: len(packed) - 1]
-        np.maximum(raised, apart.min() * objective.share, out=raised)
+    distances = objective.to_sites(objective.space.rows)
+    by_pairs = objective.name == "diameter" or objective.is_free
+    if by_pairs:
+        distances *= objective.share
+    # All but k points have another point, or another site, that serves them.
+    nearest = distances.min(axis=1, where=~np.eye(*distances.shape, dtype=bool), initial=np.inf)
+    bounds[:-1] = np.maximum(bounds[:-1], np.sort(nearest)[-2::-1])
+    bounds[0] = distances.max() if by_pairs else distances.max(axis=0).min()
+    positive = bounds[bounds > 0]
+    by_level = positive[np.geomspace(1, len(positive), _THRESHOLDS).astype(int) - 1]
+    by_size = np.geomspace(positive[len(positive) * 9 // 10], positive[0], _THRESHOLDS)
+    for limit in np.unique(np.append(by_level, by_size)):
+        within = distances / _AMBITION <= limit
+        packed = greedy_packing(within if by_pairs else _sharing_a_site(within))
+        if len(packed) > 1:
+            # What it costs to serve two of the packed points together.
+            reaches = distances[packed[:, None], packed] if by_pairs else distances[packed]
+            raised = bounds[: len(packed) - 1]
+            np.maximum(raised, _least_second(reaches), out=raised)
     return bounds
+
+
+def _least_second(table: Floats) -> float:
+    """The least of the columns' second smallest entries. The table is used up."""
+    table[table.argmin(axis=0), np.arange(table.shape[1])] = np.inf
+    return table.min()
+
+
+def _sharing_a_site(within: Mask) -> Mask:
+    """Which points have a True in the same column."""
+    served = np.ascontiguousarray(np.packbits(within, axis=0).T)
+    served = np.pad(served, ((0, 0), (0, -served.shape[1] % 8))).view(np.uint64)
+    sharing = np.zeros((len(within), served.shape[1]), np.uint64)
+    _unite_served(within, served, sharing)
+    return np.unpackbits(sharing.view(np.uint8), axis=1, count=len(within)).view(bool)
+
+
+@kernel(_nrt=False)
+def _unite_served(within: Mask, served: Array, sharing: Array) -> None:
+    """For each point, unite the bit sets of the points that its sites serve."""
+    for point in range(len(within)):
+        for site in range(len(served)):
+            if within[point, site]:
+                for word in range(served.shape[1]):
+                    sharing[point, word] |= served[site, word]
 
 
 def greedy_packing(clashes: Mask) -> Indices:

@@ -38,7 +38,7 @@ class Traversal(NamedTuple):
 
 
 def traverse(space: Space, start: int = 0, ratio: float = 2.0, offset: float = 0.0) -> Traversal:
-    """Traverse from ``start``. Scales shrink by ``ratio`` from ``ratio**offset`` times the widest."""
+    """The scales start at ``ratio**offset`` times the longest gap, and shrink by ``ratio``."""
     n = len(space.points)
     search = _search(space, start)
     steps, radii, elders = [np.array([search.first])], [np.array([np.inf])], search.owners.copy()

@@ -71,7 +71,7 @@ class TreeSearch:
 def _choose_in_leaves(
     start: int, stop: int, table: Floats, tree: KdTree, p: float, floor: float, work: _Work
 ) -> int:
-    """Leave no gap above ``floor`` in some leaves. A slot waits for any longer gap that it affects."""
+    """Leave no gap above ``floor`` in some leaves. A slot waits for longer gaps that it affects."""
     d, count = table.shape[1] - 1, 0
     for leaf in range(start, stop):
         depth = 0
@@ -130,10 +130,20 @@ def _find_affected(
         if count:
             count -= 1
             node = work.waiting[count]
-        elif covered > 1:
+        elif covered > 1 and not _holds_reach(table, tree, d, slot, covered):
             node, covered = covered ^ 1, covered >> 1
         else:
             return found, longest
+
+
+@kernel(_nrt=False, forceinline=True)
+def _holds_reach(table: Floats, tree: KdTree, d: int, slot: int, node: int) -> bool:
+    """Whether a slot is so deep inside a node's box that it affects nothing outside."""
+    margin = np.inf
+    for axis in range(d):
+        x = table[slot, axis]
+        margin = min(margin, x - tree.lower[node, axis], tree.upper[node, axis] - x)
+    return margin >= tree.upper[1, d]
 
 
 @kernel(_nrt=False, forceinline=True)

@@ -10,7 +10,7 @@ from ..._core.arrays import Array, Indices, Mask
 from ..._core.kernels import kernel
 from ..farthest.packings import greedy_packing
 from ..metric.objectives import groups
-from .covers import containers, cover
+from .covers import containers, partition_into
 from .solver import Effort
 
 #: Gives a few of a group's points that cannot be together, or None if the group is allowed.
@@ -24,9 +24,8 @@ def colour(near: Mask, k: int, effort: Effort) -> Indices | None:
     """Labels below ``k`` under which all points of a label are near, or None if there are none."""
     leaders = np.arange(len(near))
     while True:
-        effort.check_time()
         # A point that is near all that another one is near can take that one's label.
-        kept, followed = np.unique(containers(~near), return_inverse=True)
+        kept, followed = np.unique(containers(~near, effort), return_inverse=True)
         if len(kept) == len(near):
             break
         near, leaders = near[kept[:, None], kept], followed[leaders]
@@ -49,8 +48,7 @@ def colour_exactly(near: Mask, k: int, effort: Effort, obstacle: Obstacle) -> In
     sets = _largest_groups(near, effort, obstacle)
     if sets is None:
         return _solved(near, k, packed, effort, obstacle)
-    chosen = cover(sets, k, effort)
-    return None if chosen is None else sets[chosen].argmax(axis=0)
+    return partition_into(sets, k, effort)
 
 
 def _largest_groups(near: Mask, effort: Effort, obstacle: Obstacle) -> Mask | None:
@@ -58,9 +56,10 @@ def _largest_groups(near: Mask, effort: Effort, obstacle: Obstacle) -> Mask | No
     most = _MOST_SETS if effort.exact else _MOST_SETS // 10
     graph = nx.Graph(np.argwhere(np.triu(near, 1)).tolist())
     graph.add_nodes_from(range(len(near)))
-    cliques = list(islice(nx.find_cliques(graph), most + 1))
-    waiting: list[tuple[frozenset[int], frozenset[int]]]
-    waiting = [(frozenset(clique), frozenset()) for clique in cliques]
+    waiting: list[tuple[frozenset[int], frozenset[int]]] = []
+    for clique in islice(nx.find_cliques(graph), most + 1):
+        effort.check_time()
+        waiting.append((frozenset(clique), frozenset()))
     found: list[Indices] = []
     while waiting:
         effort.check_time()

@@ -9,17 +9,17 @@ from ..metric.spaces import blocks
 from .solver import Effort
 
 _SWAPS_PER_ELEMENT = 20
+_MOST_SETS_SCANNED = 10**7
 
 
 def cover(sets: Mask, k: int, effort: Effort) -> Indices | None:
     """At most ``k`` rows that have a True in every column, or None if there are none."""
     rows, forced = np.arange(len(sets)), []
     while sets.size:
-        effort.check_time()
         shape = sets.shape
-        kept = np.unique(containers(sets))
+        kept = np.unique(containers(sets, effort))
         sets, rows = sets[kept], rows[kept]
-        sets = sets[:, np.unique(containers(~sets.T))]
+        sets = sets[:, np.unique(containers(~sets.T, effort))]
         needed = sets[:, sets.sum(axis=0) == 1].any(axis=1)
         forced += rows[needed].tolist()
         sets, rows = sets[~needed][:, ~sets[needed].any(axis=0)], rows[~needed]
@@ -37,12 +37,19 @@ def cover(sets: Mask, k: int, effort: Effort) -> Indices | None:
     return None if chosen is None else np.append(rows[chosen], np.array(forced, np.int64))
 
 
-def containers(sets: Mask) -> Indices:
+def partition_into(sets: Mask, k: int, effort: Effort) -> Indices | None:
+    """As `cover`, but each column's label: which of the chosen rows is the first to hold it."""
+    chosen = cover(sets, k, effort)
+    return None if chosen is None else sets[chosen].argmax(axis=0)
+
+
+def containers(sets: Mask, effort: Effort) -> Indices:
     """For each row, a row that contains it and lies in no other. Equal rows get the same one."""
     sizes = np.count_nonzero(sets, axis=1)
     order = np.argsort(-sizes, kind="stable")
     counts, found = sets[order].astype(np.float32), np.empty(len(sets), np.int64)
     for block in blocks(np.arange(len(sets)), len(sets) // 4):
+        effort.check_time()
         shared = counts[block] @ counts[: block[-1] + 1].T
         found[order[block]] = order[(shared == sizes[order[block], None]).argmax(axis=1)]
     return found
@@ -68,7 +75,8 @@ def _searched(sets: Mask, k: int) -> Indices | None:
     chosen = np.zeros(min(k, elements), np.int64)
     tallies, notes = np.zeros((3, elements), np.int64), np.zeros((3, len(sets)), np.int64)
     layouts = np.ascontiguousarray(sets), np.ascontiguousarray(sets.T)
-    count = _swap(*layouts, chosen, tallies, notes, _SWAPS_PER_ELEMENT * elements)
+    steps = len(chosen) + 2 + min(_SWAPS_PER_ELEMENT * elements, _MOST_SETS_SCANNED // len(sets))
+    count = _swap(*layouts, chosen, tallies, notes, steps)
     return chosen[:count] if count else None
 
 

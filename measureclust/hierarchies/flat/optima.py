@@ -55,7 +55,7 @@ class Optima:
     def narrow(self, k: int, effort: Effort, enough: float = np.inf) -> None:
         """Close the gap at one level, until time runs out or the lower bound is ``enough``."""
         if self.lower[k - 1] < self.upper[k - 1]:
-            self.offer(self._thresholds.served_by(self.traversal.order[:k])[0])
+            self._offer_traversal(k)
         if k == 1:
             self.lower[0] = self.upper[0]
         with contextlib.suppress(Unsettled), progress(0, f"k = {k}", " questions") as bar:
@@ -86,6 +86,9 @@ class Optima:
     def fewest(self, limit: float, effort: Effort) -> tuple[Indices, bool]:
         """A partition that costs at most ``limit``, and whether it has the fewest clusters."""
         floor, count = 1, len(self.upper)
+        self._offer_traversal(
+            np.count_nonzero(self.traversal.radii > limit / 2 / self.objective.share)
+        )
         while True:
             count = min(count, int(np.argmax(self.upper <= limit)) + 1)
             proved = int(np.argmax(self.lower <= limit)) + 1
@@ -97,6 +100,9 @@ class Optima:
                 count = k if self._ask(limit, k, effort) else count
             except Unsettled:
                 floor = k + 1
+
+    def _offer_traversal(self, k: int) -> None:
+        self.offer(self._thresholds.served_by(self.traversal.order[:k])[0])
 
     def _ask(self, limit: float, k: int, effort: Effort) -> bool:
         """Whether ``k`` clusters within ``limit`` exist. The answer moves a bound."""

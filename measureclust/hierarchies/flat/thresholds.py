@@ -6,7 +6,8 @@ from ..._core.arrays import Floats, Indices
 from ..metric.objectives import Objective, groups
 from ..metric.spaces import Normed
 from .colourings import colour, colour_exactly
-from .covers import cover
+from .covers import cover, partition_into
+from .discs import fullest_discs
 from .solver import Effort
 
 _LEAST_CORE_FOR_COVERS = 300
@@ -34,6 +35,7 @@ class Thresholds:
         least = _LEAST_CORE if self._by_pairs or self.objective.is_free else _LEAST_CORE_FOR_COVERS
         core = self._cores.get(k, self._order[: max(3 * k, least)])
         while True:
+            effort.check_time()
             self._cores = {k: core}
             if self._by_pairs:
                 extension = self._by_colouring(core, limit * (1 + self._is_cube), k, effort)
@@ -98,17 +100,21 @@ class Thresholds:
     def _by_balls(
         self, core: Indices, limit: float, k: int, effort: Effort
     ) -> tuple[Indices, Floats] | None:
+        space = self.objective.space
+        assert isinstance(space, Normed)
+
         def obstacle(members: Indices) -> Indices | None:
             ball = self.objective.ball(core[members])
             return members[ball.support] if ball.radius > limit else None
 
-        found = colour_exactly(
-            self.distances[core[:, None], core] / 2 <= limit, k, effort, obstacle
-        )
+        if space.p == 2 and space.points.shape[1] == 2:
+            found = partition_into(fullest_discs(space.points[core], limit), k, effort)
+        else:
+            near = self.distances[core[:, None], core] / 2 <= limit
+            found = colour_exactly(near, k, effort, obstacle)
         if found is None:
             return None
-        space, parts = self.objective.space, [core[rows] for rows in groups(found)]
-        assert isinstance(space, Normed)
+        parts = [core[rows] for rows in groups(found)]
         distances = np.array(
             [space.to_position(self.objective.ball(rows).centre) for rows in parts]
         )

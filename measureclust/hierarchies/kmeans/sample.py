@@ -18,6 +18,7 @@ EPSILON = float(np.finfo(float).eps)
 _LARGEST_EXPONENT = 480
 # Below this scaled cost, terms that underflowed might matter.
 LEAST_COST = 2.0**-960
+_SHORT_ROW = 16
 _MOST_ROUNDING = 1e-6
 
 
@@ -51,12 +52,14 @@ class Sample:
             points = given.reshape(points.shape)
         masses = as_weights(weights, len(points))
         rows = masses > 0
-        points, masses = points[rows], masses[rows]
-        low, high = points.min(axis=0), points.max(axis=0)
+        points, masses = points.compress(rows, axis=0), masses[rows]
+        # NumPy is slow along short rows.
+        by_column = np.asarray(points.T, order="C" if points.shape[1] < _SHORT_ROW else None)
+        low, high = by_column.min(axis=1), by_column.max(axis=1)
         columns = low < high
         columns[0] |= not columns.any()
         origin = _exact_origin(low, high)
-        exact = (points - origin)[:, columns]
+        exact = (by_column - origin[:, None])[columns].T
         moved = exact.astype(float, copy=False)
         length = int(np.frexp(np.abs(moved).max())[1]) - _LARGEST_EXPONENT
         mass = int(np.frexp(masses.max())[1])

@@ -161,7 +161,7 @@ class Costed(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Levels(Frozen, Analysis):
-    """Costs, centres and bounds of a hierarchy. No merge costs more than its entry in ``limits``."""
+    """A hierarchy's costs, centres and bounds. No merge costs more than its entry in ``limits``."""
 
     objective: Objective
     limits: Floats

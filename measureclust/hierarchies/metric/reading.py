@@ -78,7 +78,7 @@ def _whitened(sample: Sample, metric: str) -> Normed:
 def _tabulated(given: Array, centers: Any, is_metric: bool | None) -> Tabulated:
     rounding = np.finfo(given.dtype).eps if given.dtype.kind == "f" else 0
     tolerance = max(4 * float(rounding), _LEAST_TOLERANCE)
-    if given.ndim == 1 and np.sqrt(8 * len(given) + 1) % 1 == 0:
+    if given.ndim == 1 and len(given) and np.sqrt(8 * len(given) + 1) % 1 == 0:
         given = squareform(given.astype(float), checks=False)
     if given.ndim != 2 or not 0 < len(given) == given.shape[1]:
         raise InvalidInput(

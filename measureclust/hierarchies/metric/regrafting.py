@@ -17,8 +17,9 @@ WIDEST_MEMBER, BEST_MEMBER, BEST_SITE = range(3)
 _NO_RADIUS = 2**31 - 1
 _BREACH = 2**46
 _SCORE_UNIT = 2.0**28
-_MOVES_PER_CALL = 2048
-_FIRST_TOLERANCE = 0.004
+_MOVES_PER_CALL = 512
+_LEVELS_SAMPLED = 4
+_FIRST_TOLERANCE = 4
 
 
 class _Tree(NamedTuple):
@@ -47,7 +48,6 @@ def regrafted(
     references: Floats,
     ceilings: Floats,
     moves: int,
-    seed: int,
 ) -> Indices:
     """A tree whose levels are low against ``references``, and rise above no ceiling on the way.
 
@@ -74,10 +74,10 @@ def regrafted(
     )
     for node in range(n, 2 * n - 1):
         _refit(tree, node)
-    rng = np.random.default_rng(seed)
+    rng = np.random.default_rng(0)
     for share in np.linspace(1, 0, 2 + moves // _MOVES_PER_CALL):
         draws = rng.random((min(moves, _MOVES_PER_CALL), 6))
-        _try_moves(tree, distances, draws, share * _FIRST_TOLERANCE * _SCORE_UNIT)
+        _try_moves(tree, distances, draws, share**2 * _FIRST_TOLERANCE * _SCORE_UNIT)
     return _pairs(tree, n)
 
 
@@ -96,18 +96,16 @@ def _try_moves(tree: _Tree, distances: Floats, draws: Floats, tolerance: float) 
     """Move a branch that holds some cluster's outermost point next to a point nearby."""
     n, parents, heights = len(distances), tree.parents, tree.heights
     for move in range(len(draws)):
-        cluster = _climb(
-            tree, parents[int(draws[move, 0] * n)], _level_height(tree, draws[move, 1])
-        )
+        cluster = _troubled(tree, draws[move, 0], draws[move, 1])
         point = _outermost(tree, distances, cluster, draws[move, 2] < 0.5)
         branch = _climb(tree, point, heights[cluster] * draws[move, 3] ** 2)
+        left = branch if draws[move, 4] < 0.2 or heights[branch] >= heights[cluster] else cluster
         near, gap, other = -1, np.inf, int(draws[move, 2] * 2**30)
         for _ in range(4 + int(n ** draws[move, 4])):
             other = (other * 48271 + 11) % 2147483647
             rival = other * n >> 31
-            if distances[point, rival] < gap and not tree.radii[branch, rival] & 1:
-                if draws[move, 4] < 0.2 or not tree.radii[cluster, rival] & 1:
-                    near, gap = rival, distances[point, rival]
+            if distances[point, rival] < gap and not tree.radii[left, rival] & 1:
+                near, gap = rival, distances[point, rival]
         if near < 0:
             continue
         target = _climb(tree, near, max(gap, heights[branch]) * 2 * draws[move, 5])
@@ -120,9 +118,19 @@ def _try_moves(tree: _Tree, distances: Floats, draws: Floats, tolerance: float) 
 
 
 @kernel(_nrt=False, forceinline=True)
-def _level_height(tree: _Tree, draw: float) -> float:
-    """The height of a random level. Coarse levels are the likelier."""
-    return tree.levels[int(len(tree.levels) ** np.sqrt(draw)) - 1]
+def _troubled(tree: _Tree, draw: float, depth: float) -> int:
+    """A node that helps set the cost of the worst of a few random levels."""
+    levels, heights = tree.levels, tree.heights
+    worst, state = 0, int(draw * 2**30)
+    for _ in range(_LEVELS_SAMPLED):
+        state = (state * 48271 + 11) % 2147483647
+        level = int((len(levels) + 1) ** np.sqrt(state / 2**31)) - 1
+        if levels[level] / tree.references[level] > levels[worst] / tree.references[worst]:
+            worst = level
+    height, node = levels[int((worst + 1) * (1 - depth**3) * 0.999)], state % len(levels)
+    while heights[-1 - node] != height:
+        node = node + 1 if node + 1 < len(levels) else 0
+    return len(heights) - 1 - node
 
 
 @kernel(_nrt=False)
@@ -237,6 +245,6 @@ def _cost_code(tree: _Tree, node: int) -> int:
 
 @kernel(_nrt=False, forceinline=True)
 def _score(tree: _Tree, level: int, height: float) -> int:
-    """A high power of the ratio favours the worst levels. Integers make a move and its undoing cancel."""
+    """A high power of the ratio, as an integer so that a move and its undoing cancel."""
     ratio = min(height / tree.references[level], 3.0)
     return int(tree.weights[level] * ratio**8) + _BREACH * (height > tree.ceilings[level])

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
@@ -15,9 +15,9 @@ from scipy.spatial.distance import cdist
 from ..._core.arrays import Array, Floats, Indices
 from ..._core.errors import InvalidInput
 from ..._core.results import Frozen
-from ..._core.threads import parallel_map
-from ..kmeans.sample import EPSILON, Sample
-from .norms import LEAST_SQUARE, adopt_screened, measure_pairs
+from ..._core.threads import parallel_map, parallel_ranges
+from ..kmeans.sample import Sample
+from .norms import Screen, adopt_screened, measure_pairs, new_screen
 
 NORMS = {1.0: "cityblock", 2.0: "euclidean", np.inf: "chebyshev"}
 
@@ -73,6 +73,10 @@ class Space(Frozen, ABC):
             distances[run] = self.between(second[run[:1]], first[run]).ravel()
         return distances
 
+    def pairing(self, order: Indices) -> Callable[[Indices, Indices], Floats]:
+        """`paired`, for points that are named by their positions in an order."""
+        return lambda first, second: self.paired(order[first], order[second])
+
     def around(self, row: int, radius: float) -> Indices:
         """Points that include all within ``radius`` of one."""
         return self.rows
@@ -111,7 +115,9 @@ class Normed(Space):
 
     def paired(self, first: Indices, second: Indices) -> Floats:
         distances = np.empty(len(first))
-        measure_pairs(self.points, self.p, first, second, distances)
+        parallel_ranges(
+            measure_pairs, len(first), self.points, self.p, first, second, distances, grain=2**15
+        )
         return distances
 
     def around(self, row: int, radius: float) -> Indices:
@@ -120,6 +126,9 @@ class Normed(Space):
 
     def located(self, rows: Indices) -> Floats:
         return self.sample.positions(self.sample.points[rows])
+
+    def pairing(self, order: Indices) -> Callable[[Indices, Indices], Floats]:
+        return self.reordered(order).paired
 
     def to_position(self, position: Floats) -> Floats:
         """The distance from every point to any place."""
@@ -136,19 +145,20 @@ class Normed(Space):
     def unscaled(self, distances: Any) -> Any:
         return np.ldexp(distances, self.sample.length_exponent if self.basis is None else 0)
 
-    def _adopt_block(self, centres: Indices, rows: Indices, gaps: Floats, owners: Indices) -> None:
+    def adopt(self, centres: Indices, rows: Indices, gaps: Floats, owners: Indices) -> None:
         if self.p != 2:
-            return super()._adopt_block(centres, rows, gaps, owners)
-        centred, squares = self._screen
-        products = centred.take(rows, 0) @ centred.take(centres, 0).T
-        return adopt_screened(self.points, centres, rows, products, squares, gaps, owners)
+            super().adopt(centres, rows, gaps, owners)
+            return
+        # BLAS has threads of its own, so the blocks run in turn.
+        screen = self._screen
+        columns = np.column_stack([screen.points[centres, :-1], -screen.halves[centres]])
+        for block in blocks(rows, len(centres) // 4):
+            products = screen.points.take(block, 0) @ columns.T
+            adopt_screened(self.points, screen, centres, block, products, gaps, owners)
 
     @cached_property
-    def _screen(self) -> tuple[Floats, Floats]:
-        """Centred points, and their squared lengths less all the rounding in a product."""
-        centred = self.points - self.points.mean(axis=0)
-        trusted = 1 - 8 * EPSILON * (self.points.shape[1] + 8)
-        return centred, np.einsum("ij,ij->i", centred, centred) * trusted - LEAST_SQUARE
+    def _screen(self) -> Screen:
+        return new_screen(self.points)
 
     @cached_property
     def _may_underflow(self) -> bool:

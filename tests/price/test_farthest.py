@@ -1,0 +1,91 @@
+import pickle
+import tracemalloc
+
+import numpy as np
+import pytest
+from pytest import approx
+from scipy.cluster.hierarchy import is_monotonic, is_valid_linkage
+from scipy.spatial.distance import cdist
+
+import measureclust as mc
+from measureclust.hierarchies.farthest.parents import link
+from measureclust.hierarchies.farthest.traversal import Traversal, traverse
+from measureclust.hierarchies.metric.objectives import Objective
+from tests.price.oracles import OBJECTIVES, Brute
+
+SAMPLES = {
+    "plane": lambda rng: rng.normal(size=(600, 2)),
+    "space": lambda rng: rng.random((600, 3)),
+    "wide": lambda rng: rng.normal(size=(400, 20)),
+    "lattice": lambda rng: rng.integers(1, 20, (600, 2)),
+    "growing gaps": lambda rng: 1.05 ** np.arange(400)[:, None],
+    "far groups": lambda rng: rng.integers(0, 2, (400, 1)) * 1e9 + rng.normal(size=(400, 12)),
+}
+
+
+def space_of(X, metric="euclidean"):
+    return Objective.of(X, "diameter", metric, None, is_metric=None).space
+
+
+@pytest.mark.parametrize("metric", ["euclidean", "cityblock", "chebyshev", "canberra"])
+@pytest.mark.parametrize("kind", SAMPLES)
+def test_the_traversal_follows_its_definition(kind, metric):
+    X = SAMPLES[kind](np.random.default_rng(0))
+    space = space_of(X, metric)
+    order, radii, nearest, elders = traverse(space, 5)
+    D, radii = cdist(X[order], X[order], metric), space.unscaled(radii)
+    assert (order[0], sorted(order)) == (5, list(range(len(X))))
+    gaps, later = np.minimum.accumulate(D), np.arange(1, len(X))
+    assert radii[1:] == approx(gaps[:-1].max(axis=1))
+    assert radii[1:] == approx(gaps.diagonal(1))
+    assert radii[1:] == approx(D[later, nearest[1:]])
+    assert (nearest[1:] < later).all()
+    for point in np.flatnonzero(radii)[1:]:
+        top = radii[1] / 2 ** np.sum(radii[point] <= radii[1] / 2.0 ** np.arange(1, 60))
+        coarser = np.count_nonzero(radii > top)
+        assert elders[point] < coarser
+        assert D[point, elders[point]] == approx(D[point, :coarser].min())
+
+
+def test_a_chain_that_strays_is_reattached():
+    n, space = 9, space_of(np.arange(9))
+    order, unit = np.arange(n), space.points[1, 0]
+    chain = Traversal(order, np.full(n, unit), np.maximum(order - 1, 0), np.zeros(n, int))
+    pairs, _ = link(space, chain, textbook=False)
+    assert pairs.tolist() == link(space, chain, textbook=True)[0].tolist()
+
+
+@pytest.mark.parametrize("objective", OBJECTIVES)
+def test_costs_on_demand_are_those_of_the_cuts(objective):
+    X = np.random.default_rng(1).normal(size=(1100, 2)).round(2)
+    H = pickle.loads(pickle.dumps(mc.farthest_first(X, objective, metric="chebyshev")))
+    brute = Brute(X, objective, "chebyshev")
+    assert is_valid_linkage(H.linkage)
+    assert is_monotonic(H.linkage)
+    for k in (1, 2, 7, 90, 1000, 1100):
+        assert H.cost(k) == approx(brute.cost(H.cut(k)))
+        assert H.costs[k - 1] == approx(H.cost(k))
+    bounds = np.array([H.lower_bound(k) for k in range(1, 1101)])
+    assert (bounds <= H.costs * (1 + 1e-12)).all()
+    assert (H.costs <= 8 * bounds).all()
+    assert (H.costs[:-1] <= H.heights[::-1] * (1 + 1e-12)).all()
+
+
+@pytest.mark.parametrize("metric", ["euclidean", "cityblock"])
+@pytest.mark.parametrize("d", [2, 5])
+def test_the_diameter_of_a_large_round_cluster(d, metric):
+    X = np.random.default_rng(d).normal(size=(1100, d))
+    X /= np.linalg.norm(X, axis=1, keepdims=True)
+    H = mc.farthest_first(X, "diameter", metric=metric)
+    assert H.cost(1) == approx(cdist(X, X, metric).max(), rel=1e-12)
+
+
+@pytest.mark.parametrize(("d", "metric"), [(2, "euclidean"), (16, "euclidean"), (3, "cosine")])
+def test_memory_is_linear(d, metric):
+    X = np.random.default_rng(0).normal(size=(5000, d))
+    mc.farthest_first(X[:1100], "diameter", metric=metric)
+    tracemalloc.start()
+    mc.farthest_first(X, "diameter", metric=metric)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 2 * len(X) ** 2
