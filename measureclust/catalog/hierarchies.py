@@ -78,7 +78,7 @@ def k4_minus_edge() -> PriceInstance:
     """
     ends = np.ravel(list(combinations(range(4), 2))[:5])
     edges = [(point, 10 + point // 2, 1.0) for point in range(10)]
-    edges += [(point, 15 + end, 2.0) for point, end in enumerate(ends)]
+    edges += [(point, 15 + end, 2.0) for point, end in enumerate(ends.tolist())]
     return _instance(_paths(edges, 10), 10, diameter=2.0, radius=2.0)
 
 

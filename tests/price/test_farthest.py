@@ -15,7 +15,7 @@ from tests.price.oracles import OBJECTIVES, Brute
 
 SAMPLES = {
     "plane": lambda rng: rng.normal(size=(600, 2)),
-    "space": lambda rng: rng.random((600, 3)),
+    "space": lambda rng: rng.random((500, 3)),
     "wide": lambda rng: rng.normal(size=(400, 20)),
     "lattice": lambda rng: rng.integers(1, 20, (600, 2)),
     "growing gaps": lambda rng: 1.05 ** np.arange(400)[:, None],

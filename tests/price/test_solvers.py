@@ -51,11 +51,11 @@ def test_a_growing_core_agrees_with_the_table_of_subsets(objective, d, digits):
 @pytest.mark.parametrize("objective", OBJECTIVES)
 @pytest.mark.parametrize("time_limit", [0, 0.2])
 def test_a_timeout_gives_bounds(objective, time_limit):
-    X = np.random.default_rng(0).normal(size=(600, 10))
-    best = mc.optimal_clustering(X, 25, objective, time_limit=time_limit)
+    X = np.random.default_rng(0).random((600, 6))
+    best = mc.optimal_clustering(X, 40, objective, time_limit=time_limit)
     assert not best.optimal
     assert 0 < best.lower_bound < best.cost
-    assert len(set(best.labels)) == 25
+    assert len(set(best.labels)) == 40
 
 
 def test_nesting_without_time_claims_only_what_its_bounds_prove():

@@ -23,7 +23,8 @@ def packing_bounds(objective: Objective, traversal: Traversal) -> Floats:
     if by_pairs:
         distances *= objective.share
     # All but k points have another point, or another site, that serves them.
-    nearest = distances.min(axis=1, where=~np.eye(*distances.shape, dtype=bool), initial=np.inf)
+    is_other = np.eye(n, distances.shape[1], dtype=np.int8) == 0
+    nearest = distances.min(axis=1, where=is_other, initial=np.inf)
     bounds[:-1] = np.maximum(bounds[:-1], np.sort(nearest)[-2::-1])
     bounds[0] = distances.max() if by_pairs else distances.max(axis=0).min()
     positive = bounds[bounds > 0]

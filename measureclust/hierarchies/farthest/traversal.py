@@ -72,7 +72,7 @@ def traverse(space: Space, start: int = 0, ratio: float = 2.0, offset: float = 0
 
 def _search(space: Space, start: int) -> TreeSearch | BatchSearch:
     n, d = space.points.shape
-    if isinstance(space, Normed) and n >= max(_FEWEST_POINTS_FOR_TREE, 4 * 3**d):
+    if isinstance(space, Normed) and n >= max(_FEWEST_POINTS_FOR_TREE, 12 * 3**d):
         return TreeSearch(space, start)
     return BatchSearch(space, start)
 

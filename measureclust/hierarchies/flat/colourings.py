@@ -1,7 +1,10 @@
 """Whether points fall into k groups of mutually near ones, each of which may have to fit a ball."""
 
+import functools
+import operator
 from collections.abc import Callable
 from itertools import islice
+from typing import Any
 
 import networkx as nx
 import numpy as np
@@ -33,6 +36,7 @@ def colour(near: Mask, k: int, effort: Effort) -> Indices | None:
         return None
     labels = _searched(near, k)
     if labels is None:
+        effort.check_exact()
         labels = colour_exactly(near, k, effort, lambda group: None)
     return None if labels is None else labels[leaders]
 
@@ -61,14 +65,20 @@ def _largest_groups(near: Mask, effort: Effort, obstacle: Obstacle) -> Mask | No
         effort.check_time()
         waiting.append((frozenset(clique), frozenset()))
     found: list[Indices] = []
+    # For each point, a bit for each group found that holds it.
+    holders = [0] * len(near)
     while waiting:
         effort.check_time()
         if len(found) + len(waiting) > most:
             return None
         group, required = waiting.pop()
         members = np.array(sorted(group))
+        if functools.reduce(operator.and_, map(holders.__getitem__, group)):
+            continue
         blocking = obstacle(members)
         if blocking is None:
+            for point in group:
+                holders[point] |= 1 << len(found)
             found.append(members)
             continue
         # One of the obstacle's points must go. Each branch keeps those that earlier ones dropped.
@@ -94,7 +104,7 @@ def _solved(
     for label, point in enumerate(packed):
         model.add_bool_or([has[point][label]])
     lacks = [[~option for option in options] for options in has]
-    forbidden = np.argwhere(np.triu(~near)).tolist()
+    forbidden: list[Any] = np.argwhere(np.triu(~near)).tolist()
     while True:
         for points in forbidden:
             effort.check_time()

@@ -86,9 +86,9 @@ class Optima:
     def fewest(self, limit: float, effort: Effort) -> tuple[Indices, bool]:
         """A partition that costs at most ``limit``, and whether it has the fewest clusters."""
         floor, count = 1, len(self.upper)
-        self._offer_traversal(
-            np.count_nonzero(self.traversal.radii > limit / 2 / self.objective.share)
-        )
+        # Clusters around the points before the traversal's radius falls to this are cheap enough.
+        reach = limit / (2 * self.objective.share)
+        self._offer_traversal(int(np.count_nonzero(self.traversal.radii > reach)))
         while True:
             count = min(count, int(np.argmax(self.upper <= limit)) + 1)
             proved = int(np.argmax(self.lower <= limit)) + 1

@@ -42,10 +42,14 @@ class Effort:
         if self.is_spent:
             raise Unsettled
 
-    def new_model(self) -> Any:
-        """An empty CP-SAT model."""
+    def check_exact(self) -> None:
+        """Raise `Unsettled` if only heuristics may be used."""
         if not self.exact:
             raise Unsettled
+
+    def new_model(self) -> Any:
+        """An empty CP-SAT model."""
+        self.check_exact()
         return _cp_model().CpModel()
 
     def solve(self, model: Any, variables: list[Any], **parameters: Any) -> Mask | None:

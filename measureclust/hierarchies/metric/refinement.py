@@ -15,7 +15,7 @@ from .regrafting import BEST_MEMBER, BEST_SITE, WIDEST_MEMBER, regrafted
 
 _MOVES_PER_POINT = 40
 _MOST_MOVES = 40_000
-_THOROUGHNESS = 4
+_LINKAGES = ("complete", "average", "ward")
 _RULES = {"diameter": WIDEST_MEMBER, "discrete_radius": BEST_MEMBER}
 
 
@@ -24,28 +24,34 @@ def refined(
 ) -> Costed:
     """The tree found whose worst ratio to the bounds is least, of those as safe as the one built.
 
-    The search starts from the better of that one and complete linkage.
+    The search starts from the better of that one and complete linkage. A thorough one starts from
+    that one and each of several linkages.
     """
     n, space = objective.size, objective.space
     if n < 3:
         return built
     distances = objective.to_sites(space.rows)
-    merges = linkage(squareform(distances[:, :n], checks=False), "complete")
-    complete = Costed.cheapest_first(objective, np.ascontiguousarray(merges[:, :2], np.int64))
+    condensed = squareform(distances[:, :n], checks=False)
+    trees = [built]
+    for method in _LINKAGES if thorough else _LINKAGES[:1]:
+        # Scaling keeps the sums inside SciPy finite.
+        merges = linkage(condensed / (condensed.max() or 1), method)[:, :2]
+        trees.append(Costed.cheapest_first(objective, np.ascontiguousarray(merges, np.int64)))
     if not space.is_metric:
-        bounds = np.minimum(built.levels, complete.levels)
+        bounds = np.min([tree.levels for tree in trees], axis=0)
     with np.errstate(over="ignore"):
         safe = np.maximum(built.levels, guarantee * bounds)
 
     def badness(tree: Costed) -> tuple[bool, float, float]:
         ratios = level_ratios(tree.levels, bounds)
-        return (tree.levels > safe).any(), ratios.max(), ratios.sum()
+        return bool((tree.levels > safe).any()), ratios.max(), ratios.sum()
 
     rule = _RULES.get(objective.name, BEST_SITE)
     if objective.is_free:
         # Balls are too dear to fit at each move. Half the diameter is close, and never larger.
         rule, distances = WIDEST_MEMBER, distances / 2
-    start = min(built, complete, key=badness)
-    moves = min(_MOVES_PER_POINT * n, _MOST_MOVES) * (_THOROUGHNESS if thorough else 1)
-    pairs = regrafted(distances, rule, start.pairs, bounds, safe, moves)
-    return min(start, Costed.cheapest_first(objective, pairs), key=badness)
+    moves = min(_MOVES_PER_POINT * n, _MOST_MOVES)
+    for start in sorted(trees, key=badness)[: None if thorough else 1]:
+        pairs = regrafted(distances, rule, start.pairs, bounds, safe, moves)
+        trees.append(Costed.cheapest_first(objective, pairs))
+    return min(trees, key=badness)

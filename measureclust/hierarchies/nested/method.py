@@ -38,14 +38,8 @@ def nested_hierarchy(
 
     Parameters
     ----------
-    X
-        Points of shape ``(n, d)``, or their square or condensed distance matrix.
-    objective
-        ``"diameter"``, ``"radius"``, ``"point_radius"`` or ``"discrete_radius"``.
-    metric
-        A SciPy name, or ``"precomputed"``.
-    centers
-        For precomputed distances: further centres for ``"radius"``, each a row of n distances.
+    X, objective, metric, centers, assume_metric
+        As for `farthest_first`.
     algorithm
         1 for Lin et al.'s, whose guarantee for diameter and radius is 8, or 2 for Arutyunova and
         Röglin's, which has only those objectives. The default has the better guarantee.
@@ -55,8 +49,6 @@ def nested_hierarchy(
         textbook algorithm on optimal clusterings, which can take exponential time.
     time_limit
         Seconds after which no more flat clusterings are sought.
-    assume_metric
-        Vouch for the triangle inequality of a matrix. It is checked only up to 3,000 points.
 
     Returns
     -------
@@ -107,7 +99,8 @@ def _nested(
     """The tree, and whether each flat clustering was proved to have the fewest clusters."""
     rows = goal.space.rows
     labels, leaders, parents = rows, rows, list(rows[:, None])
-    links, proved = [np.empty((0, 2), np.int64)], True
+    links: list[Indices] = [np.empty((0, 2), np.int64)]
+    proved = True
     flats.offer(np.zeros_like(rows))
     with progress(goal.size - 1, "Nesting", " merges") as bar:
         for limit in _thresholds(flats, ratio):

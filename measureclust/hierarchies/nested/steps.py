@@ -26,7 +26,7 @@ def nest(
     Parameters
     ----------
     X, objective, metric, centers
-        As for `nested_hierarchy`.
+        As for `farthest_first`.
     fine, coarse
         Two partitions, each as one label for each point.
 
