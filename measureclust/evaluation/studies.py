@@ -27,7 +27,7 @@ from .comparison import compare
 SCORES = {"recovery": 1, "separated": 1, "max_distortion": np.inf, "mean_distortion": np.inf}
 _OUR_METHODS = {
     "ward": "..hierarchies.ward.method",
-    "estimate": "..levelsets.sample.engine",
+    "estimate": "..levelsets.sample.method",
     "farthest_first": "..hierarchies.farthest.method",
 }
 _CONFIDENCE = 0.95

@@ -1,0 +1,114 @@
+"""scikit-learn estimators around `ward` and `estimate`. Needs the ``sklearn`` extra."""
+
+from typing import Any, Self
+
+import numpy as np
+
+from ._core.arrays import Floats, Indices
+from ._core.errors import InvalidInput
+from ._core.extras import require
+from ._core.validation import as_count, as_real, as_weights
+
+require("sklearn", extra="sklearn")
+
+from sklearn.base import BaseEstimator, ClusterMixin
+from sklearn.neighbors import KDTree
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from .hierarchies.ward.method import ward
+from .levelsets.sample.method import estimate
+
+
+class Ward(ClusterMixin, BaseEstimator):
+    """Exact Ward clustering in linear memory, in place of ``AgglomerativeClustering``.
+
+    Parameters
+    ----------
+    n_clusters
+        The number of clusters. It must be None if ``distance_threshold`` is given.
+    distance_threshold
+        The height at or above which clusters are not merged.
+
+    Attributes
+    ----------
+    hierarchy_
+        The whole `Hierarchy`.
+    labels_, n_clusters_, n_leaves_, children_, distances_
+        As in ``AgglomerativeClustering``. Clusters are numbered by the mean of their first column.
+    """
+
+    def __init__(
+        self, n_clusters: int | None = 2, *, distance_threshold: float | None = None
+    ) -> None:
+        self.n_clusters = n_clusters
+        self.distance_threshold = distance_threshold
+
+    def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
+        """Build the hierarchy of the rows of ``X``, and cut it. ``y`` is ignored."""
+        if (self.n_clusters is None) == (self.distance_threshold is None):
+            raise InvalidInput("exactly one of n_clusters and distance_threshold must be None")
+        rows = validate_data(self, X)
+        weights = as_weights(sample_weight, len(rows), "sample_weight")
+        self.n_leaves_ = len(rows)
+        if self.n_clusters is None:
+            threshold = as_real(self.distance_threshold, "distance_threshold")
+        else:
+            name = f"n_clusters for n_samples={self.n_leaves_}"
+            self.n_clusters_ = as_count(self.n_clusters, name, least=1, most=self.n_leaves_)
+        self.hierarchy_ = ward(rows, weights)
+        self.children_ = self.hierarchy_.linkage[:, :2].astype(np.intp)
+        self.distances_: Floats = self.hierarchy_.heights.copy()
+        if self.n_clusters is None:
+            self.n_clusters_ = 1 + int((self.distances_ >= threshold).sum())
+        labels = self.hierarchy_.cut(self.n_clusters_)
+        with np.errstate(invalid="ignore"):  # A cluster without weight comes last.
+            means = np.bincount(labels, weights * rows[:, 0]) / np.bincount(labels, weights)
+        self.labels_ = means.argsort().argsort()[labels]
+        self._rows, self._labels = rows.compress(weights > 0, axis=0), self.labels_[weights > 0]
+        return self
+
+    def predict(self, X: Any) -> Indices:
+        """The label of the nearest fitted row that has weight, so that those rows get ``labels_``."""
+        check_is_fitted(self)
+        points = validate_data(self, X, reset=False)
+        return self._labels[KDTree(self._rows).query(points, return_distance=False)[:, 0]]
+
+
+class DensityTree(ClusterMixin, BaseEstimator):
+    """One cluster for each leaf of the cluster tree that `estimate` finds.
+
+    Parameters
+    ----------
+    k, significance
+        As in `estimate`.
+    assign_all
+        Give every point a cluster. Otherwise a point that is in no leaf is noise, labelled -1.
+
+    Attributes
+    ----------
+    forest_
+        The whole `ClusterForest`.
+    labels_, n_clusters_
+        Each row's leaf, numbered from 0, and the number of leaves.
+    """
+
+    def __init__(
+        self, k: int | None = None, *, significance: float | None = 0.05, assign_all: bool = True
+    ) -> None:
+        self.k = k
+        self.significance = significance
+        self.assign_all = assign_all
+
+    def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
+        """Estimate the cluster tree of the rows of ``X``. ``y`` is ignored."""
+        rows = validate_data(self, X)
+        self.forest_ = estimate(rows, sample_weight, k=self.k, significance=self.significance)
+        self.labels_ = self.forest_.flat_labels(assign_all=self.assign_all)
+        self.n_clusters_ = int(self.forest_.is_leaf.sum())
+        return self
+
+    def predict(self, X: Any) -> Indices:
+        """The labels of new points. The rows that were fitted get ``labels_``."""
+        check_is_fitted(self)
+        points = validate_data(self, X, reset=False)
+        return self.forest_.flat_labels(points, assign_all=self.assign_all)
