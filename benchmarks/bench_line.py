@@ -78,7 +78,7 @@ def run(data: Path | None) -> None:
     # The second bump moves a little each time, so that no cache holds the set-up.
     means, peers_means = (iter(3 + np.arange(1000) / 1000) for _ in range(2))
     P, inverse = _bimodal(3), _inverted(3)
-    calls = {
+    calls: dict[str, Any] = {
         "with set-up": (
             lambda: _bimodal(next(means)).sample(_POINTS, rng=0),
             lambda: _inverted(next(peers_means)).rvs(_POINTS),

@@ -87,7 +87,8 @@ def ball_of(number: sp.Expr) -> arb:
 def real_roots(polynomial: fmpq_poly, bits: int) -> list[arb]:
     """Disjoint balls around the real roots, from left to right."""
     with precision(bits):
-        return [root.real for root, _ in polynomial.complex_roots() if root.imag.is_zero()]
+        roots: Any = polynomial.complex_roots()
+    return [root.real for root, _ in roots if root.imag.is_zero()]
 
 
 @lru_cache(maxsize=4096)

@@ -223,9 +223,10 @@ def _union(lo: arb, hi: arb, bits: int) -> arb:
     return lo.union(hi)
 
 
+@lru_cache(maxsize=1024)
 def _substituted(expr: sp.Expr, x: sp.Expr) -> sp.Expr:
     """The formula in a new variable. Angles are expanded, so that whole periods drop out."""
-    return expr.xreplace({X: x}).replace(
+    return (expr if x == X else expr.xreplace({X: x})).replace(
         lambda node: isinstance(node, sp.sin | sp.cos),
         lambda node: node.func(node.args[0].expand()),
     )

@@ -53,7 +53,8 @@ class _Enclosed(sp.Expr):
         minimal = algebra.over_rationals(self.number.minimal)
         if minimal is None:
             return self
-        bits, found = BITS, []
+        bits = BITS
+        found: list[int] = []
         while len(found) != 1:
             roots = real_roots(minimal, bits)
             found = [k for k, root in enumerate(roots) if root.overlaps(self.ball(bits))]
