@@ -3,7 +3,6 @@
 from typing import Any
 
 import numpy as np
-from matplotlib.ticker import ScalarFormatter
 
 from ..hierarchies.price.judgement import Judgement
 from .style import axes, plain
@@ -25,7 +24,7 @@ def draw(judgement: Judgement, ax: Any = None, *, label: Any = None) -> Any:
     ax.scatter(levels[dotted], ratios[dotted], s=6, color=colour)
     ax.scatter([worst], [ratios[worst - 1]], s=70, facecolors="none", edgecolors=colour)
     ax.set_xscale("log")
-    ax.xaxis.set_major_formatter(ScalarFormatter())
+    ax.xaxis.set_major_formatter("{x:,.0f}")
     against = "optimum" if judgement.exact.all() else "lower bound"
     ax.set(xlabel="clusters", ylabel=f"{judgement.objective.replace('_', ' ')} / {against}")
     if label is not None:
