@@ -86,7 +86,7 @@ def run(data: Path | None) -> None:
     quadrimodal = mc.catalog.wand_jones("L")
     mc.cluster(mc.catalog.marron_wand(10))
     mc.cluster(quadrimodal)
-    mc.cluster(mc.GaussianMixture([1, 1], [[0, 0, 0], [3, 0, 0]], [np.eye(3)] * 2), samples=64)
+    mc.cluster(mc.GaussianMixture([1, 1], [[0, 0, 0], [3, 0, 0]], [np.eye(3)] * 2))
     mc.ward(quadrimodal.sample(10_000, rng=0))
 
     claw = mc.catalog.marron_wand(10).sample(1000, rng=0)[:, 0]

@@ -44,8 +44,9 @@ class Plain:
                 break
         return x
 
-    def critical_points(self, starts=1000):
-        """Newton's method from random points of the ridgeline manifold, which holds them all."""
+    def critical_points(self, hints=(), starts=1000):
+        """Newton's method from hints, and from random points of the ridgeline manifold, which
+        holds them all."""
         rng = np.random.default_rng(0)
         spreads = rng.choice([1, 3, 6], (starts, 1))
         powers = softmax(spreads * rng.normal(size=(starts, len(self.means))), axis=1)
@@ -55,7 +56,7 @@ class Plain:
         powers = np.vstack([powers, *(odds * one + (1 - odds) * other for one, other in pairs)])
         pulls = powers @ (self.precisions @ self.means[:, :, None])[:, :, 0]
         x = np.linalg.solve(np.tensordot(powers, self.precisions, 1), pulls[:, :, None])[:, :, 0]
-        found = []
+        x, found = np.vstack([x, *hints]), []
         for _ in range(60):
             gradient, hessian, precision = self.derivatives(x)
             step = -np.linalg.solve(hessian, gradient[:, :, None])
@@ -66,9 +67,9 @@ class Plain:
         found = np.vstack(found)
         return found[np.unique(found.round(6), axis=0, return_index=True)[1]]
 
-    def persistence(self):
+    def persistence(self, hints=()):
         """Rows of a mode's level and the level at which it joins a higher one, highest first."""
-        points = self.critical_points()
+        points = self.critical_points(hints)
         _, hessians, _ = self.derivatives(points)
         bends, axes = np.linalg.eigh(hessians)
         modes, is_saddle = points[bends[:, -1] < 0], (bends > 0).sum(axis=1) == 1

@@ -8,7 +8,8 @@ import shapely
 from scipy import integrate, ndimage, stats
 
 import measureclust as mc
-from measureclust.levelsets.mixture import engine
+from measureclust.levelsets.mixture import engine, seeds, slices
+from measureclust.levelsets.mixture.frame import Frame
 from measureclust.levelsets.mixture.survey import Survey
 from tests.mixture.oracle import Plain, persistence, random_mixture
 
@@ -36,6 +37,12 @@ def mapped(P, matrix, offset=0):
     )
 
 
+def lifted(P, d):
+    covariances = np.tile(np.eye(d), (len(P.weights), 1, 1))
+    covariances[:, :2, :2] = P.covariances
+    return mc.GaussianMixture(P.weights, np.pad(P.means, [(0, 0), (0, d - 2)]), covariances)
+
+
 def two_equal(d):
     return unit_bumps(np.outer([-2, 2], np.eye(d)[0]), [0.5, 0.5])
 
@@ -60,14 +67,29 @@ def test_a_saddle_that_closes_a_loop_splits_nothing():
 )
 def test_no_mode_or_saddle_is_missed(seed, d, thinness):
     P = random_mixture(seed, d, thinness=thinness)
-    forest = mc.cluster(P, samples=512)
+    forest = mc.cluster(P, mass_tolerance=1)
     np.testing.assert_allclose(persistence(forest), Plain(P).persistence(), atol=1e-9)
 
 
-def test_a_saddle_between_two_needles():
-    P = random_mixture(250, most=10, thinness=2.5)
-    deaths = persistence(mc.cluster(P))[:, 1] - mc.cluster(P)[0].log_peak
-    assert deaths[1:].min() == pytest.approx(-24.3237, abs=1e-4)
+@pytest.mark.parametrize(("seed", "d"), [(250, 2), (256, 2), (273, 3)])
+def test_saddles_that_random_starts_miss_are_real(seed, d):
+    """The oracle is only told where to look, and checks each saddle and its two modes itself."""
+    P = random_mixture(seed, d, most=10, thinness=2.5)
+    frame = Frame.of(P._gaussians)
+    saddles = Survey(frame).saddles
+    expected = Plain(P).persistence([frame.leave((saddles.starts + saddles.stops) / 2)])
+    np.testing.assert_allclose(persistence(mc.cluster(P, mass_tolerance=1)), expected, atol=1e-9)
+
+
+@pytest.mark.parametrize("d", [2, 3])
+@pytest.mark.parametrize("variance", [1e-6, 1e-8, 1e-10])
+def test_a_step_from_a_saddle_does_not_pass_a_spike(d, variance):
+    means = np.pad([[0, 0], [1, 0], [50, 9]], [(0, 0), (0, d - 2)])
+    P = mc.GaussianMixture([1] * 3, means, np.multiply.outer([1e-2, variance, 1e4], np.eye(d)))
+    # The spike joins the broad component on the segment between their means.
+    path = means[1] + np.geomspace(1e-8, 1e-2, 20_000)[:, None] * (means[2] - means[1])
+    joins = persistence(mc.cluster(P, mass_tolerance=1))[1:, 1]
+    assert joins.max() == pytest.approx(Plain(P).level(path).min(), abs=1e-8)
 
 
 def test_a_lattice_is_the_product_of_two_lines():
@@ -90,7 +112,7 @@ def test_a_lattice_is_the_product_of_two_lines():
     ],
 )
 def test_symmetry_gives_one_split(P, leaves):
-    assert mc.cluster(P, samples=512).parents.tolist() == [-1] + [0] * leaves
+    assert mc.cluster(P, mass_tolerance=1).parents.tolist() == [-1] + [0] * leaves
 
 
 @pytest.mark.parametrize(
@@ -158,11 +180,8 @@ def test_affine_maps_keep_the_tree(matrix, offset):
 @pytest.mark.parametrize("letter", "IJL")
 def test_lifting_into_twenty_dimensions_keeps_the_tree(letter):
     P = mc.catalog.wand_jones(letter)
-    covariances = np.tile(np.eye(20), (len(P.weights), 1, 1))
-    covariances[:, :2, :2] = P.covariances
-    lifted = mc.GaussianMixture(P.weights, np.pad(P.means, [(0, 0), (0, 18)]), covariances)
     turn = stats.ortho_group.rvs(20, random_state=0)
-    plain, forest = mc.cluster(P), mc.cluster(mapped(lifted, turn), samples=512)
+    plain, forest = mc.cluster(P), mc.cluster(mapped(lifted(P, 20), turn), mass_tolerance=1)
     assert forest.parents.tolist() == plain.parents.tolist()
     shifted = persistence(forest) + 9 * math.log(math.tau)
     np.testing.assert_allclose(shifted, persistence(plain), atol=1e-10)
@@ -189,7 +208,7 @@ def test_masses_and_regions_in_the_plane():
 
 @pytest.mark.parametrize("d", [3, 12])
 def test_masses_and_volumes_in_space(d):
-    _, child, _ = mc.cluster(two_equal(d), samples=2**15)
+    _, child, _ = mc.cluster(two_equal(d))
 
     def squared_radius(x):
         return max(2 * math.log(math.cosh(2 * x)) - x * x, 0)
@@ -204,6 +223,23 @@ def test_masses_and_volumes_in_space(d):
     )
     assert child.region.volume == pytest.approx(volume, rel=0.05)
     assert child.region.bounds[1][1:] == pytest.approx([1.6169039] * (d - 1), rel=1e-6)
+
+
+@pytest.mark.parametrize(("letter", "d"), [("L", 3), ("K", 5), ("F", 20), ("G", 20)])
+def test_masses_of_a_lifted_mixture(letter, d):
+    P = mc.catalog.wand_jones(letter)
+    plain = mc.cluster(P)
+    forest = mc.cluster(mapped(lifted(P, d), stats.ortho_group.rvs(d, random_state=0)))
+    points = np.stack(np.meshgrid(*[np.linspace(-4, 4, 401)] * 2), axis=-1).reshape(-1, 2)
+    levels, found = P.log_density(points), plain.locate(points)
+    expected = []
+    for cluster in plain[1:]:
+        held = levels[(cluster.index <= found) & (found < plain.ends[cluster.index])]
+        expected.append(np.exp(held) @ stats.chi2.cdf(2 * (held - cluster.log_birth), d - 2) / 2500)
+    order = np.argsort(forest.floats("mass"))[:-1]
+    errors = forest.floats("mass_error")[order]
+    assert (abs(forest.floats("mass")[order] - np.sort(expected)) <= errors).all()
+    assert errors.max() <= 1e-3
 
 
 def kernel_estimate():
@@ -236,6 +272,25 @@ def test_clusters_are_the_components_of_level_sets(P):
         assert polygon.area == pytest.approx(cluster.region.volume, rel=3e-4)
         assert (shapely.contains_xy(polygon, points) != held).sum() <= 2 + held.sum() / 1000
         assert polygon.bounds == pytest.approx(np.ravel(cluster.region.bounds), abs=2e-3)
+
+
+def test_condensing_the_terms_of_a_line_changes_no_mass(monkeypatch):
+    rng = np.random.default_rng(0)
+    means = mc.catalog.wand_jones("K").sample(300, rng=rng)
+    variances = np.multiply.outer(rng.uniform(0.03, 0.06, 300), np.eye(2))
+    P = mc.GaussianMixture(rng.exponential(size=300), means, variances)
+    forest = mc.cluster(P, mass_tolerance=1e-3)
+    monkeypatch.setattr(slices, "condensed", lambda sections, floor: sections)
+    plain = mc.cluster(P, mass_tolerance=1e-3)
+    assert len(forest) > 1
+    np.testing.assert_allclose(forest.floats("mass"), plain.floats("mass"), rtol=1e-7)
+
+
+def test_fewer_representatives_find_the_same_tree(monkeypatch):
+    P = kernel_estimate()
+    expected = persistence(mc.cluster(P, mass_tolerance=1))
+    monkeypatch.setattr(seeds, "_MANY", 0)
+    np.testing.assert_allclose(persistence(mc.cluster(P, mass_tolerance=1)), expected, atol=1e-11)
 
 
 def test_many_points_are_located_like_few():
@@ -299,9 +354,11 @@ def test_threads_give_the_same_forest():
     np.testing.assert_equal(tables[1:], [tables[0]] * 2)
 
 
-def test_tau_in_the_plane():
-    _, left, right = mc.cluster(two_equal(2), tau=2)
-    assert left.birth == right.birth == pytest.approx(two_equal(2).density([1, 0])[0], abs=1e-5)
+@pytest.mark.parametrize(("d", "options"), [(2, {}), (3, {"tolerance": 1e-3})])
+def test_tau_in_the_plane_and_in_space(d, options):
+    _, left, right = mc.cluster(two_equal(d), tau=2, **options)
+    expected = two_equal(d).density(np.eye(d)[0])[0]
+    assert left.birth == right.birth == pytest.approx(expected, abs=1e-5)
 
 
 def test_where_tau_cannot_be_done():
@@ -314,15 +371,12 @@ def test_where_tau_cannot_be_done():
 
 def test_a_kernel_estimate_in_space_has_the_tree_of_its_plane():
     P = kernel_estimate()
-    covariances = np.tile(np.eye(3), (len(P.weights), 1, 1))
-    covariances[:, :2, :2] = P.covariances
-    lifted = mc.GaussianMixture(P.weights, np.pad(P.means, [(0, 0), (0, 1)]), covariances)
-    shifted = persistence(mc.cluster(lifted, samples=64)) + math.log(math.tau) / 2
+    shifted = persistence(mc.cluster(lifted(P, 3), mass_tolerance=1)) + math.log(math.tau) / 2
     np.testing.assert_allclose(shifted, persistence(mc.cluster(P)), atol=1e-11)
 
 
 def test_too_many_components_are_refused():
     with pytest.raises(mc.Undecided, match="limit"):
-        mc.cluster(unit_bumps(np.outer(np.arange(7000), [1, 1])))
+        mc.cluster(unit_bumps(np.outer(np.arange(7000), [2, 2])))
     with pytest.raises(mc.Undecided, match="300 dimensions"):
         mc.cluster(two_equal(300))

@@ -8,7 +8,7 @@ import numpy as np
 
 from ..._core.arrays import Floats, Indices
 from ..._core.errors import InvalidInput, Undecided
-from ..._core.validation import as_count, as_positive
+from ..._core.validation import as_positive
 from ...axioms.bases import ClusteringBase
 from ...measures.mixture import GaussianMixture
 from ...trees.forest import ClusterForest
@@ -23,7 +23,7 @@ from .profile import MixtureProfile
 from .survey import Survey
 
 _MOST_ATTEMPTS = 8
-_FEWEST_SAMPLES = 64
+_PLANE_TOLERANCE, _SPACE_TOLERANCE = 1e-5, 1e-3
 # With tau, a mixture with more components is evaluated as a function, on a box that reaches so
 # many standard deviations beyond the means.
 _LONGEST_FORMULA, _BOX_REACH = 24, 8.5
@@ -35,8 +35,7 @@ def cluster(
     P: GaussianMixture,
     base: ClusteringBase,
     *,
-    mass_tolerance: float = 1e-5,
-    samples: int = 2**17,
+    mass_tolerance: float | None = None,
     tolerance: float | None = None,
     max_cells: int | None = None,
 ) -> ClusterForest:
@@ -45,24 +44,24 @@ def cluster(
     Parameters
     ----------
     mass_tolerance
-        In the plane, the share of a cluster's mass or area by which one strip may be off.
-    samples
-        Beyond the plane, about how many points go into the masses, and into each volume.
+        In the plane, the share of a cluster's mass or area by which one strip may be off:
+        1e-5 by default. Beyond it, the share of the whole mass by which a mass may be off: 1e-3.
     tolerance, max_cells
-        With tau in the plane, the limits of the engine for formulas.
+        With tau off the line, the limits of the engine for formulas.
     """
     base.require_builtin("a GaussianMixture", P.dimension)
+    if mass_tolerance is None:
+        mass_tolerance = _PLANE_TOLERANCE if P.dimension == 2 else _SPACE_TOLERANCE
     mass_tolerance = float(as_positive(mass_tolerance, "mass_tolerance"))
     given = {"tolerance": tolerance, "max_cells": max_cells}
     limits = {name: limit for name, limit in given.items() if limit is not None}
     if limits and (base.tau is None or P.dimension == 1):
-        raise InvalidInput(f"for a GaussianMixture, {min(limits)} applies only to tau in the plane")
-    samples = as_count(samples, "samples", least=_FEWEST_SAMPLES, most=2**26)
+        raise InvalidInput(f"for a GaussianMixture, {min(limits)} applies only to tau off the line")
     if P.dimension == 1:
         return _on_the_line(P, base.tau)
     if base.tau is None:
-        return _searched(P, mass_tolerance, samples)
-    return _with_tau(P, base, _searched(P, 1.0, _FEWEST_SAMPLES), limits)
+        return _searched(P, mass_tolerance)
+    return _with_tau(P, base, _searched(P, 1.0), limits)
 
 
 def _on_the_line(P: GaussianMixture, tau: Any) -> ClusterForest:
@@ -77,13 +76,13 @@ def _on_the_line(P: GaussianMixture, tau: Any) -> ClusterForest:
 def _with_tau(
     P: GaussianMixture, base: ClusteringBase, plain: ClusterForest, limits: dict[str, Any]
 ) -> ClusterForest:
-    """Tau only joins clusters, so a lone root stays. Otherwise the plane is cut into cells."""
+    """Tau only joins clusters, so a lone root stays. Otherwise the space is cut into cells."""
     if len(plain) == 1:
         return plain
-    if P.dimension > 2:
+    if P.dimension > 3:
         raise InvalidInput(
-            f"a GaussianMixture with several modes can be clustered with tau on the line and in "
-            f"the plane, but not in R^{P.dimension}; drop tau, and prune the forest instead"
+            f"a GaussianMixture with several modes can be clustered with tau in up to three "
+            f"dimensions, but not in R^{P.dimension}; drop tau, and prune the forest instead"
         )
     from ...measures.density import Density
     from ..cells import engine as cells
@@ -97,20 +96,20 @@ def _with_tau(
     forest = cells.cluster(density, base, **limits)
     if len(forest.roots) > 1 or (forest.floats("birth")[1:] < np.finfo(float).tiny).any():
         raise Undecided(
-            "tau in the plane needs valleys whose density does not underflow; drop tau, or "
+            "tau off the line needs valleys whose density does not underflow; drop tau, or "
             "cluster the distant groups of components one by one"
         )
     return forest
 
 
-def _searched(P: GaussianMixture, tolerance: float, samples: int) -> ClusterForest:
+def _searched(P: GaussianMixture, tolerance: float) -> ClusterForest:
     """Survey the mixture, and go on with that for as long as measuring shows it incomplete."""
     try:
         frame = Frame.of(P._gaussians)
         survey = Survey(frame)
         for _ in range(_MOST_ATTEMPTS):
             try:
-                return _forest(P, frame, survey, tolerance, samples)
+                return _forest(P, frame, survey, tolerance)
             except Overlooked as overlooked:
                 survey.explore(*overlooked.leads)
     except np.linalg.LinAlgError as error:
@@ -118,9 +117,7 @@ def _searched(P: GaussianMixture, tolerance: float, samples: int) -> ClusterFore
     raise Undecided("the search for the modes and saddles of this mixture did not settle")
 
 
-def _forest(
-    P: GaussianMixture, frame: Frame, survey: Survey, tolerance: float, samples: int
-) -> ClusterForest:
+def _forest(P: GaussianMixture, frame: Frame, survey: Survey, tolerance: float) -> ClusterForest:
     """Sweep what the survey has found, and measure the clusters, which puts it to the test."""
     modes, saddles, scale = survey.modes, survey.saddles, frame.levels
     levels = np.append(modes.levels, saddles.levels)
@@ -148,12 +145,13 @@ def _forest(
         quadrature = slices.integrate(basins, clear_births, tolerance)
         masses, errors = quadrature.totals[0], quadrature.errors[0]
     else:
-        masses, errors = sampling.masses(basins, skeleton.summit, samples)
+        masses, errors = sampling.masses(basins, skeleton.summit, tolerance)
     unit = math.exp(scale.offset + frame.log_volume)
-    masses = _nested(skeleton.parent, np.append(P.mass, unit * masses[1:]))
-    columns = scale.columns(births, modes.levels[skeleton.summit], masses)
-    columns["mass_error"] = np.append(0.0, unit * errors[1:])
-    geometry = MixtureGeometry(frame, basins, clear_births, skeleton.summit, quadrature, samples)
+    masses = np.append(P.mass, unit * masses[1:])
+    nested = _nested(skeleton.parent, masses.copy())
+    columns = scale.columns(births, modes.levels[skeleton.summit], nested)
+    columns["mass_error"] = np.append(0.0, unit * errors[1:]) + (masses - nested)
+    geometry = MixtureGeometry(frame, basins, clear_births, skeleton.summit, quadrature)
     return ClusterForest(
         skeleton.parent, columns, geometry, "numerical", scale.tolerance(levels, _SEARCH_ERROR)
     )

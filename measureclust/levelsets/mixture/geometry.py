@@ -39,7 +39,6 @@ class MixtureGeometry(Geometry):
     summits: Indices
     #: In the plane, the integrals over the clusters, unless there is only the root.
     quadrature: Quadrature | None
-    samples: int
 
     @property
     def dimension(self) -> int:  # type: ignore[override]
@@ -110,8 +109,7 @@ class MixtureRegion(Set):
         if index == 0:
             return math.inf
         if geometry.quadrature is None:
-            inside = self._inside()
-            size = sampling.log_volume(geometry.basins, self._clusters, inside, geometry.samples)
+            size = sampling.log_volume(geometry.basins, self._clusters, self._inside())
         else:
             size = math.log(geometry.quadrature.totals[1, index])
         with np.errstate(over="ignore"):

@@ -15,7 +15,7 @@ from .lines import Line
 
 Result = TypeVar("Result")
 
-_BATCH_ENTRIES = 2**16
+_BATCH_ENTRIES = 2**18
 
 
 class Sections(NamedTuple):

@@ -14,6 +14,8 @@ from ...measures.gaussians import Gaussians
 # Every pair is looked at up to this many bumps, and this many bumps times dimensions.
 _FEW, _FEW_COORDINATES = 160, 4000
 _PAIRS_FOR_EACH_BORDER = 24
+# Beyond this many, representatives are chosen from larger cells.
+_MANY = 1500
 _FEWEST_PROBES, _MOST_PROBES = 96, 512
 # A pair whose bumps lie this far below f where they meet does not shape f there.
 _DROWNED = 4.0
@@ -26,17 +28,22 @@ def _are_few(bumps: Gaussians) -> bool:
 def representatives(bumps: Gaussians) -> tuple[Indices, Indices]:
     """A few bumps that stand for all, and for each bump the position of its own among them.
 
-    Where there are many, those of equal shape within half a standard deviation share one.
+    Where there are many, those of equal shape in one cell share one. Cells are half a standard
+    deviation wide, or else as wide as keeps any two bumps in them clearly unimodal.
     """
-    m = len(bumps.heights)
+    m, d = bumps.means.shape
     if m <= _FEW:
         return np.arange(m), np.arange(m)
-    cells = np.floor(2 * (bumps.whiteners @ bumps.means[:, :, None])[:, :, 0])
-    diagonals = bumps.whiteners.diagonal(0, 1, 2)
-    shapes = (bumps.whiteners / diagonals[:, :, None]).reshape(m, -1)
-    keys = np.hstack([cells, np.round(8 * np.log(diagonals)), np.round(8 * shapes)])
     tallest_first = np.argsort(-bumps.heights, kind="stable")
-    _, first, own = np.unique(keys[tallest_first], axis=0, return_index=True, return_inverse=True)
+    means, whiteners = bumps.means[tallest_first], bumps.whiteners[tallest_first]
+    places, diagonals = (whiteners @ means[:, :, None])[:, :, 0], whiteners.diagonal(0, 1, 2)
+    shapes = (whiteners / diagonals[:, :, None])[:, *np.tril_indices(d, -1)]
+    kinds = np.round(8 * np.hstack([np.log(diagonals), shapes]))
+    for width in (0.5, max(0.5, 1.6 / math.sqrt(d))):
+        keys = np.hstack([np.floor(places / width), kinds])
+        _, first, own = np.unique(keys, axis=0, return_index=True, return_inverse=True)
+        if len(first) <= _MANY:
+            break
     return tallest_first[first], own.ravel()[np.argsort(tallest_first)]
 
 

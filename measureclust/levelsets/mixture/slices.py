@@ -5,10 +5,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..._core.arrays import Floats, Indices
+from ..._core.arrays import Floats, Indices, Mask
 from ..._core.kernels import kernel
 from ...trees.walks import depths
 from .basins import Basins, Overlooked, Tree
+from .condensing import condensed
 from .lines import crossing, integral
 from .sections import Sections, Turns, in_batches, line_of
 
@@ -38,28 +39,33 @@ class Quadrature(NamedTuple):
     ys: Floats
 
 
-def cut(basins: Basins, births: Floats, ys: Floats) -> Cut:
-    """Cut the clusters along the lines at heights ``ys``.
+def cut(basins: Basins, births: Floats, ys: Floats, wanted: Mask | None = None) -> Cut:
+    """Cut the clusters along the lines at heights ``ys``: all, or the ``wanted`` ones of each.
 
     ``births`` lie just above the tree's, so that a line through a saddle is cut there.
     """
-    bumps, tree = basins.bumps, basins.tree._replace(births=births)
-    floor = births[1] - _FAINT - math.log(len(bumps.heights))
+    # Levels are lowered, so that f stays below 1 however many bumps pile up.
+    count = len(basins.bumps.heights)
+    bumps = basins.bumps._replace(heights=basins.bumps.heights - math.log(count))
+    tree = basins.tree._replace(births=births - math.log(count))
+    floor = tree.births[1] - _FAINT - math.log(count)
     depth = depths(tree.parent)
+    chosen = np.ones((len(ys), len(births)), bool) if wanted is None else wanted
 
     def batch(rows: slice) -> Cut:
         origins = np.column_stack([np.zeros_like(ys[rows]), ys[rows]])
-        sections = Sections.along(bumps, origins, np.array([[1.0, 0.0]]), floor)
+        sections = condensed(Sections.along(bumps, origins, np.array([[1.0, 0.0]]), floor), floor)
         turns = sections.turns(-np.inf, np.inf)
         places = np.column_stack([turns.places, ys[rows][turns.rows]])
         clusters = basins.locate(places[turns.peaks])
         sizes = np.zeros((len(origins), 3, len(births)))
         edges, lowest = np.empty((2 * depth[clusters].sum(), 3)), np.zeros((len(places), 2), int)
-        count = _descend(sections, turns, clusters, tree, sizes, edges, lowest)
+        used = _descend(sections, turns, clusters, tree, chosen[rows], sizes, edges, lowest)
         torn = np.flatnonzero(lowest[:, 0] != lowest[:, 1])
         if len(torn):
             raise Overlooked(places[torn], places[torn - 1], places[torn + 1])
-        return Cut(sizes, edges[:count] + np.array([rows.start, 0, 0]))
+        sizes[:, 0] *= count
+        return Cut(sizes, edges[:used] + np.array([rows.start, 0, 0]))
 
     return Cut(*map(np.concatenate, zip(*in_batches(batch, len(ys), bumps), strict=True)))
 
@@ -70,6 +76,7 @@ def _descend(
     turns: Turns,
     clusters: Indices,
     tree: Tree,
+    wanted: Mask,
     sizes: Floats,
     edges: Floats,
     lowest: Indices,
@@ -84,23 +91,23 @@ def _descend(
             valley = peak + side
             is_inner = 0 <= valley < len(turns.rows) and turns.rows[valley] == row
             bottom = turns.places[valley] if is_inner else side * np.inf
-            place, cluster = turns.places[peak], clusters[number]
+            place, cluster, mass = turns.places[peak], clusters[number], 0.0
             while cluster > 0:
                 leaves = not is_inner or tree.births[cluster] >= turns.levels[valley]
-                end = crossing(line, tree.births[cluster], bottom, place) if leaves else bottom
-                sizes[row, 0, cluster] += integral(line, min(place, end), max(place, end))
-                sizes[row, 1, cluster] += abs(end - place)
                 if not leaves:
-                    lowest[valley, (side + 1) // 2] = cluster
-                    break
-                edges[count, 0], edges[count, 1], edges[count, 2] = row, cluster, end
-                sizes[row, 2, cluster] += 1
-                count += 1
-                place, cluster = end, tree.parent[cluster]
-    for row in range(len(sizes)):
-        for cluster in range(len(tree.parent) - 1, 0, -1):
-            sizes[row, 0, tree.parent[cluster]] += sizes[row, 0, cluster]
-            sizes[row, 1, tree.parent[cluster]] += sizes[row, 1, cluster]
+                    lowest[valley, (side + 1) // 2] = max(lowest[valley, (side + 1) // 2], cluster)
+                if wanted[row, cluster]:
+                    end = crossing(line, tree.births[cluster], bottom, place) if leaves else bottom
+                    if end != place:
+                        mass += integral(line, min(place, end), max(place, end))
+                    place = end
+                    sizes[row, 0, cluster] += mass
+                    sizes[row, 1, cluster] += abs(end - turns.places[peak])
+                    if leaves:
+                        edges[count, 0], edges[count, 1], edges[count, 2] = row, cluster, end
+                        sizes[row, 2, cluster] += 1
+                        count += 1
+                cluster = tree.parent[cluster]
     return count
 
 
@@ -118,32 +125,35 @@ def _first_lines(basins: Basins) -> Floats:
 
 
 def integrate(basins: Basins, births: Floats, tolerance: float) -> Quadrature:
-    """Boole's rule on panels, which are halved while one errs by a share of any cluster."""
+    """Boole's rule on panels, each halved for the clusters of which it misses a share."""
     edges = _first_lines(basins)
     ys = edges[:-1, None] + np.diff(edges)[:, None] * np.linspace(0, 1, 5)
     lines, position = np.unique(ys, return_inverse=True)
     sizes = cut(basins, births, lines).sizes[position.reshape(ys.shape)]
     totals, errors = np.zeros((2, 2, len(births)))
     budget = _MOST_WORK // (len(basins.bumps.heights) + len(births))
+    unsettled = np.ones((len(ys), len(births)), bool)
     for halving in range(_MOST_HALVINGS + 1):
         values = sizes[:, :, :2] * (ys[:, -1] - ys[:, 0])[:, None, None, None]
+        values *= unsettled[:, None, None]
         fine, fourth, third = np.tensordot(_RULES, values, (1, 1))
         # Where a cluster begins or forks, it has a singularity that one difference may miss.
         singular = (sizes[:, 1:, 2:] != sizes[:, :1, 2:]).any(axis=1)
         gaps = np.maximum(abs(fourth), singular * abs(third))
-        shares = (gaps / (totals + fine.sum(axis=0) + 1e-300)).max(axis=(1, 2))
+        shares = (gaps / (totals + fine.sum(axis=0) + 1e-300)).max(axis=1)
         room = max(budget - len(lines), 0) // 8 * (halving < _MOST_HALVINGS)
-        rough = np.zeros(len(ys), bool)
-        rough[np.argsort(-shares)[:room]] = True
-        rough &= shares > tolerance
-        totals += fine[~rough].sum(axis=0)
-        errors += gaps[~rough].sum(axis=0)
+        unsettled = shares > tolerance
+        unsettled[np.argsort(-shares.max(axis=1))[room:]] = False
+        totals += (fine * ~unsettled[:, None]).sum(axis=0)
+        errors += (gaps * ~unsettled[:, None]).sum(axis=0)
+        rough = unsettled.any(axis=1)
         if not rough.any():
             break
-        between = (ys[rough, :-1] + ys[rough, 1:]) / 2
-        added = cut(basins, births, between.ravel()).sizes.reshape(-1, 4, *sizes.shape[2:])
+        between, unsettled = (ys[rough, :-1] + ys[rough, 1:]) / 2, unsettled[rough]
+        added = cut(basins, births, between.ravel(), unsettled.repeat(4, axis=0)).sizes
+        added = added.reshape(-1, 4, *sizes.shape[2:])
         ys, sizes = _halves(ys[rough], between), _halves(sizes[rough], added)
-        lines = np.append(lines, between)
+        lines, unsettled = np.append(lines, between), np.tile(unsettled, (2, 1))
     return Quadrature(totals, errors, np.unique(lines))
 
 

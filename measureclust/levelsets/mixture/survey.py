@@ -169,9 +169,22 @@ class Survey:
         known = len(self._known_saddles.levels)
         self._known_saddles, _ = merged(self._known_saddles, find_saddles(self._bumps, seeds))
         new = self._known_saddles.take(slice(known, None))
-        sides = beside(self._bumps, new, new.nudges()[:, -1])
-        first, second = self.homes(np.vstack(sides)).reshape(2, -1)
-        self.saddles = self.saddles.plus(Passes(first, second, new.levels, *sides))
+        if not len(new.levels):
+            return
+        centres, levels = np.tile(new.places, (2, 1)), np.tile(new.levels, 2)
+        steps = np.vstack(beside(self._bumps, new, new.nudges()[:, -1])) - centres
+
+        def first_peaks(rows: slice) -> Floats:
+            turns = Sections.along(self._bumps, centres[rows], steps[rows], -np.inf).turns(0.0, 1.0)
+            firsts = np.flatnonzero(np.diff(turns.rows, prepend=-1))
+            rises = turns.levels[firsts] > levels[rows] + self._levels.tie(levels[rows])
+            return np.where(rises, turns.places[firsts], 1.0)
+
+        # A bump that is faint at the saddle may be narrower than the step, which must not pass it.
+        shares = np.concatenate(in_batches(first_peaks, len(steps), self._bumps))
+        sides = centres + shares[:, None] * steps
+        first, second = self.homes(sides).reshape(2, -1)
+        self.saddles = self.saddles.plus(Passes(first, second, new.levels, *np.split(sides, 2)))
 
     def _joined(self, passes: Passes) -> Floats:
         """For each two modes, the highest level at which some passes connect them."""
@@ -215,7 +228,7 @@ def _require_small(sites: int, d: int) -> None:
     limit = min(_MOST_SITES, _MOST_MATRIX_ENTRIES // d**2)
     if sites > limit:
         raise Undecided(
-            f"this mixture has {sites:,} components that differ in shape or lie over half a "
+            f"this mixture has {sites:,} components that differ in shape or lie about a "
             f"standard deviation apart, and the limit in R^{d} is {limit:,}"
         )
 
