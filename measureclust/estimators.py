@@ -68,7 +68,7 @@ class Ward(ClusterMixin, BaseEstimator):
         return self
 
     def predict(self, X: Any) -> Indices:
-        """The label of the nearest fitted row that has weight, so that those rows get ``labels_``."""
+        """The label of the nearest fitted row that has weight. Those rows get ``labels_``."""
         check_is_fitted(self)
         points = validate_data(self, X, reset=False)
         return self._labels[KDTree(self._rows).query(points, return_distance=False)[:, 0]]
