@@ -61,7 +61,8 @@ def test_a_timeout_gives_bounds(objective, time_limit):
 def test_nesting_without_time_claims_only_what_its_bounds_prove():
     X = np.random.default_rng(0).normal(size=(50, 2))
     H = mc.nested_hierarchy(X, "diameter", refine=False, time_limit=0)
-    assert H.guarantee is None
+    proved = all(H.cost(k) <= (3 + 8**0.5) * H.lower_bound(k) for k in range(1, 51))
+    assert (H.guarantee is not None) == proved
     assert mc.nested_hierarchy(X, "diameter", time_limit=0).guarantee == approx(3 + 8**0.5)
 
 
