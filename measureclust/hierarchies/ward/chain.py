@@ -11,8 +11,12 @@ import numpy as np
 from ..._core.arrays import Floats, Indices, Mask
 from ..._core.kdtree import MOST_WAITING, KdTree, enclose, tighten_upper
 from ..._core.kernels import kernel
+from ..._core.threads import parallel_ranges
 from .clusters import NOBODY, UNKNOWN, Clusters, Merges, dimension_of, merge, squared_gap
+from .instructions import accumulate
 from .tree_search import cheapest
+
+_ROWS_IN_CACHE, _VALUES_PER_TASK = 16, 2**21
 
 
 class Chain(NamedTuple):
@@ -48,49 +52,78 @@ def follow_in_tree(
     return True
 
 
-@kernel(_nrt=False)
-def follow_by_scanning(
-    chain: Chain, clusters: Clusters, merges: Merges, slots: Indices, columns: Floats, gaps: Floats
-) -> None:
-    """Make every merge among a few slots, comparing each tip with all the others.
+def follow_in_matrix(clusters: Clusters, merges: Merges) -> None:
+    """Make every merge among a few live slots, from the costs of all their pairs."""
+    count = len(clusters.table)
+    costs = np.empty((count, count))
+    grain = max(_ROWS_IN_CACHE, _VALUES_PER_TASK // clusters.table.size)
+    has_residues = clusters.table[:, clusters.table.shape[1] // 2 : -1].any()
+    parallel_ranges(_fill_costs, count, clusters, has_residues, costs, grain=grain)
+    _follow_costs(new_chain(count), clusters, merges, costs, clusters.table[:, -1].copy())
 
-    ``columns`` is the transpose of their rows, so that the comparisons use vector instructions.
-    The live ones are kept at the front, of it and of ``slots``. ``gaps`` is room to work in.
+
+@kernel(_nrt=False)
+def _fill_costs(
+    start: int, stop: int, clusters: Clusters, has_residues: bool, costs: Floats
+) -> None:
+    """Write the costs between some slots and all earlier ones, on both sides of the diagonal."""
+    for other in range(stop):
+        for slot in range(max(start, other + 1), stop):
+            cost = _cost(clusters, slot, other) if has_residues else _plain(clusters, slot, other)
+            costs[slot, other] = costs[other, slot] = cost
+    for slot in range(start, stop):
+        costs[slot, slot] = np.inf
+
+
+@kernel(_nrt=False)
+def _follow_costs(
+    chain: Chain, clusters: Clusters, merges: Merges, costs: Floats, weights: Floats
+) -> None:
+    """A slot that is gone has weight 0, and costs infinity in the rows of the others.
+
+    The update of Lance and Williams subtracts at most half of what it adds, because the pair that
+    merges is the cheapest of the three. It only picks partners: heights come from the centroids.
     """
-    table, d, live = clusters.table, dimension_of(clusters.table), len(slots)
     while True:
         tip, before, cost = _last_link(chain, clusters)
         if tip == NOBODY:
             return
-        _fill_costs(table[tip], columns, d, clusters.scale, gaps[:live])
-        partner, least = before, cost
-        for i in range(live):
-            if gaps[i] < least and slots[i] != tip:
-                partner, least = np.int64(slots[i]), gaps[i]
-        if _advance(chain, clusters, partner):
-            kept = merge(clusters, merges, before, tip, cost)
-            live -= 1
-            for i in range(live + 1):
-                if slots[i] == before or slots[i] == tip:
-                    slots[i] = kept if slots[i] == kept else slots[live]
-                    for column in range(len(columns)):
-                        columns[column, i] = table[slots[i], column]
+        partner, least = before, cost if before == NOBODY else costs[tip, before]
+        for other, offer in enumerate(costs[tip]):
+            if offer < least:
+                partner, least = other, offer
+        if not _advance(chain, clusters, partner):
+            continue
+        kept = merge(clusters, merges, before, tip, cost)
+        gone = before + tip - kept
+        first, second = weights[kept], weights[gone]
+        weights[kept], weights[gone], costs[kept, gone] = first + second, 0, np.inf
+        for other, third in enumerate(weights):
+            if third > 0 and other != kept:
+                part = 1 / (first + second + third)
+                offer = (first + third) * part * costs[kept, other] - third * part * cost
+                offer += (second + third) * part * costs[gone, other]
+                if not offer < clusters.ceiling:  # A term may have overflowed.
+                    offer = _cost(clusters, kept, other)
+                costs[kept, other] = costs[other, kept] = offer
+                costs[other, gone] = np.inf
 
 
 @kernel(_nrt=False, forceinline=True)
-def _fill_costs(row: Floats, columns: Floats, d: int, scale: float, costs: Floats) -> None:
-    """The costs of merging a row with the first few columns."""
-    for i in range(len(costs)):
-        costs[i] = 0
+def _cost(clusters: Clusters, a: int, b: int) -> float:
+    table, d = clusters.table, dimension_of(clusters.table)
+    return squared_gap(table[a], table[b], d, clusters.scale) / (table[a, d] + table[b, d])
+
+
+@kernel(_nrt=False, forceinline=True)
+def _plain(clusters: Clusters, a: int, b: int) -> float:
+    """`_cost` for clusters without residues, which reads half as much."""
+    first, second, d = clusters.table[a], clusters.table[b], dimension_of(clusters.table)
+    total = 0.0
     for axis in range(d):
-        position, residue = row[axis], row[d + 1 + axis]
-        positions, residues = columns[axis], columns[d + 1 + axis]
-        for i in range(len(costs)):
-            gap = ((position - positions[i]) + (residue - residues[i])) * scale
-            costs[i] += gap * gap
-    own, lightnesses = row[d], columns[d]
-    for i in range(len(costs)):
-        costs[i] /= own + lightnesses[i]
+        gap = (first[axis] - second[axis]) * clusters.scale
+        total = accumulate(total, gap * gap)
+    return total / (first[d] + second[d])
 
 
 @kernel(_nrt=False, forceinline=True)
@@ -98,10 +131,8 @@ def _last_link(chain: Chain, clusters: Clusters) -> tuple[Any, Any, float]:
     """The tip, the slot before it, and their cost. Either slot may be `NOBODY`."""
     length, start, nobody = chain.state[0], chain.state[1], np.int64(NOBODY)
     if length > 1:
-        table, d = clusters.table, dimension_of(clusters.table)
         tip, before = chain.path[length - 1], chain.path[length - 2]
-        gap = squared_gap(table[tip], table[before], d, clusters.scale)
-        return tip, before, gap / (table[tip, d] + table[before, d])
+        return tip, before, _cost(clusters, tip, before)
     if length == 1:
         return chain.path[0], nobody, clusters.ceiling
     # Going round keeps the weights even. One start would grow heavy, and search ever farther.

@@ -14,14 +14,14 @@ from ..._core.arrays import Floats, Indices, Mask
 from ..._core.kdtree import KdTree, enclose, tighten_upper
 from ..._core.kernels import kernel
 from ..._core.threads import parallel_ranges
-from .chain import follow_by_scanning, follow_in_tree, new_chain
+from .chain import follow_in_matrix, follow_in_tree, new_chain
 from .clusters import NOBODY, UNKNOWN, Clusters, Merges, dimension_of, merge
 from .tile_search import TileSearch
 from .tree_search import TreeSearch
 
 _MOST_TREE_DIMENSIONS = 3
-#: Up to these sizes, plain scanning is done before a tree and rounds would repay their overhead.
-_MOST_SCANNED_SLOTS, _MOST_SCANNED_VALUES = 512, 25_000
+#: Up to this size, all pairs are compared before a tree and rounds would repay their overhead.
+_MOST_MATRIX_SLOTS = 512
 #: Rounds have stalled if one leaves less than this share of the slots anything to search for.
 _STALLED_SHARE = 1 / 64
 _SEARCHES_PER_MERGE = 4
@@ -64,12 +64,10 @@ class Agglomeration:
         unfinished = True
         while unfinished and merges.done[0] < len(merges.pairs):
             live = self._live_slots()
-            if len(live) <= min(_MOST_SCANNED_SLOTS, _MOST_SCANNED_VALUES // self._dimension):
-                columns, chain = (
-                    self.clusters.table[live].T.copy(),
-                    new_chain(len(self.clusters.table)),
-                )
-                follow_by_scanning(chain, self.clusters, merges, live, columns, np.empty(len(live)))
+            if len(live) <= _MOST_MATRIX_SLOTS:
+                if len(live) < len(self.clusters.table):
+                    self._keep(live)
+                follow_in_matrix(self.clusters, merges)
                 report()
                 return
             goal = merges.done[0] + len(live) // 2
@@ -85,20 +83,19 @@ class Agglomeration:
 
     def _rebuild(self, slots: Indices, search: type[TreeSearch | TileSearch]) -> KdTree:
         """Keep only some slots, in the order of a new tree that suits a search."""
+        order, starts = search.arrange(self.clusters, slots, self._dimension)
+        self._keep(order)
+        return kdtree.bound(self.clusters.table, starts, self._dimension + 1)
+
+    def _keep(self, order: Indices) -> None:
         old, d = self.clusters, self._dimension
-        order, starts = search.arrange(old, slots, d)
         renamed = np.empty(len(old.table) + 2, np.int32)
         renamed[order] = np.arange(len(order), dtype=np.int32)
         renamed[UNKNOWN], renamed[NOBODY] = UNKNOWN, NOBODY
         table = np.empty((len(order), old.table.shape[1]))
         parallel_ranges(_copy_rows, len(order), old.table, order, table, grain=1 + 2**16 // d)
-        nodes, nearest, costs = (
-            old.nodes.take(order),
-            old.nearest.take(order),
-            old.costs.take(order),
-        )
+        nodes, nearest, costs = (part.take(order) for part in (old.nodes, old.nearest, old.costs))
         self.clusters = Clusters(table, nodes, renamed.take(nearest), costs, old.scale, old.ceiling)
-        return kdtree.bound(table, starts, d + 1)
 
     def _follow_chain(
         self, tree: KdTree, merges: Merges, goal: int, report: Callable[[], object]
