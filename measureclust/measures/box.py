@@ -24,6 +24,10 @@ _WASTE = 1.5
 _HEADROOM = 0.25
 
 
+class NoMass(InvalidInput):
+    """The density is zero, or too small for floats."""
+
+
 def mass(P: Density) -> Any:
     """The integral: exact for a polynomial, and otherwise a float."""
     cells = _envelope(P)
@@ -108,7 +112,7 @@ def require_mass(cells: Partition) -> None:
     leaves = cells.leaves
     lower = (cells.hi[leaves] - cells.lo[leaves]).prod(axis=1) * cells.low[leaves]
     if not cells.low[leaves].any():
-        raise InvalidInput("the density is zero everywhere, so it has no mass")
+        raise NoMass("the density is zero everywhere, or underflows, so it has no mass")
     at_poles = lower * (cells.guessed & cells.final)[leaves]
     if at_poles.sum() > 1e-3 * lower.sum():
         place = cells.field.place(cells.lo[leaves[at_poles.argmax()]])

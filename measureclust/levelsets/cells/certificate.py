@@ -1,13 +1,17 @@
 """Refine cells until their bounds prove the shape of the forest, up to a small error."""
 
+import contextlib
 from typing import NamedTuple
 
 import numpy as np
 
 from ..._core.arrays import Floats, Indices
 from ..._core.errors import Undecided
-from ...measures.box import require_mass
+from ...measures.box import NoMass, require_mass
+from ...measures.cells.field import LEAST_LEVEL, Field
+from ...measures.cells.formula import FormulaField
 from ...measures.cells.partition import Partition
+from ...measures.cells.squashed import SquashedField
 from .landscape import Landscape, Scale
 
 # By dimension: the relative error to aim for, and the largest to settle for.
@@ -23,18 +27,22 @@ _ROUNDS, _PATIENCE = 60, 400_000
 _VISITS_PER_CELL = 16
 _STEP = 4
 _FAINT = 1e-3
-_LEAST_LEVEL = 1e-250
 
 
 class Certificate(NamedTuple):
     """A landscape without leaks: its sources are level, and join as they do, within `slack`."""
 
+    field: Field
     landscape: Landscape
     error: float
     scale: Scale
 
     def slack(self, level: Floats | float) -> Floats:
         return self.error * self.scale.at(level)
+
+    def tolerance(self, top: float) -> float:
+        """The largest error of a level up to ``top``, in the density's units."""
+        return 2 * self.error * _widest_step(self.field, self.scale, top, 2 * self.error)
 
     def ceiling(self, lower: Floats) -> Floats:
         """The highest that a level can be whose lower bound is given."""
@@ -48,36 +56,74 @@ class Certificate(NamedTuple):
         proved = heights - self.slack(heights) > joins
         return sources[proved], joins[proved]
 
+    def deepest_valley(self) -> float:
+        """The lowest level at which two summits join, or 0 if they are not seen to."""
+        summits, joins = self.summits()
+        return joins[self.landscape.elder[summits] >= 0].min(initial=np.inf)
+
 
 def certify(
-    cells: Partition, reach: float | None, tolerance: float | None, max_cells: int
+    field: Field, reach: float | None, tolerance: float | None, max_cells: int
 ) -> Certificate:
-    """A certificate within ``tolerance``, or else the best one that comes cheaply."""
+    """A certificate within ``tolerance``, or else the best one that comes cheaply.
+
+    Where a formula underflows, the certificate is for its squashed logarithm.
+    """
+    try:
+        plain = _certify(field, reach, tolerance, max_cells)
+    except NoMass:
+        if not isinstance(field, FormulaField):
+            raise
+        return _certify(SquashedField(field), reach, tolerance, max_cells)
+    if not isinstance(field, FormulaField):
+        return plain
+    hidden = plain.deepest_valley() <= LEAST_LEVEL and (field.positive or field.underflows)
+    if hidden or field.reached < 1e20 * LEAST_LEVEL:
+        # A curve of zeros is a bottomless valley of the logarithm, which no budget settles.
+        budget = max_cells if field.positive else min(max_cells, 6 * _CROWD)
+        with contextlib.suppress(Undecided):
+            return _certify(SquashedField(field), reach, tolerance, budget)
+    return plain
+
+
+def _certify(
+    field: Field, reach: float | None, tolerance: float | None, max_cells: int
+) -> Certificate:
+    cells = Partition(field)
     refiner = _Refiner(cells, reach, tolerance, max_cells)
     certificate = refiner.run(np.inf)
     # Valleys between distant peaks lie far below the tolerance, but still have an order.
-    while (least := _lower_scale(certificate, cells)) is not None:
+    while (least := _lower_scale(certificate)) is not None:
         try:
             refiner.max_cells = min(max_cells, 8 * cells.leaf_count + 4 * _CROWD)
-            finer = refiner.run(least)
+            finer = refiner.run(least, certificate.error)
         except Undecided:
             break
-        if finer.error > max(certificate.error, 1e-7):
+        valley = finer.deepest_valley()
+        is_clearer = 0 < 1e3 * finer.slack(valley) < min(certificate.slack(valley), 10 * valley)
+        if finer.error > max(certificate.error, 1e-7) and not is_clearer:
             break
         certificate = finer
     return certificate
 
 
-def _lower_scale(certificate: Certificate, cells: Partition) -> float | None:
+def _widest_step(field: Field, scale: Scale, top: float, error: float = 0) -> float:
+    """By how much a relative error can change a density up to the level ``top``, per error."""
+    levels, error = top * np.linspace(0, 1, 257), max(error, 1e-6)
+    steps = field.densities(levels + error * scale.at(levels)) - field.densities(levels)
+    # The margin covers the levels in between.
+    return 1.01 * float(steps.max()) / error
+
+
+def _lower_scale(certificate: Certificate) -> float | None:
     """The level down to which errors should be relative, if that is lower than now."""
-    summits, joins = certificate.summits()
-    land, least = certificate.landscape, certificate.scale.least
-    lowest = joins[land.elder[summits] >= 0].min(initial=np.inf)
-    if lowest >= _FAINT * least or least <= _LEAST_LEVEL:
+    field, lowest, least = certificate.field, certificate.deepest_valley(), certificate.scale.least
+    if lowest >= _FAINT * least or least <= LEAST_LEVEL:
         return None
-    if lowest == 0 and not cells.field.fades:
+    # Where a positive formula underflows, its logarithm gets there sooner.
+    if lowest == 0 and (not field.fades or (field.underflows and field.positive)):
         return None
-    return max(lowest or least * 1e-60, _LEAST_LEVEL)
+    return max(lowest or least * 1e-60, LEAST_LEVEL)
 
 
 class _Refiner:
@@ -89,10 +135,10 @@ class _Refiner:
         self.least, self.patience = np.inf, 0
         self.scale = Scale(0.0, 0.0)
 
-    def run(self, least: float) -> Certificate:
-        """Refine with errors that are relative for levels above ``least``."""
+    def run(self, least: float, enough: float = 0) -> Certificate:
+        """Refine with errors relative to the levels above ``least``, down to ``enough`` at most."""
         cells, self.least = self.cells, least
-        error = self._level_summits()
+        error = self._level_summits(enough)
         self.patience = _PATIENCE + _ROUNDS * cells.leaf_count
         while True:
             self.patience -= cells.leaf_count
@@ -114,7 +160,7 @@ class _Refiner:
                 errors = (cells.high - cells.low)[uneven] / self.scale.at(cells.high[uneven])
                 if errors.max(initial=0) > self._worst():
                     raise self._undecided(uneven[[errors.argmax()]], "rounding errors hide")
-                return Certificate(landscape, errors.max(initial=error), self.scale)
+                return Certificate(cells.field, landscape, errors.max(initial=error), self.scale)
             if self.patience < -_VISITS_PER_CELL * self.max_cells:
                 raise self._undecided(short, self._budget)
             need = need[short]
@@ -123,9 +169,10 @@ class _Refiner:
                 again = (cells.low[short] < need) & (need < cells.high[short]) & ~cells.final[short]
                 short, need = short[again], need[again]
 
-    def _level_summits(self) -> float:
+    def _level_summits(self, enough: float) -> float:
         """Cut the cells that may hold a summit until they are level. Returns the error reached."""
         cells, error = self.cells, 0.1
+        aims = _AIM if self.reach is None else _AIM_WITH_TAU
         doubtful: Indices = np.flatnonzero((cells.child < 0) & ~cells.sloped & ~cells.final)
         while True:
             self._rescale()
@@ -143,10 +190,11 @@ class _Refiner:
                 fresh = fresh[~cells.sloped[fresh] & ~cells.final[fresh]]
             doubtful = np.concatenate([fresh, *kept])
             added = cells.leaf_count - before
-            if error <= self._aim() or (added > _CROWD and error <= self._worst()):
+            aim = min(max(aims[self.dimension], enough), self._worst())
+            if error <= aim or (added > _CROWD and error <= self._worst()):
                 require_mass(cells)
                 return error
-            error = max(error / _STEP, self._worst() if error > self._worst() else self._aim())
+            error = max(error / _STEP, self._worst() if error > self._worst() else aim)
 
     def _revive(self, landscape: Landscape, slack: Floats) -> bool:
         """Restore summits that samples took for slopes: they rise above all that reaches them."""
@@ -175,15 +223,12 @@ class _Refiner:
             spread = min(spread, 1e3 * (lows**2 @ volumes) / (lows @ volumes or 1))
         self.scale = Scale(min(self.least, spread), spread if not cells.guessed.any() else top)
 
-    def _aim(self) -> float:
-        return min((_AIM if self.reach is None else _AIM_WITH_TAU)[self.dimension], self._worst())
-
     def _worst(self) -> float:
         if self.tolerance is None:
             return _WORST[self.dimension]
-        # The forest's tolerance is twice the slack at the top.
-        top = self.scale.at(self.cells.field.reached) or 1
-        return min(float(self.tolerance / (2.5 * top)), 0.1)
+        field = self.cells.field
+        per_error = _widest_step(field, self.scale, field.reached) or 1
+        return min(self.tolerance / (2.5 * per_error), 0.1)
 
     def _split(self, chosen: Indices) -> Indices:
         if self.cells.leaf_count + len(chosen) > self.max_cells:

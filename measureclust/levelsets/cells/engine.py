@@ -9,7 +9,8 @@ import numpy as np
 from ..._core.arrays import Floats, Indices
 from ..._core.errors import Undecided
 from ..._core.validation import as_count, as_positive
-from ...measures.cells.partition import Partition, field_of
+from ...measures.cells.partition import field_of
+from ...measures.cells.squashed import SquashedField
 from ...trees.forest import ClusterForest
 from ...trees.sweep import sweep
 from .certificate import Certificate, certify
@@ -60,10 +61,9 @@ def marked_forest(
     if tolerance is not None:
         tolerance = float(as_positive(tolerance, "tolerance"))
     max_cells = as_count(max_cells, "max_cells", least=1)
-    field = field_of(P)
     reach = None if tau is None else float(tau) * _REACH
-    proof = certify(Partition(field), reach, tolerance, max_cells)
-    land = proof.landscape
+    proof = certify(field_of(P), reach, tolerance, max_cells)
+    field, land = proof.field, proof.landscape
     summits, joins = proof.summits()
     if not len(summits):
         raise Undecided("no summit stands out by more than the tolerance; ask for a smaller one")
@@ -72,9 +72,9 @@ def marked_forest(
     peak_of = _peaks_of_cells(proof, summits)
 
     joining = np.flatnonzero((land.elder[summits] >= 0) & ((joins > 0) | field.positive))
-    passes = pass_ranges(field, proof, land.link[summits[joining]])
-    peaks = peak_ranges(field, proof, summits)
-    marked = field.values(marks) if levels is None else np.asarray(levels, float)
+    passes = pass_ranges(proof, land.link[summits[joining]])
+    peaks = peak_ranges(proof, summits)
+    marked = field.values(marks) if levels is None else field.levels(np.asarray(levels, float))
     pass_levels = tied(
         np.append(passes.estimate, marked),
         np.append(passes.lower, marked * (1 - ROUNDING)),
@@ -93,13 +93,20 @@ def marked_forest(
     skeleton = sweep(heights, first, second, pass_levels)
     births = skeleton.births(pass_levels, 0.0)
     leaf = np.where((peak_of >= 0) & (land.child < 0), skeleton.home[peak_of], -1)
-    geometry = CellGeometry(field, proof, leaf, skeleton.parent, births)
-    columns = {"birth": births, "peak": heights[skeleton.summit], "mass": geometry.masses}
+    geometry = CellGeometry(proof, leaf, skeleton.parent, births)
+    columns = {"mass": geometry.masses}
+    for name, values in ("birth", births), ("peak", heights[skeleton.summit]):
+        columns[name] = field.densities(values)
+        if isinstance(field, SquashedField):
+            columns[f"log_{name}"] = field.log_densities(values)
     proved = field.proved and not land.guessed.any()
     top = max(peaks.upper[np.isfinite(peaks.estimate)].max(initial=0), births.max())
-    error = 2 * float(proof.slack(top))
     forest = ClusterForest(
-        skeleton.parent, columns, geometry, "certified" if proved else "numerical", error
+        skeleton.parent,
+        columns,
+        geometry,
+        "certified" if proved else "numerical",
+        proof.tolerance(top),
     )
     return forest, skeleton.home[len(summits) :]
 

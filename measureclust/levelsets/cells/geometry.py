@@ -15,7 +15,6 @@ from .region import LevelRegion
 from .searches import ROUNDING
 
 if TYPE_CHECKING:
-    from ...measures.cells.field import Field
     from ...trees.forest import ClusterForest
     from .certificate import Certificate
 
@@ -31,10 +30,8 @@ class CellGeometry(Geometry):
     Where siblings meet along a valley, a cell may lie in both, and its points first walk uphill.
     """
 
-    def __init__(
-        self, field: Field, proof: Certificate, leaf: Indices, parents: Indices, births: Floats
-    ) -> None:
-        land = proof.landscape
+    def __init__(self, proof: Certificate, leaf: Indices, parents: Indices, births: Floats) -> None:
+        field, land = proof.field, proof.landscape
         self.field, self.dimension, self.parents, self.leaf = field, field.dimension, parents, leaf
         self.picture = "plane" if self.dimension == 2 else None
         self.lo, self.hi, self.high = land.lo, land.hi, land.high
@@ -125,7 +122,7 @@ class CellGeometry(Geometry):
         levels = self.field.values(points)
         above = levels > self.floors[deepest[cells]]
         points, cells, shares, levels = (row[above] for row in (points, cells, shares, levels))
-        moved = np.column_stack([shares, shares * levels])
+        moved = np.column_stack([shares, shares * self.field.densities(levels)])
         np.subtract.at(own.T, self._clusters(cells, levels), moved)
         np.add.at(own.T, self._clusters(self._walk_uphill(points, levels, cells), levels), moved)
         volumes, masses = (subtree_sums(self.parents, row[:-1]) for row in own)

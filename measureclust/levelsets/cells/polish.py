@@ -3,7 +3,7 @@
 import numpy as np
 
 from ..._core.arrays import Floats, Indices
-from ...measures.cells.field import Field, inside, lattice
+from ...measures.cells.field import inside, lattice
 from .certificate import Certificate
 from .searches import ROUNDING, bridge, crease_values, critical_values
 
@@ -37,9 +37,9 @@ class Ranges:
         return np.flatnonzero(self.upper - self.lower > 10 * _CREASE_ERROR * self.upper)
 
 
-def peak_ranges(field: Field, proof: Certificate, summits: Indices) -> Ranges:
+def peak_ranges(proof: Certificate, summits: Indices) -> Ranges:
     """The heights of some summits. That of a pole is infinite."""
-    land = proof.landscape
+    field, land = proof.field, proof.landscape
     ranges, lo, hi = Ranges(proof, land.low[summits]), land.lo[summits], land.hi[summits]
     ranges.narrow(np.arange(len(lo)), critical_values(field, lo, hi)[:, None], ROUNDING)
     if field.dimension == 2 and len(rows := ranges.wide()):
@@ -53,9 +53,9 @@ def peak_ranges(field: Field, proof: Certificate, summits: Indices) -> Ranges:
     return ranges
 
 
-def pass_ranges(field: Field, proof: Certificate, links: Indices) -> Ranges:
+def pass_ranges(proof: Certificate, links: Indices) -> Ranges:
     """The levels of some links."""
-    land = proof.landscape
+    field, land = proof.field, proof.landscape
     ranges = Ranges(proof, land.levels[links])
     rows: Indices = np.arange(len(links))
     if land.reach is not None:

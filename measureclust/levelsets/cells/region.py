@@ -20,6 +20,8 @@ _OUTER_ROUNDS = 24
 _OUTLINE_TICKS = 300
 _MOST_OUTLINE_TICKS = 1500
 _BISECTIONS = 14
+# The lattice breaks a sharp tip into crumbs, each below this share of the area.
+_CRUMB = 2e-5
 # An unbounded region is drawn where the density exceeds this share of its peak.
 _VISIBLE = 1e-4
 
@@ -82,8 +84,9 @@ class LevelRegion(Set):
 
         window = np.transpose(self.bounds)
         if np.isinf(window).any():
+            field = self.geometry.field
             peak = self.geometry.low[self._holds(self.geometry.leaf)].max()
-            window = self._extent(_VISIBLE * peak)
+            window = self._extent(field.levels(_VISIBLE * field.densities(peak)))
         thinness = max(np.ptp(window, axis=1).prod() / (self.volume or np.inf), 1)
         count = min(int(_OUTLINE_TICKS * thinness**0.5), _MOST_OUTLINE_TICKS)
         xs, ys = np.linspace(window[:, 0], window[:, 1], count).T
@@ -109,7 +112,8 @@ class LevelRegion(Set):
         offsets = rings, polygons, np.array([0, len(polygons) - 1])
         (outline,) = shapely.from_ragged_array(kind, inner, [o.astype(np.int64) for o in offsets])
         outline = shapely.make_valid(outline, method="structure", keep_collapsed=False)
-        return shapely.union_all(shapely.get_parts(outline))
+        parts = shapely.get_parts(outline)
+        return shapely.union_all(parts[shapely.area(parts) >= _CRUMB * outline.area])
 
     def __repr__(self) -> str:
         return f"LevelRegion(volume={self.volume:.6g})"

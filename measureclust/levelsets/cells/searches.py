@@ -11,7 +11,8 @@ from ...measures.cells.field import Field, lattice
 #: Levels that agree this well, relative to their size, are the same level.
 ROUNDING = 1e-13
 
-_NEWTON_STEPS = 10
+_NEWTON_STEPS = 20
+_SHRINKAGE = 16
 _WINDOW = 32
 _TICKS = np.linspace(-1, 1, 17)
 _OUTER_ZOOMS, _INNER_ZOOMS = 11, 13
@@ -77,31 +78,31 @@ def critical_values(field: Field, lo: Floats, hi: Floats) -> Floats:
     stencil = lattice((-2, -1, 0, 1, 2), d)
     slopes, bends = _differences(stencil)
     value, found = np.full(len(lo), np.nan), np.zeros(len(lo), bool)
+    finest = step / _SHRINKAGE
     for _ in range(_NEWTON_STEPS):
         samples = field.values(np.clip(points[:, None] + step[:, None] * stencil, *box.T))
         previous, value = value, samples[:, len(stencil) // 2]
-        found = np.abs(value - previous) <= 0.1 * ROUNDING * value
+        samples = samples - value[:, None]
+        # At a kink the samples are far from any parabola, and the point found is not critical.
+        # So they are at a flat saddle, but there the difference vanishes on a smaller stencil.
+        roughness = np.abs(samples @ _on_axes(stencil, [1, -4, 6, -4, 1])).max(axis=1)
+        slight = 0.02 * np.ptp(samples, axis=1) + ROUNDING * value
+        smooth, level = roughness <= slight, np.abs(samples @ slopes).max(axis=1) <= slight
+        found = smooth & level & (np.abs(value - previous) <= 0.1 * ROUNDING * value)
         if found.all():
             break
-        samples = samples - value[:, None]
         hessian = (samples @ bends).reshape(-1, d, d)
         # Along a ridge or a valley the Hessian is singular, and the point stays.
         move = np.linalg.pinv(hessian, 1e-5, hermitian=True) @ (samples @ slopes)[..., None]
         points = np.clip(points - step * np.clip(move[..., 0], -64, 64), *box.T)
-    # At a kink the samples are far from any parabola, and the point found is not critical.
-    roughness = np.abs(samples @ _fourth_differences(stencil)).max(axis=1)
-    spread = np.ptp(samples, axis=1)
-    return np.where(found & (roughness <= 0.02 * spread + ROUNDING * value), value, np.nan)
+        step = np.where(smooth[:, None], step, np.maximum(step / 2, finest))
+    return np.where(found, value, np.nan)
 
 
 def _on_axes(stencil: Floats, weights: list[float]) -> Floats:
     """One column for each axis, with five weights along it."""
     alone = np.count_nonzero(stencil, axis=1)[:, None] == (stencil != 0)
     return alone * np.array(weights)[stencil.astype(int) + 2]
-
-
-def _fourth_differences(stencil: Floats) -> Floats:
-    return _on_axes(stencil, [1, -4, 6, -4, 1])
 
 
 def _differences(stencil: Floats) -> tuple[Floats, Floats]:

@@ -18,6 +18,8 @@ if TYPE_CHECKING:
 _ROUNDING = 1e-12
 #: Below this share of its top, a density has faded.
 FAINT = 1e-9
+#: Below this, floats cannot be trusted to tell levels apart.
+LEAST_LEVEL = 1e-250
 _CHUNK = 2**15
 
 
@@ -45,6 +47,8 @@ class Field(ABC):
     positive = False
     #: Whether the density may be positive at levels too low to see without looking for them.
     fades = False
+    #: Whether an exponential in the formula may be too small for floats.
+    underflows = False
     #: The cells to start from are the box, halved this many times.
     first_depth = 0
 
@@ -67,10 +71,21 @@ class Field(ABC):
         flat = points.reshape(-1, self.dimension)
         values = np.empty(len(flat))
         for start in range(0, len(flat), _CHUNK):
-            values[start : start + _CHUNK] = self.density.function(flat[start : start + _CHUNK])
+            values[start : start + _CHUNK] = self._evaluate(flat[start : start + _CHUNK])
         if values.size and not 0 <= values.min() <= values.max() < np.inf:
             self._repair(flat, values)
         return values.reshape(points.shape[:-1])
+
+    def densities(self, values: Floats) -> Floats:
+        """The densities that some values stand for. A field may use any rising scale."""
+        return values
+
+    def levels(self, densities: Floats) -> Floats:
+        """The inverse of `densities`."""
+        return densities
+
+    def _evaluate(self, points: Floats) -> Floats:
+        return self.density.function(points)
 
     def _repair(self, points: Floats, values: Floats) -> None:
         """Step aside from points such as 0/0, and round tiny negative values to zero."""
@@ -79,7 +94,7 @@ class Field(ABC):
             inward = np.where(points[bad] < self.box.mean(axis=1), 1, -1)
             step = 1e-12 * np.sqrt(np.arange(2, self.dimension + 2))
             aside = points[bad] + inward * step * np.maximum(self.lengths, np.abs(points[bad]))
-            values[bad] = self.density.function(aside)
+            values[bad] = self._evaluate(aside)
         wrong = ~np.isfinite(values)
         if wrong.any():
             worst = np.argmax(wrong)

@@ -8,7 +8,7 @@ import numpy as np
 
 from ..._core.arrays import Floats, Mask
 from ..._core.threads import parallel_ranges
-from .field import FAINT, Bounds, Field, halves
+from .field import FAINT, LEAST_LEVEL, Bounds, Field, halves
 from .intervals import EXP, LOGISTIC, WHOLE
 from .slopes import bound_cells
 from .tape import Tape
@@ -24,6 +24,8 @@ class FormulaField(Field):
     """Bounds by interval arithmetic. Raises `Unsupported` for a function that the tape lacks."""
 
     proved = True
+    #: The value of the tape that stands for a density of zero.
+    floor = 0.0
 
     def __init__(self, density: Density) -> None:
         super().__init__(density)
@@ -35,7 +37,7 @@ class FormulaField(Field):
         sloped = np.ones(len(lo), bool) if sloped is None else sloped.copy()
         ranges, spreads = np.empty((len(lo), 3)), np.empty(lo.shape)
         cells = np.ascontiguousarray(lo), np.ascontiguousarray(hi), sloped, ranges, spreads
-        parallel_ranges(self._bound, len(lo), *cells, grain=1024)
+        parallel_ranges(self._bound, len(lo), self.tape, *cells, grain=1024)
         # At a jump or a pole all axes that matter are cut evenly, and so they are in a tie.
         wild = np.isinf(spreads).any(axis=1, keepdims=True)
         widths = (hi - lo) / self.lengths
@@ -43,22 +45,29 @@ class FormulaField(Field):
         low, high, noise = ranges.T
         return Bounds(low, high, noise, sloped, spreads.argmax(axis=1), wild[:, 0])
 
-    def _bound(self, start: int, stop: int, *cells: np.ndarray) -> Floats:
+    def _bound(self, start: int, stop: int, tape: Tape, *cells: np.ndarray) -> Floats:
         """Fill in a range of cells, and return the lower bound of each step on the last."""
         slots = (self.dimension + 1) * (self.dimension + 2) // 2
-        sides = np.empty((5, len(self.tape.steps), slots, 2))
+        sides = np.empty((5, len(tape.steps), slots, 2))
         sides[0] = WHOLE
-        bound_cells(start, stop, *self.tape, self.box, self.drift, *cells, sides)
+        bound_cells(start, stop, *tape, self.box, self.drift, self.floor, *cells, sides)
         return sides[2, :, 0, 0]
+
+    def lower_bounds(self, tape: Tape) -> Floats:
+        """For each step of a tape, a lower bound on the whole box."""
+        lo, hi = self.box.T[:, None].copy()
+        return self._bound(
+            0, 1, tape, lo, hi, np.ones(1, bool), np.empty((1, 3)), np.empty_like(lo)
+        )
 
     def probe(self) -> None:
         super().probe()
-        lo, hi = self.box.T[:, None].copy()
-        least = self._bound(0, 1, lo, hi, np.ones(1, bool), np.empty((1, 3)), np.empty(lo.shape))
+        least = self.lower_bounds(self.tape)
         self.positive = self.tape.is_positive(least)
-        self.fades = bool((least[np.isin(self.tape.steps[:, 0], (EXP, LOGISTIC))] < FAINT).any())
+        faintest = least[np.isin(self.tape.steps[:, 0], (EXP, LOGISTIC))].min(initial=1)
+        self.fades, self.underflows = bool(faintest < FAINT), bool(faintest < LEAST_LEVEL)
         if not self.positive:
-            self._seek_negative_values(lo, hi)
+            self._seek_negative_values(*self.box.T[:, None])
 
     def _seek_negative_values(self, lo: Floats, hi: Floats) -> None:
         """Follow the lowest bounds down, so that `values` refuses even a narrow negative dip."""

@@ -1,8 +1,8 @@
 """Interval arithmetic on pairs ``(lo, hi)``, rounded outward.
 
 Rounding is relative, so an exact zero stays one and signs can be proved. No bound is ever NaN: a
-lower bound is never +∞, and 0·∞ is 0. The platform's exp, log, pow, sin, cos, atan and erf are
-trusted to four units in the last place.
+lower bound is never +∞, and 0·∞ is 0. The platform's elementary functions are trusted to four
+units in the last place.
 """
 
 import math
@@ -111,9 +111,17 @@ def _wave(a: Interval, first: float, last: float, crest: float) -> Interval:
 
 
 @kernel
-def _logistic(a: Interval) -> Interval:
+def logistic(a: Interval) -> Interval:
     lo, hi = _widened(1 / (1 + math.exp(-a[0])), 1 / (1 + math.exp(-a[1])), 2 * _LIBRARY)
     return lo if lo > _UNDERFLOW else 0.0, min(max(hi, _UNDERFLOW), 1.0)
+
+
+@kernel
+def log_sum(a: Interval, b: Interval) -> Interval:
+    """``log(exp(a) + exp(b))``, which exceeds the larger by a share that falls with their gap."""
+    lo = math.log1p(math.exp(-abs(a[0] - b[0]))) if min(a[0], b[0]) > -math.inf else 0.0
+    hi = math.log1p(math.exp(-abs(a[1] - b[1]))) if max(a[1], b[1]) < math.inf else 0.0
+    return add((max(a[0], b[0]), max(a[1], b[1])), (lo - _LIBRARY, hi + _LIBRARY))
 
 
 @kernel
@@ -150,6 +158,6 @@ def derivatives(function: int, a: Interval, exponent: float) -> tuple[Interval, 
         slope = _widened(slope[0], slope[1], _LIBRARY)
         lo, hi = _widened(math.erf(a[0]), math.erf(a[1]), _LIBRARY)
         return (max(lo, -1.0), min(hi, 1.0)), slope, multiply(scale(-2.0, a), slope)
-    value, rest = _logistic(a), _logistic((-a[1], -a[0]))
+    value, rest = logistic(a), logistic((-a[1], -a[0]))
     slope = multiply(value, rest)
     return value, slope, multiply(slope, add(rest, (-value[1], -value[0])))

@@ -12,6 +12,8 @@ from .intervals import (
     add,
     derivatives,
     hull,
+    log_sum,
+    logistic,
     magnitude,
     multiply,
     scale,
@@ -20,7 +22,8 @@ from .intervals import (
 
 #: The operations after the elementary functions. The last four choose their first operand where
 #: their third is positive, and otherwise their second; all but JUMP are continuous.
-VARIABLE, CONSTANT, ADD, SCALE, MULTIPLY, ABS, MAX, KINK, JUMP = range(LOGISTIC + 1, LOGISTIC + 10)
+VARIABLE, CONSTANT, ADD, SCALE, MULTIPLY, LOG_SUM = range(LOGISTIC + 1, LOGISTIC + 7)
+ABS, MAX, KINK, JUMP = range(LOG_SUM + 1, LOG_SUM + 5)
 
 
 @kernel(inline="always")
@@ -37,6 +40,26 @@ def second(count: int, i: int, j: int) -> int:
 @kernel(inline="always")
 def is_undecided(switch: Interval) -> bool:
     return switch[0] < 0 < switch[1] or switch == ZERO
+
+
+@kernel
+def _blend(
+    jets: Floats, step: int, a: int, b: int, gap: Interval, count: int, curved: bool
+) -> None:
+    """The derivatives of a LOG_SUM, whose operands count by their shares of the sum."""
+    share, rest = logistic(gap), logistic((-gap[1], -gap[0]))
+    for slot in range(1, second(count, count, 0) if curved else count + 1):
+        one, other = read(jets, a, slot), read(jets, b, slot)
+        mean, span = add(multiply(share, one), multiply(rest, other)), hull(one, other)
+        jets[step, slot, 0], jets[step, slot, 1] = max(mean[0], span[0]), min(mean[1], span[1])
+    for i in range(count if curved else 0):
+        along = add(read(jets, a, i + 1), scale(-1.0, read(jets, b, i + 1)))
+        for j in range(i + 1):
+            across = add(read(jets, a, j + 1), scale(-1.0, read(jets, b, j + 1)))
+            own = square(along) if i == j else multiply(along, across)
+            slot = second(count, i, j)
+            own = add(read(jets, step, slot), multiply(multiply(share, rest), own))
+            jets[step, slot, 0], jets[step, slot, 1] = own
 
 
 @kernel
@@ -102,6 +125,9 @@ def run(
                         own = multiply(bend, square(along) if i == j else multiply(along, across))
                     slot = second(count, i, j)
                     jets[step, slot, 0], jets[step, slot, 1] = add(own, read(jets, step, slot))
+        elif operation == LOG_SUM:
+            value = log_sum(left, right)
+            _blend(jets, step, a, b, read(jets, switch, 0), count, curved)
         elif forced or not is_undecided(read(jets, switch, 0)):
             chosen = a if jets[switch, 0, 1] > 0 else b
             if is_undecided(read(jets, switch, 0)):

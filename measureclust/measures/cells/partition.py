@@ -98,7 +98,7 @@ class Partition:
         A jump along which the density is level could otherwise never be settled.
         """
         self._sampled = SampledField(self.field.density)
-        for name in ("box", "lengths", "reached"):
+        for name in ("box", "lengths", "reached", "values"):
             setattr(self._sampled, name, getattr(self.field, name))
 
     def _add_leaves(self, lo: Floats, hi: Floats, sloped: Mask) -> None:

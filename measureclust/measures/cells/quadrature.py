@@ -10,8 +10,8 @@ from .partition import RESOLUTION
 
 _NODES = 0.5 + np.sqrt(0.15) * np.array([-1.0, 0.0, 1.0])
 _WEIGHTS = np.array([5.0, 8.0, 5.0]) / 18
-_SECTIONS = 8
-_SEARCH_ROUNDS = 4
+# A crossing is found to this share of a cell. Below this many lines, calls cost more than values.
+_CROSSING, _FEW_LINES = 2.0**-12, 1000
 # A cell that a level set may cross is at most this share of the set, so no part is overlooked.
 _CROSSED_SHARE = {1: 0.1, 2: 0.01, 3: 0.003}
 # Beyond this many cells in a round, as along a jump, the largest errors alone are pursued.
@@ -44,6 +44,7 @@ def integrate(field: Field, pieces: Pieces, precision: float) -> Floats:
         total = _sums(group, current, groups)[:, group[source]]
         allowed = precision * total
         volume, crossed = (hi - lo).prod(axis=1), level >= low
+        low, high = field.densities(low), field.densities(high)
         doubt = np.array([volume * crossed, volume * (high - low * ~crossed)])
         narrow = hi - lo <= RESOLUTION * np.maximum(np.abs(lo), field.lengths)
         settled = (doubt <= allowed).all(axis=0) | narrow.all(axis=1)
@@ -81,7 +82,7 @@ def _sums(index: Indices, rows: Floats, count: int) -> Floats:
 def _rule(field: Field, lo: Floats, hi: Floats, level: Floats) -> tuple[Floats, Floats]:
     """Each cell's volume and mass by Gauss's rule, and the samples at its nodes."""
     d = field.dimension
-    samples = field.values(inside(lo, hi, lattice(_NODES, d)))
+    samples = field.densities(field.values(inside(lo, hi, lattice(_NODES, d))))
     means = np.array([np.ones(len(lo)), samples @ lattice(_WEIGHTS, d).prod(axis=1)])
     cut = np.flatnonzero(level > -np.inf)
     if len(cut):
@@ -94,7 +95,8 @@ def _cut_means(field: Field, lo: Floats, hi: Floats, level: Floats) -> Floats:
     d = field.dimension
     corners = lattice((0, 1), d)
     axis = np.abs(field.values(inside(lo, hi, corners)) @ (2 * corners - 1)).argmax(axis=1)
-    across = lattice(_NODES, d - 1)
+    # Slightly askew, lest nodes lie on a diagonal along which the density touches the level.
+    across = lattice(_NODES, d - 1) + 1e-6 * np.arange(1, d)
     shares = np.array([np.insert(across, k, 0, axis=1) for k in range(d)])[axis]
     start = (lo[:, None] + (hi - lo)[:, None] * shares).reshape(-1, d)
     stop = np.repeat(np.where(np.eye(d, dtype=bool)[axis], hi, -np.inf), len(across), axis=0)
@@ -107,14 +109,15 @@ def _cut_means(field: Field, lo: Floats, hi: Floats, level: Floats) -> Floats:
     above = along(slice(None), np.array([0.0, 1.0])) > level[:, None]
     lines = np.flatnonzero(above[:, 0] != above[:, 1])
     begins, crossing, width = above[lines, :1], np.zeros((len(lines), 1)), 1.0
-    for _ in range(_SEARCH_ROUNDS):
-        width /= _SECTIONS
-        higher = along(lines, crossing + width * np.arange(1, _SECTIONS)) > level[lines, None]
+    sections = 8 if len(lines) < _FEW_LINES else 2
+    while width > _CROSSING:
+        width /= sections
+        higher = along(lines, crossing + width * np.arange(1, sections)) > level[lines, None]
         crossing += width * (higher == begins).sum(axis=1, keepdims=True)
     first, last = np.zeros((len(start), 1)), np.ones((len(start), 1))
     first[lines] = np.where(begins, 0, crossing + width / 2)
     last[lines] = np.where(begins, crossing + width / 2, 1)
     values = along(slice(None), first + (last - first) * _NODES)
     counted = (values > level[:, None]) * (last - first)
-    on_lines = np.array([counted @ _WEIGHTS, (counted * values) @ _WEIGHTS])
+    on_lines = np.array([counted @ _WEIGHTS, (counted * field.densities(values)) @ _WEIGHTS])
     return on_lines.reshape(2, len(lo), -1) @ lattice(_WEIGHTS, d - 1).prod(axis=1)

@@ -18,6 +18,8 @@ from .jets import ABS, JUMP, is_undecided, read, run, second
 
 _MARGIN = 2.0**-24
 _SEARCH_STEPS = 24
+# Where Taylor's bound is this much wider than the best, the density bends as at a kink.
+_KINKED = 8.0
 # Typed, because numba would compile `run` anew for each literal.
 _CURVED, _STRAIGHT, _BOTH, _ONE = np.True_, np.False_, np.int64(0), np.int64(1)
 
@@ -30,6 +32,7 @@ def bound_cells(
     numbers: Floats,
     box: Floats,
     drift: Floats,
+    floor: float,
     lo: Floats,
     hi: Floats,
     sloped: Mask,
@@ -41,6 +44,7 @@ def bound_cells(
 
     A row of ``ranges`` gets the lower bound, the upper bound and the rounding error at the centre,
     and one of ``spreads`` a bound on the change along each axis. ``sides`` is scratch space.
+    Values up to ``floor`` stand for a density of zero.
     """
     d, last = lo.shape[1], len(steps) - 1
     nowhere, centre, cell, along = sides[0], sides[1], sides[2], sides[3]
@@ -60,22 +64,21 @@ def bound_cells(
         ranges[k, 0] = max(taylor[0], cell[last, 0, 0])
         ranges[k, 1] = min(taylor[1], cell[last, 0, 1])
         ranges[k, 2] = centre[last, 0, 1] - centre[last, 0, 0]
-        if sloped[k] or ranges[k, 1] <= 0:
+        if sloped[k] or ranges[k, 1] <= floor:
             continue
         for i in range(d):
             slope = read(cell, last, i + 1)
             sloped[k] |= (slope[0] >= 0 and walls[i, 1] > 0) or (slope[1] < 0 and walls[i, 0] < 0)
-        smooth = math.isfinite(taylor[1] - taylor[0])
-        for attempt in range(d + 1 if smooth else 0):
+        for attempt in range(d + 1 if math.isfinite(taylor[1] - taylor[0]) else 0):
             if not sloped[k]:
                 _guess(centre[last], cell[last], attempt, walls, direction)
                 sloped[k] = _taylor_slope(centre, cell, direction)[0] > 0
         if sloped[k]:
             continue
-        if not smooth:
+        if not taylor[1] - taylor[0] < _KINKED * (ranges[k, 1] - ranges[k, 0]):
             seen = _wishes_at_corners(steps, numbers, drift, point, inputs, walls, sides, wishes)
             _nearest_to_zero(wishes, direction)
-            sloped[k] = _is_step(steps, numbers, drift, point, inputs, walls, sides, seen)
+            sloped[k] = _is_step(steps, numbers, drift, point, inputs, walls, sides, seen, floor)
         for i in range(d):
             direction[i] = _within(walls, i, direction[i])
             inputs[i, 2] = direction[i] * point[i, i + 2]
@@ -171,7 +174,7 @@ def _wishes_at_corners(
 
     Returns a value that the density reaches in the cell.
     """
-    d, last, probe, seen = len(point), len(steps) - 1, point.copy(), 0.0
+    d, last, probe, seen = len(point), len(steps) - 1, point.copy(), -math.inf
     _wish_for_inside(walls, wishes)
     switch, upward = 0, 0.0
     for step in range(len(steps)):
@@ -217,6 +220,7 @@ def _is_step(
     walls: Floats,
     sides: Floats,
     seen: float,
+    floor: float,
 ) -> bool:
     """Whether one jump parts the cell into a lower and an upper side, both free of summits.
 
@@ -233,7 +237,7 @@ def _is_step(
                 switch = steps[step, 3]
     sign = 1.0 if sides[3, last, 0, 1] > sides[4, last, 0, 1] else -1.0
     upper, lower = sides[3 if sign > 0 else 4], sides[4 if sign > 0 else 3]
-    if switch < 0 or max(upper[last, 0, 0], 0.0) < lower[last, 0, 1]:
+    if switch < 0 or max(upper[last, 0, 0], floor) < lower[last, 0, 1]:
         return False
     wishes, direction = np.empty((d + 2, d)), np.zeros(d)
     _wish_for_inside(walls, wishes)
@@ -242,7 +246,7 @@ def _is_step(
         wishes[d + 1, i] = sign * (upper[switch, i + 1, 0] + upper[switch, i + 1, 1])
     _nearest_to_zero(wishes, direction)
     rise = inward = ZERO
-    is_floor, rises = lower[last, 0, 1] < seen, lower[last, 0, 1] <= 0
+    is_floor, rises = lower[last, 0, 1] < seen, lower[last, 0, 1] <= floor
     for i in range(d):
         direction[i] = _within(walls, i, direction[i])
         rise = add(rise, scale(direction[i], read(upper, last, i + 1)))

@@ -11,10 +11,19 @@ import sympy as sp
 
 from ..._core.arrays import Floats, Indices
 from .intervals import ATAN, COS, ERF, EXP, LOG, LOGISTIC, POWER, SIN, ZERO, Interval
-from .jets import ABS, ADD, CONSTANT, JUMP, KINK, MAX, MULTIPLY, SCALE, VARIABLE
+from .jets import ABS, ADD, CONSTANT, JUMP, KINK, LOG_SUM, MAX, MULTIPLY, SCALE, VARIABLE
+from .logarithm import Log, LogSum
 
 _ORDERS = (sp.Ge, sp.Gt, sp.Le, sp.Lt)
-_ELEMENTARY = {sp.exp: EXP, sp.log: LOG, sp.sin: SIN, sp.cos: COS, sp.atan: ATAN, sp.erf: ERF}
+_ELEMENTARY = {
+    sp.exp: EXP,
+    sp.log: LOG,
+    sp.sin: SIN,
+    sp.cos: COS,
+    sp.atan: ATAN,
+    sp.erf: ERF,
+    Log: LOG,
+}
 _REWRITTEN: dict[Any, Callable[..., sp.Expr]] = {
     sp.tan: lambda u: sp.sin(u) / sp.cos(u),
     sp.sinh: lambda u: (sp.exp(u) - sp.exp(-u)) / 2,
@@ -87,7 +96,7 @@ class _Recorder:
         return self.known[expr]
 
     def _record(self, expr: sp.Expr) -> int:
-        if expr.is_number:
+        if expr.is_number and not expr.has(Log, LogSum):
             return self.step(CONSTANT, number=_enclosure(expr))
         if expr.is_Add:
             return reduce(lambda a, b: self.step(ADD, a, b), map(self.value, expr.args))
@@ -107,6 +116,8 @@ class _Recorder:
             return self.step(ABS, inner, self._negated(inner), inner)
         if expr.func in (sp.Max, sp.Min):
             return self._extreme(list(map(self.value, expr.args)), expr.func is sp.Max)
+        if expr.func is LogSum:
+            return self._pair(LOG_SUM, *map(self.value, expr.args))
         if expr.func is sp.Piecewise:
             return self._pieces(expr.args)
         raise Unsupported
@@ -133,7 +144,11 @@ class _Recorder:
     def _extreme(self, steps: list[int], largest: bool) -> int:
         if not largest:
             return self._negated(self._extreme(list(map(self._negated, steps)), True))
-        return reduce(lambda a, b: self.step(MAX, a, b, self.step(ADD, a, self._negated(b))), steps)
+        return reduce(lambda a, b: self._pair(MAX, a, b), steps)
+
+    def _pair(self, code: int, a: int, b: int) -> int:
+        """A step whose third operand is the difference of the other two."""
+        return self.step(code, a, b, self.step(ADD, a, self._negated(b)))
 
     def _pieces(self, pieces: Sequence[Any]) -> int:
         (expr, condition), rest = pieces[0], pieces[1:]
@@ -201,6 +216,8 @@ def _is_continuous(difference: sp.Expr, condition: Any) -> bool:
 
 
 def _enclosure(number: sp.Expr) -> Interval:
+    if number is sp.S.NegativeInfinity:
+        return -math.inf, -np.finfo(float).max.item()
     value = complex(number if number.is_Rational else number.evalf(25))
     if value.imag or not math.isfinite(value.real):
         raise Unsupported
