@@ -8,7 +8,7 @@ import shapely
 from scipy import integrate, ndimage, stats
 
 import measureclust as mc
-from measureclust.levelsets.mixture import engine, seeds, slices
+from measureclust.levelsets.mixture import engine, seeds, separated, slices
 from measureclust.levelsets.mixture.frame import Frame
 from measureclust.levelsets.mixture.survey import Survey
 from tests.mixture.oracle import Plain, persistence, random_mixture
@@ -197,7 +197,7 @@ def test_masses_and_regions_in_the_plane():
     for cluster, side in zip(mc.cluster(two_equal(2))[1:], (-1, 1), strict=True):
         region = cluster.region
         assert cluster.birth == pytest.approx(math.exp(-2) / math.tau, rel=1e-14)
-        assert abs(cluster.mass - 0.3760251945573618) <= cluster.mass_error < 2e-5
+        assert abs(cluster.mass - 0.3760251945573618) <= cluster.mass_error < 6e-5
         assert region.volume == pytest.approx(8.596698646307721, rel=1e-5)
         assert region.to_shapely().area == pytest.approx(region.volume, rel=1e-4)
         assert sorted(side * np.array(region.bounds)[:, 0]) == pytest.approx(
@@ -359,6 +359,22 @@ def test_tau_in_the_plane_and_in_space(d, options):
     _, left, right = mc.cluster(two_equal(d), tau=2, **options)
     expected = two_equal(d).density(np.eye(d)[0])[0]
     assert left.birth == right.birth == pytest.approx(expected, abs=1e-5)
+
+
+def test_tau_does_not_overlook_a_spike_among_many_components(monkeypatch):
+    monkeypatch.setattr(separated, "_SHORT_FORMULA", 1)
+    spike = mc.GaussianMixture([1e-6], [[0.123, 2.345]], [1e-5 * np.eye(2)])
+    assert len(mc.cluster(two_equal(2), tau=0.5).leaves) == 2
+    assert len(mc.cluster(two_equal(2) + spike, tau=1e-3).leaves) == 3
+    with pytest.raises(mc.Undecided, match="narrower"):
+        mc.cluster(kernel_estimate() + spike, tau=0.5)
+
+
+@pytest.mark.parametrize("seed", [104, 105])
+def test_the_error_of_a_thin_mass_is_not_understated(seed):
+    P = random_mixture(seed, most=10, thinness=0.6 + (seed - 100) / 8)
+    rough, fine = (mc.cluster(P, mass_tolerance=share) for share in (1e-3, 1e-8))
+    assert (abs(rough.floats("mass") - fine.floats("mass")) <= rough.floats("mass_error")).all()
 
 
 def test_where_tau_cannot_be_done():

@@ -24,9 +24,6 @@ from .survey import Survey
 
 _MOST_ATTEMPTS = 8
 _PLANE_TOLERANCE, _SPACE_TOLERANCE = 1e-5, 1e-3
-# With tau, a mixture with more components is evaluated as a function, on a box that reaches so
-# many standard deviations beyond the means.
-_LONGEST_FORMULA, _BOX_REACH = 24, 8.5
 # Flat stretches may hide wiggles of this height in log f.
 _SEARCH_ERROR = 1e-11
 
@@ -61,7 +58,13 @@ def cluster(
         return _on_the_line(P, base.tau)
     if base.tau is None:
         return _searched(P, mass_tolerance)
-    return _with_tau(P, base, _searched(P, 1.0), limits)
+    # Tau only joins clusters, so a lone root stays.
+    plain = _searched(P, 1.0)
+    if len(plain) == 1:
+        return plain
+    from .separated import with_tau
+
+    return with_tau(P, base, limits)
 
 
 def _on_the_line(P: GaussianMixture, tau: Any) -> ClusterForest:
@@ -71,35 +74,6 @@ def _on_the_line(P: GaussianMixture, tau: Any) -> ClusterForest:
     geometry = cast(LineGeometry, forest.geometry)
     modes = list(map(profile.export, geometry.modes))
     return replace(forest, geometry=replace(geometry, modes=modes))
-
-
-def _with_tau(
-    P: GaussianMixture, base: ClusteringBase, plain: ClusterForest, limits: dict[str, Any]
-) -> ClusterForest:
-    """Tau only joins clusters, so a lone root stays. Otherwise the space is cut into cells."""
-    if len(plain) == 1:
-        return plain
-    if P.dimension > 3:
-        raise InvalidInput(
-            f"a GaussianMixture with several modes can be clustered with tau in up to three "
-            f"dimensions, but not in R^{P.dimension}; drop tau, and prune the forest instead"
-        )
-    from ...measures.density import Density
-    from ..cells import engine as cells
-
-    if len(P.weights) <= _LONGEST_FORMULA:
-        density = P.as_density()
-    else:
-        reaches = _BOX_REACH * np.sqrt(P.covariances.diagonal(0, 1, 2))
-        box = np.transpose([(P.means - reaches).min(axis=0), (P.means + reaches).max(axis=0)])
-        density = Density.from_function(P.density, box)
-    forest = cells.cluster(density, base, **limits)
-    if len(forest.roots) > 1 or (forest.floats("birth")[1:] < np.finfo(float).tiny).any():
-        raise Undecided(
-            "tau off the line needs valleys whose density does not underflow; drop tau, or "
-            "cluster the distant groups of components one by one"
-        )
-    return forest
 
 
 def _searched(P: GaussianMixture, tolerance: float) -> ClusterForest:

@@ -16,6 +16,8 @@ from .sections import Sections, Turns, in_batches, line_of
 # Terms this far below the lowest birth, all together, move no boundary noticeably.
 _FAINT = 18.0
 _MOST_HALVINGS = 40
+# Beside the tip of a thin cluster, a difference can be less than half of the error.
+_CAUTION = 3
 # Refinement stops at so many lines times the number of bumps and clusters.
 _MOST_WORK = 2**23
 # Boole's rule, the change in Simpson's rule when its panel is halved, and a third difference.
@@ -145,7 +147,7 @@ def integrate(basins: Basins, births: Floats, tolerance: float) -> Quadrature:
         unsettled = shares > tolerance
         unsettled[np.argsort(-shares.max(axis=1))[room:]] = False
         totals += (fine * ~unsettled[:, None]).sum(axis=0)
-        errors += (gaps * ~unsettled[:, None]).sum(axis=0)
+        errors += _CAUTION * (gaps * ~unsettled[:, None]).sum(axis=0)
         rough = unsettled.any(axis=1)
         if not rough.any():
             break
