@@ -103,6 +103,15 @@ def _floor(tree: KdTree, node: int, query: Floats) -> float:
     return square
 
 
+@kernel(_nrt=False, fastmath={"reassoc"})
+def square_between(points: Floats, first: int, second: int) -> float:
+    """The squared distance between two rows."""
+    square = 0.0
+    for axis in range(points.shape[1]):
+        square += (points[first, axis] - points[second, axis]) ** 2
+    return square
+
+
 @kernel(_nrt=False)
 def leaf_near(tree: KdTree, query: Floats) -> int:
     """A good leaf from which to search for a point that is not in the cloud."""

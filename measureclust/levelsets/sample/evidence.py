@@ -11,7 +11,7 @@ from scipy.special import log_ndtr
 
 from ..._core.arrays import Floats, Indices
 from ..._core.kernels import kernel
-from ..._core.nearest import Cloud, Found, colourless, gather, room_for
+from ..._core.nearest import Cloud, Found, colourless, gather, room_for, square_between
 from ..._core.threads import parallel_ranges
 from ...trees.sweep import Skeleton
 from .graph import Balls
@@ -19,13 +19,10 @@ from .relief import Relief
 
 # A count stops at this many times k, where the evidence is beyond doubt.
 _MOST_BALLS = 16
-_FEWEST_COUNTED = 128
+_FEWEST_COUNTED = 128.0
 _RADII = 4
 # Covers the rounding of values to single precision.
 _SLACK = 1.002
-# Pairs of a peak and a saddle, for each pair of disjoint balls. Fitted to the hardest case, the
-# uniform distribution on a line.
-_TRIALS = 1.0
 
 
 def log_p_values(balls: Balls, squares: Floats, relief: Relief, skeleton: Skeleton) -> Floats:
@@ -38,16 +35,25 @@ def log_p_values(balls: Balls, squares: Floats, relief: Relief, skeleton: Skelet
     passes = skeleton.birth_pass[born]
     summits = relief.peaks[skeleton.summit[born]]
     scores, gaps = np.empty((2, len(born)))
-    counts = sample.cloud, sample.votes, sample.variances, max(_MOST_BALLS * k, _FEWEST_COUNTED)
+    most = max(_MOST_BALLS * k, _FEWEST_COUNTED)
+    counts = sample.cloud, sample.votes, sample.variances, most
     places = squares, summits, relief.saddles[passes], relief.far_ends[passes]
     parallel_ranges(_weigh, len(born), *counts, *places, scores, gaps, grain=64)
-    valley = log_ndtr(-scores) + math.log(_TRIALS * max(size / k, 2) ** 2)
+    valley = log_ndtr(-scores) + math.log(_trials(size / k))
     # On a line, a gap outgrows the a spacings on each side with a chance below (2/3)^(2a).
     gap = 2 * gaps * math.log(2 / 3) + math.log(size)
     logs = np.full(len(skeleton.parent), -np.inf)
     logs[born] = np.minimum(np.minimum(valley, gap), 0)
     _take_least_below(skeleton.parent, logs)
     return logs
+
+
+def _trials(disjoint_balls: float) -> float:
+    """How many pairs of a peak and a saddle the search is worth.
+
+    The last factor is fitted to simulations of the hardest case, the uniform density on a line.
+    """
+    return max(disjoint_balls, 2) ** 2 * min(max(disjoint_balls / 7, 1), 4)
 
 
 @kernel(_nrt=False)
@@ -94,14 +100,12 @@ def _weigh(
     points, homes = cloud.points, cloud.tree.homes
     for i in range(start, stop):
         top, saddle, far = summits[i], saddles[i], far_ends[i]
-        widest = max(squares[saddle], squares[top]) * _SLACK
+        widest, leaf = max(squares[saddle], squares[top]) * _SLACK, np.int64(homes[saddle])
         above, reached = gather(
             cloud, points[top], np.int64(homes[top]), widest, ones, most, high, colours, -1
         )
         widest = min(widest, reached)
-        below, _ = gather(
-            cloud, points[saddle], np.int64(homes[saddle]), widest, ones, np.inf, low, colours, -1
-        )
+        below, _ = gather(cloud, points[saddle], leaf, widest, ones, np.inf, low, colours, -1)
         scores[i] = gaps[i] = 0.0
         narrowest = min(squares[top] * _SLACK, widest)
         for step in range(_RADII):
@@ -114,9 +118,7 @@ def _weigh(
                 scores[i] = max(scores[i], np.sqrt(max(2 * ratio, 0.0)))
         if far < 0:
             continue
-        width, gaps[i] = 0.0, np.inf
-        for axis in range(points.shape[1]):
-            width += (points[saddle, axis] - points[far, axis]) ** 2 / _SLACK
+        width, gaps[i] = square_between(points, np.int64(saddle), np.int64(far)) / _SLACK, np.inf
         for end in (saddle, far):
             count, _ = gather(
                 cloud, points[end], np.int64(homes[end]), width, ones, most, low, colours, -1

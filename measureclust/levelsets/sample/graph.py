@@ -5,14 +5,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..._core.arrays import Floats, Indices
+from ..._core.arrays import Floats, Indices, Mask
 from ..._core.kernels import kernel
 from ..._core.nearest import TIED, Cloud, colourless, gather, keep_nearest, leaf_near, room_for
 from ..._core.threads import parallel_ranges
 from .rows import OFF_GRID, Sample
 
 #: A point is joined to this many of its nearest, itself included, as far as they are in its ball.
-DEGREE = 12
+DEGREE = 10
 
 _MOST_TIED = 64
 _LIGHTEST = 1 / 16
@@ -52,29 +52,29 @@ class Balls(NamedTuple):
     def around_points(self) -> tuple[Floats, Floats, list[Edges]]:
         """Each point's squared radius and log density, and the edges of the graph."""
         cloud = self.sample.cloud
-        squares, masses, edges = self._measure(cloud.points, cloud.tree.homes, DEGREE)
+        (squares, masses, reaches), edges = self._measure(cloud.points, cloud.tree.homes, DEGREE)
         for axis in np.flatnonzero(self.sample.steps):
             step = self.sample.steps[axis]
-            if squares.min() < (step * (1 + OFF_GRID)) ** 2:
-                edges += parallel_ranges(_across_step, len(squares), cloud, squares, axis, step)
+            if (short := reaches < (step * (1 + OFF_GRID)) ** 2).any():
+                arguments = cloud, squares, short, axis, step
+                edges += parallel_ranges(_across_step, len(squares), *arguments)
         return squares, self._levels(squares, masses), edges
 
     def levels_at(self, queries: Floats) -> Floats:
         """The log density at any points of the sample's frame."""
-        return self._levels(*self._measure(queries, np.empty(0, np.int32), 0)[:2])
+        (squares, masses, _), _ = self._measure(queries, np.empty(0, np.int32), 0)
+        return self._levels(squares, masses)
 
-    def _measure(
-        self, queries: Floats, homes: Indices, degree: int
-    ) -> tuple[Floats, Floats, list[Edges]]:
-        squares, masses = np.empty((2, len(queries)))
+    def _measure(self, queries: Floats, homes: Indices, degree: int) -> tuple[Floats, list[Edges]]:
+        sizes = np.empty((3, len(queries)))
         # A guess this much above the last radius is seldom too small.
         margin = (1 + 2.5 / math.sqrt(max(self.k / self.sample.unit, 1))) ** (
             2 / max(self.sample.frame.dimension, 2)
         )
         balls = self.sample.cloud, self.sample.weights, self.filling, self.need, self.k, margin
-        asked = queries, homes, degree, squares, masses
+        asked = queries, homes, degree, *sizes
         edges = parallel_ranges(_fill_balls, len(queries), *balls, *asked, grain=_GRAIN)
-        return squares, masses, edges
+        return sizes, edges
 
     def _levels(self, squares: Floats, masses: Floats) -> Floats:
         frame, total = self.sample.frame, self.sample.weights.sum()
@@ -99,6 +99,7 @@ def _fill_balls(
     degree: int,
     squares: Floats,
     masses: Floats,
+    reaches: Floats,
 ) -> Edges:
     """Each query's ball and edges. A ball's mass is ``k``, unless repeats or ties add to it.
 
@@ -128,7 +129,8 @@ def _fill_balls(
         guess = (guess + square) / 2 if square / 2 < guess < 2 * square else square
         if degree:
             if count > degree:
-                count, _ = keep_nearest(found, count, ones, float(degree))
+                count, square = keep_nearest(found, count, ones, float(degree))
+            reaches[i] = square
             if count > _MOST_TIED:
                 # The order of a search depends on its guess, and so on the number of threads.
                 for j in range(count):
@@ -143,15 +145,15 @@ def _fill_balls(
 
 @kernel
 def _across_step(
-    start: int, stop: int, cloud: Cloud, squares: Floats, axis: int, step: float
+    start: int, stop: int, cloud: Cloud, squares: Floats, short: Mask, axis: int, step: float
 ) -> Edges:
-    """Where a ball cannot reach the next rounded value, move it there and join its nearest point."""
+    """Where edges fall ``short`` of the next rounded value, join the nearest point there."""
     found, colours, ones = room_for(cloud), colourless(), squares[:0]
     starts = np.zeros(stop - start + 1, np.int64)
     targets, edges = np.empty(2 * (stop - start), np.int32), 0
     query = np.empty(cloud.points.shape[1])
     for i in range(start, stop):
-        for side in range(-1, 2 if squares[i] < (step * (1 + OFF_GRID)) ** 2 else -1, 2):
+        for side in range(-1, 2 if short[i] else -1, 2):
             for column in range(len(query)):
                 query[column] = cloud.points[i, column] + side * step * (column == axis)
             limit = max(min(squares[i], (0.9 * step) ** 2), (OFF_GRID * step) ** 2)

@@ -17,6 +17,7 @@ from .relief import bridged, relief_of
 from .rows import Sample
 
 _MOST_ROWS = 2**30
+_USUAL_K = 30
 _LARGEST_DEFAULT_K = 300
 # Log levels closer than this, for each dimension, differ only by rounding.
 _ROUNDING = 1e-7
@@ -38,7 +39,8 @@ def estimate(
     weights : array of shape (n,), optional
         Whole numbers stand for repeated rows. Other weights are relative.
     k : int, optional
-        The number of rows in each ball, its centre included. The default is n^0.55, at most 300.
+        The number of rows in each ball, its centre included. The default grows like n^0.55 to
+        n^0.6, up to 300.
     significance : float or None
         The accepted chance that noise alone makes a split. None keeps every split.
 
@@ -103,6 +105,7 @@ def estimate(
 
 def _ball_weight(sample: Sample, k: Any) -> float:
     if k is None:
-        observations = min(max(round(sample.size**0.55), 2), _LARGEST_DEFAULT_K)
+        usual = np.clip(_USUAL_K, sample.size**0.55, sample.size**0.6)
+        observations = np.clip(np.rint(usual), 2, _LARGEST_DEFAULT_K)
         return float(min(observations * sample.unit, sample.weights.sum()))
     return float(as_count(k, "k", least=1, most=round(sample.weights.sum())))

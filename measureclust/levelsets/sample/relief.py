@@ -4,15 +4,18 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..._core.arrays import Floats, Indices
+from ..._core.arrays import Floats, Indices, Mask
 from ..._core.kdtree import is_leaf, slots_of
 from ..._core.kernels import kernel
-from ..._core.nearest import TIED, Cloud, Colours, gather, room_for
+from ..._core.nearest import TIED, Cloud, Colours, gather, room_for, square_between
 from ..._core.threads import parallel_map, parallel_ranges
 from ...trees.walks import find_root
 from ..grid.basins import follow_uphill
 from ..grid.passes import Passes, spanning
 from .graph import Edges
+
+_MOST_DIMENSIONS_SEARCHED_FULLY = 4
+_SCOUTS = 32
 
 
 class Relief(NamedTuple):
@@ -111,7 +114,7 @@ def bridged(relief: Relief, cloud: Cloud, squares: Floats, levels: Floats, d: in
 
 
 @kernel
-def _unite(link: Indices, first: Indices, second: Indices) -> np.ndarray:
+def _unite(link: Indices, first: Indices, second: Indices) -> Mask:
     """Unite pairs, and say which were apart. Afterwards every item links straight to its root."""
     new = np.empty(len(first), np.bool_)
     for i in range(len(first)):
@@ -162,22 +165,33 @@ def _search_components(
     ends: Indices,
     gaps: Floats,
 ) -> None:
-    """A point at a distance D from the other colours rules out those within D - gap of itself."""
+    """A point at a distance D from the other colours rules out those within D - gap of itself.
+
+    In many dimensions nothing is ruled out. There a few scouts search, and the best pair is
+    improved until each of its points is the nearest to the other.
+    """
     found, ones, points = room_for(cloud), gaps[:0], cloud.points
+    fully = points.shape[1] <= _MOST_DIMENSIONS_SEARCHED_FULLY
     for i in range(start, stop):
-        gap, scout, clearance = np.inf, 0, 0.0
-        for point in members[spans[i, 0] : spans[i, 1]]:
-            square = 0.0
-            for axis in range(points.shape[1]):
-                square += (points[point, axis] - points[scout, axis]) ** 2
-            if clearance - np.sqrt(square) > np.sqrt(gap):
-                continue
-            leaf, own = np.int64(cloud.tree.homes[point]), np.int64(colours.of_slots[point])
-            limit = 4 * gap if points.shape[1] <= 3 else gap
-            count, square = gather(
-                cloud, points[point], leaf, limit, ones, 1.0, found, colours, own
-            )
-            scout, clearance = point, np.sqrt(min(square, limit))
-            if square * TIED < gap:
-                gap, ends[0, i], ends[1, i] = square, point, found.slots[:count].min()
+        own = members[spans[i, 0] : spans[i, 1]]
+        scouts = own[:: 1 if fully else 1 + len(own) // _SCOUTS]
+        gap, last, clearance, before = np.inf, own[0], 0.0, np.nan
+        while gap != before:
+            before = gap
+            for point in scouts:
+                if clearance - np.sqrt(square_between(points, point, last)) > np.sqrt(gap):
+                    continue
+                leaf, colour = np.int64(cloud.tree.homes[point]), np.int64(colours.of_slots[point])
+                limit = 4 * gap if fully else gap
+                count, square = gather(
+                    cloud, points[point], leaf, limit, ones, 1.0, found, colours, colour
+                )
+                last, clearance = point, np.sqrt(min(square, limit))
+                if square * TIED < gap:
+                    gap, ends[0, i], ends[1, i] = square, point, found.slots[:count].min()
+            least = np.inf
+            for j in range(len(own)):
+                square = square_between(points, own[j], np.int64(ends[1, i]))
+                if square < least:
+                    least, scouts = square, own[j : j + 1]
         gaps[i] = gap
