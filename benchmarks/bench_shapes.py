@@ -51,6 +51,9 @@ def against_shapely(name: str, n: int = COUNT) -> None:
     theirs = measure(lambda: shapely.unary_union(shapes))
     assert np.isclose(ours.result.floats("mass").sum(), theirs.result.area, rtol=1e-9)
     report(f"union of {n:,} {name}", ours, "shapely.unary_union", theirs, "same area")
+    whole = measure(lambda: mc.cluster(mc.Indicator(mc.union(shapes))))
+    assert len(whole.result) == len(ours.result)
+    report("the same from shapely geometries", whole, "shapely.unary_union", theirs, "same area")
 
 
 def one_by_one(n: int) -> Any:

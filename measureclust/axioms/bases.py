@@ -139,7 +139,12 @@ class ClusteringBase:
         if family.dimension not in (None, dimension):
             obstacle = f"{family}, whose sets lie in R^{family.dimension} and not R^{dimension}"
         elif offered != wanted:
-            obstacle = f"a base without sets of dimension {wanted}, such as {family}"
+            missing = {0: Points, 1: Curves}[wanted] if wanted < dimension else ConvexSets
+            merged = " | ".join(map(repr, [missing(tau=self.tau), *(p.sets for p in self.parts)]))
+            obstacle = (
+                f"a base without sets of dimension {wanted}; merge bases, as in {merged}, "
+                "or use the default base, which has every dimension"
+            )
         elif type(family) not in families:
             obstacle = f"the family {family}"
         elif part.measures != HausdorffMeasures():

@@ -18,7 +18,7 @@ from ..sets.base import Set
 from ..sets.predicates import is_subset
 from ..sets.separation import Disjoint, Separation
 from ..sets.union import as_set, common_dimension, union
-from ..trees.forest import ClusterForest
+from ..trees.forest import Cluster, ClusterForest
 from ..trees.walks import structure_within
 from .amounts import amount, order
 from .integrals import mass_in
@@ -40,11 +40,12 @@ def as_nesting(F: Any, separation: Separation | None = None) -> Nesting:
         F = F.sets
     if not isinstance(F, Iterable):
         raise InvalidInput(f"a forest must be a collection of sets, not {type(F).__name__}")
-    sets = [as_set(A, "each node of a forest") for A in F]
+    nodes = (A.region if isinstance(A, Cluster) else A for A in F)
+    sets = [as_set(A, "each node of a forest") for A in nodes]
     if not sets:
         raise InvalidInput("a forest needs at least one set")
     common_dimension(sets)
-    if separation is None and hasattr(F, "pred") and any(F.pred.values()):
+    if separation is None and hasattr(F, "pred") and any(F.pred.values()) and sets[0] in F:
         return _from_graph(F)
     return nest(sets, separation or Disjoint())[0]
 

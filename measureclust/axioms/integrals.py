@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from functools import cmp_to_key, reduce
+from functools import cmp_to_key
 from typing import Any
 
 import numpy as np
@@ -16,6 +16,8 @@ from ..sets.union import as_interval
 from .amounts import amount
 
 _QUASI_RANDOM_BITS = 16
+#: In more dimensions, too few points of a box fall into its ball.
+_MOST_SAMPLED_AXES = 4
 _BY_VALUE = cmp_to_key(compare)
 
 
@@ -59,13 +61,23 @@ def _common_content(A: Set, sets: Sequence[Set]) -> Any:
     if A.dimension == 1:
         return sum(amount(part.volume) for part in _common_intervals([A, *sets]))
     if A.hausdorff_dimension < A.dimension:
-        shapes = (B.to_shapely() for B in (A, *sets))
-        return reduce(lambda a, b: a.intersection(b), shapes).length
+        return sum(_length_within(curve, sets) for curve in A.parts if curve.hausdorff_dimension)
     from ..sets.overlay import overlay
 
     cells = overlay((1, B) for B in (A, *sets))
+    if not cells.is_proved and A.dimension <= _MOST_SAMPLED_AXES:
+        return _integral(lambda points: np.ones(len(points)), [A, *sets])
     common = np.flatnonzero(cells.levels.floats(cells.rank) > len(sets))
     return amount(cells.volumes(common, 0 * common, 1).item(0)) if len(common) else 0
+
+
+def _length_within(curve: Any, sets: Sequence[Set]) -> float:
+    """The length of a curve in all the sets, by the middles of short stretches."""
+    own = curve.trace.knots
+    knots = np.union1d(own, np.linspace(own[0], own[-1], 2**13 + 1))
+    middles = curve.at((knots[:-1] + knots[1:]) / 2)
+    inside = np.all([B.contains(middles) for B in sets], axis=0)
+    return float(np.hypot(*np.diff(curve.at(knots), axis=0).T)[inside].sum())
 
 
 def _common_intervals(sets: Sequence[Set]) -> list[Interval]:
@@ -97,7 +109,7 @@ def _line_mass(graph: Any, intervals: list[Interval]) -> Any:
 
 
 def _integral(density: Any, sets: Sequence[Set]) -> float:
-    from scipy.stats import qmc
+    from ..sets.overlays.volumes import sobol
 
     corners = np.reshape([A.float_bounds for A in sets], (len(sets), 2, -1))
     lo, hi = corners[:, 0].max(axis=0), corners[:, 1].min(axis=0)
@@ -105,8 +117,8 @@ def _integral(density: Any, sets: Sequence[Set]) -> float:
         return 0.0
     if not np.isfinite(hi - lo).all():
         raise Undecided("off the line, a density can only be integrated over a bounded set")
-    cube = qmc.Sobol(len(lo), scramble=False).random_base2(_QUASI_RANDOM_BITS)
-    points = lo + (cube + 0.5 / len(cube)) * (hi - lo)
+    cube = sobol(len(lo), _QUASI_RANDOM_BITS)
+    points = lo + cube * (hi - lo)
     for A in sets:
         points = points[A._contains(points)]
     return float(density(points).sum() * np.prod(hi - lo) / len(cube))

@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import shapely
@@ -15,6 +15,19 @@ from .._core.errors import InvalidInput
 from .._core.formulas import Limit, as_formula, as_limits, vectorised
 from .base import Set
 from .trace import Trace
+
+#: The parameter in which curves are compared.
+ALONG = sp.Dummy("s")
+
+
+class Stretch(NamedTuple):
+    """A curve as a range of `ALONG` on a path. All segments of one line have the same path."""
+
+    path: tuple[sp.Expr, ...]
+    lo: sp.Expr
+    hi: sp.Expr
+    #: The curve's own parameter in terms of `ALONG`.
+    parameter: sp.Expr
 
 
 class Curve(Set):
@@ -67,6 +80,18 @@ class Curve(Set):
         return Curve(self.coordinates, (self.limits[0], lo, hi))
 
     @cached_property
+    def stretch(self) -> Stretch:
+        """The curve in a form that shows overlaps. A segment runs along x, or else along y."""
+        (t, lo, hi), formulas = self.limits, self.coordinates
+        if not all(one.is_polynomial(t) and sp.degree(one, t) <= 1 for one in formulas):
+            return Stretch(tuple(one.xreplace({t: ALONG}) for one in formulas), lo, hi, ALONG)
+        axis = max(formulas, key=lambda one: one.diff(t) != 0)
+        parameter = (ALONG - axis.subs(t, 0)) / axis.diff(t)
+        lo, hi = sorted(axis.subs(t, end) for end in (lo, hi))
+        path = tuple(one.xreplace({t: parameter}).expand() for one in formulas)
+        return Stretch(path, lo, hi, parameter)
+
+    @cached_property
     def _functions(self) -> list[Callable[[Floats], Floats]]:
         t = sp.Dummy(real=True)
         formulas = [formula.xreplace({self.limits[0]: t}) for formula in self.coordinates]
@@ -114,3 +139,28 @@ class Curve(Set):
 
     def __repr__(self) -> str:
         return f"Curve({self.coordinates}, {self.limits})"
+
+
+def overlapping(curves: Sequence[Curve]) -> list[tuple[Curve, list[int]]]:
+    """The curves joined where they overlap on one path, each with the indices of its members."""
+    paths: dict[Any, list[int]] = {}
+    for index, curve in enumerate(curves):
+        paths.setdefault(curve.stretch.path, []).append(index)
+    groups: list[list[int]] = []
+    for indices in paths.values():
+        reached = -sp.oo
+        for index in sorted(indices, key=lambda index: curves[index].stretch.lo):
+            if curves[index].stretch.lo >= reached:
+                groups.append([])
+            groups[-1].append(index)
+            reached = max(reached, curves[index].stretch.hi)
+    return [(_spanned([curves[index] for index in group]), group) for group in groups]
+
+
+def _spanned(curves: list[Curve]) -> Curve:
+    """The union of overlapping curves, of which the first starts first."""
+    if len(curves) == 1:
+        return curves[0]
+    t, (path, lo, _, _) = curves[0].limits[0], curves[0].stretch
+    hi = max(curve.stretch.hi for curve in curves)
+    return Curve([one.xreplace({ALONG: t}) for one in path], (t, lo, hi))

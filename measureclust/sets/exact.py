@@ -152,7 +152,8 @@ def _constant_sign(expr: Any) -> int:
     try:
         return int(sympy.sign(expr.evalf(20, strict=True, maxn=600)))
     except sympy.PrecisionExhausted:
-        if sympy.simplify(expr) == 0:
+        # As exponentials, sines and cosines cancel in a fraction of the time that simplify takes.
+        if expr.as_numer_denom()[0].rewrite(sympy.exp).expand() == 0 or sympy.simplify(expr) == 0:
             return 0
         if expr.is_algebraic and sympy.minimal_polynomial(expr, polys=True).is_monomial:
             return 0

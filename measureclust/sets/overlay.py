@@ -3,12 +3,10 @@
 from collections.abc import Iterable
 from typing import Any
 
-import numpy as np
-
 from .._core.errors import InvalidInput
 from .base import Set
-from .numbers import symbolic
 from .overlays.base import Overlay, parts_of
+from .overlays.bodies import BodyOverlay
 from .overlays.boxes import BoxOverlay, LineOverlay, is_box
 from .overlays.outline import has_outline
 from .overlays.plane import PlaneOverlay
@@ -30,8 +28,6 @@ def overlay(terms: Iterable[tuple[Any, Set]]) -> Overlay:
                 f"{part!r} cannot be overlaid with these sets: in the plane they must be polygons "
                 "and balls with p = 1, 2 or inf, or else all must be boxes and balls"
             )
-    from .overlays.bodies import BodyOverlay
-
     return BodyOverlay(terms)
 
 
@@ -51,13 +47,3 @@ def pair_overlay(A: Set, B: Set) -> tuple[Overlay, Any]:
     """The overlay of two sets, and for each cell 1 if it is in A, plus 2 if it is in B."""
     both = overlay([(1, A), (2, B)])
     return both, both.levels.multiples[both.rank]
-
-
-def intersection_volume(A: Set, B: Set) -> Any:
-    """The volume that two bounded sets have in common: a SymPy number where it is exact."""
-    if min(A.hausdorff_dimension, B.hausdorff_dimension) == A.dimension:
-        both, code = pair_overlay(A, B)
-        cells = np.flatnonzero(code == 3)
-        if len(cells):
-            return both.volumes(cells, 0 * cells, 1).item(0)
-    return symbolic(0) if A.is_exact and B.is_exact else 0.0

@@ -18,6 +18,7 @@ from .exact import exact
 from .numbers import as_number, to_float
 from .overlay import overlay, pair_overlay
 from .overlays.base import Blocks, Patch, labelled
+from .overlays.bodies import BodyPatch
 from .overlays.boxes import is_box
 from .overlays.contacts import points_are_near
 from .overlays.outline import Vectors, has_outline
@@ -40,7 +41,13 @@ def margin(*parts: Set) -> float:
     curved = [isinstance(part, Ball | Patch) for part in parts]
     sizes = (boxes[:, 2:] - boxes[:, :2]).max(axis=1)
     largest = np.abs(boxes).max()
-    return _SAGITTA * sizes[curved].sum() + 1e-11 * largest if 1e-100 < largest < 1e100 else np.inf
+    sag = _SAGITTA * sizes[curved].sum() + sum(_sag(part) for part in parts)
+    return sag + 1e-11 * largest if 1e-100 < largest < 1e100 else np.inf
+
+
+def _sag(part: Any) -> float:
+    """How far a curve may stray from its polyline. Other sets have no such margin."""
+    return part.trace.margin if hasattr(part, "trace") else 0.0
 
 
 def _is_exact_in_plane(part: Set) -> bool:
@@ -85,6 +92,8 @@ def gap_sign_of_parts(a: Set, b: Set, tau: Any = None) -> int:
             return 1
     first, second = _geometry(a), _geometry(b)
     excess = first.distance(second) - to_float(reach)
+    if (_sag(a) or _sag(b)) and abs(excess) <= margin(a, b):
+        return 0
     if not (isinstance(a, ANALYTIC) and isinstance(b, ANALYTIC)):
         return int(np.sign(excess)) if excess or tau else -int(first.intersection(second).area > 0)
     doubt = margin(a, b) + 1e-11 * to_float(reach)
@@ -136,9 +145,13 @@ def is_covered(part: Set, others: list[Set]) -> bool:
         answers = [[is_within(inner, outer) for outer in around] for inner in map(body, these)]
         if all(map(any, answers)) or (len(those) == 1 and [False] in answers):
             return all(map(any, answers))
+    if is_body(part) and any(isinstance(b, BodyPatch) and b.holds(body(part)) for b in others):
+        return True
     if part.dimension > 2:
         return _has_no_point_outside(part, union(others))
     inner, outer = part.to_shapely(), union(others).to_shapely()
+    if _sag(part):
+        return _follows(inner, outer, margin(part, *others))
     if not all(isinstance(member, ANALYTIC) for member in (part, *others)):
         return bool(outer.covers(inner))
     # A sliver between the others can vanish in floats, so floats prove a cover by one part only.
@@ -146,6 +159,17 @@ def is_covered(part: Set, others: list[Set]) -> bool:
     if len(others) == 1 and inner.boundary.distance(outer.boundary) > doubt:
         return bool(outer.covers(inner))
     return _is_covered_in_overlay(part, others)
+
+
+def _follows(line: Any, outer: Any, doubt: float) -> bool:
+    """Whether a curve's polyline stays by a geometry. On a border it would be in and out."""
+    import shapely
+
+    shapely.prepare(outer)
+    vertices = shapely.points(shapely.get_coordinates(line))
+    return bool(shapely.dwithin(outer, vertices, doubt).all()) and (
+        outer.covers(line) or outer.buffer(2 * doubt, quad_segs=2).covers(line)
+    )
 
 
 def _is_covered_in_overlay(part: Set, others: list[Set]) -> bool:

@@ -152,9 +152,33 @@ class Polygon(Shape):
         return f"Polygon([{', '.join(map(written, self.shell))}])"
 
 
-def _assembled(shell: Ring, holes: tuple[Ring, ...]) -> Polygon:
+def converted(geometries: list[Any]) -> list[Any]:
+    """The same shapely geometries, where all plain polygons have become sets in one go."""
+    import shapely
+
+    shapes = np.array(geometries, object)
+    plain = (shapely.get_type_id(shapes) == shapely.GeometryType.POLYGON) & (
+        (shapely.get_num_interior_rings(shapes) == 0) & (abs(shapely.bounds(shapes)) < 1e100).all(1)
+    )
+    plain[plain] = shapely.is_valid(shapes[plain])
+    corners, owner = shapely.get_coordinates(
+        shapely.orient_polygons(shapes[plain]), return_index=True
+    )
+    new = (np.diff(owner, prepend=-1) == 0) & (np.diff(corners, axis=0, prepend=0) != 0).any(axis=1)
+    corners, owner = corners[new], owner[new]
+    starts = np.searchsorted(owner, np.arange(plain.sum() + 1))
+    least = np.lexsort((corners[:, 1], corners[:, 0], owner))[starts[:-1]]
+    turned = (np.arange(len(owner)) + (least - 2 * starts[:-1])[owner]) % np.diff(starts)[owner]
+    flat = tuple(corners[starts[owner] + turned].ravel().tolist())
+    pairs = tuple(zip(flat[::2], flat[1::2], strict=True))
+    for index, (lo, hi) in zip(np.flatnonzero(plain), pairwise(starts.tolist()), strict=True):
+        shapes[index] = _assembled(pairs[lo:hi], (), flat[2 * lo : 2 * hi])
+    return shapes.tolist()
+
+
+def _assembled(shell: Ring, holes: tuple[Ring, ...], rounded: tuple[float, ...] = ()) -> Polygon:
     polygon = object.__new__(Polygon)
-    rounded = tuple(map(to_float, chain(*shell, *chain(*holes))))
+    rounded = rounded or tuple(map(to_float, chain(*shell, *chain(*holes))))
     x, y = rounded[0 : 2 * len(shell) : 2], rounded[1 : 2 * len(shell) : 2]
     box = min(x), min(y), max(x), max(y)
     vars(polygon).update(shell=shell, holes=holes, _rounded=rounded, float_bounds=box)

@@ -16,13 +16,14 @@ from .interval import Interval, merged
 from .numbers import SLACK, compare
 
 _MOST_SHOWN = 4
+_FEW_GEOMETRIES = 8
 
 
 class Union(Set):
     """A finite union, as made by ``A | B`` and `union`.
 
-    Its `parts` are canonical: intervals are merged, repeats are dropped, and the order is that of
-    their bounds. Other parts may overlap. Unions with the same parts are equal.
+    Its `parts` are canonical: intervals and overlapping arcs are merged, repeats are dropped, and
+    the order is that of their bounds. Other parts may overlap. Equal parts make equal unions.
     """
 
     def __init__(self, rope: Rope, dimension: int) -> None:
@@ -35,6 +36,12 @@ class Union(Set):
             given = {as_interval(part): part for part in parts if isinstance(part, Shape)}
             pieces = [part if part.hausdorff_dimension else given[part] for part in merged(given)]
             return (*pieces, *(part for part in parts if not isinstance(part, Shape)))
+        curves: list[Any] = [part for part in parts if hasattr(type(part), "stretch")]
+        if len(curves) > 1:
+            from .curve import overlapping
+
+            parts = [part for part in parts if not hasattr(type(part), "stretch")]
+            parts += [whole for whole, _ in overlapping(curves)]
         return tuple(sorted(parts, key=lambda part: (part.float_bounds, hash(part))))
 
     @property
@@ -139,7 +146,12 @@ class Union(Set):
 
 def union(sets: Iterable[Any]) -> Set:
     """The union of sets or shapely geometries, in canonical form. One part stands for itself."""
-    members = [as_set(member, "each member of a union") for member in sets]
+    given = list(sets)
+    if len(given) > _FEW_GEOMETRIES and all(hasattr(type(one), "geom_type") for one in given):
+        from .polygon import converted
+
+        given = converted(given)
+    members = [as_set(member, "each member of a union") for member in given]
     if not members:
         raise InvalidInput("a union needs at least one set")
     whole = Union(Rope(*map(_strand, members)), common_dimension(members))

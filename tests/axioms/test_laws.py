@@ -93,3 +93,8 @@ def test_wrong_clusterings_fail_on_small_measures(c, laws):
     report = mc.check_clustering(c, Intervals())
     assert report.law in laws
     assert len(report.counterexample["P"].terms) <= 6
+
+
+def test_a_clustering_may_return_some_clusters_of_a_forest():
+    report = mc.check_clustering(lambda P: mc.cluster(P).leaves, mc.Intervals())
+    assert report.law == "base additivity"

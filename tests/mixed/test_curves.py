@@ -126,7 +126,7 @@ def test_tau_joins_curves_that_are_closer(tau, roots):
 
 def test_a_shared_stretch_is_not_guessed_at():
     with pytest.raises(mc.Undecided, match="runs along"):
-        mc.cluster(mc.Indicator(ACROSS) + mc.Indicator(mc.Curve((2 * t, 0), (t, 0, 1))))
+        mc.cluster(mc.Indicator(ACROSS) + mc.Indicator(mc.Curve((t**3 + t, 0), (t, 0, 1))))
     with pytest.raises(mc.Undecided, match="runs along itself"):
         mc.cluster(mc.Indicator(CIRCLE.arc(0, 7)))
 
@@ -150,3 +150,24 @@ def test_a_shared_stretch_is_not_guessed_at():
 def test_bad_input_is_refused(make, message):
     with pytest.raises(mc.InvalidInput, match=message):
         make()
+
+
+@pytest.mark.parametrize("power", [2, 3, 4])
+def test_a_flat_tangency_at_a_zero_of_the_density_joins_nothing(power):
+    bent = mc.Density(t**2, on=mc.Curve((t, 1 + t**power), (t, -1, 2)))
+    forest = mc.cluster(bent + mc.Indicator(mc.Curve((t, 1), (t, -1, 1))))
+    assert len(forest) == len(forest.roots) == 3
+
+
+def test_overlapping_segments_add_up_however_they_are_parametrised():
+    long, short = mc.Curve((0, 5 * t), (t, 0, 1)), mc.Curve((0, 2 - t), (t, 0, 1))
+    ramp = mc.Density(t, on=mc.Curve((0, 4 - t), (t, 0, 1)))
+    forest = mc.cluster(mc.Indicator(long) + mc.Indicator(short) + ramp)
+    assert_forest(forest, [(0, 0, 6.5), (1, 1, 1.5), (1, 1, 2)])
+
+
+def test_overlapping_arcs_of_one_union_count_once():
+    assert CIRCLE.arc(0, 2) | CIRCLE.arc(1, 3) == CIRCLE.arc(0, 3)
+    P = mc.Indicator(ACROSS | mc.Curve((2 - 2 * t, 0), (t, 0, 1)))
+    assert P.mass == pytest.approx(3)
+    assert_forest(mc.cluster(P), [(0, 0, 3)])

@@ -20,6 +20,10 @@ CASES = json.loads((Path(__file__).parents[1] / "cases" / "mixed.json").read_tex
 CASES = {case["name"]: case for case in CASES}
 
 
+def circle(radius):
+    return mc.Curve((radius * sp.cos(t), radius * sp.sin(t)), (t, 0, 2 * sp.pi))
+
+
 def measure_of(case):
     terms = []
     if "density" in case:
@@ -174,6 +178,88 @@ def test_formulas_shapes_and_mixtures_add():
     assert [c.mass for c in mc.cluster(P)] == sp.S(["5/3", "5/6", "5/6"])
     P = mc.GaussianMixture([1], [0], [1]) + mc.Indicator(mc.Interval(3, 4))
     assert mc.cluster(P)[1].birth == pytest.approx(np.exp(-4.5) / np.sqrt(2 * np.pi))
+
+
+FAMILIES = [mc.ConvexSets(), mc.Balls(1), mc.Balls(2), mc.Balls(np.inf), mc.DyadicBoxes()]
+THIRD = sp.Rational(1, 3)
+
+
+@pytest.mark.parametrize(
+    ("shape", "place", "roots"),
+    [
+        (mc.Interval(0, THIRD), THIRD, [1, 1, 1, 1, 2]),
+        (mc.Box((0, 0), (1, 1)), (1, 1), [1, 2, 2, 1, 1]),
+        (mc.Box((0, 0), (THIRD, 1)), (THIRD, 0.5), [1, 1, 1, 1, 2]),
+        (mc.Polygon([(0, 0), (100, 1), (100, 2)]), (0, 0), [1, 2, 2, 2, 2]),
+        (mc.Polygon([(0, 0), (3, 0), (0, 6)]), (1, 4), [1, 1, 1, 1, 1]),
+        (mc.Ball((0, 0), 1), (1, 0), [1, 1, 1, 2, 2]),
+        (mc.Ball((0, 0), sp.sqrt(2)), (1, 1), [1, 2, 1, 1, 1]),
+        (mc.Ball((0, 0), 1), (1 + THIRD**50, 0), [2, 2, 2, 2, 2]),
+        (mc.Box((0, 0, 0), (1, 1, 1)), (1, 1, 0.5), [1, 2, 2, 1, 1]),
+        (mc.Ball((0, 0, 0), 3), (1, 2, 2), [1, 2, 1, 1, 1]),
+    ],
+)
+def test_an_atom_on_a_border_is_covered_if_a_block_reaches_it(shape, place, roots):
+    P = mc.Indicator(shape) + mc.Dirac(place)
+    forests = [mc.cluster(P, mc.Points() | family) for family in FAMILIES]
+    assert [len(forest.roots) for forest in forests] == roots
+    assert {forest.accuracy for forest in forests} == {"exact"}
+
+
+def test_an_atom_in_the_overlap_of_two_balls():
+    balls = mc.Indicator(mc.Ball((0, 0, 0), 2)) + mc.Indicator(mc.Ball((1, 0, 0), 2))
+    P = balls + mc.Dirac((0, 0, 0)) + mc.Dirac((1, 0, 0))
+    assert [c.attach_level for c in mc.cluster(P, mc.Points() | mc.Balls(2))] == [0, 2, 2]
+
+
+@pytest.mark.parametrize(
+    "disc",
+    [
+        mc.Indicator(mc.Ball((0, 0), 1)),
+        mc.Density(sp.Piecewise((1, x**2 + y**2 <= 1), (0, True)), (x, -2, 2), (y, -2, 2)),
+    ],
+)
+def test_a_disc_covers_its_circle(disc):
+    forest = mc.cluster(disc + mc.Indicator(circle(1)) + mc.Dirac((0, 0)))
+    assert_forest(forest, [(0, 0, 3 * np.pi + 1), (1, 0, 1), (1, 0, 2 * np.pi)], 1e-4)
+
+
+def test_rounding_at_a_double_zero_covers_nothing():
+    moat = mc.Density(sp.expand((1 - x**2 - y**2) ** 2), (x, -2, 2), (y, -2, 2))
+    assert len(mc.cluster(moat + mc.Indicator(circle(1))).roots) == 3
+
+
+def test_an_underflow_does_not_make_an_atom_a_root():
+    bell = mc.GaussianMixture([1], [[0, 0]], [np.eye(2)])
+    with pytest.raises(mc.Undecided, match="too small for a float"):
+        mc.cluster(bell + mc.Dirac((50, 0)))
+
+
+def test_a_circle_exactly_tau_from_another_part_is_separate():
+    for inner in (mc.Ball((0, 0), 1), circle(1)):
+        assert len(mc.cluster(mc.Indicator(circle(2)) + mc.Indicator(inner), tau=1).roots) == 2
+    assert len(mc.cluster(mc.Indicator(circle(1) | circle(2)), tau=1 + 1e-7).roots) == 1
+
+
+def test_a_grid_takes_atoms_and_shapes():
+    forest = mc.cluster(mc.Grid([[1, 2, 1]]) + mc.Dirac((0.5, 0.5)))
+    assert_forest(forest, [(0, 0, 5), (1, 0, 1), (1, 1, 2)])
+    forest = mc.cluster(mc.Grid([2, 0, 2]) + mc.Indicator(mc.Interval(0, 2)))
+    assert_forest(forest, [(0, 0, 6), (1, 1, 2), (1, 1, 3)])
+
+
+def test_a_base_without_points_says_how_to_merge():
+    with pytest.raises(mc.InvalidInput, match=r"Points\(\) \| Intervals\(\)"):
+        mc.cluster(mc.Density(1, (x, 0, 1)) + mc.Dirac(0), mc.Intervals())
+
+
+def test_simple_measures_nest_arcs_and_refuse_tangent_circles():
+    whole = circle(1)
+    Q = mc.SimpleMeasure(mc.Curves(), {whole: 2 * np.pi, whole.arc(0, 1): 1, whole.arc(2, 4): 1})
+    assert_forest(mc.cluster(Q), [(0, 0, 2 * np.pi + 2), (1, 1, 2), (1, 1, 3)])
+    tangent = mc.Curve((sp.cos(t) + 2 * sp.cos(1), sp.sin(t) + 2 * sp.sin(1)), whole.limits)
+    with pytest.raises(mc.InvalidInput, match="neither nested nor separated"):
+        mc.SimpleMeasure(mc.Curves(), {whole: 1, tangent: 1})
 
 
 def test_a_sum_samples_each_term_by_its_mass():

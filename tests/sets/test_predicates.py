@@ -11,9 +11,9 @@ import sympy as sp
 
 import measureclust as mc
 from measureclust import Ball, Box, Interval, Point, Polygon
+from measureclust.axioms.integrals import mass_in
 from measureclust.sets.blocks import is_union_of
 from measureclust.sets.hulls import hulls_overlap
-from measureclust.sets.overlay import intersection_volume
 from measureclust.sets.predicates import closer_than, components, is_subset, meets, overlaps
 from tests.shapes.test_rasters import lattice_rings
 
@@ -44,7 +44,7 @@ def test_lattice_sets_against_shapely():
             assert hulls_overlap(A, B) == ((a.convex_hull & b.convex_hull).area > 1e-9), (A, B)
     for A, B in itertools.pairwise(sets):
         a, b = A.to_shapely(), B.to_shapely()
-        assert float(intersection_volume(A, B)) == pytest.approx((a & b).area)
+        assert float(mass_in(mc.Indicator(A), B)) == pytest.approx((a & b).area)
         assert len(components(A | B)) == shapely.get_num_geometries((a | b).buffer(0.01))
 
 

@@ -146,3 +146,14 @@ def test_intervals_need_no_heavy_library():
         "assert not {'sympy', 'shapely', 'networkx'} & set(sys.modules)"
     )
     subprocess.run([sys.executable, "-c", code], check=True)
+
+
+def test_many_shapely_polygons_convert_as_they_do_one_by_one():
+    rings = np.random.default_rng(0).integers(0, 4, (300, 5, 2))
+    shapes = [one for one in shapely.polygons(rings) if one.is_valid]
+    shapes += [shapely.box(0, 0, 5, 5) - shapely.box(1, 1, 2, 2), shapely.MultiPolygon(shapes[:1])]
+    together, singly = mc.union(shapes), mc.union(map(mc.Polygon, shapes))
+    assert [part.rings for part in together.parts] == [part.rings for part in singly.parts]
+    assert len(mc.union(shapes[-2:-1] * 20).parts) == 1
+    with pytest.raises(mc.InvalidInput, match="crosses itself"):
+        mc.union([*shapes, shapely.Polygon([(0, 0), (1, 1), (1, 0), (0, 1)])])

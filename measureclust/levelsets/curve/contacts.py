@@ -8,6 +8,7 @@ import numpy as np
 import shapely
 from scipy.cluster.hierarchy import DisjointSet
 from scipy.spatial import KDTree
+from scipy.spatial.distance import cdist
 
 from ..._core.arrays import Floats, Indices
 from ..._core.errors import Undecided
@@ -19,6 +20,8 @@ from ...sets.trace import Trace
 _ONE_PLACE = 1e-4
 # Each round of the search keeps a 16th of a segment.
 _SAMPLES, _ROUNDS = 33, 12
+# Contacts that are more segments apart belong to different passages of a curve.
+_MOST_SKIPPED = 8
 
 
 class Spot(NamedTuple):
@@ -28,16 +31,23 @@ class Spot(NamedTuple):
     t: float
 
 
-def junctions(curves: Sequence[Curve]) -> list[list[Spot]]:
-    """For each point at which curves meet, one spot for each time that a curve passes it."""
+def junctions(curves: Sequence[Curve], cuts: Sequence[Sequence[float]]) -> list[list[Spot]]:
+    """For each point at which curves meet, one spot for each time that a curve passes it.
+
+    Where a flat tangency leaves the place open, it is one of a curve's ``cuts`` if possible.
+    """
     traces = [curve.trace for curve in curves]
     spots: list[tuple[Spot, Spot]] = []
     for (one, other), (first, second) in _close_segments(traces).items():
         s, t, gaps = _closest(traces[one], traces[other], np.array(first), np.array(second))
         touch = np.flatnonzero(gaps <= max(traces[one].tolerance, traces[other].tolerance))
         _refuse_overlap(curves[one], curves[other], np.array(first)[touch], np.array(second)[touch])
-        touch = touch[np.argsort(gaps[touch], kind="stable")]
-        spots += [(Spot(one, s[k]), Spot(other, t[k])) for k in touch]
+        runs = _runs(traces[one], traces[other], s, t, touch[np.argsort(s[touch])])
+        for run in sorted(runs, key=lambda run: gaps[run].min()):
+            closest = np.flatnonzero(gaps[run] == gaps[run].min())
+            best = closest[len(closest) // 2]
+            here, there = _settled(s[run], best, cuts[one]), _settled(t[run], best, cuts[other])
+            spots.append((Spot(one, here), Spot(other, there)))
     if not spots:
         return []
     points = np.vstack([traces[spot.curve].at(np.array([spot.t])) for spot, _ in spots])
@@ -49,6 +59,23 @@ def junctions(curves: Sequence[Curve]) -> list[list[Spot]]:
         list(_distinct([spot for contact in sorted(place) for spot in spots[contact]], traces))
         for place in places.subsets()
     ]
+
+
+def _runs(one: Trace, other: Trace, s: Floats, t: Floats, touch: Indices) -> list[Indices]:
+    """Contacts in the order of ``s``, grouped where the curves also touch between them."""
+    if not len(touch):
+        return []
+    middle_s, middle_t = ((own[touch[:-1]] + own[touch[1:]]) / 2 for own in (s, t))
+    segments = np.searchsorted(other.knots[1:-1], middle_t)
+    apart = other.slide(one.at(middle_s), segments)[1] > 2 * max(one.tolerance, other.tolerance)
+    apart |= abs(np.diff(np.searchsorted(other.knots, t[touch]))) > _MOST_SKIPPED
+    return np.split(touch, np.flatnonzero(apart) + 1)
+
+
+def _settled(run: Floats, best: int, cuts: Sequence[float]) -> float:
+    """The cut within a run of parameters that is nearest to the best one, or else that one."""
+    within = [cut for cut in cuts if run.min() <= cut <= run.max()]
+    return min(within, key=lambda cut: abs(cut - run[best]), default=run[best])
 
 
 def _close_segments(traces: list[Trace]) -> dict[tuple[int, int], tuple[list[int], list[int]]]:
@@ -87,6 +114,24 @@ def _closest(
         lo, hi = s[rows, np.maximum(best - 1, 0)], s[rows, np.minimum(best + 1, _SAMPLES - 1)]
     chosen = rows * _SAMPLES + best
     return s.ravel()[chosen], t[chosen], gaps[chosen]
+
+
+def least_gap(*arcs: tuple[Curve, shapely.LineString, Floats]) -> float:
+    """The distance of two arcs, each given as its curve, a polyline and the parameters of that."""
+    curves, lines, knots = zip(*arcs, strict=True)
+    windows = []
+    for line, own, end in zip(lines, knots, shapely.shortest_line(*lines).coords, strict=True):
+        reached = np.hypot(*np.diff(shapely.get_coordinates(line), axis=0).T).cumsum()
+        segment = np.searchsorted(reached, line.project(shapely.Point(end)))
+        windows.append(own.take([segment - 2, segment + 3], mode="clip"))
+    for _ in range(_ROUNDS // 2):
+        grids = [np.linspace(*window, _SAMPLES) for window in windows]
+        gaps = cdist(*(curve.at(grid) for curve, grid in zip(curves, grids, strict=True)))
+        best = np.unravel_index(gaps.argmin(), gaps.shape)
+        windows = [
+            grid.take([k - 2, k + 2], mode="clip") for grid, k in zip(grids, best, strict=True)
+        ]
+    return float(gaps.min())
 
 
 def _refuse_overlap(one: Curve, other: Curve, first: Indices, second: Indices) -> None:

@@ -9,9 +9,10 @@ import numpy as np
 import shapely
 from scipy.optimize import brentq
 
+from ..._core.arrays import Floats
 from ...measures.curve import CurveDensity
 from ..line.formula import FormulaProfile
-from .contacts import Spot, junctions
+from .contacts import Spot, junctions, least_gap
 
 # A spot this close to the end of a piece, relative to the parameter's range, is that end.
 _SNAP = 1e-7
@@ -45,7 +46,7 @@ class Network:
         self.parts = parts
         pieces = [_monotone_pieces(index, part) for index, part in enumerate(parts)]
         self._cuts = [[own[0].lo, *(piece.hi for piece in own)] for own in pieces]
-        meetings = junctions([part.curve for part in parts])
+        meetings = junctions([part.curve for part in parts], self._cuts)
         self._meetings = [[self._cut(spot) for spot in meeting] for meeting in meetings]
         for spot in spots:
             self._cut(spot)
@@ -92,20 +93,28 @@ class Network:
     def passes_within(self, tau: float) -> Iterator[tuple[int, int, float]]:
         """For each two strands, the level up to which they are closer than tau."""
         reach = tau - max(part.curve.trace.tolerance for part in self.parts)
-        lines = [self._line(strand, 0) for strand in self.strands]
-        for first, second in shapely.STRtree(lines).query(lines, "dwithin", reach).T.tolist():
-            if first < second:
-                yield first, second, self._parting(self.strands[first], self.strands[second], reach)
+        doubt = 2 * max(part.curve.trace.margin for part in self.parts)
+        lines = [self._line(strand, 0)[0] for strand in self.strands]
+        for i, j in shapely.STRtree(lines).query(lines, "dwithin", reach + doubt).T.tolist():
+            if i < j and (level := self._parting(self.strands[i], self.strands[j], reach, doubt)):
+                yield i, j, level
 
-    def _parting(self, one: Strand, other: Strand, reach: float) -> float:
+    def _parting(self, one: Strand, other: Strand, reach: float, doubt: float) -> float:
         def close(level: float) -> bool:
-            line = self._line(one, level)
+            (line, s), (beside, t) = self._line(one, level), self._line(other, level)
             shapely.prepare(line)
-            return shapely.dwithin(line, self._line(other, level), reach)
+            if not shapely.dwithin(line, beside, reach + doubt):
+                return False
+            # Chords cut corners, so a distance of about tau is measured on the curves themselves.
+            return shapely.dwithin(line, beside, reach - doubt) or reach > least_gap(
+                (self.parts[one.curve].curve, line, s), (self.parts[other.curve].curve, beside, t)
+            )
 
         low, high = 0.0, min(one.top, other.top)
         if close(high):
             return high
+        if not close(low):
+            return low
         if np.isinf(high):
             high = 1.0
             while close(high):
@@ -113,15 +122,15 @@ class Network:
         for _ in range(_BISECTIONS):
             middle = (low + high) / 2
             low, high = (middle, high) if close(middle) else (low, middle)
-        return high
+        return high if low else low
 
-    def _line(self, strand: Strand, level: float) -> shapely.LineString:
+    def _line(self, strand: Strand, level: float) -> tuple[shapely.LineString, Floats]:
+        """The part of a strand that reaches a level, as a polyline and its parameters."""
         lo, hi = self.reaching(strand, level)
         curve = self.parts[strand.curve].curve
         inner = slice(*np.searchsorted(curve.trace.knots, [lo, hi]))
-        return shapely.LineString(
-            np.vstack([curve.at(lo), curve.trace.vertices[inner], curve.at(hi)])
-        )
+        vertices = np.vstack([curve.at(lo), curve.trace.vertices[inner], curve.at(hi)])
+        return shapely.LineString(vertices), np.hstack([lo, curve.trace.knots[inner], hi])
 
     def reaching(self, strand: Strand, level: float) -> tuple[float, float]:
         """The parameters between which a strand is at least as high as a level up to its top."""

@@ -22,19 +22,20 @@ from ...trees.walks import clusters_at, subtree_sums
 
 def cluster(P: Measure, base: ClusteringBase) -> ClusterForest:
     """The forest of a measure whose terms are all full-dimensional indicators or uniform."""
-    return marked_forest(P, base, np.empty((0, P.dimension)))[0]
+    cells, passes = cells_and_passes(P, base)
+    return marked_forest(P, cells, passes, passes.first[:0], passes.rank[:0])[0]
 
 
-def marked_forest(P: Measure, base: ClusteringBase, marks: Floats) -> tuple[ClusterForest, Indices]:
-    """The forest with a peak of infinite height at each mark, and the leaf of each mark.
+def marked_forest(
+    P: Measure, cells: Overlay, passes: Passes, hosts: Indices, levels: Indices
+) -> tuple[ClusterForest, Indices]:
+    """The forest with further peaks of infinite height, and the leaf of each of these marks.
 
-    The marks are points at which the density is positive.
+    Each is joined to one of the cells ``hosts``, up to a positive rank in ``levels``.
     """
-    cells, passes = _cells_and_passes(P, base)
     count, top = len(cells.rank), cells.rank.max() + 1
-    under = cells.highest_at(marks) if len(marks) else passes.first[:0]
-    passes = combined(passes, Passes(under, count + np.arange(len(marks)), cells.rank[under]))
-    rank = np.append(cells.rank, np.full(len(marks), top))
+    passes = combined(passes, Passes(hosts, count + np.arange(len(hosts)), levels))
+    rank = np.append(cells.rank, np.full(len(hosts), top))
     peaks, index = np.flatnonzero(rank), np.cumsum(rank > 0) - 1
     skeleton = sweep(rank[peaks], index[passes.first], index[passes.second], passes.rank)
     parent, births = skeleton.parent, skeleton.births(passes.rank, 0)
@@ -62,7 +63,7 @@ def _accuracy(terms: Any, cells: Overlay, masses: Array) -> Accuracy:
 
 def level_components(P: Measure, base: Any = None) -> list[tuple[Any, list[Set]]]:
     """Each positive value of the density, rising, with the components of {f ≥ value}."""
-    cells, passes = _cells_and_passes(P, as_base(base))
+    cells, passes = cells_and_passes(P, as_base(base))
     levels, passes = cells.levels.column(np.arange(1, cells.rank.max() + 1)), passes.sorted()
     return [
         (level, cells.components(passes, np.flatnonzero(cells.rank >= rank)))
@@ -70,7 +71,8 @@ def level_components(P: Measure, base: Any = None) -> list[tuple[Any, list[Set]]
     ]
 
 
-def _cells_and_passes(P: Measure, base: ClusteringBase) -> tuple[Overlay, Passes]:
+def cells_and_passes(P: Measure, base: ClusteringBase) -> tuple[Overlay, Passes]:
+    """The cells on which the density is constant, and the contacts that the base joins."""
     family = base.require_builtin("shapes", P.dimension)
     name = {Balls: "balls", DyadicBoxes: "dyadic"}.get(type(family), "convex")
     terms: Any = P.terms

@@ -12,13 +12,14 @@ from .atoms import atoms_forest
 from .graft import Marked, graft
 from .line import marked_line
 from .marks import marked_curves, marked_solid
+from .shapes import marked_shapes
 from .terms import as_density, layers
 
 
 def cluster(P: Measure, base: Any, **options: Any) -> ClusterForest:
     """Atoms hang into curves, and both into the full-dimensional rest, which gets the options."""
     atoms, curves, solid = layers(P)
-    if options and (solid is None or P.dimension == 1):
+    if options and (solid is None or P.dimension == 1 or solid.kind == "shapes"):
         raise InvalidInput(f"cluster has no option {min(options)!r} for this kind of measure")
     forest = None
     if atoms:
@@ -30,7 +31,9 @@ def cluster(P: Measure, base: Any, **options: Any) -> ClusterForest:
     if solid is not None:
         if forest is None:
             return dispatch.cluster(solid, base, **options)
-        if P.dimension == 1 and solid.kind in ("line", "mixture", "shapes"):
+        if solid.kind == "shapes":
+            marked = marked_shapes(solid, base, _roots(forest))
+        elif P.dimension == 1 and solid.kind in ("line", "mixture"):
             marked = marked_line(as_density(solid), base, _roots(forest))
         else:
             marked = marked_solid(solid, base, _roots(forest), options)

@@ -20,6 +20,13 @@ class Marked(NamedTuple):
     #: For each lower root, the greatest height of a base measure that covers it.
     levels: list[Any]
 
+    @classmethod
+    def of(cls, forest: ClusterForest, leaves: Any, levels: list[Any]) -> "Marked":
+        """From the leaves of only those roots whose level is positive."""
+        every_leaf = np.full(len(levels), -1)
+        every_leaf[np.flatnonzero(levels)] = leaves
+        return cls(forest, every_leaf, levels)
+
 
 def graft(upper: Marked, lower: ClusterForest) -> ClusterForest:
     """Put each lower root, with its descendants, in the place of its mark."""
@@ -43,11 +50,12 @@ def graft(upper: Marked, lower: ClusterForest) -> ClusterForest:
     exact = upper.forest.accuracy == lower.accuracy == "exact"
     levels = np.array(upper.levels, object)[tree]
     columns = _stacked_columns(upper.forest, lower, levels, object if exact else float)
-    for root in roots:
-        cluster = parents[root + offset]
-        while cluster >= 0:
-            columns["mass"][cluster] += columns["mass"][root + offset]
-            cluster = parents[cluster]
+    hung = 0 * columns["mass"]
+    hung[roots + offset] = columns["mass"][roots + offset]
+    for cluster in np.append(roots + offset, np.arange(offset)[::-1]):
+        if parents[cluster] >= 0:
+            hung[parents[cluster]] += hung[cluster]
+    columns["mass"][:offset] += hung[:offset]
     geometry = GraftedGeometry(upper.forest, lower, order, position, levels.astype(float))
     forest = ClusterForest(
         position[parents[order]],

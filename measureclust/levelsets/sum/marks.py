@@ -5,6 +5,7 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
+import sympy as sp
 
 from ..._core.arrays import Floats
 from ..._core.errors import NotClusterable, Undecided
@@ -21,6 +22,8 @@ from .terms import as_density
 
 # Relative differences: of two levels that count as equal, and of a point and its neighbours.
 _SAME_LEVEL, _BESIDE = 1e-8, 2.0**-40
+# A level is lost in rounding below this share of the density at this relative distance.
+_ROUNDING, _FAR = 1e-10, 2.0**-4
 
 
 def common_level(root: Set, levels: Sequence[Any], points: Floats) -> Any:
@@ -59,7 +62,7 @@ def marked_curves(parts: Sequence[CurveDensity], tau: Any, roots: Sequence[Set])
         levels, strands = zip(*(next(ends) for _ in own), strict=True)
         marks.append((common_level(root, levels, own), strands[0]))
     forest, leaves = curve_forest.marked_forest(network, tau, [one for one in marks if one[0]])
-    return _marked(forest, leaves, [level for level, _ in marks])
+    return Marked.of(forest, leaves, [level for level, _ in marks])
 
 
 def marked_solid(P: Measure, base: Any, roots: Sequence[Set], options: dict[str, Any]) -> Marked:
@@ -69,11 +72,22 @@ def marked_solid(P: Measure, base: Any, roots: Sequence[Set], options: dict[str,
         points = points_of(root)
         covering, places = _covering(P, points, max(map(abs, root.float_bounds)) or 1)
         levels.append(common_level(root, covering.tolist(), points))
+        if not levels[-1] and _is_positive(P, points):
+            raise Undecided(f"the density at {root} is positive, but too small for a float")
         marks += [places[len(places) // 2]] if levels[-1] else []
     positive = np.array([level for level in levels if level])
     forest, leaves = _with_marks(P, base, np.array(marks), positive, options)
     # The levels rest on the density's values at finitely many points.
-    return _marked(replace(forest, accuracy="numerical"), leaves, levels)
+    return Marked.of(replace(forest, accuracy="numerical"), leaves, levels)
+
+
+def _is_positive(P: Any, points: Floats) -> bool:
+    """Whether a density is known to be positive at some points, whatever floats make of it."""
+    if P.kind != "cells" or P.expr is None:
+        return P.kind == "mixture"
+    real = {symbol: sp.Dummy(real=True) for symbol in P.expr.free_symbols}
+    inside = ((P.box[:, 0] <= points) & (points <= P.box[:, 1])).all()
+    return bool(inside and P.expr.xreplace(real).is_positive)
 
 
 def _with_marks(
@@ -81,10 +95,6 @@ def _with_marks(
 ) -> tuple[ClusterForest, Any]:
     if not len(marks):
         return cluster(P, base, **options), []
-    if P.kind == "shapes":
-        from ..shapes.engine import marked_forest as marked_shapes
-
-        return marked_shapes(P, base, marks, **options)
     if P.dimension > 3:
         raise Undecided("atoms can be attached to a density in at most three dimensions")
     from ..cells.engine import marked_forest
@@ -101,22 +111,18 @@ def _covering(P: Measure, points: Floats, scale: float) -> tuple[Floats, Floats]
     d = points.shape[1]
     directions = np.random.default_rng(0).normal(size=(16 * d, d))
     steps = _BESIDE * scale * np.vstack([directions, -directions])
-    near, nearer = (
+    far, close, near, nearer = (
         P._density((points[:, None] + share * steps).reshape(-1, d)).reshape(len(points), -1)
-        for share in (1, 1 / 16)
+        for share in (_FAR / _BESIDE, 2.0**14, 1, 1 / 16)
     )
-    rows, best = np.arange(len(points)), nearer.argmax(axis=1)
-    limits = nearer[rows, best]
+    best, limits, before = nearer.argmax(axis=1), nearer.max(axis=1), near.max(axis=1)
     # What still shrinks or grows on the way in tends to zero or to a pole.
-    limits[limits < 0.9 * near[rows, best]] = 0
-    limits[0.9 * limits > near[rows, best]] = np.inf
+    limits[0.9 * limits > before] = np.inf
+    limits[limits < 0.9 * before] = 0
+    # At a multiple zero, all that a formula leaves is its rounding.
+    limits[before < _ROUNDING * np.where(np.isfinite(far), far, 0).max(axis=1)] = 0
     at_point = P._density(points)
     steady = np.isclose(nearer, at_point[:, None], rtol=_SAME_LEVEL, atol=0).all(axis=1)
+    steady &= np.isclose(close, at_point[:, None], rtol=0.1, atol=0).all(axis=1)
     places = np.where(steady[:, None], points, points + steps[best] / 16)
     return np.where(steady, at_point, limits), places
-
-
-def _marked(forest: Any, leaves: Any, levels: list[Any]) -> Marked:
-    every_leaf = np.full(len(levels), -1)
-    every_leaf[np.flatnonzero(levels)] = leaves
-    return Marked(forest, every_leaf, levels)

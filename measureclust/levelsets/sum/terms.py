@@ -4,6 +4,7 @@ from functools import reduce
 from operator import add
 from typing import Any, NamedTuple
 
+import numpy as np
 import shapely
 import sympy as sp
 
@@ -12,13 +13,17 @@ from ..._core.formulas import as_number
 from ...measures.base import Measure
 from ...measures.curve import CurveDensity
 from ...measures.density import Density
+from ...measures.grid import Grid
 from ...measures.mixture import GaussianMixture
 from ...measures.shapes import Indicator, Uniform
 from ...sets.base import Set
-from ...sets.curve import Curve
+from ...sets.curve import ALONG, Curve, overlapping
 from ...sets.interval import Interval
 from ...sets.polygon import Polygon
 from ...sets.solids import Ball, Box, Point
+
+#: A grid of up to this many cells is added to shapes, curves and atoms as boxes.
+_MOST_CELLS = 2**16
 
 
 class Layers(NamedTuple):
@@ -33,6 +38,7 @@ def layers(P: Measure) -> Layers:
     atoms: dict[Any, sp.Expr] = {}
     curves: list[Any] = []
     solids = []
+    steps_only = all(part.kind in ("grid", "shapes", "sum") for _, part in P.terms)
     for weight, part in P.terms:
         if isinstance(part, CurveDensity):
             curves.append(weight * part)
@@ -43,12 +49,28 @@ def layers(P: Measure) -> Layers:
                     curves.append(CurveDensity(height, piece))
                 else:
                     atoms[piece] = atoms.get(piece, 0) + height
+        elif isinstance(part, Grid) and steps_only and _fits_in_boxes(part):
+            solids += _as_boxes(weight * part)
         else:
             solids.append(part if weight == 1 else weight * part)
     solid = reduce(add, solids) if solids else None
     if solid is not None and solid.kind == "sum":
         solid = as_density(solid)
     return Layers(atoms, _merged(curves), solid)
+
+
+def _fits_in_boxes(grid: Grid) -> bool:
+    plain = not grid.lattice.periodic and grid.floor == 0
+    return plain and isinstance(grid.array, np.ndarray) and grid.array.size <= _MOST_CELLS
+
+
+def _as_boxes(grid: Any) -> list[Measure]:
+    """The cells of a grid as weighted indicators."""
+    heights = grid.weight * grid.reader.weights(grid.array)
+    cells = np.argwhere(heights)
+    lo, hi = (grid.lattice.position(cells + side).tolist() for side in (0, 1))
+    rows = zip(heights[heights != 0].tolist(), lo, hi, strict=True)
+    return [height * Indicator(Box(start, stop)) for height, start, stop in rows]
 
 
 def _height(weight: Any, part: Indicator | Uniform) -> sp.Expr:
@@ -61,23 +83,18 @@ def _pieces(whole: Set) -> list[Set]:
 
 
 def _merged(parts: list[CurveDensity]) -> list[CurveDensity]:
-    """Densities on overlapping stretches of one parametrisation, added up."""
-    shared = sp.Dummy()
-    groups: dict[Any, list[CurveDensity]] = {}
-    for part in parts:
-        formulas = sp.Tuple(*part.curve.coordinates).xreplace({part.curve.limits[0]: shared})
-        groups.setdefault(formulas, []).append(part)
+    """Densities on overlapping stretches of one path, added up."""
     merged = []
-    for group in groups.values():
-        current, *later = sorted(group, key=lambda part: part.curve.limits[1])
-        for part in later:
-            if part.curve.limits[1] < current.curve.limits[2]:
-                total: Any = current.along + part.along
-                part = CurveDensity(total.expr, Curve(current.curve.coordinates, *total.limits))
-            else:
-                merged.append(current)
-            current = part
-        merged.append(current)
+    for whole, members in overlapping([part.curve for part in parts]):
+        if len(members) == 1:
+            merged.append(parts[members[0]])
+            continue
+        t, densities = whole.limits[0], []
+        for part in (parts[index] for index in members):
+            _, lo, hi, parameter = part.curve.stretch
+            own = {part.curve.limits[0]: parameter.xreplace({ALONG: t})}
+            densities.append(Density(part.expr.xreplace(own), (t, lo, hi)))
+        merged.append(CurveDensity(reduce(add, densities).expr, whole))
     return merged
 
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import cached_property
 from typing import Any, NamedTuple
 
@@ -18,6 +18,7 @@ from ..exact import to_sympy, total
 from ..numbers import to_float
 from ..reals import objects
 from ..search import BoxTree
+from ..solids import Point
 from .levels import Levels
 
 Terms = list[tuple[Any, Set]]
@@ -97,6 +98,10 @@ class Overlay(ABC):
     @abstractmethod
     def cells_at(self, points: Floats) -> tuple[Indices, Indices]:
         """The index of a point and of a cell, for each cell that contains a point."""
+
+    @abstractmethod
+    def cells_around(self, points: Sequence[Point]) -> tuple[Indices, Indices]:
+        """`cells_at` for points that need not be floats, decided exactly."""
 
     @abstractmethod
     def region(self, cells: Indices, origin: Any = None) -> Set:

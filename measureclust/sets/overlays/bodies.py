@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from functools import cached_property
 from itertools import combinations
 from typing import Any
@@ -16,7 +17,8 @@ from ..convex import Body, body, gap_sign, is_within, joint_gap_sign
 from ..exact import ZERO, exact
 from ..numbers import to_float
 from ..reals import objects
-from ..search import BoxTree, boxes_of, candidate_pairs, holders
+from ..search import BoxTree, boxes_of, candidate_pairs, holders, widened
+from ..solids import Point
 from ..union import union
 from .base import Blocks, Overlay, Passes, Patch, Terms, parts_of, symbolic_sums
 from .levels import Weights
@@ -227,6 +229,15 @@ class BodyOverlay(Overlay):
         whole = shared.data == sizes[shared.col]
         return shared.row[whole], shared.col[whole]
 
+    def cells_around(self, points: Sequence[Point]) -> tuple[Indices, Indices]:
+        point, cell = BoxTree(widened(self.boxes)).query(boxes_of(points))
+        places = list(map(body, points))
+        inside = [
+            all(gap_sign(places[own], self._bodies[i]) <= 0 for i in self.cores[around])
+            for own, around in zip(point, cell, strict=True)
+        ]
+        return point[inside], cell[inside]
+
     def region(self, cells: Indices, origin: Any = None) -> Set:
         return BodyPatch(self, cells, origin)
 
@@ -254,6 +265,11 @@ class BodyPatch(Patch):
             return union(self.pieces).bounds
         lo, hi = np.hsplit(self.overlay.boxes[self.cells], 2)
         return tuple(lo.min(axis=0).tolist()), tuple(hi.max(axis=0).tolist())
+
+    def holds(self, inner: Body) -> bool:
+        """Whether one of the cells is known to contain a body."""
+        parts, cores = self.overlay.parts, (self.overlay.cores[cell] for cell in self.cells)
+        return any(all(is_within(inner, body(parts[i])) for i in core) for core in cores)
 
     def to_shapely(self) -> Any:
         import shapely

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Sequence
 from functools import cached_property, reduce
 from operator import add, mul
 from typing import Any
@@ -15,8 +16,8 @@ from ..base import Set
 from ..exact import exact, is_dyadic, rounded, to_sympy
 from ..interval import Interval
 from ..reals import Reals, distinct, representatives
-from ..search import BoxTree, widened
-from ..solids import Ball, Box
+from ..search import BoxTree, boxes_of, widened
+from ..solids import Ball, Box, Point
 from ..union import union
 from .base import Blocks, Overlay, Passes, Patch, Terms, parts_of, symbolic_sums
 from .levels import Weights
@@ -150,6 +151,15 @@ class BoxOverlay(Overlay):
 
     def cells_at(self, points: Floats) -> tuple[Indices, Indices]:
         return self._tree.query(np.hstack([points, points]))
+
+    def cells_around(self, points: Sequence[Point]) -> tuple[Indices, Indices]:
+        point, cell = BoxTree(widened(self.boxes)).query(boxes_of(points))
+        inside = np.ones(len(point), bool)
+        for axis, ticks in enumerate(self.ticks):
+            x = Reals.of([one.coords[axis] for one in points])[point]
+            inside &= (x - ticks[self.lo[cell, axis]]).sign() >= 0
+            inside &= (x - ticks[self.hi[cell, axis]]).sign() <= 0
+        return point[inside], cell[inside]
 
     def region(self, cells: Indices, origin: Any = None) -> Set:
         return BoxPatch(self, cells, origin)

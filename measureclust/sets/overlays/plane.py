@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from functools import cached_property
 from typing import Any
 
@@ -12,7 +13,7 @@ from ..base import Set
 from ..exact import to_sympy
 from ..reals import Reals, batched, objects, representatives
 from ..search import boxes_of
-from ..solids import CORNERS
+from ..solids import CORNERS, Point
 from .arrangement import Arrangement
 from .base import (
     Blocks,
@@ -94,6 +95,10 @@ class PlaneOverlay(Overlay):
             found.append((start + point, face))
         point, face = map(np.concatenate, zip(*found, strict=True))
         return point, face
+
+    def cells_around(self, points: Sequence[Point]) -> tuple[Indices, Indices]:
+        axes = zip(*(point.coords for point in points), strict=True)
+        return self.plane.faces_at(Vectors(*map(Reals.of, axes)))
 
     def region(self, cells: Indices, origin: Any = None) -> Set:
         return PlanePatch(self, cells, origin)

@@ -61,7 +61,8 @@ def _unit(d: int) -> Any:
 
 
 @lru_cache(maxsize=2)
-def _sobol(d: int, bits: int) -> Floats:
+def sobol(d: int, bits: int) -> Floats:
+    """Always the same ``2**bits`` evenly spread points of the unit cube."""
     from scipy.stats.qmc import Sobol
 
     return Sobol(d, rng=0).random_base2(bits)
@@ -71,7 +72,7 @@ def spread_points(part: Set, count: int) -> Floats:
     """About ``count`` uniform points of a ball or box, always the same, and evenly spread."""
     if part.dimension <= _MOST_SOBOL_DIMENSIONS:
         lo, hi = np.reshape(part.float_bounds, (2, -1))
-        points = lo + (hi - lo) * _sobol(part.dimension, count.bit_length())
+        points = lo + (hi - lo) * sobol(part.dimension, count.bit_length())
         points = points[part._contains(points)]
         if 16 * len(points) > count:
             return points
