@@ -87,9 +87,8 @@ class Certificate:
         if places.shape[1] == 1 or len(places) <= _QUICKLY_SOLVED:
             finer, coarser = (optimal_partition(sample, parts).cost for parts in (k, k - 1))
         else:
-            finer = float(sample.widened(partition.cost, 1))
             balls = Balls(partition).bound(k - 1) if len(partition.masses) > 1 else 0.0
-            coarser = float(sample.widened(Bounds(sample).best(k - 1, balls)[0], -1))
+            finer, coarser = partition.cost, Bounds(sample).best(k - 1, balls)[0]
         return float(np.sqrt(finer / max(finer, coarser))) if finer else 0.0
 
     def __repr__(self) -> str:
@@ -136,11 +135,7 @@ def certify(X: Any, labels: Any, weights: Any = None) -> Certificate:
     sample = Sample.of(X, weights)
     partition = Partition(sample, as_labels(labels, len(sample.rows)))
     proof = prove(partition, Bounds(sample))
-    if proof.optimal:
-        ratio = 1.0
-    else:
-        most = float(sample.widened(partition.cost, 1))
-        ratio = most / proof.lower_bound if proof.lower_bound else np.inf
+    ratio = partition.cost / proof.lower_bound if proof.lower_bound else np.inf
     center = weak = proximity = np.inf
     if len(partition.masses) > 1:
         center = separation.least_ratio(partition.gaps, partition.radii.max())
@@ -151,7 +146,7 @@ def certify(X: Any, labels: Any, weights: Any = None) -> Certificate:
         cost=sample.cost(partition.cost),
         lower_bound=sample.bound(proof.lower_bound),
         bound=proof.bound,
-        ratio=ratio,
+        ratio=1.0 if proof.optimal else ratio,
         optimal=proof.optimal,
         center_separation=center,
         weak_separation=weak,
@@ -171,13 +166,10 @@ class Proof(NamedTuple):
 
 def prove(partition: Partition, bounds: Bounds) -> Proof:
     """The most that can be shown about the optimum for the partition's number of clusters."""
-    sample = partition.sample
-    balls = Balls(partition) if len(partition.masses) > 1 and partition.cost else None
+    nearly_all = partition.cost * (1 - partition.sample.margin)
     if partition.k == 1 or partition.cost == 0:
-        bound, name, optimal = partition.cost * (1 - sample.margin), "trivial", True
-    elif balls and balls.prove_optimal():
-        bound, name, optimal = partition.cost * (1 - sample.margin), "balls", True
-    else:
-        bound, name = bounds.best(partition.k, balls.bound(partition.k) if balls else 0.0)
-        optimal = False
-    return Proof(float(sample.widened(bound, -1)), name, optimal)
+        return Proof(nearly_all, "trivial", True)
+    balls = Balls(partition) if len(partition.masses) > 1 else None
+    if balls and balls.prove_optimal():
+        return Proof(nearly_all, "balls", True)
+    return Proof(*bounds.best(partition.k, balls.bound(partition.k) if balls else 0.0), False)

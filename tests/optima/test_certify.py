@@ -126,8 +126,22 @@ def test_integers_that_a_float_would_round():
     certificate = mc.certify(times, [0, 0, 1, 1])
     assert certificate.optimal
     assert 0.999 < Fraction(certificate.lower_bound) / Exact(times).optimum(2) <= 1
-    with pytest.raises(mc.InvalidInput, match="more digits than a float64"):
-        mc.certify(np.array([0, 1, 2**60 + 1, 2**60 + 77]), [0, 0, 1, 1])
+    tight = mc.certify(np.array([0, 1, 2**60 + 1, 2**60 + 77]), [0, 0, 1, 1])
+    assert (tight.cost, tight.optimal, tight.strict_separation) == (0.5 + 76**2 / 2, True, True)
+
+
+@pytest.mark.parametrize("d", [1, 2])
+@pytest.mark.parametrize("width", [50, 10**4, 10**7])
+def test_every_level_of_wide_integers_is_bounded(width, d):
+    rng = np.random.default_rng(width + d)
+    X = rng.integers(width, size=(7, d)) + rng.integers(-1, 2, (7, d)) * 2**62
+    hierarchy, exact = mc.ward(X), Exact(X)
+    for k in range(1, 8):
+        certificate = mc.certify(X, hierarchy.cut(k))
+        assert certificate.cost == pytest.approx(hierarchy.cost(k), rel=1e-12)
+        assert Fraction(hierarchy.lower_bound(k)) <= exact.optimum(k)
+        if certificate.optimal:
+            assert certificate.cost == pytest.approx(float(exact.optimum(k)), rel=1e-12)
 
 
 def test_weights_are_repeated_rows():

@@ -40,6 +40,23 @@ def test_noise_is_one_cluster(n, d):
     assert np.mean(np.equal(uniform + stretched, 1)) >= 0.9
 
 
+@pytest.mark.parametrize("d", [1, 2, 10])
+@pytest.mark.parametrize("law", ["lognormal", "exponential", "standard_cauchy"])
+def test_skewed_and_long_tailed_noise_is_one_cluster(law, d):
+    draw = getattr(np.random.default_rng(0), law)
+    assert best(draw(size=(1000, d))) == 1
+    # A thin tail sometimes has a wide gap by chance.
+    assert sum(best(draw(size=(60, d))) > 1 for _ in range(6)) <= 1
+
+
+def test_skewed_and_curved_groups_stay_whole():
+    rng = np.random.default_rng(0)
+    places = np.repeat([[0, 0], [30, 0], [0, 40]], 500, axis=0)
+    angles = rng.uniform(0, 2 * np.pi, len(places))
+    assert best(places + rng.exponential(size=places.shape)) == 3
+    assert best(places + 10 * np.column_stack([np.cos(angles), np.sin(angles)])) == 3
+
+
 def test_rounding_makes_no_clusters_but_categories_do():
     assert best(np.random.default_rng(0).normal(size=(500, 2)).round()) == 1
     assert best(np.mgrid[:20, :20].reshape(2, -1).T) == 1

@@ -21,7 +21,7 @@ groups = rng.integers(3, size=(900, 1))
 UNTIED = {
     **{f"blobs in {d}": blobs(1500, d) for d in (1, 2, 3, 4, 9, 70)},
     "blobs in 401": blobs(700, 401),
-    "an outlier in 200": np.vstack([blobs(400, 200), np.full(200, -1e120)]),
+    "an outlier in 200": np.vstack([blobs(600, 200), np.full(200, -1e120)]),
     "five rows in 30,000": blobs(5, 30_000),
     "hubs": rng.normal(size=(600, 100)) * rng.lognormal(size=(600, 1)),
     "heavy tails": rng.standard_cauchy((1200, 6)),
@@ -41,6 +41,8 @@ AWKWARD = {
     "sparse bits": (rng.random((600, 70)) < 0.05, None),
     "weights in 2": (blobs(1200, 2), 10 ** rng.uniform(-6, 6, 1200)),
     "weights in 12": (blobs(1000, 12), 10 ** rng.uniform(-30, 30, 1000)),
+    "one-hot": (np.eye(40)[rng.integers(40, size=(700, 2))].reshape(700, -1), None),
+    "weights in few wide rows": (blobs(200, 90), 10 ** rng.uniform(-30, 30, 200)),
 }
 
 

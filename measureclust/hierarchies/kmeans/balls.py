@@ -37,8 +37,7 @@ class Balls:
         partition = self.partition
         if partition.k > len(partition.masses) or (self._kept < 1).any():
             return False
-        sample = partition.sample
-        costs = sample.widened(partition.costs, 1) * (1 + sample.margin) + LEAST_COST * EPSILON
+        costs = partition.costs * (1 + partition.sample.margin) + LEAST_COST * EPSILON
         return bool((self.empty - costs).min() > costs.max())
 
     def bound(self, k: int) -> float:

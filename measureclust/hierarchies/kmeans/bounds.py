@@ -36,7 +36,7 @@ class Bounds:
 
     def line(self, k: int) -> float:
         """The optimum itself, for a sample on the line."""
-        return self._line_optimum(self.sample.points[:, 0], k)
+        return self.sample.lowered(self._line_optimum(self.sample.points[:, 0], k))
 
     def pca(self, k: int) -> float:
         """The scatter off the best flat of k - 1 dimensions, as k centres lie in such a flat."""
@@ -59,7 +59,7 @@ class Bounds:
 
     def tree(self, k: int) -> float:
         """The weight of the minimum spanning tree of merge costs, without its k - 1 dearest."""
-        return self._tree.weight(k) * (1 - self.sample.margin)
+        return self.sample.lowered(self._tree.weight(k) * (1 - self.sample.margin))
 
     def _line_optimum(self, values: Floats, k: int) -> float:
         places, weights, _ = distinct(values[:, None], self.sample.weights)
@@ -80,7 +80,7 @@ class Bounds:
         """
         spreads, _ = self._principal
         moved = error * np.sqrt(np.square(spreads).sum())
-        return float(max(np.sqrt(bound) - moved, 0) ** 2)
+        return self.sample.lowered(float(max(np.sqrt(bound) - moved, 0) ** 2))
 
     @cached_property
     def _principal(self) -> tuple[Floats, Floats]:

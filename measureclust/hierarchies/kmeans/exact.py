@@ -15,7 +15,10 @@ def optimal_partition(sample: Sample, k: int) -> Partition:
     """An optimal partition of the sample's points, into k parts or one for each place."""
     labels = np.zeros(len(sample.rows), np.int64)
     labels[sample.rows] = _optimal_labels(sample, k)
-    return Partition(sample, labels)
+    partition = Partition(sample, labels)
+    if sample.rounding and not partition.is_one_place.all():
+        sample.require_resolved(partition.cost)
+    return partition
 
 
 def _optimal_labels(sample: Sample, k: int) -> Indices:

@@ -2,6 +2,7 @@
 
 With equal weights that is the nearest one. Few dimensions use the kd-tree, and many use matrix
 products, which only rule points out: every winner is decided by its own differences in float64.
+A merge costs the squared distance over the sum of the two *lightnesses*, or inverse weights.
 """
 
 from typing import NamedTuple
@@ -14,14 +15,14 @@ from ..._core.kernels import kernel
 from ..._core.threads import parallel_ranges
 
 _MOST_TREE_DIMENSIONS = 10
-_LEAF_SIZE = 16
+_FEW_DIMENSIONS, _LEAF_SIZE, _WIDE_LEAF_SIZE = 4, 16, 64
 _PRODUCTS_AT_ONCE = 2**21
 _SLOTS_SCREENED_TOGETHER = 128
 
 
 class _Coloured(NamedTuple):
     points: Floats
-    weights: Floats
+    lightness: Floats
     colours: Indices
 
 
@@ -38,14 +39,15 @@ class _Answers(NamedTuple):
 
 
 class Neighbours:
-    """A search among fixed points. ``points`` and ``weights`` are in the kd-tree's order."""
+    """A search among fixed points. ``points`` and ``lightness`` are in the kd-tree's order."""
 
     def __init__(self, points: Floats, weights: Floats | None = None) -> None:
         count, dimension = points.shape
-        self._order, self._starts = partition(points, np.arange(count), dimension, _LEAF_SIZE)
+        leaf_size = _LEAF_SIZE if dimension <= _FEW_DIMENSIONS else _WIDE_LEAF_SIZE
+        self._order, self._starts = partition(points, np.arange(count), dimension, leaf_size)
         self.uses_tree = dimension <= _MOST_TREE_DIMENSIONS
         self.points = points[self._order]
-        self.weights = np.ones(count) if weights is None else weights[self._order]
+        self.lightness = np.ones(count) if weights is None else 1 / weights[self._order]
 
     def nearest_other(self, colours: Indices, queries: Floats, query_colours: Indices) -> Indices:
         """The row of the nearest point of another colour, with rows as the constructor got them."""
@@ -60,7 +62,7 @@ class Neighbours:
         self,
         colours: Indices,
         queries: Floats,
-        weights: Floats,
+        lightness: Floats,
         query_colours: Indices,
         groups: Indices,
         limits: Floats,
@@ -70,8 +72,8 @@ class Neighbours:
         A query that cannot get below its group's limit has the partner -1, and that limit as a
         floor under its cost.
         """
-        stored = _Coloured(self.points, self.weights, colours)
-        asked = _Coloured(queries, weights, query_colours)
+        stored = _Coloured(self.points, self.lightness, colours)
+        asked = _Coloured(queries, lightness, query_colours)
         answers = _Answers(groups, limits, np.empty(len(queries), np.int64), np.empty(len(queries)))
         if self.uses_tree:
             self._by_tree(stored, asked, answers)
@@ -81,8 +83,8 @@ class Neighbours:
 
     def _by_tree(self, stored: _Coloured, asked: _Coloured, answers: _Answers) -> None:
         table = np.column_stack(stored)
-        tree = bound(table, self._starts, table.shape[1])
-        parallel_ranges(_search_tree, len(asked.points), tree, stored, asked, answers, grain=512)
+        tree, columns = bound(table, self._starts, table.shape[1]), table.T.copy()
+        parallel_ranges(_search_tree, len(asked.points), tree, columns, asked, answers, grain=512)
 
     def _by_products(self, stored: _Coloured, asked: _Coloured, answers: _Answers) -> None:
         middle = stored.points.mean(axis=0)
@@ -112,18 +114,12 @@ def squared_distance(first: Floats, row: int, second: Floats, other: int) -> flo
     return total
 
 
-@kernel(forceinline=True)
-def merge_cost(square: float, weight: float, other: float) -> float:
-    """The k-means cost of two weights at a squared distance."""
-    return square / (1 / weight + 1 / other)
-
-
 @kernel(forceinline=True, _nrt=False)
 def _cost(stored: _Coloured, slot: int, asked: _Coloured, query: int) -> float:
     if stored.colours[slot] == asked.colours[query]:
         return np.inf
     square = squared_distance(stored.points, slot, asked.points, query)
-    return merge_cost(square, stored.weights[slot], asked.weights[query])
+    return square / (stored.lightness[slot] + asked.lightness[query])
 
 
 @kernel(forceinline=True, _nrt=False)
@@ -135,7 +131,7 @@ def _record(answers: _Answers, query: int, partner: int, cost: float) -> None:
 
 @kernel(forceinline=True, _nrt=False)
 def _floor(tree: KdTree, node: int, asked: _Coloured, query: int) -> float:
-    """No point under the node costs less. Weight and colour follow the coordinates in its box."""
+    """No point under the node costs less. Its box ends with lightness and colour."""
     dimension = asked.points.shape[1]
     if tree.lower[node, dimension + 1] == tree.upper[node, dimension + 1] == asked.colours[query]:
         return np.inf
@@ -143,15 +139,40 @@ def _floor(tree: KdTree, node: int, asked: _Coloured, query: int) -> float:
     for axis in range(dimension):
         value = asked.points[query, axis]
         square += max(tree.lower[node, axis] - value, value - tree.upper[node, axis], 0.0) ** 2
-    return merge_cost(square, tree.lower[node, dimension], asked.weights[query])
+    return square / (tree.upper[node, dimension] + asked.lightness[query])
+
+
+@kernel(forceinline=True, _nrt=False)
+def _leaf_costs(
+    columns: Floats, first: int, last: int, asked: _Coloured, query: int, least: float, out: Floats
+) -> bool:
+    """Write a query's costs with a range of slots, and say whether any is below ``least``.
+
+    ``columns`` has one row for each axis, so the processor handles several slots at once.
+    """
+    count, dimension = last - first, asked.points.shape[1]
+    for i in range(count):
+        out[i] = 0
+    for axis in range(dimension):
+        value, values = asked.points[query, axis], columns[axis, first:]
+        for i in range(count):
+            out[i] += (values[i] - value) ** 2
+    lightness, colours = columns[dimension, first:], columns[dimension + 1, first:]
+    own, colour, cheaper = asked.lightness[query], float(asked.colours[query]), 0
+    for i in range(count):
+        cost = out[i] / (lightness[i] + own)
+        out[i] = cost = np.inf if colours[i] == colour else cost
+        cheaper += cost < least
+    return cheaper > 0
 
 
 @kernel
 def _search_tree(
-    start: int, stop: int, tree: KdTree, stored: _Coloured, asked: _Coloured, answers: _Answers
+    start: int, stop: int, tree: KdTree, columns: Floats, asked: _Coloured, answers: _Answers
 ) -> None:
     """Walk the tree for each query, the more promising child first."""
     nodes, floors = np.empty(MOST_WAITING, np.int64), np.empty(MOST_WAITING)
+    costs = np.empty(np.max(tree.starts[1:] - tree.starts[:-1]))
     for query in range(start, stop):
         partner, least = -1, answers.limits[answers.groups[query]]
         nodes[0], floors[0], waiting = 1, 0.0, 1
@@ -162,10 +183,10 @@ def _search_tree(
                 continue
             if is_leaf(tree, node):
                 first, last = slots_of(tree, node)
-                for slot in range(first, last):
-                    cost = _cost(stored, slot, asked, query)
-                    if cost < least:
-                        partner, least = slot, cost
+                if _leaf_costs(columns, first, last, asked, query, least, costs):
+                    for slot in range(first, last):
+                        if costs[slot - first] < least:
+                            partner, least = slot, costs[slot - first]
                 continue
             left = _floor(tree, 2 * node, asked, query)
             right = _floor(tree, 2 * node + 1, asked, query)
@@ -190,7 +211,7 @@ def _search_products(
     for row in range(len(products)):
         query = first + row
         partner, least = -1, answers.limits[answers.groups[query]]
-        norm, weight = query_norms[query], asked.weights[query]
+        norm, own = query_norms[query], asked.lightness[query]
         colour, dots = asked.colours[query], products[row]
         for start in range(0, len(norms), _SLOTS_SCREENED_TOGETHER):
             stop = min(start + _SLOTS_SCREENED_TOGETHER, len(norms))
@@ -198,18 +219,12 @@ def _search_products(
             hopefuls = 0
             for slot in range(np.uint64(start), np.uint64(stop)):
                 square = (norm + norms[slot] - 2.0 * dots[slot]) * unit
-                is_near = _may_be_cheaper(square, weight, stored.weights[slot], least)
+                is_near = square <= least * (own + stored.lightness[slot])
                 hopefuls += is_near & (stored.colours[slot] != colour)
             for slot in range(start, stop if hopefuls else start):
                 square = (norm + norms[slot] - 2.0 * dots[slot]) * unit
-                if _may_be_cheaper(square, weight, stored.weights[slot], least):
+                if square <= least * (own + stored.lightness[slot]):
                     cost = _cost(stored, slot, asked, query)
                     if cost < least:
                         partner, least = slot, cost
         _record(answers, query, partner, least)
-
-
-@kernel(forceinline=True)
-def _may_be_cheaper(square: float, weight: float, other: float, cost: float) -> bool:
-    """Compares `merge_cost` without dividing. An underflow only lets a point pass."""
-    return square * weight * other <= cost * (weight + other)

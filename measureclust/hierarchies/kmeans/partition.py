@@ -12,7 +12,7 @@ from scipy.sparse import csc_array
 from ..._core.arrays import Array, Floats, Indices
 from ..._core.errors import InvalidInput
 from .neighbours import Neighbours
-from .sample import Sample
+from .sample import Sample, require_in_range
 
 
 class Partition:
@@ -35,17 +35,21 @@ class Partition:
         anchor_rows[labels[heaviest]] = heaviest
         self.anchors = points[anchor_rows]
         from_anchors = points - self.anchors[labels]
+        anchor_residues = 0 if sample.residues is None else sample.residues[anchor_rows]
+        if sample.residues is not None:
+            from_anchors += sample.residues - sample.residues[anchor_rows[labels]]
         averaging = csc_array((weights / self.masses[labels], labels, np.arange(len(labels) + 1)))
-        self.offsets = averaging @ from_anchors
+        means = averaging @ from_anchors
+        self.offsets = means + anchor_residues
         self.centroids = self.anchors + self.offsets
-        squares = squared_norms(from_anchors - self.offsets[labels])
+        squares = squared_norms(from_anchors - means[labels])
         self.distances = np.sqrt(squares)
         self.radii = self.largest(self.distances)
         self.costs = np.bincount(labels, weights * squares)
         self.cost = float(self.costs.sum())
         self.is_one_place = self.largest(from_anchors.any(axis=1).astype(float)) == 0
-        if not self.is_one_place.all() or (sample.rounding and len(self.masses) < len(labels)):
-            sample.require_resolved(self.cost)
+        if not self.is_one_place.all():
+            require_in_range(self.cost)
 
     def largest(self, values: Floats) -> Floats:
         """Each cluster's largest value, given one that is not negative for each point."""
@@ -53,13 +57,15 @@ class Partition:
         np.maximum.at(largest, self.labels, values)
         return largest
 
-    def from_centroids(self, points: Floats, clusters: Array) -> Floats:
+    def from_centroids(self, clusters: Indices) -> Floats:
         """The vector to each point from the centroid of the cluster given for it."""
-        return points - self.anchors[clusters] - self.offsets[clusters]
+        vectors = self.sample.points - self.anchors[clusters] - self.offsets[clusters]
+        return vectors if self.sample.residues is None else vectors + self.sample.residues
 
     def between(self, first: Array, second: Array) -> Floats:
         """The distances between the centroids of pairs of clusters."""
-        vectors = self.from_centroids(self.anchors[first], second) + self.offsets[first]
+        anchors, offsets = self.anchors, self.offsets
+        vectors = anchors[first] - anchors[second] - offsets[second] + offsets[first]
         return np.sqrt(squared_norms(vectors))
 
     @cached_property
@@ -83,7 +89,7 @@ class Partition:
         """The distance from each point to the nearest centroid of another cluster."""
         points = self.sample.points
         rivals = self.search.nearest_other(np.arange(len(self.masses)), points, self.labels)
-        return np.sqrt(squared_norms(self.from_centroids(points, rivals)))
+        return np.sqrt(squared_norms(self.from_centroids(rivals)))
 
 
 def squared_norms(vectors: Floats) -> Floats:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -10,6 +11,7 @@ import numpy as np
 from ..._core.arrays import Array, Floats, Indices, Mask
 from ..._core.errors import InvalidInput
 from ..._core.validation import as_points, as_weights, real_array
+from ..ward.rows import residues_of
 
 EPSILON = float(np.finfo(float).eps)
 
@@ -28,8 +30,8 @@ class Sample:
 
     ``rows`` and ``columns`` mark what was kept. The caller's kept coordinates are
     ``origin + points * 2**length_exponent``, and a cost is ``2**cost_exponent`` times ours.
-    ``rounding`` is 0 unless the caller's numbers have more digits than a float64. Then the root of
-    any partition's scaled cost is off by no more than it.
+    If the caller's numbers have more digits than a float64, ``residues`` holds what ``points``
+    lack. Leaving them out changes the root of any scaled cost by at most ``rounding``.
     """
 
     points: Floats
@@ -39,7 +41,7 @@ class Sample:
     origin: Array
     length_exponent: int
     cost_exponent: int
-    rounding: float
+    residues: Floats | None
 
     @classmethod
     def of(cls, X: Any, weights: Any = None) -> Sample:
@@ -71,29 +73,35 @@ class Sample:
         if np.count_nonzero(scaled) < np.count_nonzero(moved):
             raise _too_wide()
         masses = np.ldexp(masses, -mass)
-        rounding = _rounding(exact, scaled, masses)
-        return cls(scaled, masses, rows, columns, origin, length, 2 * length + mass, rounding)
+        residues = residues_of(exact, moved)
+        if residues is not None:
+            residues = np.ldexp(residues, -length)
+        return cls(scaled, masses, rows, columns, origin, length, 2 * length + mass, residues)
+
+    @cached_property
+    def rounding(self) -> float:
+        """A bound on the root of the weighted squared residues."""
+        if self.residues is None:
+            return 0.0
+        return 2 * float(np.sqrt(self.weights @ np.square(self.residues).sum(axis=1)))
 
     @property
     def margin(self) -> float:
         """A bound on the relative rounding error of a sum of terms over rows and columns."""
         return 8 * EPSILON * (sum(self.points.shape) + 32)
 
-    def widened(self, cost: Any, direction: int) -> Any:
-        """A scaled cost, moved up (1) or down (-1) as far as rounding the input could move it."""
-        if not self.rounding:
-            return cost
-        return np.maximum(np.sqrt(cost) + direction * self.rounding, 0) ** 2
+    def lowered(self, bound: float) -> float:
+        """A scaled lower bound for the caller's numbers, from one for ``points``."""
+        return max(float(np.sqrt(bound)) - self.rounding, 0) ** 2 if self.rounding else bound
 
     def require_resolved(self, cost: float) -> None:
-        """Refuse a scaled cost that may be positive, but has lost its digits."""
+        """Refuse an optimum of ``points`` that says too little about the caller's numbers."""
         if np.sqrt(cost) * _MOST_ROUNDING < self.rounding:
             raise InvalidInput(
                 "X has more digits than a float64, and the clusters are tight enough for them to "
                 "matter; pass X.astype(float) to do without them"
             )
-        if cost < LEAST_COST:
-            raise _too_wide()
+        require_in_range(cost)
 
     def cost(self, scaled: float) -> float:
         """A cost in the caller's units."""
@@ -111,6 +119,12 @@ class Sample:
         return positions
 
 
+def require_in_range(cost: float) -> None:
+    """Refuse a scaled cost that may be positive, but has lost its digits to underflow."""
+    if cost < LEAST_COST:
+        raise _too_wide()
+
+
 def _too_wide() -> InvalidInput:
     return InvalidInput(
         "X spans too many orders of magnitude for its squared distances to be floats"
@@ -123,15 +137,6 @@ def _exact_origin(low: Array, high: Array) -> Array:
         return np.where(low > 0, low, np.minimum(high, 0))
     # The difference of two floats within a factor of two of each other is exact.
     return np.where(low >= high / 2, low, np.where(high <= low / 2, high, 0))
-
-
-def _rounding(exact: Array, scaled: Floats, weights: Floats) -> float:
-    """A bound on the root of the weighted squared errors from turning numbers into floats."""
-    if exact.dtype == float:
-        return 0.0
-    with np.errstate(invalid="ignore"):
-        is_rounded = exact.astype(float).astype(exact.dtype) != exact
-    return EPSILON * float(np.sqrt(weights @ np.square(scaled * is_rounded).sum(axis=1)))
 
 
 def distinct(points: Floats, weights: Floats) -> tuple[Floats, Floats, Indices]:

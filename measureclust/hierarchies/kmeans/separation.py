@@ -22,7 +22,7 @@ def least_ratio(far: Floats, near: Floats | float) -> float:
 def awasthi_sheffet(partition: Partition) -> float:
     """The least distance of two centroids over the sum of their clusters' spectral widths."""
     sample, clusters = partition.sample, np.arange(len(partition.masses))
-    residuals = partition.from_centroids(sample.points, partition.labels)
+    residuals = partition.from_centroids(partition.labels)
     spectral_norm = principal_axes(residuals, sample.weights)[0][0]
     norm = min(np.sqrt(len(clusters)) * spectral_norm, np.sqrt(partition.cost))
     widths = 1 / np.sqrt(partition.masses)
@@ -47,6 +47,8 @@ def is_strictly_separated(partition: Partition) -> bool:
     doubtful = np.flatnonzero(clear <= distances + partition.radii[labels])
     if not len(doubtful):
         return True
+    if partition.sample.rounding:
+        partition.sample.require_resolved(partition.cost)
     doubtful = doubtful[np.argsort(clear[doubtful] - distances[doubtful])]
     search = Neighbours(points)
     outermost_first = np.lexsort((-distances, labels))

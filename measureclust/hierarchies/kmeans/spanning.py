@@ -14,7 +14,7 @@ from scipy.sparse.csgraph import connected_components, minimum_spanning_tree
 from ..._core.arrays import Floats
 from ..._core.kernels import kernel
 from ..._core.threads import parallel_ranges
-from .neighbours import Neighbours, merge_cost, squared_distance
+from .neighbours import Neighbours, squared_distance
 
 # The quick tree links each point to the best of this many that precede it in the kd-tree's order.
 _WINDOW = 32
@@ -36,17 +36,17 @@ class SpanningTree:
 
     @cached_property
     def _quick_edges(self) -> Floats:
-        points, weights = self._search.points, self._search.weights
+        points, lightness = self._search.points, self._search.lightness
         edges = np.empty(len(points) - 1)
         # Where the true tree takes quadratic time, a closer ceiling is worth a share of that.
         window = _WINDOW if self._search.uses_tree else _WINDOW + len(points) // _WINDOW
-        parallel_ranges(_link_backwards, len(edges), window, points, weights, edges, grain=512)
+        parallel_ranges(_link_backwards, len(edges), window, points, lightness, edges, grain=512)
         return np.sort(edges)[::-1]
 
     @cached_property
     def _edges(self) -> Floats:
         """The weights of the tree's edges, heaviest first, by Borůvka's rounds."""
-        points, weights = self._search.points, self._search.weights
+        points, lightness = self._search.points, self._search.lightness
         count = components = len(points)
         colours = np.arange(count)
         # Each point's cheapest partner of another colour, or -1, and a floor under that cost.
@@ -59,7 +59,7 @@ class SpanningTree:
             np.minimum.at(limits, colours[known], floors[known])
             rows = np.flatnonzero(~known & (floors < limits[colours]))
             partners[rows], floors[rows] = self._search.cheapest(
-                colours, points[rows], weights[rows], colours[rows], colours[rows], limits
+                colours, points[rows], lightness[rows], colours[rows], colours[rows], limits
             )
             rows = np.flatnonzero(partners >= 0)
             rows = rows[np.argsort(floors[rows])]
@@ -76,12 +76,12 @@ class SpanningTree:
 
 @kernel
 def _link_backwards(
-    start: int, stop: int, window: int, points: Floats, weights: Floats, edges: Floats
+    start: int, stop: int, window: int, points: Floats, lightness: Floats, edges: Floats
 ) -> None:
     """Write the cost of merging point ``i + 1`` with the best of those just before it."""
     for edge in range(start, stop):
         point, least = edge + 1, np.inf
         for other in range(max(0, point - window), point):
             square = squared_distance(points, point, points, other)
-            least = min(least, merge_cost(square, weights[point], weights[other]))
+            least = min(least, square / (lightness[point] + lightness[other]))
         edges[edge] = least

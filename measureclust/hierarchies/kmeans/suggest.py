@@ -2,7 +2,9 @@
 
 Each level is read as a mixture with one Gaussian for each cluster, and scored by the likelihood of
 the points together with their labels, less a price for its parameters. Halving a uniform stretch
-gains exactly what the labels then cost, and halving a Gaussian gains less. So only real gaps pay.
+gains exactly what the labels then cost, and halving a Gaussian gains less. Skewed, long-tailed and
+curved groups do fit better in pieces, so unless the clusters look round and alike, a split keeps
+only as much of its gain as a valley between its parts accounts for.
 """
 
 from collections.abc import Iterator
@@ -14,6 +16,7 @@ from ..._core.arrays import Floats, Indices
 from ..._core.validation import as_count
 from ...trees.hierarchy import Hierarchy
 from .sample import Sample, centered, distinct, principal_axes
+from .valleys import valley
 
 _DEFAULT_MOST = 200
 # The points are judged along their leading principal axes, with several points for each axis.
@@ -25,6 +28,15 @@ _LEAST_VARIANCE = 1e-13
 _TRUSTED_WEIGHT = 30
 # A column with so few values holds categories, not rounded measurements.
 _MOST_CATEGORIES = 3
+# As multiples of the log of the size: the evidence for a valley that chance gives, and what a split
+# loses if nothing speaks for it.
+_CHANCE, _PRICE = 0.9, 1.5
+# Two Gaussians gain up to about this many times the evidence for their valley.
+_LEVERAGE = 8
+# Round, like Gaussians that gain less than this for each point may overlap too much to show one.
+_UNSEEN_GAIN = 0.25
+# Clusters are not alike if one has less than this part of the mean weight.
+_LEAST_PORTION = 0.5
 
 
 class Suggestion(NamedTuple):
@@ -73,24 +85,26 @@ class _Level(NamedTuple):
 
     shares: Floats
     scatters: Floats
+    #: The points of the two clusters whose merge made this level.
+    parts: tuple[Indices, ...]
 
 
 def suggest_k(sample: Sample, hierarchy: Hierarchy, most: Any, count: Any) -> Suggestions:
     """The level with the best score, and those at which the heights jump most."""
     most = as_count(_DEFAULT_MOST if most is None else most, "most", least=1)
     count = as_count(count, "count", least=1)
-    places, weights, _ = distinct(sample.points, sample.weights)
+    places, weights, place_of = distinct(sample.points, sample.weights)
     if len(places) == 1:
         return Suggestions([Suggestion(1, 0.0, 0.0, np.nan, 1.0)])
     size = _effective_size(weights, sample)
     most = min(most, len(places), max(1, round(size) // 2))
-    shares = sample.weights / sample.weights.sum()
-    coordinates, blur = _leading_coordinates(sample.points, shares, size)
-    levels = _levels(hierarchy, most, sample, coordinates, shares)
-    scores, smallest = np.zeros((2, most))
-    for k, level in zip(range(most, 0, -1), levels, strict=True):
-        scores[k - 1], smallest[k - 1] = _score(level, size, blur), level.shares.min()
-    scores -= scores[0]
+    shares = weights / weights.sum()
+    coordinates, blur = _leading_coordinates(places, shares, size)
+    row_labels, labels = hierarchy.cut(most), np.empty(len(places), np.int64)
+    labels[place_of] = row_labels[sample.rows]
+    merged = row_labels[_merged_rows(hierarchy, most - 1)]
+    levels = _levels(coordinates, shares, labels, merged)
+    scores, smallest = _judge(levels, coordinates, shares * size, blur)
 
     heights = np.append(hierarchy.heights[::-1], 0.0)[:most]
     with np.errstate(all="ignore"):
@@ -103,6 +117,28 @@ def suggest_k(sample: Sample, hierarchy: Hierarchy, most: Any, count: Any) -> Su
     ranked = sorted(list(shortlist)[:count], key=lambda index: -scores[index])
     columns = np.column_stack([scores, explained, jumps, smallest])
     return Suggestions(Suggestion(int(index) + 1, *columns[index].tolist()) for index in ranked)
+
+
+def _judge(
+    levels: Iterator[_Level], points: Floats, counts: Floats, blur: Floats
+) -> tuple[Floats, Floats]:
+    """Each level's score and its lightest cluster's share, from one cluster on."""
+    size, finest = float(counts.sum()), next(levels)
+    chance, price = _CHANCE * np.log(size), _PRICE * np.log(size)
+    gains, smallest = [], [finest.shares.min()]
+    finer, is_plain = _fit(finest, size, blur)
+    for level in levels:
+        fit, stays_plain = _fit(level, size, blur)
+        gain = finer - fit if all(map(len, level.parts)) else 0.0
+        both = np.concatenate(level.parts)
+        if gain > (_UNSEEN_GAIN * counts[both].sum() if is_plain else 0):
+            is_left = np.arange(len(both)) < len(level.parts[0])
+            evidence = valley(points[both], counts[both], is_left, blur, chance)
+            gain = min(gain, _LEVERAGE * evidence) if evidence else -price
+        gains.append(max(gain, -price))
+        smallest.append(level.shares.min())
+        finer, is_plain = fit, stays_plain
+    return np.cumsum([0.0, *gains[::-1]]), np.array(smallest[::-1])
 
 
 def _effective_size(weights: Floats, sample: Sample) -> float:
@@ -127,22 +163,23 @@ def _leading_coordinates(points: Floats, shares: Floats, size: float) -> tuple[F
 
 
 def _levels(
-    hierarchy: Hierarchy, most: int, sample: Sample, coordinates: Floats, shares: Floats
+    coordinates: Floats, shares: Floats, labels: Indices, merged: Indices
 ) -> Iterator[_Level]:
-    """The levels from ``most`` clusters down to 1, each made from the last by one merge."""
-    all_labels = hierarchy.cut(most)
-    labels = all_labels[sample.rows]
+    """The level of ``labels``, and the one after each merge of the clusters of two labels."""
+    most = len(merged) + 1
     masses = np.bincount(labels, shares, most)
     axes = coordinates.shape[1]
     means, scatters = np.zeros((most, axes)), np.zeros((most, axes, axes))
-    members = np.split(np.argsort(labels), np.cumsum(np.bincount(labels, minlength=most))[:-1])
+    members = np.split(
+        np.argsort(labels, kind="stable"), np.cumsum(np.bincount(labels, minlength=most))[:-1]
+    )
     for cluster in np.flatnonzero(masses):
         own, weights = coordinates[members[cluster]], shares[members[cluster]]
         means[cluster] = np.average(own, axis=0, weights=weights)
         scatters[cluster] = (own - means[cluster]).T * weights @ (own - means[cluster])
     owners = np.arange(most)
-    for pair in all_labels[_merged_rows(hierarchy, most - 1)]:
-        yield _Level(masses[masses > 0], scatters[masses > 0])
+    yield _Level(masses[masses > 0], scatters[masses > 0], ())
+    for pair in merged:
         kept, gone = owners[pair]
         if masses[gone]:
             shift, share = means[gone] - means[kept], masses[gone] / (masses[kept] + masses[gone])
@@ -150,7 +187,9 @@ def _levels(
             means[kept] += share * shift
             masses[kept], masses[gone] = masses[kept] + masses[gone], 0
         owners[owners == gone] = kept
-    yield _Level(masses[masses > 0], scatters[masses > 0])
+        parts = members[kept], members[gone]
+        members[kept], members[gone] = np.sort(np.append(*parts), kind="stable"), parts[1][:0]
+        yield _Level(masses[masses > 0], scatters[masses > 0], parts)
 
 
 def _merged_rows(hierarchy: Hierarchy, merges: int) -> Indices:
@@ -163,9 +202,12 @@ def _merged_rows(hierarchy: Hierarchy, merges: int) -> Indices:
     return nodes
 
 
-def _score(level: _Level, size: float, blur: Floats) -> float:
-    """The best penalised log-likelihood of round or free Gaussians, all alike or each its own."""
-    shares, scatters = level
+def _fit(level: _Level, size: float, blur: Floats) -> tuple[float, bool]:
+    """The best penalised log-likelihood of round or free Gaussians, all alike or each its own.
+
+    The flag says whether the clusters look round, and alike in spread and weight.
+    """
+    shares, scatters, _ = level
     k, axes, _ = scatters.shape
     # Each mean uses up an observation, and the method chose the clusters to be tight, which uses
     # up about another. That matters for small samples.
@@ -179,9 +221,10 @@ def _score(level: _Level, size: float, blur: Floats) -> float:
     for covariances, portions in ((pooled[None] + blur, np.ones(1)), (own, shares)):
         free = np.linalg.slogdet(covariances)[1], axes * (axes + 1) / 2
         spherical = axes * np.log(np.trace(covariances, axis1=1, axis2=2) / axes), 1
-        for log_volumes, parameters in (free, spherical):
+        for log_volumes, parameters in (spherical, free):
             likelihood = -entropy - portions @ log_volumes / 2
             price = (k * (axes + 1) + len(portions) * parameters) * np.log(max(size, 8)) / 2
             scores.append(size * likelihood - price)
+    is_plain = scores[0] > max(scores) - 1 and k * shares.min() > _LEAST_PORTION
     # On uniform data the gain is 0 only on average, and chance moves it by the root of the size.
-    return float(max(scores) - np.sqrt(size * max(entropy, 0)))
+    return float(max(scores) - np.sqrt(size * max(entropy, 0))), is_plain
