@@ -29,7 +29,8 @@ def draw(forest: Any, ax: Any) -> None:
         ax.set(xlabel="axis 1", ylabel="axis 0")
     births = forest.floats("birth")
     for index in heaviest(forest, _MOST_OUTLINES).tolist():
-        mask = (labels >= index) & (labels < forest.ends[index])
+        box = forest[index].region.slices if grid.dimension == 2 else (slice(None),)
+        mask = (labels[box] >= index) & (labels[box] < forest.ends[index])
         colour = cluster_colour(forest, index)
         if grid.dimension == 1:
             birth = max(births[index], min(np.nanmin(values[mask]), 0))
@@ -38,9 +39,8 @@ def draw(forest: Any, ax: Any) -> None:
             )
         else:
             width = 1.2 if forest.ends[index] == index + 1 else 0.5
-            ax.add_collection(
-                LineCollection(_borders(mask, edges), colors=colour, linewidths=width)
-            )
+            borders = _borders(mask, [e[side.start :] for e, side in zip(edges, box, strict=True)])
+            ax.add_collection(LineCollection(borders, colors=colour, linewidths=width))
 
 
 def _borders(mask: Any, edges: list[Any]) -> Any:

@@ -56,9 +56,16 @@ def sweep(peak_levels: Array, first: Indices, second: Indices, pass_levels: Arra
     falling = np.argsort(pass_levels)[::-1].astype(
         np.int32 if first.dtype == np.int32 else np.int64
     )
-    above, split_pass, summit, home = _merge(peak_levels, first, second, pass_levels, falling)
+    # A kernel that returned several arrays would turn Ctrl-C into a SystemError.
+    above, summit, split_pass, home = (
+        np.empty(times * len(peak_levels), falling.dtype) for times in (2, 2, 1, 1)
+    )
+    nodes = _merge(
+        peak_levels, first, second, pass_levels, falling, above, summit, split_pass, home
+    )
     del falling
-    position, count = _preorder(above, summit, len(home))
+    above, summit, position = above[:nodes], summit[:nodes], np.zeros(nodes + 1, above.dtype)
+    count, position = _preorder(above, summit, len(home), position), position[:nodes]
     home = position[home]
     birth_pass = _placed(position, count, split_pass, above, len(home))
     del split_pass
@@ -68,17 +75,24 @@ def sweep(peak_levels: Array, first: Indices, second: Indices, pass_levels: Arra
 
 @kernel
 def _merge(
-    peak_levels: Array, first: Indices, second: Indices, pass_levels: Array, falling: Indices
-) -> tuple[Indices, Indices, Indices, Indices]:
-    """Unite the peaks along falling passes.
+    peak_levels: Array,
+    first: Indices,
+    second: Indices,
+    pass_levels: Array,
+    falling: Indices,
+    above: Indices,
+    summit: Indices,
+    split_pass: Indices,
+    home: Indices,
+) -> int:
+    """Unite the peaks along falling passes, fill the last four arrays, and count the nodes.
 
     Node p < n is the leaf of peak p, and node n + k is the split at ``split_pass[k]``. A node that
     turns out to be part of another one gets the summit -1, and ``above`` then points to that node.
     """
     n, index = len(peak_levels), falling.dtype
     # A component is named after its summit, and `top` is the node that now holds all of it.
-    component, top, home = np.empty(n, index), np.empty(n, index), np.empty(n, index)
-    above, summit, split_pass = np.empty(2 * n, index), np.empty(2 * n, index), np.empty(n, index)
+    component, top = np.empty(n, index), np.empty(n, index)
     for peak in range(n):
         component[peak] = top[peak] = home[peak] = summit[peak] = peak
         above[peak] = above[n + peak] = -1
@@ -120,21 +134,20 @@ def _merge(
             nodes += 1
     for peak in range(n):
         home[peak] = find_root(home, peak)
-    return above[:nodes], split_pass, summit[:nodes], home
+    return nodes
 
 
 @kernel
-def _preorder(above: Indices, summit: Indices, peaks: int) -> tuple[Indices, int]:
-    """Each node's place in preorder, or -1 if it has no summit, and the number of places.
+def _preorder(above: Indices, summit: Indices, peaks: int, position: Indices) -> int:
+    """Give each node its place in preorder, or -1 if it has no summit, and count the places.
 
-    ``above`` is changed to skip the nodes without a summit.
+    ``position`` starts at 0. ``above`` is changed to skip the nodes without a summit.
     """
     nodes = len(above)
     for node in range(nodes - 1, -1, -1):
         if above[node] >= 0 and summit[above[node]] < 0:
             above[node] = above[above[node]]
     # The last entries stand for the parent of the roots, so that index -1 reaches them.
-    position = np.zeros(nodes + 1, above.dtype)
     taken = np.zeros(nodes - peaks + 1, above.dtype)
     for node in range(nodes):
         if summit[node] >= 0:
@@ -152,7 +165,7 @@ def _preorder(above: Indices, summit: Indices, peaks: int) -> tuple[Indices, int
     count, position[nodes] = position[nodes], -1
     for node in range(nodes - 1, -1, -1):
         position[node] = position[node] + position[above[node]] + 1 if summit[node] >= 0 else -1
-    return position[:nodes], count
+    return count
 
 
 @kernel

@@ -37,15 +37,19 @@ def depths(parent: Indices) -> Indices:
     return depth
 
 
-@kernel
 def structure_within(parent: Indices, wanted: Mask) -> tuple[Mask, Indices]:
     """Drop the unwanted nodes with their descendants, then every only child.
 
     Returns which nodes stay and, for each node, the new index of its nearest remaining ancestor
     (itself included) or -1. A last entry of -1 lets that map be applied to -1.
     """
-    n = len(parent)
     stays = wanted.copy()
+    return stays, _owners(parent, stays)
+
+
+@kernel
+def _owners(parent: Indices, stays: Mask) -> Indices:
+    n = len(parent)
     children = np.zeros(n + 1, np.int64)
     for node in range(n):
         if parent[node] >= 0 and not stays[parent[node]]:
@@ -57,7 +61,7 @@ def structure_within(parent: Indices, wanted: Mask) -> tuple[Mask, Indices]:
         stays[node] &= parent[node] < 0 or children[parent[node]] > 1
         owner[node] = count if stays[node] else owner[parent[node]]
         count += stays[node]
-    return stays, owner
+    return owner
 
 
 @kernel

@@ -12,6 +12,7 @@ import pytest
 from distributed import Client, LocalCluster
 
 import measureclust as mc
+from measureclust.levelsets.grid import tiles
 
 
 def assert_same(lazy, eager):
@@ -31,6 +32,14 @@ def test_any_chunking_gives_the_same_forest(chunks, base):
         for cells in (da.from_array(array, chunks=chunks), array)
     )
     assert_same(lazy, eager)
+
+
+@pytest.mark.parametrize("base", [None, mc.Balls(2), mc.ConvexSets(tau=1.5)])
+def test_plateaus_across_the_small_tiles_of_a_chunk(base, monkeypatch):
+    array = np.random.default_rng(0).integers(9, size=(25, 25)).repeat(3, 0).repeat(3, 1) ** 2 // 20
+    eager = mc.cluster(mc.Grid(array, periodic=0), base)
+    monkeypatch.setattr(tiles, "TILE_CELLS", 12)
+    assert_same(mc.cluster(mc.Grid(da.from_array(array, chunks=(40, 75)), periodic=0), base), eager)
 
 
 def test_catalogue_and_queries():

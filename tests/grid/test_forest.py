@@ -7,13 +7,13 @@ import numpy as np
 import pytest
 
 import measureclust as mc
-from measureclust.levelsets.grid import stores, tiles
+from measureclust.levelsets.grid import tiles
 from tests.grid.oracle import by_distance, by_labelling, expected, found
 
 
 @pytest.fixture
 def tiny_tiles(monkeypatch):
-    monkeypatch.setattr(stores, "_TILE_CELLS", 12)
+    monkeypatch.setattr(tiles, "TILE_CELLS", 12)
     monkeypatch.setattr(tiles, "_SHORTEST_SIDE", 2)
     monkeypatch.setattr(tiles, "_SIDE_PER_HALO", 0)
 

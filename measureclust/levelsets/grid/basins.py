@@ -38,11 +38,19 @@ def basins_and_passes(levels: Floats, adjacency: Adjacency) -> Relief:
     if levels.max() == -np.inf:
         return Relief(np.full(levels.shape, -1, np.int32), np.empty(0, np.int32), Passes.empty(0))
     basins, cells, passes = adjacency(levels)
+    basins = np.ascontiguousarray(basins)
     passes = spanning(len(cells), passes)
     staying, renamed, passes = without_shoulders(cells, levels.ravel()[cells], passes)
-    return Relief(
-        renamed.take(basins) if len(staying) < len(cells) else basins, cells[staying], passes
-    )
+    if len(staying) < len(cells):
+        renumber(basins.ravel(), renamed)
+    return Relief(basins, cells[staying], passes)
+
+
+@kernel
+def renumber(items: Indices, numbers: Indices) -> None:
+    """``items[:] = numbers[items]``, without NumPy's copies, the wider one of the indices too."""
+    for i in range(len(items)):
+        items[i] = numbers[items[i]]
 
 
 def by_faces(levels: Floats) -> Relief:
@@ -67,11 +75,14 @@ def by_corners(levels: Floats) -> Relief:
     this looks at d edges for each corner, at the level of the highest cell along the edge.
     """
     flat, axes = levels.ravel(), _axes(levels.shape)
+    if len(axes) < 2:
+        return by_faces(levels)
     own = np.arange(len(flat), dtype=np.uint32)
     corner_levels, corner_cells = _dilated(flat, own, axes, forward=True)
     _, uphill = _dilated(corner_levels, corner_cells, axes, forward=False)
     basins, peak_cells = follow_uphill(flat, uphill)
-    corner_basins = basins.take(corner_cells)
+    corner_basins = corner_cells.view(np.int32)
+    renumber(corner_basins, basins)
     passes, count = Passes.empty(len(axes) * len(flat)), 0
     for axis in axes:
         edge_levels = flat
@@ -137,15 +148,21 @@ def _higher_with_next(step: int, run: int, levels: Floats) -> Floats:
     return higher
 
 
-@kernel
 def follow_uphill(levels: Floats, uphill: Indices) -> tuple[Indices, Indices]:
     """Each item's basin, or -1 at level -inf, and each basin's peak.
 
     ``uphill`` is a uint32 array without cycles in which peaks point to themselves. It is
-    overwritten. Each sweep at least halves every path, and ends those that run against it.
+    overwritten.
     """
+    basins = np.empty(len(levels), np.int32)
+    return basins, _fill_basins(levels, uphill, basins)
+
+
+@kernel
+def _fill_basins(levels: Floats, uphill: Indices, basins: Indices) -> Indices:
+    """Each sweep at least halves every path, and ends those that run against it."""
     n = len(levels)
-    basins, peaks = np.empty(n, np.int32), np.empty(n, np.int32)
+    peaks = np.empty(n, np.int32)
     count = 0
     for item in range(n):
         inside = levels[item] > -np.inf
@@ -164,7 +181,7 @@ def follow_uphill(levels: Floats, uphill: Indices) -> tuple[Indices, Indices]:
             moved |= uphill[above] != above
     for item in range(n):
         basins[item] = basins[uphill[item]]
-    return basins, peaks[:count].copy()
+    return peaks[:count].copy()
 
 
 @kernel

@@ -1,18 +1,22 @@
 """The cells of a Dask array. Workers reduce its chunks to peaks and passes."""
 
 from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import dask
 import dask.array as da
 import numpy as np
+from dask.callbacks import Callback
 
-from ..._core.arrays import Array, Indices
-from ...measures.grid import CellReader
+from ..._core.arrays import Array, Floats, Indices
+from ..._core.progress import progress
+from .basins import Relief
 from .labelling import BirthIndex
-from .stores import Adder, renamed
-from .survey import Graph, Rim, Surveyor, seams
-from .tiles import Box, Tile, chunks_of, tiles_of
+from .stores import Adder, Source, renamed
+from .survey import Graph, Rim, Surveyor, all_seams, seams, stitch
+from .tiles import Box, Tile, chunks_of, small_tiles, tiles_of
 
 _TILE_CELLS = 2**21
 
@@ -26,13 +30,37 @@ def _constant(value: Any) -> Any:
     return dask.delayed(value, traverse=False)
 
 
+def _computed(tasks: list[Any], description: str) -> list[Any]:
+    """The tasks' results from the current scheduler, which reports progress in its own way."""
+    with progress(len(tasks), description, "tasks") as bar:
+        client = getattr(dask.base.get_scheduler(), "__self__", None)
+        if bar.disable:
+            return list(dask.compute(*tasks))
+        if client is None:
+            keys = {task.key for task in tasks}
+            with Callback(posttask=lambda key, *_: bar.update(key in keys)):
+                return list(dask.compute(*tasks))
+        from distributed import as_completed
+
+        futures = client.compute(tasks)
+        try:
+            results = {}
+            for future, result in as_completed(futures, with_results=True):
+                results[future] = result
+                bar.update()
+            return [results[future] for future in futures]
+        finally:
+            client.cancel(futures)
+
+
 class ChunkedCells:
     """A Dask array with the methods of `Cells`. Labels are computed again when they are needed."""
 
     def __init__(self, array: Any, surveyor: Surveyor, periodic: tuple[int, ...]) -> None:
         given = tuple(tuple(n for n in lengths if n) for lengths in array.chunks)
         self.chunks = chunks_of(given, _TILE_CELLS, surveyor.halo)
-        self.array, self.surveyor = array, surveyor
+        self.array = array
+        self.surveyor = replace(surveyor, adjacency=partial(_in_small_tiles, surveyor))
         self.tiles = tiles_of(self.chunks, surveyor.halo, periodic)
 
     def _blocks(self, array: Any) -> list[Any]:
@@ -58,7 +86,8 @@ class ChunkedCells:
             _task(seams, constant, rim, [rims[piece.owner] for piece in tile.pieces[1:]])
             for tile, constant, rim in zip(self.tiles, tiles, rims, strict=True)
         ]
-        return dask.compute(list(graphs), tile_seams)
+        found = _computed([*graphs, *tile_seams], "finding peaks")
+        return found[: len(graphs)], found[len(graphs) :]
 
     def label(self, births: BirthIndex, leaves: list[Indices]) -> None:
         """Keep what turns basins into clusters."""
@@ -87,21 +116,21 @@ class ChunkedCells:
         self,
         add: Adder,
         owner: Indices | None,
-        source: tuple[Any, CellReader],
+        source: Source,
         known: tuple[Array, ...],
         totals: tuple[Array, ...],
         combine: np.ufunc = np.add,
     ) -> None:
         """Apply ``add`` to all tiles. ``totals`` start at 0, and partial ones ``combine``."""
-        array, reader = source
+        array, read = source
         labels, blocks = zip(*self._label_blocks(owner), strict=True)
         others = blocks if array is self.array else self._blocks(array)
-        shared = _constant((add, reader, known, [total[:0].copy() for total in totals]))
+        shared = _constant((add, read, known, [total[:0].copy() for total in totals]))
         tasks = [
             _task(_partial_totals, shared, own, block, tile.start)
             for tile, own, block in zip(self.tiles, labels, others, strict=True)
         ]
-        for clusters, parts in dask.compute(*tasks):
+        for clusters, parts in _computed(tasks, "measuring clusters"):
             for total, part in zip(totals, parts, strict=True):
                 total[clusters] = combine(total[clusters], part)
 
@@ -110,7 +139,24 @@ class ChunkedCells:
     ) -> list[Any]:
         """``function(labels, start)`` for each tile."""
         blocks = zip(self._label_blocks(owner), self.tiles, strict=True)
-        return list(dask.compute(*(_task(function, own, tile.start) for (own, _), tile in blocks)))
+        tasks = [_task(function, own, tile.start) for (own, _), tile in blocks]
+        return _computed(tasks, "measuring clusters")
+
+
+def _in_small_tiles(surveyor: Surveyor, levels: Floats) -> Relief:
+    """The surveyor's adjacency, whose working arrays would be many times a whole chunk.
+
+    Dask cannot spill those, so they would count in full against a worker's memory limit.
+    """
+    surveyor = replace(surveyor, shape=levels.shape)
+    tiles = small_tiles(levels.shape, surveyor.halo, ())
+    surveys = (surveyor.survey(tile, levels[tile.box].copy()) for tile in tiles)
+    cores, graphs, rims = zip(*surveys, strict=True)
+    graph, numbers = stitch(tiles, list(graphs), all_seams(tiles, rims))
+    basins = np.empty(levels.shape, np.int32)
+    for tile, core, own in zip(tiles, cores, numbers, strict=True):
+        basins[tile.core] = renamed(core, np.append(own, np.int32(-1)))
+    return Relief(basins, graph.peak_cells, graph.passes)
 
 
 def _cut(block: Array, box: Box) -> Array:
@@ -130,12 +176,12 @@ def _labels(shared: Any, tile: Tile, blocks: list[Array], leaves: Indices) -> In
 
 def _partial_totals(shared: Any, labels: Indices, block: Array, start: Indices) -> tuple[Any, Any]:
     """The clusters that have cells in one tile, and their totals over it."""
-    add, reader, known, templates = shared
+    add, read, known, templates = shared
     present = np.zeros(labels.max() + 2, bool)
     present[labels] = True
     clusters = np.flatnonzero(present[:-1])
     rows = np.full(len(present), -1, labels.dtype)
     rows[clusters] = np.arange(len(clusters))
     parts = [np.zeros((len(clusters), *like.shape[1:]), like.dtype) for like in templates]
-    add(rows[labels], reader.values(block, start), start, *(k[clusters] for k in known), *parts)
+    add(renamed(labels, rows), read(block, start), start, *(k[clusters] for k in known), *parts)
     return clusters, parts

@@ -104,7 +104,8 @@ class WithinDistance:
 
         spacing = np.array(self.spacing)
         boxes = _Boxes(*_halvings(np.array(block), spacing))
-        tops = _highest_cells(blocks, np.ravel_multi_index(tuple(boxes.low.T), block), boxes.half)
+        tops = [np.empty((len(blocks), len(boxes.half)), kind) for kind in (np.float64, np.int32)]
+        _highest_cells(blocks, np.ravel_multi_index(tuple(boxes.low.T), block), boxes.half, *tops)
         found = [Passes.empty(0)]
         for step in self._nearby(block, shape):
             near = tuple(
@@ -151,10 +152,10 @@ def _halvings(block: Indices, spacing: Floats) -> tuple[Indices, Indices, Indice
 
 
 @kernel
-def _highest_cells(blocks: Floats, cells: Indices, half: Indices) -> tuple[Floats, Indices]:
-    """For each block and box, the highest level and the one-cell box that has it."""
-    top = np.empty((len(blocks), len(half)))
-    top_box = np.empty((len(blocks), len(half)), np.int32)
+def _highest_cells(
+    blocks: Floats, cells: Indices, half: Indices, top: Floats, top_box: Indices
+) -> None:
+    """For each block and box, fill in the highest level and the one-cell box that has it."""
     for block in range(len(blocks)):
         for box in range(len(half) - 1, -1, -1):
             if half[box] < 0:
@@ -162,7 +163,6 @@ def _highest_cells(blocks: Floats, cells: Indices, half: Indices) -> tuple[Float
             else:
                 higher = half[box] + (top[block, half[box] + 1] > top[block, half[box]])
                 top[block, box], top_box[block, box] = top[block, higher], top_box[block, higher]
-    return top, top_box
 
 
 @kernel(inline="always")

@@ -50,7 +50,7 @@ def cluster(P: Grid, base: ClusteringBase) -> GridForest:
     del summit, peak_cells, peak_levels
 
     size, mass = np.zeros(len(parents), index_type(P.array.size)), np.zeros(len(parents))
-    cells.accumulate(_add_cells, None, (P.array, P.reader), (), (size, mass))
+    cells.accumulate(_add_cells, None, (P.array, P.reader.values), (), (size, mass))
     _add_to_ancestors(parents, size, mass)
     mass *= P.lattice.cell_volume * P.weight
     births, peaks = _as_values(P, distinct, births, peaks)

@@ -14,9 +14,8 @@ from ..._core.validation import as_points
 from ...measures.grid import CellReader, Grid, as_cells, cells_at
 from ...trees.forest import ClusterForest
 from ...trees.geometry import Geometry
-from ...trees.walks import subtree_sums
 from .moments import Moments, moments
-from .region import CellSet
+from .region import Atlas, CellSet
 from .survey import index_type
 
 
@@ -40,16 +39,15 @@ class GridGeometry(Geometry):
         return "grid" if self.dimension <= 2 else None
 
     @cached_property
-    def _spans(self) -> Indices:
-        return subtree_sums(self.parents, np.ones(len(self.parents), np.int64))
+    def _atlas(self) -> Atlas:
+        return Atlas(self.grid.lattice, self.cells, self.parents)
 
     def region(self, index: int) -> CellSet:
-        labels = range(index, index + self._spans[index])
-        return CellSet(self.grid.lattice, self.cells, labels, int(self.sizes[index]))
+        return CellSet(self._atlas, index, int(self.sizes[index]))
 
     def locate(self, points: Floats, owner: Indices | None = None) -> Indices:
         rows, cells = self.grid.lattice.touching(points)
-        labels = np.asarray(cells_at(self.cells.labels(), cells))
+        labels = np.asarray(cells_at(self._atlas.labels, cells))
         # Of nested clusters, the deepest has the highest index.
         found = np.full(len(points), -1)
         np.maximum.at(found, rows, labels if owner is None else owner[labels])
@@ -73,7 +71,8 @@ class GridGeometry(Geometry):
         """The moments of an array over the clusters of a forest with this geometry."""
         owner, summits = self._narrow(forest._owner), self._summits(forest)
         parents = forest.parents.astype(np.int64)
-        return moments(self.cells, self.grid.lattice, parents, owner, summits, (array, reader))
+        source = array, reader.values
+        return moments(self.cells, self.grid.lattice, parents, owner, summits, source)
 
     def shape_columns(self, found: Moments) -> dict[str, Array]:
         """Centroids and covariances in physical units."""

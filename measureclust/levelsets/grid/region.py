@@ -1,21 +1,88 @@
 """A cluster of a `Grid` as a set."""
 
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
 
-from ..._core.arrays import Floats, Mask
-from ...measures.grid import cells_at
+from ..._core.arrays import Floats, Indices, Mask
+from ..._core.kernels import kernel
+from ...measures.grid import cells_at, is_lazy
 from ...sets.base import Set
 from ...sets.lattice import Lattice
+from ...trees.walks import subtree_sums
+from .survey import index_type
+
+
+class Atlas:
+    """What the regions of one forest share. Each part is computed once, for all of them."""
+
+    def __init__(self, lattice: Lattice, cells: Any, parents: Indices) -> None:
+        self.lattice, self._cells, self._parents = lattice, cells, parents
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Atlas, (self.lattice, self._cells, self._parents)
+
+    @cached_property
+    def labels(self) -> Any:
+        """Each cell's deepest cluster."""
+        return self._cells.labels()
+
+    @cached_property
+    def spans(self) -> Indices:
+        """For each cluster, the number of labels that it and its descendants have."""
+        return subtree_sums(self._parents, np.ones(len(self._parents), np.int64))
+
+    @cached_property
+    def extents(self) -> Indices:
+        """For each cluster and axis, how far it reaches from the last end and from the first."""
+        shape = np.array(self.lattice.shape)
+        extents = np.zeros((len(self._parents), len(shape), 2), index_type(shape.max()))
+        add, source = partial(_add_tile, shape), (self._cells.array, _no_values)
+        self._cells.accumulate(add, None, source, (), (extents,), np.maximum)
+        _extend_ancestors(self._parents, extents.reshape(len(extents), -1))
+        return extents
+
+
+def _no_values(block: Any, start: Indices) -> None:
+    """Extents depend on the labels alone."""
+
+
+def _add_tile(whole: Indices, rows: Indices, _: None, start: Indices, extents: Indices) -> None:
+    _extend(rows.ravel(), start, np.array(rows.shape), whole, extents)
+
+
+@kernel
+def _extend(
+    rows: Indices, start: Indices, shape: Indices, whole: Indices, extents: Indices
+) -> None:
+    """Widen each cluster's extents to its own cells in one tile."""
+    place = start.copy()
+    for row in rows:
+        if row >= 0:
+            for axis in range(len(shape)):
+                extents[row, axis, 0] = max(extents[row, axis, 0], whole[axis] - place[axis])
+                extents[row, axis, 1] = max(extents[row, axis, 1], place[axis] + 1)
+        for axis in range(len(shape) - 1, -1, -1):
+            place[axis] += 1
+            if place[axis] < start[axis] + shape[axis]:
+                break
+            place[axis] = start[axis]
+
+
+@kernel
+def _extend_ancestors(parents: Indices, extents: Indices) -> None:
+    for node in range(len(parents) - 1, -1, -1):
+        if parents[node] >= 0:
+            for k in range(extents.shape[1]):
+                extents[parents[node], k] = max(extents[parents[node], k], extents[node, k])
 
 
 class CellSet(Set):
-    """The union of the closed cells whose label lies in a range."""
+    """The union of the closed cells of one cluster and its descendants."""
 
-    def __init__(self, lattice: Lattice, cells: Any, labels: range, size: int) -> None:
-        self._lattice, self._cells, self._labels, self._size = lattice, cells, labels, size
+    def __init__(self, atlas: Atlas, index: int, size: int) -> None:
+        self._atlas, self._lattice, self._index, self._size = atlas, atlas.lattice, index, size
 
     @property
     def dimension(self) -> int:
@@ -24,17 +91,33 @@ class CellSet(Set):
     @property
     def mask(self) -> Any:
         """For each cell of the array, whether it is in the set. It is lazy for a Dask array."""
-        return self._holds(self._cells.labels())
+        if is_lazy(self._atlas.labels):
+            return self._holds(self._atlas.labels)
+        mask = np.zeros(self._lattice.shape, bool)
+        mask[self.slices] = self.cutout
+        return mask
+
+    @property
+    def cutout(self) -> Any:
+        """``mask[slices]``, at a cost that does not grow with the rest of the array."""
+        return self._holds(self._atlas.labels[self.slices])
+
+    @property
+    def indices(self) -> tuple[Indices, ...]:
+        """``np.nonzero(mask)``, at the cost of the `cutout`."""
+        within = np.nonzero(np.asarray(self.cutout))
+        return tuple(along + side.start for along, side in zip(within, self.slices, strict=True))
 
     def _holds(self, labels: Any) -> Any:
-        return (labels >= self._labels.start) & (labels < self._labels.stop)
+        return (labels >= self._index) & (
+            labels < self._index + int(self._atlas.spans[self._index])
+        )
 
-    @cached_property
+    @property
     def slices(self) -> tuple[slice, ...]:
         """The smallest part of the array that holds the set."""
-        mask, axes = self.mask, set(range(self.dimension))
-        taken = [np.flatnonzero(np.asarray(mask.any(tuple(axes - {a})))) for a in sorted(axes)]
-        return tuple(slice(int(along[0]), int(along[-1]) + 1) for along in taken)
+        sides = zip(self._lattice.shape, self._atlas.extents[self._index].tolist(), strict=True)
+        return tuple(slice(n - backward, forward) for n, (backward, forward) in sides)
 
     @property
     def bounds(self) -> tuple[Any, Any]:
@@ -49,13 +132,12 @@ class CellSet(Set):
     def _contains(self, points: Floats) -> Mask:
         rows, cells = self._lattice.touching(points)
         inside = np.zeros(len(points), bool)
-        inside[rows[self._holds(np.asarray(cells_at(self._cells.labels(), cells)))]] = True
+        inside[rows[self._holds(np.asarray(cells_at(self._atlas.labels, cells)))]] = True
         return inside
 
     def _runs(self) -> tuple[Floats, Floats]:
         """The lower and upper corners of the runs of cells along the last axis."""
-        mask = np.asarray(self._holds(self._cells.labels()[self.slices]))
-        ends = np.argwhere(np.diff(mask, prepend=False, append=False))
+        ends = np.argwhere(np.diff(np.asarray(self.cutout), prepend=False, append=False))
         ends += [side.start for side in self.slices]
         ends[1::2, :-1] += 1
         return self._lattice.position(ends[::2]), self._lattice.position(ends[1::2])

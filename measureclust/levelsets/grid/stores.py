@@ -10,15 +10,16 @@ from ..._core.errors import InvalidInput
 from ..._core.kernels import kernel
 from ..._core.progress import progress
 from ..._core.threads import parallel_map
-from ...measures.grid import CellReader
+from .basins import renumber
 from .labelling import BirthIndex
-from .survey import Graph, Rim, Surveyor, index_type, seams
-from .tiles import chunks_of, tiles_of
+from .survey import Graph, Rim, Surveyor, all_seams, index_type
+from .tiles import Tile, small_tiles
 
 #: ``add(rows, values, start, *known, *totals)`` adds a tile's cells to their clusters' rows.
 Adder = Callable[..., None]
+#: An array, and ``read(block, start)``, which gives the ``values`` of a tile of it.
+Source = tuple[Any, Callable[[Array, Indices], Any]]
 
-_TILE_CELLS = 2**17
 _OUTSIDE_BITS = np.float64(-np.inf).view(np.uint64)
 
 
@@ -27,8 +28,7 @@ class Cells:
 
     def __init__(self, array: Array, surveyor: Surveyor, periodic: tuple[int, ...]) -> None:
         self.array, self.surveyor = array, surveyor
-        chunks = chunks_of(tuple((n,) for n in array.shape), _TILE_CELLS, surveyor.halo)
-        self.tiles = tiles_of(chunks, surveyor.halo, periodic)
+        self.tiles = small_tiles(array.shape, surveyor.halo, periodic)
 
     def _each(self, function: Callable[[int], Any], description: str) -> list[Any]:
         def step(index: int) -> Any:
@@ -39,24 +39,26 @@ class Cells:
         with progress(len(self.tiles), description, "tiles") as bar:
             return parallel_map(step, range(len(self.tiles)))
 
+    def _pieces(self, tile: Tile) -> list[Array]:
+        """A tile's cells: in one block, unless its halo wraps."""
+        whole = self.array[tile.box]
+        if whole.shape == tile.shape:
+            return [whole]
+        return [self.array[self.tiles[piece.owner].core][piece.source] for piece in tile.pieces]
+
     def survey(self) -> tuple[list[Graph], list[Any]]:
         """Each tile's graph and seams."""
         self._labels: Indices = np.empty(self.array.shape, index_type(self.array.size))
 
         def survey_tile(index: int) -> tuple[Graph, Rim]:
             tile = self.tiles[index]
-            cores = [self.tiles[piece.owner].core for piece in tile.pieces]
-            blocks = [self.array[c][p.source] for c, p in zip(cores, tile.pieces, strict=True)]
-            levels = self.surveyor.assemble(tile, blocks)
+            levels = self.surveyor.assemble(tile, self._pieces(tile))
             self._labels[tile.core], graph, rim = self.surveyor.survey(tile, levels)
             return graph, rim
 
         graphs, rims = zip(*self._each(survey_tile, "finding peaks"), strict=True)
         self._occupied = [rim.peaks > 0 for rim in rims]
-        return list(graphs), [
-            seams(tile, rim, [rims[piece.owner] for piece in tile.pieces[1:]])
-            for tile, rim in zip(self.tiles, rims, strict=True)
-        ]
+        return list(graphs), all_seams(self.tiles, rims)
 
     def label(self, births: BirthIndex, leaves: list[Indices]) -> None:
         """Turn basins into clusters. ``leaves`` has, for each tile, the leaf of each basin."""
@@ -90,26 +92,26 @@ class Cells:
         """Each cell's cluster, looked up in ``owner`` if it is given."""
         return frozen(renamed(self._labels, owner))
 
-    def _blocks(self, owner: Indices | None, array: Any, reader: CellReader) -> Iterator[Any]:
+    def _blocks(self, owner: Indices | None, source: Source) -> Iterator[Any]:
+        array, read = source
         with progress(len(self.tiles), "measuring clusters", "tiles") as bar:
             for tile, occupied in zip(self.tiles, self._occupied, strict=True):
                 if occupied:
-                    labels = np.ascontiguousarray(self._labels[tile.core])
-                    values = reader.values(np.asanyarray(array[tile.core]), tile.start)
-                    yield renamed(labels, owner), values, tile.start
+                    labels = np.ascontiguousarray(renamed(self._labels[tile.core], owner))
+                    yield labels, read(np.asanyarray(array[tile.core]), tile.start), tile.start
                 bar.update()
 
     def accumulate(
         self,
         add: Adder,
         owner: Indices | None,
-        source: tuple[Any, CellReader],
+        source: Source,
         known: tuple[Array, ...],
         totals: tuple[Array, ...],
         combine: np.ufunc = np.add,
     ) -> None:
         """Apply ``add`` to all tiles. ``totals`` start at 0, and partial ones ``combine``."""
-        for labels, values, start in self._blocks(owner, *source):
+        for labels, values, start in self._blocks(owner, source):
             add(labels, values, start, *known, *totals)
 
     def collect(
@@ -122,8 +124,12 @@ class Cells:
 
 
 def renamed(labels: Indices, owner: Indices | None) -> Indices:
-    """Labels after pruning."""
-    return labels if owner is None else owner[labels]
+    """Labels looked up in ``owner``, as after pruning. Its last entry is that of -1."""
+    if owner is None:
+        return labels
+    labels = labels.astype(np.promote_types(labels.dtype, owner.dtype), order="C")
+    renumber(labels.ravel(), owner)
+    return labels
 
 
 @kernel

@@ -52,7 +52,7 @@ class Surveyor:
         return levels
 
     def assemble(self, tile: Tile, blocks: Sequence[Array]) -> Floats:
-        """The levels of a tile, from the block of each of its pieces."""
+        """The levels of a tile, from one block or from the block of each of its pieces."""
         if len(blocks) == 1:
             return self.levels(blocks[0], tile.start)
         levels = np.empty(tile.shape)
@@ -88,11 +88,22 @@ def seams(tile: Tile, rim: Rim, owners: Sequence[Rim]) -> list[Passes]:
     """
     found = []
     for piece, (basins, levels), owner in zip(tile.pieces[1:], rim.halo, owners, strict=True):
+        if not (rim.peaks and owner.peaks):
+            found.append(Passes.empty(0))
+            continue
         inside = basins >= 0
         theirs = owner.leading[piece.axis][piece.source].ravel()[inside] + np.int32(rim.peaks)
         kept = spanning(rim.peaks + owner.peaks, Passes(basins[inside], theirs, levels[inside]))
         found.append(kept._replace(second=kept.second - np.int32(rim.peaks)))
     return found
+
+
+def all_seams(tiles: list[Tile], rims: Sequence[Rim]) -> list[list[Passes]]:
+    """The `seams` of each tile."""
+    return [
+        seams(tile, rim, [rims[piece.owner] for piece in tile.pieces[1:]])
+        for tile, rim in zip(tiles, rims, strict=True)
+    ]
 
 
 def stitch(

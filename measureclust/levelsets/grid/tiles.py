@@ -16,6 +16,9 @@ from ..._core.arrays import Indices
 Box = tuple[slice, ...]
 Chunks = tuple[tuple[int, ...], ...]
 
+#: The work on so many cells stays in the processor's cache.
+TILE_CELLS = 2**17
+
 _SHORTEST_SIDE = 16
 _SIDE_PER_HALO = 6
 
@@ -42,6 +45,18 @@ class Tile(NamedTuple):
     def start(self) -> Indices:
         """The index of the tile's first cell."""
         return np.array([side.start for side in self.core])
+
+    @property
+    def box(self) -> Box:
+        """The place of the core and halo. It reaches beyond the array if the halo wraps."""
+        return tuple(
+            slice(s.start, s.start + n) for s, n in zip(self.core, self.shape, strict=True)
+        )
+
+
+def small_tiles(shape: Sequence[int], halo: Sequence[int], periodic: Sequence[int]) -> list[Tile]:
+    """The tiles of an array in memory."""
+    return tiles_of(chunks_of(tuple((n,) for n in shape), TILE_CELLS, halo), halo, periodic)
 
 
 def chunks_of(given: Chunks, most_cells: int, halo: Sequence[int]) -> Chunks:
