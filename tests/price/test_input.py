@@ -9,6 +9,7 @@ from scipy.cluster.hierarchy import linkage
 from scipy.spatial.distance import cdist, pdist, squareform
 
 import measureclust as mc
+from measureclust.hierarchies.metric.divergences import jensen_shannon
 from tests.price.oracles import OBJECTIVES, Brute
 
 X = np.random.default_rng(0).random((7, 3))
@@ -169,3 +170,35 @@ def test_judging_against_lower_bounds(objective):
     assert bounded.ratios[bounded.exact] == approx(exact.ratios[bounded.exact])
     assert exact.exact.all()
     assert exact.plot(label="$").lines[0].get_ydata() == approx(exact.table()["ratio"])
+
+
+def test_jensen_shannon_has_one_value_for_each_pair():
+    counts = np.random.default_rng(0).integers(0, 4, (40, 4)) + np.eye(1, 4)
+    expected = np.nan_to_num(cdist(counts, counts, "jensenshannon"))
+    distances = jensen_shannon(counts * 0.1, counts * 0.1)
+    assert np.array_equal(distances, distances.T)
+    assert distances == approx(expected, abs=1e-7)
+    for k in range(1, 12):
+        best = mc.optimal_clustering(counts * 0.1, k, "diameter", metric="jensenshannon")
+        assert (
+            best.cost == mc.optimal_clustering(distances, k, "diameter", metric="precomputed").cost
+        )
+    multiples = np.outer(np.arange(1, 30) * 0.1, X[0])
+    assert mc.farthest_first(multiples, "diameter", metric="jensenshannon").cost(1) < 1e-15
+    for row in ([0, 0, 0], [1, -1, 3]):
+        with pytest.raises(mc.InvalidInput, match="rows 0 and 7"):
+            mc.farthest_first([*X, row], "diameter", metric="jensenshannon")
+
+
+def test_distances_from_dot_products_are_a_metric():
+    points = np.random.default_rng(0).permutation(np.indices((8, 8)).reshape(2, -1).T) * 0.1 + 30
+    squares = np.square(points).sum(axis=1)
+    matrix = np.sqrt(np.abs(squares - 2 * points @ points.T + squares[:, None]))
+    np.fill_diagonal(matrix, 0)
+    assert mc.farthest_first(matrix, metric="precomputed").guarantee == 8
+
+
+def test_a_huge_entry_hides_no_asymmetry():
+    matrix = changed(changed(D, (0, 1), 1e15, both=True), (2, 3), 9)
+    with pytest.raises(mc.InvalidInput, match="symmetric"):
+        mc.farthest_first(matrix, metric="precomputed")

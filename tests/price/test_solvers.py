@@ -94,3 +94,13 @@ def test_cityblock_balls(d):
     radius = linprog(np.eye(d + 1)[0], faces, -(X @ signs.T).max(axis=0), bounds=(None, None)).fun
     best = mc.optimal_clustering(X, 1, "radius", metric="cityblock")
     assert (best.cost, np.abs(X - best.centers).sum(axis=1).max()) == approx((radius, radius))
+
+
+@pytest.mark.parametrize("d", [3, 7, 20])
+def test_both_cityblock_programs_agree(d):
+    rng = np.random.default_rng(d)
+    for X in (rng.normal(size=(9, d)), rng.integers(0, 3, (30, d)) * 1.0):
+        ball = enclosing_ball(X, 1)
+        # Constant columns change no radius, but take the points to the program for many axes.
+        assert ball.radius == approx(enclosing_ball(np.pad(X, ((0, 0), (0, 40))), 1).radius, 1e-9)
+        assert ball.radius == approx(enclosing_ball(X[ball.support], 1).radius, 1e-9)

@@ -7,6 +7,7 @@ import numpy as np
 from ..._core.arrays import Floats, Indices
 from ..._core.errors import Undecided
 from ..._core.kernels import kernel
+from .cross_polytopes import smallest_cross_polytope
 
 #: A radius is within this relative distance of the least one.
 BALL_TOLERANCE = 1e-10
@@ -38,7 +39,8 @@ def enclosing_ball(points: Floats, p: float) -> Ball:
         turned = _cube(local @ _TURN)
         ball = turned._replace(centre=turned.centre @ _TURN / 2)
     else:
-        ball = _cross_polytope(local)
+        middle, support = smallest_cross_polytope(local, BALL_TOLERANCE)
+        ball = Ball(np.abs(local - middle).sum(axis=1).max(), middle, support)
     centre = points[0] + np.ldexp(ball.centre, exponent)
     return Ball(float(np.ldexp(ball.radius, exponent)), centre, ball.support)
 
@@ -47,39 +49,6 @@ def _cube(points: Floats) -> Ball:
     low, high = points.min(axis=0), points.max(axis=0)
     widest = points[:, np.argmax(high - low)]
     return Ball(np.ptp(widest) / 2, (low + high) / 2, np.array([widest.argmin(), widest.argmax()]))
-
-
-def _cross_polytope(points: Floats) -> Ball:
-    """A linear program over a growing set of points, until its ball holds them all."""
-    from scipy import sparse
-    from scipy.optimize import linprog
-
-    d = points.shape[1]
-    first = np.abs(points).sum(axis=1).argmax()
-    support = np.array([first, np.abs(points - points[first]).sum(axis=1).argmax()])
-    centre = points[support].mean(axis=0)
-    while True:
-        distances = np.abs(points - centre).sum(axis=1)
-        outside = np.flatnonzero(distances > distances[support].max() * _SETTLED)
-        if not len(outside):
-            return Ball(distances.max(), centre, support)
-        support = np.append(support, outside[np.argsort(-distances[outside])[: 2 * d]])
-        # The variables are the radius, the centre, and each offset's positive and negative part.
-        m = len(support)
-        offsets, sums = sparse.eye(m * d), sparse.kron(sparse.eye(m), np.ones(d))
-        copies = np.tile(np.eye(d, d + 1, 1), (m, 1))
-        solution = linprog(
-            np.eye(1, 1 + d + 2 * m * d)[0],
-            A_ub=sparse.hstack([np.tile(-np.eye(1, d + 1), (m, 1)), sums, sums]),
-            b_ub=np.zeros(m),
-            A_eq=sparse.hstack([copies, offsets, -offsets]),
-            b_eq=points[support].ravel(),
-            bounds=[(None, None)] * (d + 1) + [(0, None)] * (2 * m * d),
-            options=dict.fromkeys(
-                ["primal_feasibility_tolerance", "dual_feasibility_tolerance"], BALL_TOLERANCE
-            ),
-        )
-        centre = solution.x[1 : d + 1]
 
 
 def _round_ball(points: Floats) -> Ball:

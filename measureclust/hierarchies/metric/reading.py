@@ -25,7 +25,8 @@ _NAMES = sorted([*_NORM_OF, *_WHITENED, *_OTHER_METRICS, *_DISSIMILARITIES, "pre
 
 # Checking every triangle of a larger matrix would take far longer than clustering it.
 _MOST_CHECKED_POINTS = 3000
-_LEAST_TOLERANCE = 1e-12
+# Distances from dot products, such as scikit-learn's, lose several digits.
+_LEAST_TOLERANCE = 1e-9
 
 
 def read_space(X: Any, metric: Any, centers: Any, is_metric: bool | None, most: float) -> Space:
@@ -106,8 +107,8 @@ def _distances(values: Any, name: str) -> Floats:
 
 def _symmetric(matrix: Floats, tolerance: float) -> Floats:
     """A copy without the asymmetry and the diagonal that rounding leaves."""
-    diagonal = matrix.diagonal()
-    if diagonal.max() > tolerance * matrix.max():
+    diagonal, noise = matrix.diagonal(), tolerance * matrix.max()
+    if diagonal.max() > noise:
         i = diagonal.argmax()
         raise InvalidInput(f"X must be 0 on its diagonal, but is {diagonal[i]} at {place((i, i))}")
     copy = np.empty_like(matrix)
@@ -115,7 +116,8 @@ def _symmetric(matrix: Floats, tolerance: float) -> Floats:
         run = slice(rows[0], rows[-1] + 1)
         there, back = matrix[run], np.ascontiguousarray(matrix[:, run].T)
         copy[run] = np.maximum(there, back)
-        differs = np.abs(there - back) > tolerance * copy[run]
+        # Cancellation leaves small entries with fewer digits than large ones.
+        differs = np.abs(there - back) > np.minimum(noise, math.sqrt(tolerance) * copy[run])
         if differs.any():
             i, j = np.argwhere(differs)[0] + (rows[0], 0)
             raise InvalidInput(

@@ -17,6 +17,7 @@ from ..._core.errors import InvalidInput
 from ..._core.results import Frozen
 from ..._core.threads import parallel_map, parallel_ranges
 from ..kmeans.sample import Sample
+from .divergences import jensen_shannon
 from .norms import Screen, adopt_screened, measure_pairs, new_screen
 
 NORMS = {1.0: "cityblock", 2.0: "euclidean", np.inf: "chebyshev"}
@@ -172,12 +173,14 @@ class Normed(Space):
 
 @dataclass(frozen=True, eq=False)
 class Named(Space):
-    """Coordinates under a distance that SciPy computes from two rows alone."""
+    """Coordinates under one of SciPy's distances that depend on two rows alone."""
 
     metric: str
 
     def between(self, first: Indices, second: Indices) -> Floats:
-        distances = cdist(self.points.take(first, 0), self.points.take(second, 0), self.metric)
+        rows = self.points.take(first, 0), self.points.take(second, 0)
+        is_divergence = self.metric == "jensenshannon"
+        distances = jensen_shannon(*rows) if is_divergence else cdist(*rows, self.metric)
         distances[first[:, None] == second] = 0
         usable = (distances >= 0) & (distances < np.inf)
         if not usable.all():
