@@ -15,8 +15,6 @@ from measureclust._core.arrays import Floats
 from .harness import measure, remark, report
 
 OBJECTIVES = ("diameter", "radius", "point_radius", "discrete_radius")
-# The first column is a row name, and olive's next two are text.
-CLASSIC = {"faithful": 1, "galaxies": 1, "geyser": 1, "olive": 3, "quakes": 1, "volcano": 1}
 
 
 def run(data: Path | None) -> None:
@@ -25,7 +23,6 @@ def run(data: Path | None) -> None:
     _small(rng)
     if data:
         _pmed(data / "pcenter")
-        _classic(data / "classic")
 
 
 def _traversals(rng: np.random.Generator) -> None:
@@ -89,28 +86,3 @@ def _pmed(folder: Path) -> None:
         assert ours.result.optimal
         assert ours.result.cost == theirs.result == float(published[name])
         report(f"optimal_clustering, {name}", ours, "milp bisection", theirs, published[name])
-
-
-def read_classic(folder: Path, name: str) -> Floats:
-    """A set's numeric columns, unscaled."""
-    return np.loadtxt(folder / f"{name}.csv", str, delimiter=",")[1:, CLASSIC[name] :].astype(float)
-
-
-def _classic(folder: Path) -> None:
-    """Worst-level ratios to the optimum. One that is only an upper bound is marked with ≤."""
-    for name in CLASSIC:
-        X = read_classic(folder, name)
-        for objective in ("diameter", "discrete_radius"):
-            nested = measure(partial(mc.nested_hierarchy, X, objective))
-            trees = {
-                "complete": fastcluster.linkage(X, "complete"),
-                "nested": nested.result,
-                "farthest first": mc.farthest_first(X, objective),
-                "its textbook form": mc.farthest_first(X, objective, refine=False),
-            }
-            cells = []
-            for method, tree in trees.items():
-                verdict = mc.judge(X, tree, objective, exact="worst", time_limit=15)
-                mark = "" if verdict.exact[verdict.worst_level - 1] else "≤ "
-                cells.append(f"{method} {mark}{verdict.worst_ratio:.3f}")
-            remark(f"worst level, {name}, {objective}", nested, ", ".join(cells))
