@@ -280,7 +280,7 @@ def test_condensing_the_terms_of_a_line_changes_no_mass(monkeypatch):
     variances = np.multiply.outer(rng.uniform(0.03, 0.06, 300), np.eye(2))
     P = mc.GaussianMixture(rng.exponential(size=300), means, variances)
     forest = mc.cluster(P, mass_tolerance=1e-3)
-    monkeypatch.setattr(slices, "condensed", lambda sections, floor: sections)
+    monkeypatch.setattr(slices, "condense", lambda sections, floor: None)
     plain = mc.cluster(P, mass_tolerance=1e-3)
     assert len(forest) > 1
     np.testing.assert_allclose(forest.floats("mass"), plain.floats("mass"), rtol=1e-7)

@@ -21,15 +21,13 @@ _LOWEST = -600.0
 _FEWEST_TERMS = 64
 
 
-def condensed(sections: Sections, floor: float) -> Sections:
-    """The same functions above a floor, with fewer terms in the rows where that pays.
+def condense(sections: Sections, floor: float) -> None:
+    """Give rows fewer terms where that pays, with the same sums above a floor.
 
     The terms of a row must have heights that add up to at most 1, so that the new ones have too.
     """
     if floor > _LOWEST and sections.counts.max() >= _FEWEST_TERMS:
-        sections = Sections(*(field.copy() for field in sections))
         _condense(sections, floor)
-    return sections
 
 
 @kernel

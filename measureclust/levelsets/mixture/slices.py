@@ -9,7 +9,7 @@ from ..._core.arrays import Floats, Indices, Mask
 from ..._core.kernels import kernel
 from ...trees.walks import depths
 from .basins import Basins, Overlooked, Tree
-from .condensing import condensed
+from .condensing import condense
 from .lines import crossing, integral
 from .sections import Sections, Turns, in_batches, line_of
 
@@ -56,7 +56,8 @@ def cut(basins: Basins, births: Floats, ys: Floats, wanted: Mask | None = None) 
 
     def batch(rows: slice) -> Cut:
         origins = np.column_stack([np.zeros_like(ys[rows]), ys[rows]])
-        sections = condensed(Sections.along(bumps, origins, np.array([[1.0, 0.0]]), floor), floor)
+        sections = Sections.along(bumps, origins, np.array([[1.0, 0.0]]), floor)
+        condense(sections, floor)
         turns = sections.turns(-np.inf, np.inf)
         places = np.column_stack([turns.places, ys[rows][turns.rows]])
         clusters = basins.locate(places[turns.peaks])
