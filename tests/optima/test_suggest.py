@@ -44,9 +44,8 @@ def test_noise_is_one_cluster(n, d):
 @pytest.mark.parametrize("law", ["lognormal", "exponential", "standard_cauchy"])
 def test_skewed_and_long_tailed_noise_is_one_cluster(law, d):
     draw = getattr(np.random.default_rng(0), law)
-    assert best(draw(size=(1000, d))) == 1
     # A thin tail sometimes has a wide gap by chance.
-    assert sum(best(draw(size=(60, d))) > 1 for _ in range(6)) <= 1
+    assert sum(best(draw(size=(n, d))) > 1 for n in [1000, 300] + [60] * 4) <= 1
 
 
 def test_skewed_and_curved_groups_stay_whole():

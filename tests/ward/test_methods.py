@@ -10,8 +10,8 @@ from scipy.cluster.hierarchy import is_valid_linkage, linkage
 
 import measureclust as mc
 from measureclust._core import kdtree, threads
+from measureclust._core.ordering import lexicographic_order
 from measureclust.hierarchies.ward import method, rounds
-from measureclust.hierarchies.ward.ordering import lexicographic_order
 from tests.ward.oracles import assert_greedy, blobs, renamed
 
 rng = np.random.default_rng(0)
@@ -20,14 +20,14 @@ groups = rng.integers(3, size=(900, 1))
 
 UNTIED = {
     **{f"blobs in {d}": blobs(1500, d) for d in (1, 2, 3, 4, 9, 70)},
-    "blobs in 401": blobs(700, 401),
-    "an outlier in 200": np.vstack([blobs(600, 200), np.full(200, -1e120)]),
+    "blobs in 401": blobs(1100, 401),
+    "an outlier in 200": np.vstack([blobs(1030, 200), np.full(200, -1e120)]),
     "five rows in 30,000": blobs(5, 30_000),
-    "hubs": rng.normal(size=(600, 100)) * rng.lognormal(size=(600, 1)),
+    "hubs": rng.normal(size=(1100, 100)) * rng.lognormal(size=(1100, 1)),
     "heavy tails": rng.standard_cauchy((1200, 6)),
     "a plane in 30 columns": rng.random((1500, 2)) @ rng.normal(size=(2, 30)),
     "far groups in 2": rng.normal(size=(900, 2)) * 1e3**groups + 1e14 * groups**2,
-    "far groups in 80": rng.normal(size=(900, 80)) * 1e3**groups + 1e14 * groups**2,
+    "far groups in 63": rng.normal(size=(900, 63)) * 1e3**groups + 1e14 * groups**2,
     "an outlier in 20": np.vstack([blobs(800, 20), np.full(20, 1e120)]),
     "growing gaps": steps[:, None] ** 2.1,
     "growing gaps in 8": np.outer(np.arange(6000) ** 2.1, np.arange(1, 9)),
@@ -38,10 +38,10 @@ AWKWARD = {
     "cube": (np.indices((2,) * 10).reshape(10, -1).T, None),
     "simplex": (np.eye(150), None),
     "duplicates": (rng.integers(0, 40, (1500, 2)), rng.choice([0.1, 0.3, 1], 1500)),
-    "sparse bits": (rng.random((600, 70)) < 0.05, None),
+    "sparse bits": (rng.random((600, 60)) < 0.05, None),
     "weights in 2": (blobs(1200, 2), 10 ** rng.uniform(-6, 6, 1200)),
     "weights in 12": (blobs(1000, 12), 10 ** rng.uniform(-30, 30, 1000)),
-    "one-hot": (np.eye(40)[rng.integers(40, size=(700, 2))].reshape(700, -1), None),
+    "one-hot": (np.eye(30)[rng.integers(30, size=(900, 2))].reshape(900, -1), None),
     "weights in few wide rows": (blobs(200, 90), 10 ** rng.uniform(-30, 30, 200)),
 }
 
@@ -67,7 +67,7 @@ def test_an_outlier_beyond_the_range_of_squares_leaves_the_rest_alone(d):
     assert_allclose(H.heights[:-1], linkage(X * 1e100, "ward")[:, 2] * 1e-100, rtol=1e-10)
 
 
-@pytest.mark.parametrize(("n", "d", "values"), [(20_000, 2, 120), (4000, 6, 4), (1000, 200, 2)])
+@pytest.mark.parametrize(("n", "d", "values"), [(20_000, 2, 120), (4000, 6, 4), (1100, 200, 2)])
 def test_row_order_and_threads_change_no_bit(n, d, values, monkeypatch):
     rng = np.random.default_rng(d)
     X, weights = rng.integers(values, size=(n, d)) / 10, rng.choice([0, 0.1, 0.3, 0.3], n)

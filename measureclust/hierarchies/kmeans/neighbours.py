@@ -82,7 +82,7 @@ class Neighbours:
         return answers.partners, answers.floors
 
     def _by_tree(self, stored: _Coloured, asked: _Coloured, answers: _Answers) -> None:
-        table = np.column_stack(stored)
+        table = np.column_stack(stored).astype(float, copy=False)
         tree, columns = bound(table, self._starts, table.shape[1]), table.T.copy()
         parallel_ranges(_search_tree, len(asked.points), tree, columns, asked, answers, grain=512)
 

@@ -101,8 +101,8 @@ def as_labels(labels: Any, count: int) -> Indices:
     """Numbers from 0 for one hashable label on each of ``count`` rows."""
     if isinstance(labels, Mapping | Set) or not isinstance(labels, Iterable):
         raise InvalidInput(f"labels must be a sequence, not {type(labels).__name__}")
-    if np.ma.is_masked(labels):
-        raise InvalidInput(f"labels is masked at row {np.argwhere(np.ma.getmask(labels))[0, 0]}")
+    if isinstance(labels, np.ma.MaskedArray) and np.ma.is_masked(labels):
+        raise InvalidInput(f"labels is masked at row {np.argwhere(labels.mask)[0, 0]}")
     # NumPy would turn a list's 1 and "1" into the same text, and its tuples into rows.
     array = np.asarray(labels) if hasattr(labels, "__array__") else np.fromiter(labels, object)
     if array.shape not in ((count,), (count, 1)):

@@ -167,7 +167,7 @@ def _levels(
 ) -> Iterator[_Level]:
     """The level of ``labels``, and the one after each merge of the clusters of two labels."""
     most = len(merged) + 1
-    masses = np.bincount(labels, shares, most)
+    masses = np.bincount(labels, shares, most).astype(float)
     axes = coordinates.shape[1]
     means, scatters = np.zeros((most, axes)), np.zeros((most, axes, axes))
     members = np.split(
@@ -227,4 +227,4 @@ def _fit(level: _Level, size: float, blur: Floats) -> tuple[float, bool]:
             scores.append(size * likelihood - price)
     is_plain = scores[0] > max(scores) - 1 and k * shares.min() > _LEAST_PORTION
     # On uniform data the gain is 0 only on average, and chance moves it by the root of the size.
-    return float(max(scores) - np.sqrt(size * max(entropy, 0))), is_plain
+    return float(max(scores) - np.sqrt(size * max(float(entropy), 0))), is_plain

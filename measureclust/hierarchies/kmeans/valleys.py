@@ -26,7 +26,8 @@ def valley(points: Floats, counts: Floats, is_left: Mask, blur: Floats, chance: 
     """
     left, right = (np.average(points[side], 0, counts[side]) for side in (is_left, ~is_left))
     axis = right - left
-    evidence = _evidence(points @ axis, counts, is_left, np.sqrt(12 * axis @ blur @ axis), 1)
+    grain = float(np.sqrt(12 * axis @ blur @ axis))
+    evidence = _evidence(points @ axis, counts, is_left, grain, 1)
     # Seen along an axis, an arc is dense at its ends. Distances to the other group follow the arc.
     may_curve = len(points) >= _FEWEST_CURVED and 1 < points.shape[1] <= _MOST_CURVED_DIMENSIONS
     if evidence > chance and may_curve:
@@ -57,7 +58,7 @@ def _evidence(
     order = np.argsort(positions)
     positions, counts = positions[order], counts[order]
     through = np.cumsum(counts)
-    knots = _knots(through, np.count_nonzero(is_left))
+    knots = _knots(through, int(is_left.sum()))
     first, last = (knots[ends] for ends in np.triu_indices(len(knots)))
     widths, held = (
         positions[last] - positions[first],

@@ -79,34 +79,44 @@ def _fill_costs(
 def _follow_costs(
     chain: Chain, clusters: Clusters, merges: Merges, costs: Floats, weights: Floats
 ) -> None:
-    """A slot that is gone has weight 0, and costs infinity in the rows of the others.
-
-    The update of Lance and Williams subtracts at most half of what it adds, because the pair that
-    merges is the cheapest of the three. It only picks partners: heights come from the centroids.
-    """
+    """A slot that is gone has weight 0, and costs infinity in the rows of the others."""
     while True:
         tip, before, cost = _last_link(chain, clusters)
         if tip == NOBODY:
             return
         partner, least = before, cost if before == NOBODY else costs[tip, before]
-        for other, offer in enumerate(costs[tip]):
-            if offer < least:
-                partner, least = other, offer
-        if not _advance(chain, clusters, partner):
-            continue
-        kept = merge(clusters, merges, before, tip, cost)
-        gone = before + tip - kept
-        first, second = weights[kept], weights[gone]
-        weights[kept], weights[gone], costs[kept, gone] = first + second, 0, np.inf
-        for other, third in enumerate(weights):
-            if third > 0 and other != kept:
-                part = 1 / (first + second + third)
-                offer = (first + third) * part * costs[kept, other] - third * part * cost
-                offer += (second + third) * part * costs[gone, other]
-                if not offer < clusters.ceiling:  # A term may have overflowed.
-                    offer = _cost(clusters, kept, other)
-                costs[kept, other] = costs[other, kept] = offer
-                costs[other, gone] = np.inf
+        for other in range(len(costs)):
+            if costs[tip, other] < least:
+                partner, least = other, costs[tip, other]
+        if _advance(chain, clusters, partner):
+            kept = merge(clusters, merges, before, tip, cost)
+            _update_costs(clusters, costs, weights, kept, before + tip - kept, cost)
+
+
+@kernel(_nrt=False, forceinline=True)
+def _update_costs(
+    clusters: Clusters, costs: Floats, weights: Floats, kept: int, gone: int, cost: float
+) -> None:
+    """The update of Lance and Williams, after a merge.
+
+    It subtracts at most half of what it adds, because the merged pair was the cheapest of the
+    three. And it only picks partners: heights come from the centroids.
+    """
+    ours, theirs, first, second = costs[kept], costs[gone], weights[kept], weights[gone]
+    weights[kept] = weights[gone] = doubtful = 0
+    for other in range(len(costs)):  # Kept free of branches, for vector instructions.
+        third = weights[other]
+        part = 1 / (first + second + third)
+        offer = (first + third) * part * ours[other] - third * part * cost
+        offer += (second + third) * part * theirs[other]
+        ours[other] = offer if third > 0 else np.inf
+        doubtful += (third > 0) ^ (ours[other] < clusters.ceiling)
+    for other in range(len(costs) if doubtful else 0):  # A term may have overflowed.
+        if weights[other] > 0 and not ours[other] < clusters.ceiling:
+            ours[other] = _cost(clusters, kept, other)
+    for other in range(len(costs)):
+        costs[other, kept], costs[other, gone] = ours[other], np.inf
+    weights[kept] = first + second
 
 
 @kernel(_nrt=False, forceinline=True)

@@ -11,12 +11,12 @@ from ..._core import kdtree
 from ..._core.arrays import Floats, Indices
 from ..._core.errors import InvalidInput
 from ..._core.kernels import kernel
+from ..._core.ordering import lexicographic_order
 from ..._core.progress import progress
 from ..._core.validation import as_points, as_weights, real_array
 from ...trees.hierarchy import Hierarchy
 from .analysis import WardAnalysis
 from .clusters import Merges
-from .ordering import lexicographic_order
 from .rounds import Agglomeration
 from .rows import attach, distinct_points, residues_of
 

@@ -22,6 +22,8 @@ from .tree_search import TreeSearch
 _MOST_TREE_DIMENSIONS = 3
 #: Up to this size, all pairs are compared before a tree and rounds would repay their overhead.
 _MOST_MATRIX_SLOTS = 512
+#: With this many dimensions, a whole problem of twice that size is too.
+_MANY_DIMENSIONS = 64
 #: Rounds have stalled if one leaves less than this share of the slots anything to search for.
 _STALLED_SHARE = 1 / 64
 _SEARCHES_PER_MERGE = 4
@@ -61,10 +63,12 @@ class Agglomeration:
 
         The tree is built anew whenever half of its clusters are gone.
         """
-        unfinished = True
+        unfinished, few = True, _MOST_MATRIX_SLOTS
+        if self._dimension >= _MANY_DIMENSIONS and len(self.clusters.table) <= 2 * few:
+            few *= 2
         while unfinished and merges.done[0] < len(merges.pairs):
             live = self._live_slots()
-            if len(live) <= _MOST_MATRIX_SLOTS:
+            if len(live) <= few:
                 if len(live) < len(self.clusters.table):
                     self._keep(live)
                 follow_in_matrix(self.clusters, merges)
@@ -94,8 +98,10 @@ class Agglomeration:
         renamed[UNKNOWN], renamed[NOBODY] = UNKNOWN, NOBODY
         table = np.empty((len(order), old.table.shape[1]))
         parallel_ranges(_copy_rows, len(order), old.table, order, table, grain=1 + 2**16 // d)
-        nodes, nearest, costs = (part.take(order) for part in (old.nodes, old.nearest, old.costs))
-        self.clusters = Clusters(table, nodes, renamed.take(nearest), costs, old.scale, old.ceiling)
+        nodes, nearest = old.nodes.take(order), renamed.take(old.nearest.take(order))
+        self.clusters = old._replace(
+            table=table, nodes=nodes, nearest=nearest, costs=old.costs.take(order)
+        )
 
     def _follow_chain(
         self, tree: KdTree, merges: Merges, goal: int, report: Callable[[], object]

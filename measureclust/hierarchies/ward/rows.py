@@ -4,9 +4,9 @@ import numpy as np
 
 from ..._core.arrays import Array, Floats, Indices
 from ..._core.kernels import kernel
+from ..._core.ordering import lexicographic_order
 from ..._core.threads import parallel_ranges
 from .clusters import Merges, dimension_of, record
-from .ordering import lexicographic_order
 
 _LOW_BITS = 2**11 - 1
 
