@@ -176,6 +176,8 @@ def study(
             try:
                 scores[index] = result()
             except Exception as error:
+                if isinstance(error.__cause__, KeyboardInterrupt):  # numba can wrap Ctrl-C.
+                    raise error.__cause__ from None
                 failures.append(Failure(*runs[index], f"{type(error).__name__}: {error}"))
             bar.update(runs[index][1])
     if failures:

@@ -106,7 +106,8 @@ class ClusterForest(Frozen, Sequence["Cluster"]):
         return _as_floats(self._prominence() if name == "prominence" else self.columns[name])
 
     def _prominence(self) -> Array:
-        return self.columns["peak"] - self.columns["birth"]
+        with np.errstate(invalid="ignore"):  # Both can overflow where only logarithms fit.
+            return self.columns["peak"] - self.columns["birth"]
 
     def locate(self, points: Any) -> Indices:
         """The index of the deepest cluster that holds each of the ``(n, d)`` points, or -1."""
