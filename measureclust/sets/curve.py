@@ -59,9 +59,10 @@ class Curve(Set):
         ((t, lo, hi),) = as_limits([limits])
         if (hi - lo).is_infinite:
             raise InvalidInput(f"the limits of a curve must be finite, not {lo} and {hi}")
-        if isinstance(coordinates, str) or not np.iterable(coordinates) or len(coordinates) != 2:
+        pair = tuple(coordinates) if np.iterable(coordinates) else ()
+        if isinstance(coordinates, str) or len(pair) != 2:
             raise InvalidInput(f"coordinates must be a pair (x_of_t, y_of_t), not {coordinates!r}")
-        formulas = tuple(as_formula(one, "a coordinate of the curve", [t]) for one in coordinates)
+        formulas = tuple(as_formula(one, "a coordinate of the curve", [t]) for one in pair)
         if not any(formula.has(t) for formula in formulas):
             raise InvalidInput(f"the curve {formulas} does not depend on {t}; use Point")
         vars(self).update(coordinates=formulas, limits=(t, lo, hi))

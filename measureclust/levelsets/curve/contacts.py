@@ -125,7 +125,7 @@ def least_gap(*arcs: tuple[Curve, shapely.LineString, Floats]) -> float:
         segment = np.searchsorted(reached, line.project(shapely.Point(end)))
         windows.append(own.take([segment - 2, segment + 3], mode="clip"))
     for _ in range(_ROUNDS // 2):
-        grids = [np.linspace(*window, _SAMPLES) for window in windows]
+        grids = [np.linspace(lo, hi, _SAMPLES) for lo, hi in windows]
         gaps = cdist(*(curve.at(grid) for curve, grid in zip(curves, grids, strict=True)))
         best = np.unravel_index(gaps.argmin(), gaps.shape)
         windows = [

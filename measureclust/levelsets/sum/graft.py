@@ -70,7 +70,7 @@ def graft(upper: Marked, lower: ClusterForest) -> ClusterForest:
 def _stacked_columns(
     upper: ClusterForest, lower: ClusterForest, levels: Array, kind: type
 ) -> dict[str, Array]:
-    columns = {
+    columns: dict[str, Array] = {
         name: np.append(upper.columns[name], lower.columns[name]).astype(kind)
         for name in ("birth", "peak", "mass")
     }

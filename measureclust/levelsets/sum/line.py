@@ -67,7 +67,7 @@ class _MarkedProfile(FormulaProfile):
         """The larger one-sided limit of the density."""
         key = self._order.key
         first = bisect_left(self.pieces, key(place), key=lambda piece: key(piece.hi))
-        limits = [self.floor]
+        limits: list[Real] = [self.floor]
         for index, piece in enumerate(self.pieces[first : first + 2], first):
             if self.compare(piece.lo, place) <= 0:
                 limits.append(self._limit(index, piece, place))

@@ -28,7 +28,7 @@ _ROUNDING, _FAR = 1e-10, 2.0**-4
 
 def common_level(root: Set, levels: Sequence[Any], points: Floats) -> Any:
     """The one level that the surrounding density has at these points of a lower root."""
-    low, high = np.argmin(levels), np.argmax(levels)
+    low, high = int(np.argmin(levels)), int(np.argmax(levels))
     if levels[low] < levels[high] * (1 - _SAME_LEVEL):
         here, there = (f"({', '.join(f'{x:.6g}' for x in points[k])})" for k in (low, high))
         raise NotClusterable(
@@ -124,5 +124,5 @@ def _covering(P: Measure, points: Floats, scale: float) -> tuple[Floats, Floats]
     at_point = P._density(points)
     steady = np.isclose(nearer, at_point[:, None], rtol=_SAME_LEVEL, atol=0).all(axis=1)
     steady &= np.isclose(close, at_point[:, None], rtol=0.1, atol=0).all(axis=1)
-    places = np.where(steady[:, None], points, points + steps[best] / 16)
+    places = np.where(np.reshape(steady, (-1, 1)), points, points + steps[best] / 16)
     return np.where(steady, at_point, limits), places
