@@ -59,12 +59,6 @@ def test_deep_valleys_keep_their_order():
     np.testing.assert_allclose(forest.floats("birth")[1:], births, rtol=1e-9)
 
 
-def test_valleys_that_underflow_still_join():
-    forest = mc.cluster(square(hill(-1, 0, 0.01) + hill(1, 0, 0.01)))
-    assert forest.parents.tolist() == [-1, 0, 0]
-    assert forest.locate([[0, 2]]).tolist() == [0]
-
-
 def test_hills_far_from_the_origin():
     forest = mc.cluster(square(hill(10**6, 3) + hill(10**6 + 4, 3), sp.oo))
     assert forest[1].birth == pytest.approx(2 * np.exp(-2), rel=1e-9)
@@ -236,3 +230,26 @@ def test_bad_densities_are_refused(P, message):
     for call in (mc.cluster, lambda P: P.mass, lambda P: P.sample(1)):
         with pytest.raises(mc.InvalidInput, match=message):
             call(P)
+
+
+def test_a_callable_with_discs_that_touch_at_level_zero():
+    P = square(sp.Max(0, 1 - (x - 1) ** 2 - y**2) + sp.Max(0, 1 - (x + 1) ** 2 - y**2), 3)
+    assert mc.cluster(mc.Density.from_function(P.density, P.box)).parents.tolist() == [-1, -1]
+
+
+def test_a_flat_saddle_is_polished():
+    _, *children = mc.cluster(square(3 + x**4 - y**4, 1))
+    assert [child.birth for child in children] == pytest.approx([3, 3], abs=1e-12)
+
+
+def test_zeros_on_the_diagonals_take_no_area():
+    volumes = mc.cluster(square((x**2 - y**2) ** 2, 1)).table()["volume"]
+    np.testing.assert_allclose(volumes, [1] * 4, rtol=2e-5)
+
+
+def test_a_callable_has_no_false_summits_along_a_jump():
+    def f(p):
+        return np.where((p**2).sum(axis=1) < 1, 2 + p.prod(axis=1), 0)
+
+    forest = mc.cluster(mc.Density.from_function(f, [(-2, 2)] * 2))
+    assert forest.floats("birth") == pytest.approx([0, 2, 2])

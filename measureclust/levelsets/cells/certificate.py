@@ -10,6 +10,7 @@ from ..._core.errors import Undecided
 from ...measures.box import NoMass, require_mass
 from ...measures.cells.field import LEAST_LEVEL, Field
 from ...measures.cells.formula import FormulaField
+from ...measures.cells.horizon import reaches_horizon, widen
 from ...measures.cells.partition import Partition
 from ...measures.cells.squashed import SquashedField
 from .landscape import Landscape, Scale
@@ -26,6 +27,7 @@ _ROUNDS, _PATIENCE = 60, 400_000
 # Rounds that cut few cells out of many count against the budget too.
 _VISITS_PER_CELL = 16
 _STEP = 4
+_WIDENINGS = 8
 _FAINT = 1e-3
 
 
@@ -42,7 +44,8 @@ class Certificate(NamedTuple):
 
     def tolerance(self, top: float) -> float:
         """The largest error of a level up to ``top``, in the density's units."""
-        return 2 * self.error * _widest_step(self.field, self.scale, top, 2 * self.error)
+        error = 2 * float(self.error)
+        return error * _widest_step(self.field, self.scale, top, error)
 
     def ceiling(self, lower: Floats) -> Floats:
         """The highest that a level can be whose lower bound is given."""
@@ -67,8 +70,22 @@ def certify(
 ) -> Certificate:
     """A certificate within ``tolerance``, or else the best one that comes cheaply.
 
-    Where a formula underflows, the certificate is for its squashed logarithm.
+    An unbounded domain's box grows until it holds the clusters above the deepest valley.
     """
+    certificate = _certify_on_best_scale(field, reach, tolerance, max_cells)
+    for _ in range(_WIDENINGS):
+        valley = certificate.deepest_valley()
+        if not (0 < valley < np.inf and reaches_horizon(certificate.field, valley)):
+            break
+        widen(field)
+        certificate = _certify_on_best_scale(field, reach, tolerance, max_cells)
+    return certificate
+
+
+def _certify_on_best_scale(
+    field: Field, reach: float | None, tolerance: float | None, max_cells: int
+) -> Certificate:
+    """Where a formula underflows, the certificate is for its squashed logarithm."""
     try:
         plain = _certify(field, reach, tolerance, max_cells)
     except NoMass:
@@ -100,7 +117,8 @@ def _certify(
         except Undecided:
             break
         valley = finer.deepest_valley()
-        is_clearer = 0 < 1e3 * finer.slack(valley) < min(certificate.slack(valley), 10 * valley)
+        blur = min(float(certificate.slack(valley)), 10 * valley)
+        is_clearer = 0 < 1e3 * float(finer.slack(valley)) < blur
         if finer.error > max(certificate.error, 1e-7) and not is_clearer:
             break
         certificate = finer
@@ -112,7 +130,7 @@ def _widest_step(field: Field, scale: Scale, top: float, error: float = 0) -> fl
     levels, error = top * np.linspace(0, 1, 257), max(error, 1e-6)
     steps = field.densities(levels + error * scale.at(levels)) - field.densities(levels)
     # The margin covers the levels in between.
-    return 1.01 * float(steps.max()) / error
+    return 1.01 * float(steps.max() / error)
 
 
 def _lower_scale(certificate: Certificate) -> float | None:

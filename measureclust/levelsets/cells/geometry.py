@@ -121,7 +121,7 @@ class CellGeometry(Geometry):
         points, cells, shares = self._valley_points(own[0, :-1][own[0, :-1] > 0].min())
         levels = self.field.values(points)
         above = levels > self.floors[deepest[cells]]
-        points, cells, shares, levels = (row[above] for row in (points, cells, shares, levels))
+        points, cells, shares, levels = points[above], cells[above], shares[above], levels[above]
         moved = np.column_stack([shares, shares * self.field.densities(levels)])
         np.subtract.at(own.T, self._clusters(cells, levels), moved)
         np.add.at(own.T, self._clusters(self._walk_uphill(points, levels, cells), levels), moved)

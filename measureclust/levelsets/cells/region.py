@@ -86,7 +86,7 @@ class LevelRegion(Set):
         if np.isinf(window).any():
             field = self.geometry.field
             peak = self.geometry.low[self._holds(self.geometry.leaf)].max()
-            window = self._extent(field.levels(_VISIBLE * field.densities(peak)))
+            window = self._extent(float(field.levels(_VISIBLE * field.densities(peak))))
         thinness = max(np.ptp(window, axis=1).prod() / (self.volume or np.inf), 1)
         count = min(int(_OUTLINE_TICKS * thinness**0.5), _MOST_OUTLINE_TICKS)
         xs, ys = np.linspace(window[:, 0], window[:, 1], count).T

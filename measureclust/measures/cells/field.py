@@ -110,6 +110,10 @@ class Field(ABC):
             )
         np.maximum(values, 0, out=values)
 
+    def spread(self, shares: Floats) -> Floats:
+        """The points of the box that match some points of the unit cube."""
+        return inside(self.box[None, :, 0], self.box[None, :, 1], shares)[0]
+
     def place(self, point: Floats) -> str:
         """A point in words."""
         pairs = zip(self.density.variables, point, strict=True)
@@ -118,7 +122,7 @@ class Field(ABC):
     def probe(self) -> None:
         """Take a first look at the values, away from round coordinates, where zeros tend to lie."""
         shares = lattice((np.arange(12) + 0.382) / 12, self.dimension)
-        values = self.values(inside(*self.box.T[:, None], shares))
+        values = self.values(self.spread(shares))
         self.reached = values.max()
         self.fades = bool(((values > 0) & (values < FAINT * self.reached)).any())
 

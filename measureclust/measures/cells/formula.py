@@ -39,11 +39,11 @@ class FormulaField(Field):
         cells = np.ascontiguousarray(lo), np.ascontiguousarray(hi), sloped, ranges, spreads
         parallel_ranges(self._bound, len(lo), self.tape, *cells, grain=1024)
         # At a jump or a pole all axes that matter are cut evenly, and so they are in a tie.
-        wild = np.isinf(spreads).any(axis=1, keepdims=True)
+        wild = np.isinf(spreads.max(axis=1))
         widths = (hi - lo) / self.lengths
-        spreads = np.where(wild, widths * (spreads > 0), spreads * widths**0.03125)
+        spreads = np.where(wild[:, None], widths * (spreads > 0), spreads * widths**0.03125)
         low, high, noise = ranges.T
-        return Bounds(low, high, noise, sloped, spreads.argmax(axis=1), wild[:, 0])
+        return Bounds(low, high, noise, sloped, spreads.argmax(axis=1), wild)
 
     def _bound(self, start: int, stop: int, tape: Tape, *cells: np.ndarray) -> Floats:
         """Fill in a range of cells, and return the lower bound of each step on the last."""

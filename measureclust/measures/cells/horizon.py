@@ -11,6 +11,24 @@ _NEGLIGIBLE = 1e-17
 _LEAST_VALUE = 1e-290
 _MOST_CELLS = 20_000
 _MOST_ROUNDS = 200
+_WALL_TICKS = {2: 1025, 3: 65}
+
+
+def reaches_horizon(field: Field, level: float) -> bool:
+    """Whether samples exceed a level on a side of the box that stands for infinity."""
+    d = field.dimension
+    for axis, side in np.argwhere(np.isinf(field.density.box)):
+        shares = np.insert(lattice(np.linspace(0, 1, _WALL_TICKS[d]), d - 1), axis, side, axis=1)
+        if field.values(field.spread(shares)).max() > level:
+            return True
+    return False
+
+
+def widen(field: Field) -> None:
+    """Double the box along each axis that has an infinite limit."""
+    growth = np.ptp(field.box, axis=1, keepdims=True) * [-0.5, 0.5]
+    field.box = field.box + growth * np.isinf(field.density.box)
+    field.probe()
 
 
 def confine(field: Field) -> None:
@@ -57,7 +75,6 @@ def confine(field: Field) -> None:
         raise InvalidInput("the density's mass is infinite: it does not fall fast enough far out")
     field.proved &= not len(lo)
     horizon = 2 * (horizon or 1)
-    field.box = np.column_stack(
-        [cube(-endless.astype(float), horizon, 0), cube(endless, horizon, 1)]
-    )
+    corner = np.ones(field.dimension)
+    field.box = np.column_stack([cube(-corner, horizon, 0), cube(corner, horizon, 1)])
     field.lengths = np.where(endless, min(horizon, 1), field.lengths)

@@ -98,26 +98,28 @@ def _cut_means(field: Field, lo: Floats, hi: Floats, level: Floats) -> Floats:
     # Slightly askew, lest nodes lie on a diagonal along which the density touches the level.
     across = lattice(_NODES, d - 1) + 1e-6 * np.arange(1, d)
     shares = np.array([np.insert(across, k, 0, axis=1) for k in range(d)])[axis]
-    start = (lo[:, None] + (hi - lo)[:, None] * shares).reshape(-1, d)
-    stop = np.repeat(np.where(np.eye(d, dtype=bool)[axis], hi, -np.inf), len(across), axis=0)
-    stop, level = np.maximum(start, stop), np.repeat(level, len(across))
+    # Lines are the last axis of every array, so that NumPy's inner loops are long.
+    start = (lo[:, None] + (hi - lo)[:, None] * shares).reshape(-1, d).T.copy()
+    way = np.repeat((hi - lo) * np.eye(d)[axis], len(across), axis=0).T.copy()
+    level, wall = np.repeat(level, len(across)), field.box[:, 1, None, None]
 
-    def along(lines: Indices | slice, places: Floats) -> Floats:
-        first, last = start[lines].T[..., None], stop[lines].T[..., None]
-        return field.values(np.minimum(first + (last - first) * places, last).transpose(1, 2, 0))
+    def along(start: Floats, way: Floats, places: Floats) -> Floats:
+        points = np.minimum(start[:, None] + way[:, None] * places, wall)
+        return field.values(points.transpose(1, 2, 0))
 
-    above = along(slice(None), np.array([0.0, 1.0])) > level[:, None]
-    lines = np.flatnonzero(above[:, 0] != above[:, 1])
-    begins, crossing, width = above[lines, :1], np.zeros((len(lines), 1)), 1.0
+    begins, ends = along(start, way, np.array([[0.0], [1.0]])) > level
+    lines = np.flatnonzero(begins != ends)
+    begins, crossing, width = begins[lines], np.zeros(len(lines)), 1.0
+    crossed, levels = (start.take(lines, 1), way.take(lines, 1)), level[lines]
     sections = 8 if len(lines) < _FEW_LINES else 2
     while width > _CROSSING:
         width /= sections
-        higher = along(lines, crossing + width * np.arange(1, sections)) > level[lines, None]
-        crossing += width * (higher == begins).sum(axis=1, keepdims=True)
-    first, last = np.zeros((len(start), 1)), np.ones((len(start), 1))
+        higher = along(*crossed, crossing + width * np.arange(1, sections)[:, None]) > levels
+        crossing += width * (higher == begins).sum(axis=0)
+    first, last = np.zeros(len(level)), np.ones(len(level))
     first[lines] = np.where(begins, 0, crossing + width / 2)
     last[lines] = np.where(begins, crossing + width / 2, 1)
-    values = along(slice(None), first + (last - first) * _NODES)
-    counted = (values > level[:, None]) * (last - first)
-    on_lines = np.array([counted @ _WEIGHTS, (counted * field.densities(values)) @ _WEIGHTS])
+    values = along(start, way, first + (last - first) * _NODES[:, None])
+    counted = (values > level) * (last - first)
+    on_lines = _WEIGHTS @ np.array([counted, counted * field.densities(values)])
     return on_lines.reshape(2, len(lo), -1) @ lattice(_WEIGHTS, d - 1).prod(axis=1)

@@ -7,6 +7,7 @@ from .field import Bounds, Field, inside, lattice
 
 _FIRST_DEPTH = {1: 12, 2: 14, 3: 15}
 _CELLS_AT_ONCE = 2048
+_BISECTIONS = 20
 # In a cell that is this small a part of the box, a step between samples is taken for a jump.
 _JUMP_WIDTH = {1: 2.0**-38, 2: 2.0**-11, 3: 2.0**-7}
 
@@ -44,16 +45,43 @@ class SampledField(Field):
         spreads = np.column_stack([np.ptp(samples, axis).max(axis=axes[:-1]) for axis in axes])
         axis = np.where(jumps[:, None], widths, spreads * widths**0.25).argmax(axis=1)
         jumps &= widths.max(axis=1) <= _JUMP_WIDTH[self.dimension]
+        jumps[jumps] = self._steps(lo[jumps], hi[jumps], samples[..., jumps])
         doubtful = ~sloped & (high > 0)
         sloped[doubtful] = self._rises(lo[doubtful], hi[doubtful])
         margin = np.where(jumps, 0, 0.5 * bends)
+        # The upper side may be highest right at the jump, where no sample lies.
+        high[jumps] += self._range_above(lo[jumps], hi[jumps], 0.5 * (low + high)[jumps])
         low = np.where(jumps, above, low)
         return Bounds(low - margin, high + margin, 1e-15 * high, sloped, axis, jumps)
 
+    def _steps(self, lo: Floats, hi: Floats, samples: Floats) -> Mask:
+        """Whether the gap between a cell's extreme samples outlasts bisection, unlike a kink's."""
+        if not len(lo):
+            return np.zeros(0, bool)
+        samples, shares = samples.reshape(-1, len(lo)), lattice((0, 0.5, 1), self.dimension)
+        under, over = (lo + (hi - lo) * shares[k] for k in (samples.argmin(0), samples.argmax(0)))
+        low, high = samples.min(axis=0), samples.max(axis=0)
+        gap, level = high - low, 0.5 * (low + high)
+        for _ in range(_BISECTIONS):
+            middle = np.clip(0.5 * (under + over), *self.box.T)
+            values = self.values(middle)
+            up = values > level
+            under, over = np.where(up[:, None], under, middle), np.where(up[:, None], middle, over)
+            low, high = np.where(up, low, values), np.where(up, values, high)
+        return high - low > 0.5 * gap
+
+    def _around(self, lo: Floats, hi: Floats) -> Floats:
+        width = hi - lo
+        return self._samples(lo - width / 2, hi + width / 2, (0, 0.25, 0.5, 0.75, 1))
+
+    def _range_above(self, lo: Floats, hi: Floats, level: Floats) -> Floats:
+        """How much those samples around each cell vary that exceed its level."""
+        axes, samples = tuple(range(self.dimension)), self._around(lo, hi)
+        return samples.max(axis=axes) - np.where(samples > level, samples, np.inf).min(axis=axes)
+
     def _rises(self, lo: Floats, hi: Floats) -> Mask:
         """Whether the samples around a cell rise, and never fall, along an axis or a diagonal."""
-        axes, width = tuple(range(self.dimension)), hi - lo
-        samples = self._samples(lo - width / 2, hi + width / 2, (0, 0.25, 0.5, 0.75, 1))
+        axes, samples = tuple(range(self.dimension)), self._around(lo, hi)
         ahead = {-1: slice(None, -1), 0: slice(None), 1: slice(1, None)}
         rises, noise = np.zeros(len(lo), bool), 1e-3 * np.ptp(samples, axes)
         walls = lo <= self.box[:, 0], hi >= self.box[:, 1]
