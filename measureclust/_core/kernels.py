@@ -10,6 +10,7 @@ from typing import Any
 
 import numba
 from numba.core.caching import FunctionCache
+from numba.core.extending import _Intrinsic
 from numba.extending import is_jitted
 
 
@@ -18,7 +19,8 @@ def kernel(function: Callable[..., Any] | None = None, /, **options: Any) -> Any
 
     Use it bare, or with numba's options: ``@kernel(inline="always")``. Kernels stay serial because
     numba's own thread pools abort on concurrent calls or after a fork; `threads` runs them in
-    parallel. They must not recurse, because cached recursive kernels can crash.
+    parallel. They must not recurse, because cached recursive kernels can crash. A long one should
+    not return a tuple of arrays, because numba then reports Ctrl-C as a `SystemError`.
     """
     if function is None:
         return functools.partial(kernel, **options)
@@ -37,12 +39,13 @@ class _CalleeAwareCache(FunctionCache):
 
 
 def _source_files(function: Any) -> set[str]:
-    """The files of a kernel and of every kernel that it reaches by a global name."""
+    """The files of a kernel and of every kernel or intrinsic that it reaches by a global name."""
     reached, waiting = {function}, [function]
     while waiting:
         caller = waiting.pop()
         named = map(caller.__globals__.get, caller.__code__.co_names)
-        callees = {value.py_func for value in named if is_jitted(value)} - reached
+        compiled = (value for value in named if is_jitted(value) or isinstance(value, _Intrinsic))
+        callees = {value.__wrapped__ for value in compiled} - reached
         reached |= callees
         waiting += callees
     return set(map(inspect.getfile, reached))
