@@ -86,3 +86,17 @@ def test_a_spike_of_equal_rows_does_not_hide_other_clusters():
     X = np.random.default_rng(0).normal(size=(3000, 2))
     X[:1000], X[2000:] = 0, X[2000:] + 5
     assert len(mc.estimate(X).leaves) == 2
+
+
+def test_two_noisy_half_moons_are_told_apart():
+    rng = np.random.default_rng(0)
+    arc = np.exp(1j * np.linspace(0, np.pi, 300))
+    moons = np.append(arc, 1 + 0.5j - arc)
+    X = np.column_stack([moons.real, moons.imag]) + rng.normal(0, 0.06, (600, 2))
+    assert mc.estimate(X).flat_labels(assign_all=True).tolist() == [0] * 300 + [1] * 300
+
+
+def test_a_thin_ridge_on_a_background_stays_whole():
+    rng = np.random.default_rng(0)
+    X = rng.exponential(size=(40_000, 2)) * (rng.random((40_000, 2)) < 0.5)
+    assert len(mc.estimate(X)) == 1

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import measureclust as mc
-from measureclust.levelsets.sample.graph import DEGREE
+from measureclust.levelsets.sample.graph import degree_for
 from tests.sample import oracle
 
 
@@ -25,8 +25,9 @@ def assert_same(first, second):
 def test_the_unpruned_forest_is_that_of_the_definition(d, k):
     X = blobs(300, d, seed=k)
     forest = mc.estimate(X, k=k, significance=None)
-    assert oracle.members(forest) == oracle.clusters(X, k, DEGREE)
+    assert oracle.members(forest) == oracle.clusters(X, k, degree_for(300))
     levels = oracle.log_density(X, k, X)
+    np.testing.assert_allclose(forest.log_densities, levels)
     for cluster in forest:
         inside = cluster.region.contains(X)
         assert cluster.size == inside.sum() == round(300 * cluster.mass)

@@ -14,7 +14,7 @@ from ..._core.kernels import kernel
 from ..._core.nearest import Cloud, Found, colourless, gather, room_for, square_between
 from ..._core.threads import parallel_ranges
 from ...trees.sweep import Skeleton
-from .graph import Balls
+from .graph import GAP_DECAY, Balls
 from .relief import Relief
 
 # A count stops at this many times k, where the evidence is beyond doubt.
@@ -40,8 +40,8 @@ def log_p_values(balls: Balls, squares: Floats, relief: Relief, skeleton: Skelet
     places = squares, summits, relief.saddles[passes], relief.far_ends[passes]
     parallel_ranges(_weigh, len(born), *counts, *places, scores, gaps, grain=64)
     valley = log_ndtr(-scores) + math.log(_trials(size / k))
-    # On a line, a gap outgrows the a spacings on each side with a chance below (2/3)^(2a).
-    gap = 2 * gaps * math.log(2 / 3) + math.log(size)
+    # The gap test gets half of the accepted chance.
+    gap = math.log(2 * size) - gaps * GAP_DECAY
     logs = np.full(len(skeleton.parent), -np.inf)
     logs[born] = np.minimum(np.minimum(valley, gap), 0)
     _take_least_below(skeleton.parent, logs)
@@ -53,7 +53,7 @@ def _trials(disjoint_balls: float) -> float:
 
     The last factor is fitted to simulations of the hardest case, the uniform density on a line.
     """
-    return max(disjoint_balls, 2) ** 2 * min(max(disjoint_balls / 7, 1), 4)
+    return max(disjoint_balls, 2) ** 2 * min(max(disjoint_balls / 4.5, 1), 8)
 
 
 @kernel(_nrt=False)

@@ -163,6 +163,14 @@ class SampleForest(ClusterForest):
         """The number of rows, or the weight, in the balls that gave the density."""
         return self.geometry.balls.k
 
+    @property
+    def log_densities(self) -> Floats:
+        """For each row, the logarithm of the estimated density."""
+        geometry, slots = self.geometry, self.geometry.balls.sample.slots
+        logs = geometry.levels[slots]
+        logs[slots < 0] = geometry.balls.levels_at(geometry.weightless)
+        return logs
+
     def flat_labels(self, points: Any = None, *, assign_all: bool = False) -> Indices:
         """For each row, or each of the ``(n, d)`` points, its number in `leaves`, or -1 for noise.
 

@@ -11,12 +11,20 @@ from ..._core.nearest import TIED, Cloud, colourless, gather, keep_nearest, leaf
 from ..._core.threads import parallel_ranges
 from .rows import OFF_GRID, Sample
 
-#: A point is joined to this many of its nearest, itself included, as far as they are in its ball.
-DEGREE = 10
+#: On a line, a gap outgrows the a spacings on each side with a chance below exp(-a · this).
+GAP_DECAY = 2 * math.log(3 / 2)
 
 _MOST_TIED = 64
 _LIGHTEST = 1 / 16
 _GRAIN = 256
+
+
+def degree_for(count: int) -> int:
+    """To how many of its nearest a point is joined, itself included, if they are in its ball.
+
+    Fewer would let chance break a thin ridge, and more would join shapes that only come close.
+    """
+    return max(10, 1 + math.ceil(math.log(10 * count) / GAP_DECAY))
 
 
 class Edges(NamedTuple):
@@ -51,8 +59,8 @@ class Balls(NamedTuple):
 
     def around_points(self) -> tuple[Floats, Floats, list[Edges]]:
         """Each point's squared radius and log density, and the edges of the graph."""
-        cloud = self.sample.cloud
-        (squares, masses, reaches), edges = self._measure(cloud.points, cloud.tree.homes, DEGREE)
+        cloud, degree = self.sample.cloud, degree_for(len(self.sample.weights))
+        (squares, masses, reaches), edges = self._measure(cloud.points, cloud.tree.homes, degree)
         for axis in np.flatnonzero(self.sample.steps):
             step = self.sample.steps[axis]
             if (short := reaches < (step * (1 + OFF_GRID)) ** 2).any():

@@ -90,7 +90,7 @@ class Sample(NamedTuple):
 
 
 def _distinct(rows: Floats, weights: Floats) -> tuple[Floats, Floats, Indices]:
-    """The distinct rows in ascending order, their total weights, and each row's place among them."""
+    """The distinct rows in ascending order, their total weights, and where each row went."""
     # Sorting by weight too fixes the order in which equal rows' weights are added.
     order = lexicographic_order(np.column_stack([rows, weights]) if np.ptp(weights) else rows)
     rows = rows.take(order, axis=0)
