@@ -14,13 +14,13 @@ GUARANTEES = dict(zip(OBJECTIVES, (3 + 8**0.5, 3 + 8**0.5, 4, 8), strict=True))
 
 def ball_radius(points):
     """The least radius around the circumcentre of any d + 1 or fewer of the points."""
-    radii = []
-    for size in range(1, points.shape[1] + 2):
-        for base, *others in combinations(points, size):
-            edges = np.reshape(others, (-1, len(base))) - base
-            centre = base + np.linalg.pinv(edges) @ np.square(edges).sum(axis=1) / 2
-            radii.append(np.linalg.norm(points - centre, axis=1).max())
-    return min(radii)
+    centres = [points]
+    for size in range(2, min(len(points), points.shape[1] + 1) + 1):
+        corners = np.array(list(combinations(points, size)))
+        edges = corners[:, 1:] - corners[:, :1]
+        steps = np.linalg.pinv(edges) @ np.square(edges).sum(axis=2, keepdims=True) / 2
+        centres.append(corners[:, 0] + steps[:, :, 0])
+    return cdist(np.concatenate(centres), points).max(axis=1).min()
 
 
 def partitions(items):

@@ -77,12 +77,13 @@ def test_other_refusals(call, message):
     ("data", "metric"),
     [(X, "sqeuclidean"), (X, "cosine"), (changed(D, (1, 4), 9, both=True), "precomputed")],
 )
-def test_nothing_is_claimed_without_the_triangle_inequality(build, data, metric):
+def test_only_bounds_are_claimed_without_the_triangle_inequality(build, data, metric):
     for objective in ("diameter", "discrete_radius"):
         H, brute = build(data, objective, metric=metric), Brute(data, objective, metric)
         assert H.guarantee is None
         for k in range(1, 8):
-            assert (H.lower_bound(k), H.cost(k)) == approx((0, brute.cost(H.cut(k))))
+            assert H.cost(k) == approx(brute.cost(H.cut(k)))
+            assert H.lower_bound(k) <= brute.optima()[k - 1] + 1e-12
             best = mc.optimal_clustering(data, k, objective, metric=metric)
             assert best.cost == approx(brute.optima()[k - 1])
 
@@ -202,3 +203,12 @@ def test_a_huge_entry_hides_no_asymmetry():
     matrix = changed(changed(D, (0, 1), 1e15, both=True), (2, 3), 9)
     with pytest.raises(mc.InvalidInput, match="symmetric"):
         mc.farthest_first(matrix, metric="precomputed")
+
+
+@pytest.mark.parametrize("objective", ["diameter", "point_radius", "discrete_radius"])
+def test_judging_needs_no_triangle_inequality(objective):
+    points = np.random.default_rng(0).normal(size=(25, 3))
+    judge = partial(mc.judge, points, linkage(points, "complete", "cosine"), metric="cosine")
+    bounded, exact = judge(objective), judge(objective, exact=True)
+    assert (bounded.lower_bounds <= exact.lower_bounds).all()
+    assert bounded.worst_ratio < 2 * exact.worst_ratio

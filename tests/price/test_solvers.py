@@ -6,6 +6,7 @@ from scipy.spatial.distance import cdist
 
 import measureclust as mc
 from measureclust.hierarchies.flat import colourings, covers
+from measureclust.hierarchies.flat.solver import Effort
 from measureclust.hierarchies.metric.balls import enclosing_ball
 from tests.price.oracles import OBJECTIVES, Brute, ball_radius
 
@@ -104,3 +105,12 @@ def test_both_cityblock_programs_agree(d):
         # Constant columns change no radius, but take the points to the program for many axes.
         assert ball.radius == approx(enclosing_ball(np.pad(X, ((0, 0), (0, 40))), 1).radius, 1e-9)
         assert ball.radius == approx(enclosing_ball(X[ball.support], 1).radius, 1e-9)
+
+
+@pytest.mark.parametrize("density", [0.05, 0.5, 0.95])
+def test_containers_are_the_largest_sets(density):
+    sets = np.random.default_rng(0).random((400, 14)) < density
+    found = covers.containers(sets, Effort.within(None))
+    assert (sets <= sets[found]).all()
+    kept = sets[np.unique(found)]
+    assert np.array_equal((kept[:, None] <= kept).all(axis=2), np.eye(len(kept)))

@@ -61,8 +61,8 @@ def farthest_first(
     Returns
     -------
     Hierarchy
-        Without the triangle inequality its guarantee is None and its lower bounds are 0. Above
-        1,024 points, heights are upper bounds and each cost is computed when it is asked for.
+        Without the triangle inequality its guarantee is None. Above 1,024 points,
+        heights are upper bounds and each cost is computed when it is asked for.
 
     Examples
     --------

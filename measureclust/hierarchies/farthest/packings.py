@@ -14,9 +14,12 @@ _AMBITION = 1.1
 
 
 def packing_bounds(objective: Objective, traversal: Traversal) -> Floats:
-    """A bound on each optimum from k = 1: the traversal's, raised by greedy packings."""
+    """A bound on each optimum from k = 1: the traversal's, raised by greedy packings.
+
+    The packings need no triangle inequality.
+    """
     bounds, n = traversal.bounds(objective), objective.size
-    if n > MOST_TABULATED or not bounds[0]:
+    if n > MOST_TABULATED or not (traversal.radii[1:] * objective.share).any():
         return bounds
     distances = objective.to_sites(objective.space.rows)
     by_pairs = objective.name == "diameter" or objective.is_free
@@ -27,7 +30,8 @@ def packing_bounds(objective: Objective, traversal: Traversal) -> Floats:
     nearest = distances.min(axis=1, where=is_other, initial=np.inf)
     bounds[:-1] = np.maximum(bounds[:-1], np.sort(nearest)[-2::-1])
     bounds[0] = distances.max() if by_pairs else distances.max(axis=0).min()
-    positive = bounds[bounds > 0]
+    scales = np.maximum(bounds[:-1], traversal.radii[1:] * objective.share)
+    positive = scales[scales > 0]
     by_level = positive[np.geomspace(1, len(positive), _THRESHOLDS).astype(int) - 1]
     by_size = np.geomspace(positive[len(positive) * 9 // 10], positive[0], _THRESHOLDS)
     for limit in np.unique(np.append(by_level, by_size)):

@@ -34,7 +34,8 @@ class Traversal(NamedTuple):
 
     def bounds(self, objective: Objective) -> Floats:
         """Lower bounds on the optima from k = 1: two of the first k + 1 points share a cluster."""
-        return np.append(self.radii[1:], 0) * (objective.share if objective.space.is_metric else 0)
+        holds = objective.space.is_metric or objective.name == "diameter"
+        return np.append(self.radii[1:], 0) * (objective.share if holds else 0)
 
 
 def traverse(space: Space, start: int = 0, ratio: float = 2.0, offset: float = 0.0) -> Traversal:

@@ -8,6 +8,7 @@ from ..farthest.packings import greedy_packing
 from ..metric.spaces import blocks
 from .solver import Effort
 
+_BITS = 64
 _SWAPS_PER_ELEMENT = 20
 _MOST_SETS_SCANNED = 10**7
 
@@ -45,14 +46,54 @@ def partition_into(sets: Mask, k: int, effort: Effort) -> Indices | None:
 
 def containers(sets: Mask, effort: Effort) -> Indices:
     """For each row, a row that contains it and lies in no other. Equal rows get the same one."""
-    sizes = np.count_nonzero(sets, axis=1)
-    order = np.argsort(-sizes, kind="stable")
-    counts, found = sets[order].astype(np.float32), np.empty(len(sets), np.int64)
-    for block in blocks(np.arange(len(sets)), len(sets) // 4):
+    sets, (n, elements) = np.ascontiguousarray(sets), sets.shape
+    order = np.argsort(-np.count_nonzero(sets, axis=1), kind="stable")
+    holders = np.zeros((n // _BITS + 1, elements), np.int64)
+    (kept, found), members, count = np.empty((2, n), np.int64), np.empty(elements + 1, np.int64), 0
+    for block in blocks(order, elements):
         effort.check_time()
-        shared = counts[block] @ counts[: block[-1] + 1].T
-        found[order[block]] = order[(shared == sizes[order[block], None]).argmax(axis=1)]
+        count = _find_containers(sets, block, holders, members, kept, count, found)
     return found
+
+
+@kernel(_nrt=False)
+def _find_containers(
+    sets: Mask,
+    rows: Indices,
+    holders: Array,
+    members: Indices,
+    kept: Indices,
+    count: int,
+    found: Indices,
+) -> int:
+    """Keep each row that no kept one contains, and return their new number. Larger rows come first.
+
+    ``holders[word, element]`` has a bit for each of a run of kept rows that holds the element.
+    """
+    for row in rows:
+        size = 0
+        for element in range(sets.shape[1]):
+            members[size] = element
+            size += sets[row, element]
+        place = count
+        for word in range((count + _BITS - 1) // _BITS):
+            common = -1
+            for i in range(size):
+                common &= holders[word, members[i]]
+                if not common:
+                    break
+            if common:
+                place = word * _BITS
+                while not common >> place % _BITS & 1:
+                    place += 1
+                break
+        if place == count:
+            for i in range(size):
+                holders[count // _BITS, members[i]] |= 1 << count % _BITS
+            kept[count] = row
+            count += 1
+        found[row] = kept[place]
+    return count
 
 
 def _solved(sets: Mask, k: int, effort: Effort) -> Indices | None:

@@ -78,8 +78,7 @@ def nested_hierarchy(
         proved |= bool((tree.levels / guarantee <= optima.lower).all())
         if proved or not goal.space.is_metric:
             break
-    bounds = optima.lower * goal.space.is_metric
-    return tree.hierarchy(goal, bounds, f"nesting {algorithm}", guarantee if proved else None)
+    return tree.hierarchy(goal, optima.lower, f"nesting {algorithm}", guarantee if proved else None)
 
 
 def _plan(objective: str, algorithm: Any) -> tuple[int, float, float]:
