@@ -16,11 +16,15 @@ import measureclust as mc
 from .harness import _resident_bytes, measure, remark
 
 WORKERS = 2
-WORKER_BYTES = 550 * 10**6
-SIDE, CHUNK = 23_552, 1024
+WORKER_BYTES = 500 * 10**6
+SIDE, CHUNK = 22_528, 1024
 PERIOD = 512
 # By default a worker hands each freed array back to the system, and pays for the pages again.
-KEEP_FREED_MEMORY = {"distributed.nanny.pre-spawn-environ.MALLOC_TRIM_THRESHOLD_": None}
+# With these it reuses the arrays of small tiles, and still hands back whole chunks.
+REUSE_SMALL_ARRAYS = {
+    "distributed.nanny.pre-spawn-environ.MALLOC_MMAP_THRESHOLD_": 2**21,
+    "distributed.nanny.pre-spawn-environ.MALLOC_TRIM_THRESHOLD_": 2**24,
+}
 
 
 def hills(block_id: tuple[int, int]) -> Any:
@@ -39,7 +43,7 @@ def run(data: Path | None) -> None:
         mc.cluster(mc.Grid(landscape[corner]))
     with (
         tempfile.TemporaryDirectory() as folder,
-        dask.config.set(KEEP_FREED_MEMORY, temporary_directory=folder),
+        dask.config.set(REUSE_SMALL_ARRAYS, temporary_directory=folder),
         LocalCluster(
             n_workers=WORKERS,
             threads_per_worker=1,
@@ -49,15 +53,10 @@ def run(data: Path | None) -> None:
         ) as cluster,
         Client(cluster) as client,
     ):
-        landscape.to_zarr(
-            zarr.create_array(
-                f"{folder}/array",
-                shape=landscape.shape,
-                chunks=(CHUNK, CHUNK),
-                dtype=landscape.dtype,
-                compressors=None,
-            )
-        )
+        layout = {"shape": landscape.shape, "chunks": (CHUNK, CHUNK), "dtype": landscape.dtype}
+        stored = zarr.create_array(f"{folder}/array", compressors=None, **layout)
+        # `to_zarr` would join the chunks into blocks that fill a worker.
+        landscape.store(stored, lock=False)
         array, workers = da.from_zarr(f"{folder}/array"), client.run(os.getpid)
         mc.cluster(mc.Grid(array[corner]))
         timing = measure(lambda: mc.cluster(mc.Grid(array)))

@@ -8,6 +8,7 @@ import numpy as np
 from ..._core.arrays import Array, Floats, Indices
 from ..._core.errors import InvalidInput
 from ..._core.kernels import kernel
+from ..._core.vectors import prefetch
 from ...axioms.bases import ClusteringBase
 from ...axioms.families import Balls, DyadicBoxes
 from ...measures.grid import Grid, is_lazy, may_outgrow_floats
@@ -19,6 +20,8 @@ from .forest import GridForest, GridGeometry
 from .labelling import BirthIndex
 from .stores import Cells
 from .survey import Surveyor, index_type, stitch
+
+_LOOKAHEAD = 32
 
 
 def cluster(P: Grid, base: ClusteringBase) -> GridForest:
@@ -110,6 +113,9 @@ def _add_cells(rows: Indices, values: Floats, start: Indices, size: Indices, mas
 @kernel
 def _tally(rows: Indices, values: Floats, size: Indices, mass: Floats) -> None:
     for cell in range(len(rows)):
+        ahead = rows[min(cell + _LOOKAHEAD, len(rows) - 1)]
+        prefetch(size, ahead)
+        prefetch(mass, ahead)
         if rows[cell] >= 0:
             size[rows[cell]] += 1
             mass[rows[cell]] += values[cell]
