@@ -381,8 +381,11 @@ def test_where_tau_cannot_be_done():
     assert len(mc.cluster(unit_bumps(np.eye(5)), tau=1)) == 1
     with pytest.raises(mc.InvalidInput, match=r"tau .* not in R\^5"):
         mc.cluster(two_equal(5), tau=1)
-    with pytest.raises(mc.Undecided, match="underflow"):
-        mc.cluster(unit_bumps([[0, 0], [400, 0]]), tau=1)
+
+
+def test_tau_in_a_valley_that_underflows():
+    forest = mc.cluster(unit_bumps([[0, 0], [100, 0]]), tau=2)
+    assert forest[1].log_birth - forest[1].log_peak == pytest.approx(-(49**2) / 2)
 
 
 def test_a_kernel_estimate_in_space_has_the_tree_of_its_plane():

@@ -26,9 +26,10 @@ def with_tau(P: GaussianMixture, base: ClusteringBase, limits: dict[str, Any]) -
             f"dimensions, but not in R^{P.dimension}; drop tau, and prune the forest instead"
         )
     forest = cells.cluster(_as_density(P), base, **limits)
-    if len(forest.roots) > 1 or (forest.floats("birth")[1:] < np.finfo(float).tiny).any():
+    lost = "log_birth" not in forest.columns and forest.floats("birth")[1:] < np.finfo(float).tiny
+    if len(forest.roots) > 1 or np.any(lost):
         raise Undecided(
-            "tau off the line needs valleys whose density does not underflow; drop tau, or "
+            "with tau, a valley of this mixture underflows too far to be found; drop tau, or "
             "cluster the distant groups of components one by one"
         )
     return forest
