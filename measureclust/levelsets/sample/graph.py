@@ -144,9 +144,10 @@ def _fill_balls(
                 for j in range(count):
                     found.squares[j] = abs(found.slots[j] - i + 0.25)
                 count, _ = keep_nearest(found, count, ones, _MOST_TIED / 2)
-            for j in range(min(count, _MOST_TIED)):
+            kept = min(int(count), _MOST_TIED)
+            for j in range(kept):
                 targets[edges + j] = found.slots[j]
-            edges += min(count, _MOST_TIED)
+            edges += kept
         starts[i - start + 1] = edges
     return Edges(start, starts, targets[:edges])
 

@@ -108,7 +108,7 @@ def bridged(relief: Relief, cloud: Cloud, squares: Floats, levels: Floats, d: in
         low, high = np.where(levels[ends[0]] <= levels[ends[1]], ends, ends[::-1])
         heights = levels[low] - d * np.log1p(np.sqrt(gaps) / np.sqrt(squares[low]) / 2)
         bridges = basins[low], basins[high], heights
-        passes = Passes(*map(np.concatenate, zip(passes, bridges, strict=True)))
+        passes = Passes._make(map(np.concatenate, zip(passes, bridges, strict=True)))
         saddles, far_ends = np.append(saddles, low), np.append(far_ends, high)
     return Relief(basins, peaks, passes, saddles, far_ends)
 

@@ -100,7 +100,8 @@ def _distinct(rows: Floats, weights: Floats) -> tuple[Floats, Floats, Indices]:
         is_new[1:] |= column[1:] != column[:-1]
     places = np.empty(len(rows), np.int32)
     places[order] = ascending = np.cumsum(is_new, dtype=np.int32) - 1
-    return rows if is_new.all() else rows[is_new], np.bincount(ascending, weights[order]), places
+    totals = np.asarray(np.bincount(ascending, weights[order]), np.float64)
+    return rows if is_new.all() else rows[is_new], totals, places
 
 
 def _step(column: Floats, total: float) -> float:
