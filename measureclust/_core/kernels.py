@@ -45,7 +45,7 @@ def _source_files(function: Any) -> set[str]:
         caller = waiting.pop()
         named = map(caller.__globals__.get, caller.__code__.co_names)
         compiled = (value for value in named if is_jitted(value) or isinstance(value, _Intrinsic))
-        callees = {value.__wrapped__ for value in compiled} - reached
+        callees = set(map(inspect.unwrap, compiled)) - reached
         reached |= callees
         waiting += callees
     return set(map(inspect.getfile, reached))

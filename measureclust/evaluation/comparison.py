@@ -1,5 +1,7 @@
 """`compare`: score a tree on a sample against the true cluster tree."""
 
+import operator
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
@@ -118,13 +120,12 @@ def compare(truth: ClusterForest, X: Any, tree: Any, *, rng: Seed = 0) -> Compar
     if not 0 < len(points) <= _MOST_POINTS:
         raise InvalidInput(f"X must hold from 1 to 2**30 points, not {len(points)}")
     generator = as_generator(rng)
-    nesting, (labels, levels) = parallel_map(
-        lambda task: task(),
-        [
-            lambda: as_nesting(tree, points),
-            lambda: (truth.locate(points), truth.geometry.level(points)),
-        ],
-    )
+    tasks: list[Callable[[], Any]] = [
+        lambda: truth.locate(points),
+        lambda: as_nesting(tree, points),
+        lambda: truth.geometry.level(points),
+    ]
+    labels, nesting, levels = parallel_map(operator.call, tasks)
     births, peaks = truth.geometry.level_ranges(truth)
     labels, levels, highest = _line_up(
         nesting.rows, labels, levels, truth.parents, births, births.min()

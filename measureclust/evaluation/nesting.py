@@ -75,9 +75,9 @@ def _rows(values: Any, n: int) -> Indices:
 
 def _optics_forest(spans: Array, ordering: Indices) -> tuple[Indices, Indices]:
     """Parents and labels of OPTICS's clusters, which are closed ranges of its ordering."""
-    spans = sorted(spans.tolist(), key=lambda span: (span[0], -span[1]))
+    nested = sorted(spans.tolist(), key=lambda span: (span[0], -span[1]))
     parents, labels = np.empty(len(spans), np.int64), np.full(len(ordering), -1)
-    for index, (first, last) in enumerate(spans):
+    for index, (first, last) in enumerate(nested):
         parents[index] = labels[ordering[first]]
         labels[ordering[first : last + 1]] = index
     return parents, labels

@@ -168,7 +168,9 @@ def study(
     seed = int(as_generator(rng).integers(2**63))
     truth = cluster(P) if truth is None else truth
     runs = list(product(named, counts, range(repeats)))
-    tasks = [partial(_run, P, truth, named[name], size, [seed, size, k]) for name, size, k in runs]
+    tasks: list[Callable[[], Any]] = [
+        partial(_run, P, truth, named[name], size, [seed, size, k]) for name, size, k in runs
+    ]
     scores = np.full((len(runs), len(SCORES)), np.nan)
     failures = []
     with progress(sum(size for _, size, _ in runs), "study", "point") as bar:
@@ -178,7 +180,8 @@ def study(
             except Exception as error:
                 if isinstance(error.__cause__, KeyboardInterrupt):  # numba can wrap Ctrl-C.
                     raise error.__cause__ from None
-                failures.append(Failure(*runs[index], f"{type(error).__name__}: {error}"))
+                name, size, repeat = runs[index]
+                failures.append(Failure(name, size, repeat, f"{type(error).__name__}: {error}"))
             bar.update(runs[index][1])
     if failures:
         warnings.warn("; ".join(_complaints(tuple(failures))), RuntimeWarning, stacklevel=2)
