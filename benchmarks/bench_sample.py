@@ -1,4 +1,7 @@
-"""`estimate`, from the array to the labels, against fast_hdbscan and quitefastmst."""
+"""`estimate`, from the array to the labels, against fast_hdbscan and quitefastmst.
+
+Above 30 dimensions fast_hdbscan needs pynndescent, and its neighbours are approximate.
+"""
 
 from functools import partial
 from pathlib import Path
@@ -45,7 +48,7 @@ def race(case: str, X: np.ndarray) -> None:
 def run(data: Path | None) -> None:
     for call in (labels, hdbscan_labels):
         call(blobs(3000, 2))
-    labels(blobs(3000, 64))
+        call(blobs(5000, 64))
     X = blobs(1_000_000, 2)
     race("blobs", X)
     small, default = (measure(partial(labels, X, k)) for k in (K, None))
