@@ -10,7 +10,7 @@ from sklearn.cluster import HDBSCAN, AgglomerativeClustering
 
 import measureclust as mc
 
-sizes = [int(word) for word in sys.argv[1:] if word.isdigit()] or [100, 300, 1000]
+sizes = [int(word) for word in sys.argv[1:]] or [100, 300, 1000]
 measures = {
     "Two equal hills (Marron–Wand 7)": mc.catalog.marron_wand(7),
     "The claw (Marron–Wand 10)": mc.catalog.marron_wand(10),

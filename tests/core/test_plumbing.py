@@ -35,9 +35,12 @@ def test_the_cache_notices_a_changed_callee_in_another_file(tmp_path):
     (tmp_path / "caller.py").write_text(
         f"{header}from callee import inner\n@kernel\ndef outer():\n    return inner()\n"
     )
-    environment = os.environ | {"PYTHONPATH": os.pathsep.join([str(tmp_path), *sys.path])}
+    environment = os.environ | {
+        "PYTHONPATH": os.pathsep.join([str(tmp_path), *sys.path]),
+        "NUMBA_CACHE_DIR": str(tmp_path),
+    }
     for value in (1, 22):
         (tmp_path / "callee.py").write_text(f"{header}@kernel\ndef inner():\n    return {value}\n")
         command = [sys.executable, "-c", "import caller; print(caller.outer())"]
         assert int(subprocess.check_output(command, env=environment)) == value
-    assert list(tmp_path.glob("__pycache__/caller*.nbi"))
+    assert list(tmp_path.rglob("caller*.nbi"))
