@@ -36,13 +36,16 @@ def _terraces(n: int) -> Case:
 
 
 def _seconds(name: str, build: Callable[[int], Case], n: int, tenth: float) -> float:
-    sets, clusters = build(n)
-    shuffled = [(sets[i], 1) for i in np.random.default_rng(0).permutation(len(sets))]
-    run = measure(lambda: mc.cluster(mc.SimpleMeasure(None, shuffled)))
-    assert len(run.result) == clusters
+    def work() -> None:
+        # Each repeat gets new sets, because a set keeps what it has worked out about itself.
+        sets, clusters = build(n)
+        shuffled = [(sets[i], 1) for i in np.random.default_rng(0).permutation(len(sets))]
+        assert len(mc.cluster(mc.SimpleMeasure(None, shuffled))) == clusters
+
+    run = measure(work)
     if tenth:
         growth = f"{run.seconds / tenth:.1f} times the time of a tenth"
-        remark(f"SimpleMeasure and cluster, {n:,} {name}", run, growth)
+        remark(f"sets, SimpleMeasure and cluster, {n:,} {name}", run, growth)
     return run.seconds
 
 

@@ -13,13 +13,14 @@ import numpy as np
 from .arrays import Floats, Indices
 from .kernels import kernel
 from .threads import parallel_ranges
+from .vectors import prefetch
 
 #: A depth-first walk never has more nodes waiting than this.
 MOST_WAITING = 64
 
 _SAMPLED_ROWS = 16
 _ROWS_PER_TASK = 4096
-_LEVELS_SPLIT_SINGLY = 5
+_LOOKAHEAD = 32
 
 
 class KdTree(NamedTuple):
@@ -57,7 +58,7 @@ def partition(
     starts[-1] = len(rows)
     order = rows.astype(np.int32)
     arguments = table, dimension, starts, order, np.empty(len(rows))
-    shared = min((len(rows) // _ROWS_PER_TASK).bit_length(), _LEVELS_SPLIT_SINGLY, depth)
+    shared = min((len(rows) // _ROWS_PER_TASK).bit_length(), depth)
     for level in range(shared):
         parallel_ranges(_split_subtrees, 2**level, level, level + 1, *arguments, grain=1)
     parallel_ranges(_split_subtrees, 2**shared, shared, depth + 1, *arguments, grain=1)
@@ -153,17 +154,21 @@ def _split_subtrees(
 ) -> None:
     """Order the rows under a range of the nodes of level ``top``, down to before ``bottom``."""
     leaves = len(starts) - 1
-    for level in range(top, bottom):
-        span = leaves >> level
-        for leaf in range(start * (leaves >> top), stop * (leaves >> top), span):
-            first, last = starts[leaf], starts[leaf + span]
-            if span == 1:
-                _sort_short(order, first, last)
-                continue
-            axis = _widest_axis(table, dimension, order, first, last)
-            for slot in range(first, last):
-                keys[slot] = table[order[slot], axis]
-            _select(keys, order, first, last, starts[leaf + span // 2])
+    width = leaves >> top
+    for node in range(start, stop):  # One subtree at a time, while its rows are in the cache.
+        for level in range(top, bottom):
+            span = leaves >> level
+            for leaf in range(node * width, (node + 1) * width, span):
+                first, last = starts[leaf], starts[leaf + span]
+                if span == 1:
+                    _sort_short(order, first, last)
+                    continue
+                axis = _widest_axis(table, dimension, order, first, last)
+                for slot in range(first, last):
+                    ahead = np.int64(order[min(slot + _LOOKAHEAD, last - 1)])
+                    prefetch(table, ahead * table.shape[1] + axis)
+                    keys[slot] = table[order[slot], axis]
+                _select(keys, order, first, last, starts[leaf + span // 2])
 
 
 @kernel(_nrt=False)

@@ -4,6 +4,7 @@ import numpy as np
 
 from .arrays import Floats, Indices
 from .kernels import kernel
+from .vectors import prefetch
 
 
 def lexicographic_order(rows: Floats) -> Indices:
@@ -37,6 +38,7 @@ def _settle_ties(words: Indices, index_bits: int, rows: Floats, spare: Indices) 
         stop, leading = start, words[start] >> index_bits
         while stop < len(words) and words[stop] >> index_bits == leading:
             words[stop] &= (1 << index_bits) - 1
+            prefetch(rows, words[stop] * rows.shape[1] * (stop > start))
             stop += 1
         width = 1
         while width < stop - start:

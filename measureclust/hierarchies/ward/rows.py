@@ -6,9 +6,11 @@ from ..._core.arrays import Array, Floats, Indices
 from ..._core.kernels import kernel
 from ..._core.ordering import lexicographic_order
 from ..._core.threads import parallel_ranges
+from ..._core.vectors import prefetch
 from .clusters import Merges, dimension_of, record
 
 _LOW_BITS = 2**11 - 1
+_LOOKAHEAD = 32
 
 
 def residues_of(given: Array, points: Floats) -> Floats | None:
@@ -50,7 +52,7 @@ def _unite_equal(
     start = count = 0
     while start < len(rows):
         stop, weight = start + 1, weights[start]
-        while stop < len(rows) and _agree(rows, order[start], order[stop], compared):
+        while stop < len(rows) and _agree(rows, order, start, stop, compared):
             weight += weights[stop]
             stop += 1
         # Pairing in rounds keeps the tree shallow, which programs that recurse on it need.
@@ -79,8 +81,9 @@ def _fill(
 
 
 @kernel(_nrt=False)
-def _agree(rows: Floats, a: int, b: int, columns: int) -> bool:
-    column = 0
+def _agree(rows: Floats, order: Indices, first: int, second: int, columns: int) -> bool:
+    prefetch(rows, order[min(second + _LOOKAHEAD, len(order) - 1)] * rows.shape[1])
+    a, b, column = order[first], order[second], 0
     while column < columns and rows[a, column] == rows[b, column]:
         column += 1
     return column == columns
