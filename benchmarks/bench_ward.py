@@ -76,6 +76,7 @@ def race(case: str, X: np.ndarray, peers: list[Peer], *, tied: bool = False) -> 
 
 def growth(case: str, small: tuple[Any, ...], large: tuple[Any, ...]) -> None:
     """One row on what ten times the points cost."""
+    mc.ward(*small)  # An awkward input may be the first to need a kernel.
     before, after = (measure(partial(mc.ward, *arguments)) for arguments in (small, large))
     n = after.result.size
     text = f"{after.seconds / before.seconds:.1f} times the time of a tenth"

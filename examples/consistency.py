@@ -31,6 +31,6 @@ for (name, P), (top, middle, bottom) in zip(measures.items(), panels.T, strict=T
     print(name, result, sep="\n", end="\n\n")
     truth.plot(top).set_title(name)
     result.plot(middle, score="recovery")
-    result.plot(bottom, score="mean_distortion")
+    result.plot(bottom, score="separated").get_legend().remove()
 figure.savefig("consistency.png", dpi=100)
 print("Saved consistency.png")
