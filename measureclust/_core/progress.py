@@ -1,13 +1,21 @@
 """Progress bars for long runs."""
 
+from threading import RLock
 from typing import Any
 
 from tqdm import tqdm
 
 
+class _Bar(tqdm):
+    """A bar without tqdm's watching thread and compound lock, which Ctrl-C can leave held."""
+
+    monitor_interval = 0
+    _lock = RLock()
+
+
 def progress(total: int, description: str, unit: str = "it") -> Any:
     """A context manager with ``update(n)``. It shows on a terminal only, after two seconds."""
-    return tqdm(
+    return _Bar(
         total=total,
         desc=description,
         unit=unit,

@@ -4,7 +4,8 @@ import functools
 import os
 from collections import deque
 from collections.abc import Callable, Iterable
-from concurrent.futures import ThreadPoolExecutor
+from queue import SimpleQueue
+from threading import Thread
 from typing import Any, TypeVar
 
 import numba
@@ -35,8 +36,20 @@ def set_threads(count: int) -> None:
 
 
 @functools.cache
-def _pool(workers: int) -> ThreadPoolExecutor:
-    return ThreadPoolExecutor(workers, thread_name_prefix="measureclust")
+def _pool(workers: int) -> SimpleQueue[Callable[[], None]]:
+    """A queue of jobs that some threads serve.
+
+    Ctrl-C can leave the locks of a `ThreadPoolExecutor` held for good, but not this queue's.
+    """
+    jobs: SimpleQueue[Callable[[], None]] = SimpleQueue()
+
+    def serve() -> None:
+        while True:
+            jobs.get()()
+
+    for _ in range(workers):
+        Thread(target=serve, name="measureclust", daemon=True).start()
+    return jobs
 
 
 if hasattr(os, "register_at_fork"):  # A forked child has none of its parent's threads.
@@ -51,24 +64,34 @@ def parallel_map(function: Callable[[Task], Result], tasks: Iterable[Task]) -> l
     """
     waiting = deque(enumerate(tasks))
     results: list[Any] = [None] * len(waiting)
+    outcomes: SimpleQueue[BaseException | None] = SimpleQueue()
 
     def work() -> None:
+        while True:
+            try:
+                index, task = waiting.popleft()
+            except IndexError:
+                return
+            results[index] = function(task)
+            outcomes.put(None)
+
+    def assist() -> None:
         try:
-            while True:
-                try:
-                    index, task = waiting.popleft()
-                except IndexError:
-                    return
-                results[index] = function(task)
-        finally:
+            work()
+        except BaseException as error:
             waiting.clear()
+            outcomes.put(error)
 
     threads = _threads
-    helpers = [_pool(threads - 1).submit(work) for _ in range(min(threads, len(waiting)) - 1)]
-    work()
-    for helper in helpers:
-        if not helper.cancel():
-            helper.result()
+    try:
+        for _ in range(min(threads, len(results)) - 1):
+            _pool(threads - 1).put(assist)
+        work()
+    finally:
+        waiting.clear()
+    for _ in range(len(results)):
+        if (failure := outcomes.get()) is not None:
+            raise failure
     return results
 
 

@@ -34,7 +34,7 @@ def scheduler(name):
 @pytest.mark.parametrize("name", ["memory", "threads", "distributed"])
 def test_progress_shows_on_a_terminal_only(name, monkeypatch):
     at_once = {"delay": 0, "mininterval": 0, "miniters": 1}
-    monkeypatch.setattr(progress, "tqdm", lambda **options: tqdm(**options | at_once))
+    monkeypatch.setattr(progress, "_Bar", lambda **options: tqdm(**options | at_once))
     array = np.random.default_rng(0).random((8, 8))
     sizes = mc.cluster(mc.Grid(array)).columns["size"].tolist()
     grid = mc.Grid(array if name == "memory" else da.from_array(array, chunks=4))
@@ -57,8 +57,9 @@ def test_ctrl_c_at_any_moment_is_a_keyboard_interrupt():
     labels = mc.cluster(grid, mc.Balls(2)).labels
 
     def until_interrupted(seconds):
-        signal.setitimer(signal.ITIMER_VIRTUAL, seconds)
-        for _ in range(50):
+        # Python drops an interrupt that meets a finaliser, so the timer presses again.
+        signal.setitimer(signal.ITIMER_VIRTUAL, seconds, 0.5)
+        for _ in range(500):
             mc.cluster(grid, mc.Balls(2))
 
     previous = signal.signal(signal.SIGVTALRM, signal.default_int_handler)

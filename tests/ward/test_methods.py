@@ -1,6 +1,5 @@
 """Inputs large enough for the rounds, the tiles and the changes between them."""
 
-import _thread
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
@@ -110,7 +109,7 @@ class Bar:
     def update(self, count):
         self.n, self.updates = self.n + count, self.updates + 1
         if self.interrupts:
-            _thread.interrupt_main()
+            raise KeyboardInterrupt
 
 
 def test_progress_and_interruption(monkeypatch):
