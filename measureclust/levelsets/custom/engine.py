@@ -88,7 +88,7 @@ class _AnyGraph(Graph):
 
     @cached_property
     def arcs(self) -> list[Arc]:
-        return [arc for stretch in self.stretches for arc in self._arcs_of(stretch)]
+        return [arc for stretch in self.stretches for arc in self.arcs_of(stretch)]
 
     def total(self, parts: Any, exact: bool) -> Any:
         return super().total([], exact)

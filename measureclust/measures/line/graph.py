@@ -74,7 +74,7 @@ class Graph:
         for stretch in self.stretches:
             for end in stretch.ends():
                 stretch.formula.require_integrable(*end, self.order)
-        arcs = [arc for stretch in self.stretches for arc in self._arcs_of(stretch)]
+        arcs = [arc for stretch in self.stretches for arc in self.arcs_of(stretch)]
         signs = set()
         for arc in arcs:
             for place, level in ((arc.lo, arc.left), (arc.hi, arc.right)):
@@ -171,7 +171,7 @@ class Graph:
                 limits.append(stretch.formula.limit(*stretch.ends()[side], self.order))
         return max(map(self.height, limits))
 
-    def _arcs_of(self, stretch: Stretch) -> list[Arc]:
+    def arcs_of(self, stretch: Stretch) -> list[Arc]:
         lo, hi, function = stretch
         turns = function.turns(lo, hi, self.order)
         left, right = (function.limit(*end, self.order) for end in stretch.ends())
