@@ -9,9 +9,16 @@ from pathlib import Path
 from typing import Any
 
 import numba
+from numba.core import config
 from numba.core.caching import FunctionCache
+from numba.core.compiler_lock import global_compiler_lock
 from numba.core.extending import _Intrinsic
+from numba.core.runtime import rtsys
 from numba.extending import is_jitted
+
+from .forks import free_after_fork
+
+free_after_fork(global_compiler_lock)
 
 
 def kernel(function: Callable[..., Any] | None = None, /, **options: Any) -> Any:
@@ -31,11 +38,17 @@ def kernel(function: Callable[..., Any] | None = None, /, **options: Any) -> Any
 
 
 class _CalleeAwareCache(FunctionCache):
-    """numba's cache, which by itself misses a change to a callee in another file."""
+    """numba's cache, which by itself overlooks callees in other files and ``NUMBA_BOUNDSCHECK``."""
+
+    def load_overload(self, sig: Any, target_context: Any) -> Any:
+        # numba would first import its whole compiler, which takes longer than many a call.
+        rtsys.initialize(target_context)
+        return self._load_overload(sig, target_context)
 
     def _index_key(self, sig: Any, codegen: Any) -> Any:
         digests = sorted(map(_digest, _source_files(self._py_func)))
-        return super()._index_key(sig, codegen), tuple(digests)
+        checked = config.BOUNDSCHECK  # type: ignore[attr-defined]
+        return super()._index_key(sig, codegen), tuple(digests), checked
 
 
 def _source_files(function: Any) -> set[str]:

@@ -5,12 +5,14 @@ from typing import Any
 
 from tqdm import tqdm
 
+from .forks import free_after_fork
+
 
 class _Bar(tqdm):
     """A bar without tqdm's watching thread and compound lock, which Ctrl-C can leave held."""
 
     monitor_interval = 0
-    _lock = RLock()
+    _lock = free_after_fork(RLock())
 
 
 def progress(total: int, description: str, unit: str = "it") -> Any:

@@ -1,7 +1,6 @@
 """Serial kernels, run side by side on one shared pool of threads."""
 
 import functools
-import os
 from collections import deque
 from collections.abc import Callable, Iterable
 from queue import SimpleQueue
@@ -10,6 +9,7 @@ from typing import Any, TypeVar
 
 import numba
 
+from .forks import at_fork
 from .validation import as_count
 
 Task = TypeVar("Task")
@@ -17,6 +17,7 @@ Result = TypeVar("Result")
 
 # Several chunks for each thread even out their costs.
 _CHUNKS_PER_THREAD = 8
+_MOST_THREADS = 4096
 
 _threads: int = numba.config.NUMBA_NUM_THREADS  # type: ignore[attr-defined]
 
@@ -30,9 +31,15 @@ def set_threads(count: int) -> None:
     """Let each call use at most ``count`` threads. Results do not depend on the number.
 
     The default is the environment variable ``NUMBA_NUM_THREADS``, or else every available core.
+    Some calls multiply matrices, so this also sets the threads of NumPy's and SciPy's BLAS, for the
+    whole process.
     """
     global _threads
-    _threads = as_count(count, "count", least=1)
+    _threads = as_count(count, "count", least=1, most=_MOST_THREADS)
+    import scipy.linalg  # noqa: F401 (Only a BLAS that is loaded can be limited.)
+    from threadpoolctl import threadpool_limits
+
+    threadpool_limits(_threads, user_api="blas")
 
 
 @functools.cache
@@ -52,8 +59,7 @@ def _pool(workers: int) -> SimpleQueue[Callable[[], None]]:
     return jobs
 
 
-if hasattr(os, "register_at_fork"):  # A forked child has none of its parent's threads.
-    os.register_at_fork(after_in_child=_pool.cache_clear)
+at_fork(after_in_child=_pool.cache_clear)
 
 
 def parallel_map(function: Callable[[Task], Result], tasks: Iterable[Task]) -> list[Result]:

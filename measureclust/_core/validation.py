@@ -8,6 +8,11 @@ import numpy as np
 from .arrays import Array, Floats, Seed
 from .errors import InvalidInput
 
+#: Kernels number rows and tree nodes with 32 bits.
+MOST_ROWS = 2**30
+#: As float64, so many values take 64 GiB.
+MOST_VALUES = 2**33
+
 _NOT_REAL = {
     "c": "complex numbers",
     "U": "text",
@@ -17,6 +22,8 @@ _NOT_REAL = {
     "m": "durations; convert them to numbers in the unit that you mean",
     "V": "records; pass their fields as columns",
 }
+# float() would take these without complaint.
+_NOT_NUMBERS = (str, bytes, complex, np.complexfloating, np.datetime64, np.timedelta64, np.ndarray)
 
 
 def place(index: Any) -> str:
@@ -60,9 +67,15 @@ def _holds_plain_numbers(array: Array) -> bool:
     return all(issubclass(kind, plain) for kind in set(map(type, array.flat)))
 
 
+def _scalar(value: Any) -> Any:
+    """What an array without axes holds, or else the value itself."""
+    return value[()] if isinstance(value, np.ndarray) and not value.ndim else value
+
+
 def _to_float(value: Any, name: str) -> float:
+    value = _scalar(value)
     try:
-        if not isinstance(value, str | bytes | complex):
+        if not isinstance(value, _NOT_NUMBERS):
             return float(value)
     except OverflowError as error:
         raise InvalidInput(f"{name} is too large for a float") from error
@@ -73,8 +86,14 @@ def _to_float(value: Any, name: str) -> float:
 
 def finite_floats(values: Any, name: str) -> Floats:
     """A C-contiguous float64 array without NaN or infinity. It may share memory."""
+    array = real_array(values, name)
+    if array.size > MOST_VALUES or (array.ndim and len(array) > MOST_ROWS):
+        raise InvalidInput(
+            f"{name} must have at most {MOST_ROWS:,} rows and {MOST_VALUES:,} values, but has "
+            f"shape {array.shape}"
+        )
     with np.errstate(over="ignore"):
-        array = np.asarray(real_array(values, name), dtype=np.float64, order="C")
+        array = np.asarray(array, dtype=np.float64, order="C")
     finite = np.isfinite(array)
     if not finite.all():
         index = tuple(np.argwhere(~finite)[0])
@@ -118,14 +137,16 @@ def as_weights(values: Any, count: int, name: str = "weights") -> Floats:
 
 def as_count(value: Any, name: str, *, least: int = 0, most: int | None = None) -> int:
     """A whole number within limits. A float such as ``1e6`` counts if it is whole."""
+    value = _scalar(value)
     if isinstance(value, float | np.floating) and float(value).is_integer():
         value = int(value)
-    if isinstance(value, bool) or not hasattr(value, "__index__") or np.ndim(value):
+    if isinstance(value, bool | np.bool_) or not hasattr(value, "__index__") or np.ndim(value):
         raise InvalidInput(f"{name} must be a whole number, not {value!r}")
     count = operator.index(value)
     if count < least or (most is not None and count > most):
         limits = f"at least {least}" if most is None else f"from {least} to {most}"
-        raise InvalidInput(f"{name} must be {limits}, not {count}")
+        shown = count if count.bit_length() <= 128 else f"a number of {count.bit_length()} bits"
+        raise InvalidInput(f"{name} must be {limits}, not {shown}")
     return count
 
 

@@ -28,7 +28,7 @@ def merlon() -> Density:
 
 
 def m_shape() -> Density:
-    """The paper's M: 1/2 + |x - 1/2|. The children are born at 1/2."""
+    """The paper's M: 1/2 + abs(x - 1/2). The children are born at 1/2."""
     return Density(_HALF + abs(_x - _HALF), (_x, 0, 1))
 
 

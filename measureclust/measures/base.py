@@ -13,7 +13,14 @@ import numpy as np
 from .._core.arrays import Floats, Seed
 from .._core.errors import InvalidInput
 from .._core.rope import Rope
-from .._core.validation import as_count, as_generator, as_points, as_positive
+from .._core.validation import (
+    MOST_ROWS,
+    MOST_VALUES,
+    as_count,
+    as_generator,
+    as_points,
+    as_positive,
+)
 from ..sets.numbers import as_number, is_exact, symbolic, to_float
 
 
@@ -61,7 +68,8 @@ class Measure(ABC):
 
     def sample(self, n: int, rng: Seed = None) -> Floats:
         """``n`` independent points, of shape ``(n, d)``. Equal seeds give equal points."""
-        return self._sample(as_count(n, "n"), as_generator(rng))
+        count = as_count(n, "n", most=min(MOST_ROWS, MOST_VALUES // self.dimension))
+        return self._sample(count, as_generator(rng))
 
     def density(self, points: Any) -> Floats:
         """The Lebesgue density at ``(n, d)`` points, of shape ``(n,)``."""

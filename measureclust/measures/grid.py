@@ -12,11 +12,12 @@ import numpy as np
 from .._core.arrays import Array, Floats, Indices, frozen
 from .._core.errors import InvalidInput
 from .._core.kernels import kernel
-from .._core.validation import as_real, place, real_array
+from .._core.validation import as_positive, as_real, place, real_array
 from ..sets.lattice import Lattice
 from .base import Measure
 
 _LARGEST_COPY = 2**22
+_MOST_CELLS_IN_MEMORY = 2**34
 
 
 @dataclass(frozen=True)
@@ -95,6 +96,10 @@ def as_cells(values: Any, name: str) -> Any:
         array = real_array(values, name)
     if array.ndim == 0 or array.size == 0:
         raise InvalidInput(f"{name} must have an axis and a cell, but has shape {array.shape}")
+    if array.size > _MOST_CELLS_IN_MEMORY and not is_lazy(array):
+        raise InvalidInput(
+            f"{name} has {array.size:,} cells; beyond {_MOST_CELLS_IN_MEMORY:,}, pass a Dask array"
+        )
     return array
 
 
@@ -191,7 +196,7 @@ class Grid(Measure):
     @property
     def mass(self) -> float:
         totals = self._each_block(_total, [()] * self._block_count)
-        return math.fsum(totals) * self.lattice.cell_volume * self.weight
+        return sum(totals) * self.lattice.cell_volume * self.weight
 
     @property
     def _block_count(self) -> int:
@@ -212,6 +217,8 @@ class Grid(Measure):
         totals = np.array(self._each_block(_total, [(True,)] * self._block_count))
         if not totals.any():
             raise InvalidInput("this Grid has no positive cell above its floor to sample from")
+        if sum(totals.tolist()) == math.inf:
+            raise InvalidInput("this Grid's cells add up to more than a float holds; scale them")
         counts = rng.multinomial(n, totals / totals.sum())
         cells = np.concatenate(self._each_block(_draw, [(rng.random(count),) for count in counts]))
         return self.lattice.position(rng.permutation(cells) + rng.random(cells.shape))
@@ -225,7 +232,8 @@ class Grid(Measure):
 
     def _scaled(self, weight: Any) -> Grid:
         scaled = copy.copy(self)
-        scaled.weight = self.weight * float(weight)
+        name = "the weight of a Grid"
+        scaled.weight = as_positive(self.weight * as_real(weight, name), name)
         return scaled
 
     def _plus(self, other: Measure) -> Measure:
@@ -260,7 +268,8 @@ def _total(reader: CellReader, block: Array, start: Any, for_sampling: bool = Fa
         raise _bad_cell(
             weights, weights < 0, start, "must not be negative above the floor to sample"
         )
-    return float(weights.sum())
+    with np.errstate(over="ignore"):
+        return float(weights.sum())
 
 
 def _draw(reader: CellReader, block: Array, start: Any, uniform: Floats) -> Indices:

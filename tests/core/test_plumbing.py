@@ -26,7 +26,7 @@ def test_an_error_in_any_task_reaches_the_caller():
 
 
 def test_a_missing_extra_gives_the_install_command():
-    with pytest.raises(mc.MissingExtra, match=r'pip install "\.\[plot\]"'):
+    with pytest.raises(mc.MissingExtra, match=r'pip install matplotlib.*"\.\[plot\]"'):
         require("a_module_that_does_not_exist", extra="plot")
 
 

@@ -20,7 +20,6 @@ from .clusters import Merges
 from .rounds import Agglomeration
 from .rows import attach, distinct_points, residues_of
 
-_MOST_ROWS = 2**30
 _FEWEST_VALUES_FOR_PROGRESS = 10_000
 #: Squared gaps and costs are kept between 2 to the minus and plus this power.
 _EXPONENT_RANGE = 1000
@@ -63,8 +62,6 @@ def ward(X: Any, weights: Any = None) -> Hierarchy:
     """
     given = real_array(X, "X")
     points = as_points(given).copy()
-    if len(points) > _MOST_ROWS:
-        raise InvalidInput(f"X must have at most {_MOST_ROWS:,} rows, not {len(points):,}")
     masses = as_weights(weights, len(points)).copy()
     residues = residues_of(given, points)
     linkage = _linkage(_all_merges(points, residues, masses))

@@ -49,7 +49,7 @@ def _unite_equal(
 
     ``order``, ``nodes`` and ``weights`` are compacted in place.
     """
-    start = count = 0
+    start = count = np.int64(0)  # A plain 0 would compile `_agree` a second time.
     while start < len(rows):
         stop, weight = start + 1, weights[start]
         while stop < len(rows) and _agree(rows, order, start, stop, compared):

@@ -55,7 +55,8 @@ def cluster(P: Grid, base: ClusteringBase) -> GridForest:
     size, mass = np.zeros(len(parents), index_type(P.array.size)), np.zeros(len(parents))
     cells.accumulate(_add_cells, None, (P.array, P.reader.values), (), (size, mass))
     _add_to_ancestors(parents, size, mass)
-    mass *= P.lattice.cell_volume * P.weight
+    with np.errstate(over="ignore"):
+        mass *= P.lattice.cell_volume * P.weight
     births, peaks = _as_values(P, distinct, births, peaks)
     columns = {"birth": births, "peak": peaks, "mass": mass, "size": size}
     return GridForest(
@@ -103,7 +104,13 @@ def _as_values(
         births, peaks = values[np.maximum(births, 0).astype(int)], values[peaks.astype(int)]
         weight = Fraction(weight) if values.dtype == object else weight
     births[roots] = P.reader.floor or 0
-    return (births, peaks) if weight == 1 else (births * weight, peaks * weight)
+    if weight == 1:
+        return births, peaks
+    try:
+        with np.errstate(over="raise"):
+            return births * weight, peaks * weight
+    except FloatingPointError as error:
+        raise InvalidInput(f"the cells times {weight:g} exceed the largest float") from error
 
 
 def _add_cells(rows: Indices, values: Floats, start: Indices, size: Indices, mass: Floats) -> None:
