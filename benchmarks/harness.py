@@ -9,7 +9,6 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-_SECONDS_FOR_REPEATS = 1.0
 _MOST_REPEATS = 200
 
 
@@ -29,8 +28,8 @@ def _resident_bytes(field: str) -> int:
     return 1024 * int(re.findall(rf"{field}:\s*(\d+)", Path("/proc/self/status").read_text())[0])
 
 
-def measure(call: Callable[[], Any]) -> Run:
-    """Repeat a call for a second, and at least once. Warm up on a small input first."""
+def measure(call: Callable[[], Any], seconds: float = 1.0) -> Run:
+    """Repeat a call for some seconds, and at least once. Warm up on a small input first."""
     gc.collect()
     # Memory that the allocator still holds from earlier calls would hide this one's.
     ctypes.CDLL(None).malloc_trim(0)
@@ -40,7 +39,7 @@ def measure(call: Callable[[], Any]) -> Run:
     result = call()
     times = [time.perf_counter() - start]
     peak = _resident_bytes("VmHWM") - before
-    while sum(times) < _SECONDS_FOR_REPEATS and len(times) < _MOST_REPEATS:
+    while sum(times) < seconds and len(times) < _MOST_REPEATS:
         start = time.perf_counter()
         call()
         times.append(time.perf_counter() - start)
