@@ -1,13 +1,38 @@
 """`cluster`: hand a measure to the engine for its kind."""
 
+from dataclasses import replace
+from functools import reduce
 from importlib import import_module
 from inspect import signature
-from typing import Any
+from operator import or_
+from typing import Any, NamedTuple
 
 from .._core.errors import InvalidInput
-from ..axioms.bases import as_base
+from ..axioms.base_measures import ReferenceMeasure
+from ..axioms.bases import ClusteringBase, as_base
+from ..axioms.families import Family
 from ..measures.base import Measure
+from ..sets.separation import Disjoint, TauSeparated
 from ..trees.forest import ClusterForest
+
+
+class Source(NamedTuple):
+    """The arguments that decide a forest. A separation relation can only refuse one, so it goes."""
+
+    measure: Measure
+    #: By rising dimension.
+    families: tuple[Family, ...]
+    reference: Measure | None
+    options: dict[str, Any]
+
+    def cluster(self) -> ClusterForest:
+        """The forest of these arguments."""
+        taus = [family.tau for family in self.families if family.tau is not None]
+        relation = TauSeparated(max(taus)) if taus else Disjoint()
+        *lower, highest = self.families
+        parts = [ClusteringBase(family, relation) for family in lower]
+        base = reduce(or_, parts, ClusteringBase(highest, relation, self.reference))
+        return cluster(self.measure, base, **self.options)
 
 
 def cluster(P: Measure, base: Any = None, *, tau: Any = None, **options: Any) -> ClusterForest:
@@ -47,4 +72,8 @@ def cluster(P: Measure, base: Any = None, *, tau: Any = None, **options: Any) ->
         raise InvalidInput(f"for this kind of measure, cluster {error}") from None
     forest: ClusterForest = engine(P, base, **options)
     base.require_separated(forest)
-    return forest
+    if P.kind == "simple" or not all(ClusteringBase(p.sets).is_builtin for p in base.parts):
+        return forest
+    families = tuple(part.sets for part in base.parts)
+    reference = base.measures.measure if isinstance(base.measures, ReferenceMeasure) else None
+    return replace(forest, _source=Source(P, families, reference, options))

@@ -14,10 +14,10 @@ import numpy as np
 from .._core.arrays import Array, Floats, Indices, Mask, frozen
 from .._core.errors import InvalidInput
 from .._core.results import Frozen
-from .._core.validation import as_points, as_real
+from .._core.validation import as_points, as_real, real_array
 from .geometry import Geometry
-from .text import indented, newick, summary
-from .walks import structure_within, subtree_sums
+from .text import forest_summary, indented, newick, summary
+from .walks import structure_within, subtree_ends
 
 if TYPE_CHECKING:
     import networkx as nx
@@ -55,6 +55,13 @@ class ClusterForest(Frozen, Sequence["Cluster"]):
     _origin: Indices | None = None
     #: After pruning, the cluster that has taken over each one of ``geometry``, then -1.
     _owner: Indices | None = None
+    #: After pruning, the parents and masses from before it, which decide the colours.
+    _unpruned_parents: Indices | None = None
+    _unpruned_masses: Array | None = None
+    #: The numbers of the colours, if the forest was pruned before it was saved.
+    _colours: Indices | None = None
+    #: The arguments from which `cluster` would build the unpruned forest again.
+    _source: Any = None
 
     def __len__(self) -> int:
         return len(self.parents)
@@ -75,8 +82,7 @@ class ClusterForest(Frozen, Sequence["Cluster"]):
     @cached_property
     def ends(self) -> Indices:
         """Cluster ``i`` and its descendants are the indices ``range(i, ends[i])``."""
-        spans = subtree_sums(self.parents, np.ones(len(self), np.int64))
-        return frozen(np.arange(len(self)) + spans)
+        return frozen(subtree_ends(self.parents))
 
     @property
     def is_leaf(self) -> Mask:
@@ -101,22 +107,29 @@ class ClusterForest(Frozen, Sequence["Cluster"]):
         """For each cluster, the number that it had before any pruning."""
         return frozen(np.arange(len(self)) if self._origin is None else self._origin)
 
+    def heirs(self, clusters: Indices) -> Indices:
+        """For clusters as numbered before any pruning, the deepest that stays around each, or -1."""
+        return clusters if self._owner is None else self._owner[clusters]
+
     def floats(self, name: str) -> Floats:
         """One column as floats, ``prominence`` included."""
+        names = ["prominence", *self.columns]
+        if not isinstance(name, str) or name not in names:
+            raise InvalidInput(f"name must be one of {', '.join(names)}, not {name!r}")
         return _as_floats(self._prominence() if name == "prominence" else self.columns[name])
 
     def _prominence(self) -> Array:
-        with np.errstate(invalid="ignore"):  # Both can overflow where only logarithms fit.
+        with np.errstate(all="ignore"):  # Both can overflow where only logarithms fit.
             return self.columns["peak"] - self.columns["birth"]
 
     def locate(self, points: Any) -> Indices:
         """The index of the deepest cluster that holds each of the ``(n, d)`` points, or -1."""
-        found = self.geometry.locate(as_points(points, "points", dimension=self.geometry.dimension))
-        return found if self._owner is None else self._owner[found]
+        clean = as_points(points, "points", dimension=self.geometry.dimension)
+        return self.heirs(self.geometry.locate(clean))
 
     @cached_property
     def labels(self) -> Any:
-        """`locate` for the cells or rows that the forest was built from."""
+        """`locate` for the cells or rows that the forest was built from, if there are any."""
         labels = self.geometry.labels(self._owner)
         return frozen(labels) if isinstance(labels, np.ndarray) else labels
 
@@ -125,6 +138,13 @@ class ClusterForest(Frozen, Sequence["Cluster"]):
 
         What stays keeps its set, birth, peak and mass, so pruning twice equals pruning once with
         the larger minima.
+
+        Parameters
+        ----------
+        min_prominence, min_mass
+            The least prominence and the least mass to keep.
+        min_size
+            The least number of cells or rows to keep, for a forest that has them.
         """
         wanted = np.ones(len(self), bool)
         minima = {"prominence": min_prominence, "size": min_size, "mass": min_mass}
@@ -136,22 +156,25 @@ class ClusterForest(Frozen, Sequence["Cluster"]):
                 continue
             if name == "size" and name not in self.columns:
                 raise InvalidInput("min_size counts cells or rows, and this forest has none")
-            wanted &= self.floats(name) >= minimum
+            wanted &= ~(self.floats(name) < minimum)
         return self.select(wanted)
 
     def select(self, wanted: Any) -> Self:
         """Drop each cluster whose entry in ``wanted`` is False, with its descendants and chains."""
-        wanted = np.array(wanted)
-        if wanted.dtype != bool or wanted.shape != (len(self),):
+        wanted = real_array(wanted, "wanted")
+        if (wanted.dtype != bool and wanted.size) or wanted.shape != (len(self),):
             raise InvalidInput(f"wanted must be {len(self)} booleans, one for each cluster")
-        stays, owner = structure_within(self.parents, wanted)
-        kept = np.flatnonzero(stays)
+        stays, owner = structure_within(self.parents, wanted.astype(bool))
+        kept, is_whole = np.flatnonzero(stays), self._origin is None
         return dataclasses.replace(
             self,
             parents=owner[self.parents[kept]],
             columns={name: column[kept] for name, column in self.columns.items()},
             _origin=self.origins[kept],
             _owner=owner if self._owner is None else owner[self._owner],
+            _unpruned_parents=self.parents if is_whole else self._unpruned_parents,
+            _unpruned_masses=self.columns["mass"] if is_whole else self._unpruned_masses,
+            _colours=None if self._colours is None else self._colours[kept],
         )
 
     def table(self, *, exact: bool = False) -> dict[str, Array]:
@@ -190,19 +213,32 @@ class ClusterForest(Frozen, Sequence["Cluster"]):
         A cluster is named by its index. Its branch runs from its birth to its split, or to its
         peak if it is a leaf, and has no length if that is infinite.
         """
-        births, tops = self.floats("birth"), self.floats("peak").copy()
+        # A child of lower dimension has its own scale, on which it is born at 0.
+        births, lengths = self.geometry.level_ranges(self)[0], self.floats("prominence")
         inner = np.flatnonzero(~self.is_leaf)
-        tops[inner] = births[inner + 1]
-        return newick(self.parents, map(str, range(len(self))), tops - births)
+        with np.errstate(all="ignore"):
+            lengths[inner] = births[inner + 1] - births[inner]
+        return newick(self.parents, map(str, range(len(self))), lengths)
 
-    def plot(self, ax: Any = None, *, tree: bool = False) -> Any:
+    def plot(
+        self,
+        ax: Any = None,
+        *,
+        tree: bool = False,
+        numbers: bool | None = None,
+        most: int = 1000,
+        log: bool | None = None,
+    ) -> Any:
         """Draw the clusters' sets, or the tree if ``tree`` is set or the sets have no picture.
 
         Returns the Matplotlib axes.
         """
         from ..plot.forest import plot_forest
 
-        return plot_forest(self, ax, tree=tree)
+        return plot_forest(self, ax, tree=tree, numbers=numbers, most=most, log=log)
+
+    def _summary(self) -> Any:
+        return forest_summary(self)
 
     def __repr__(self) -> str:
         return indented(self)

@@ -5,11 +5,17 @@ from __future__ import annotations
 from abc import ABC, abstractmethod
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
+
 from .._core.arrays import Array, Floats, Indices
 from .._core.errors import InvalidInput
 
 if TYPE_CHECKING:
     from .forest import ClusterForest
+
+
+class NoLabels(InvalidInput, AttributeError):
+    """A forest has no ``labels``. As an AttributeError, it lets `hasattr` say so."""
 
 
 class Geometry(ABC):
@@ -22,6 +28,8 @@ class Geometry(ABC):
     dimension: int
     #: The module of `measureclust.plot` whose ``draw(forest, ax)`` shows the sets, if any.
     picture: str | None = None
+    #: False if `level` cannot answer, because the forest was loaded without its function.
+    knows_levels = True
 
     @abstractmethod
     def region(self, index: int) -> Any:
@@ -41,10 +49,14 @@ class Geometry(ABC):
 
     def labels(self, owner: Indices | None) -> Any:
         """`locate` for the cells or rows of the input, looked up in ``owner`` if it is given."""
-        raise InvalidInput(
+        raise NoLabels(
             "this forest was not built from cells or rows, so it has no labels; "
             "use forest.locate(points)"
         )
+
+    def landmarks(self) -> Floats:
+        """Points that are cheap to find and tend to hit every leaf. They identify saved clusters."""
+        return np.empty((0, self.dimension))
 
     def columns(self, forest: ClusterForest) -> dict[str, Array]:
         """Further columns for ``forest.table()``, computed on demand."""

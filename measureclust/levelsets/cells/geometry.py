@@ -10,7 +10,7 @@ import numpy as np
 from ..._core.arrays import Array, Floats, Indices, Mask
 from ...measures.cells.quadrature import Pieces, integrate
 from ...trees.geometry import Geometry
-from ...trees.walks import clusters_at, subtree_sums
+from ...trees.walks import clusters_at, subtree_ends, subtree_sums
 from .region import LevelRegion
 from .searches import ROUNDING
 
@@ -56,14 +56,18 @@ class CellGeometry(Geometry):
     def level(self, points: Floats) -> Floats:
         return np.maximum(self.field.density._density(points), 0)
 
+    def landmarks(self) -> Floats:
+        falling = np.argsort(-self.low, kind="stable")
+        highest = falling[np.unique(self.leaf[falling], return_index=True)[1]]
+        return (self.lo[highest] + self.hi[highest]) / 2
+
     def columns(self, forest: ClusterForest) -> dict[str, Array]:
         return {"volume": self.volumes[forest.origins]}
 
     @cached_property
     def ends(self) -> Indices:
         """Cluster ``i`` and its descendants are ``range(i, ends[i])``."""
-        count = len(self.parents)
-        return np.arange(count) + subtree_sums(self.parents, np.ones(count, np.int64))
+        return subtree_ends(self.parents)
 
     def locate(self, points: Floats) -> Indices:
         within = np.ones(len(points), bool)

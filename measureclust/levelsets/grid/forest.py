@@ -36,7 +36,7 @@ class GridGeometry(Geometry):
 
     @property
     def picture(self) -> str | None:  # type: ignore[override]
-        return "grid" if self.dimension <= 2 else None
+        return "grid" if self.dimension <= 3 else None
 
     @cached_property
     def _atlas(self) -> Atlas:

@@ -12,7 +12,7 @@ from ...sets.base import Set
 from ...trees.forest import ClusterForest
 from ...trees.geometry import Geometry
 from ...trees.text import short
-from ...trees.walks import subtree_sums
+from ...trees.walks import subtree_ends
 from . import sampling
 from .atlas import locate_many
 from .basins import Basins
@@ -59,11 +59,11 @@ class MixtureGeometry(Geometry):
         return Outlines(self.basins, self.clear_births, self.quadrature)
 
     @cached_property
-    def _spans(self) -> Indices:
-        return subtree_sums(self.basins.tree.parent, np.ones(len(self.summits), np.int64))
+    def _ends(self) -> Indices:
+        return subtree_ends(self.basins.tree.parent)
 
     def region(self, index: int) -> "MixtureRegion":
-        return MixtureRegion(self, range(index, index + self._spans[index]))
+        return MixtureRegion(self, range(index, self._ends[index]))
 
     def locate(self, points: Floats) -> Indices:
         with np.errstate(over="ignore", invalid="ignore"):
@@ -71,6 +71,9 @@ class MixtureGeometry(Geometry):
 
     def level(self, points: Floats) -> Floats:
         return self.frame.levels.densities(self.frame.bumps.at(self.frame.enter(points)).level)
+
+    def landmarks(self) -> Floats:
+        return self.modes
 
     def columns(self, forest: ClusterForest) -> dict[str, Array]:
         modes = self.modes[forest.origins]

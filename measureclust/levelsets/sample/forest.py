@@ -3,21 +3,23 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 
 from ..._core.arrays import Array, Floats, Indices, Mask
+from ..._core.cloud import Cloud
 from ..._core.errors import InvalidInput
 from ..._core.kernels import kernel
-from ..._core.nearest import Cloud
+from ..._core.nearest import nearest
 from ..._core.validation import as_points
 from ...sets.base import Set
 from ...trees.forest import ClusterForest
 from ...trees.geometry import Geometry
-from ...trees.walks import find_root, subtree_sums
+from ...trees.walks import find_root, subtree_ends
 from ..grid.labelling import BirthIndex
-from .graph import Balls, nearest
+from .graph import Balls
 from .relief import Relief
 
 
@@ -57,8 +59,11 @@ class SampleGeometry(Geometry):
         return self.balls.sample.frame.restore(self.balls.sample.cloud.points)
 
     def region(self, index: int) -> SampleRegion:
-        spans = subtree_sums(self.parents, np.ones(len(self.parents), np.int64))
-        return SampleRegion(self, range(index, index + spans[index]))
+        return SampleRegion(self, range(index, self._ends[index]))
+
+    @cached_property
+    def _ends(self) -> Indices:
+        return subtree_ends(self.parents)
 
     def place(self, points: Floats | None) -> tuple[Indices, Indices]:
         """For new points or else the rows, the nearest distinct point and the deepest cluster."""
@@ -85,7 +90,9 @@ class SampleGeometry(Geometry):
         levels, inside = self.levels[slots], squares <= self.squares[slots]
         new = inside & (squares > 0)
         levels[new] = np.minimum(levels[new], self.balls.levels_at(placed[new]))
-        basins = np.where(inside, self.relief.basins[slots], -1)
+        basins = self.relief.basins[slots]
+        # A forest that was pruned and then saved has basins without a cluster.
+        basins = np.where(inside & (self.homes[basins] >= 0), basins, -1)
         return slots, BirthIndex.of(self.log_births).labels(basins, levels, self.homes)
 
     def locate(self, points: Floats) -> Indices:
@@ -182,15 +189,13 @@ class SampleForest(ClusterForest):
             points = as_points(points, "points", dimension=geometry.dimension)
         slots, clusters = geometry.place(points)
         numbers = np.append(np.where(self.is_leaf, np.cumsum(self.is_leaf) - 1, -1), -1)
-        if self._owner is not None:
-            numbers = numbers[self._owner]
-        labels = numbers[clusters]
+        labels = numbers[self.heirs(clusters)]
         if not assign_all:
             return labels
         if not len(self):
             raise InvalidInput("assign_all needs a leaf, and this forest has no clusters")
         relief = geometry.relief
-        leaves = numbers[geometry.clusters[relief.peaks]]
+        leaves = numbers[self.heirs(geometry.clusters[relief.peaks])]
         first, second, heights = relief.passes
         falling = np.argsort(-heights, kind="stable")
         _flood(leaves, first[falling], second[falling])
