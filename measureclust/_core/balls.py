@@ -7,10 +7,20 @@ from typing import Any
 
 from flint import ctx
 
+from .forks import at_fork
+
 # python-flint silently cuts every power series to this many terms, by default to 10.
 _SERIES_TERMS = 64
 
 _precision_lock = threading.RLock()
+
+
+def _renew_lock() -> None:
+    global _precision_lock
+    _precision_lock = threading.RLock()
+
+
+at_fork(after_in_child=_renew_lock)
 
 
 @contextmanager

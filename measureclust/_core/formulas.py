@@ -2,6 +2,7 @@
 
 import math
 import numbers
+import re
 from collections.abc import Callable, Sequence
 from decimal import Decimal
 from fractions import Fraction
@@ -9,10 +10,10 @@ from typing import Any
 
 import numpy as np
 import sympy as sp
-from sympy.core.function import AppliedUndef
 
 from .arrays import Floats
-from .errors import InvalidInput
+from .errors import InvalidInput, Undecided
+from .symbolic import within_reason
 
 Limit = tuple[sp.Symbol, sp.Expr, sp.Expr]
 
@@ -20,30 +21,41 @@ _TYPED_DIGITS = 15
 # So few numbers have denominators this small that a match to 15 digits is no accident.
 _LARGEST_DENOMINATOR = 100_000
 _LARGEST_DENOMINATOR_OF_PI = 360
+_MOST_NODES, _MOST_DEPTH = 1_000_000, 150
+_UNEVALUATED = sp.Sum, sp.Product, sp.Derivative, sp.Integral, sp.Limit, sp.Subs, sp.UnevaluatedExpr
+# Such a name is no code, and hides nothing that generated code calls.
+_PLAIN_NAME = re.compile(r"[a-df-z][0-9]*")
 
 
 def as_formula(value: Any, name: str, variables: Sequence[sp.Symbol] = ()) -> sp.Expr:
     """A real expression in ``variables`` without floats. Text is refused, never evaluated."""
     expr = _as_expression(value, name)
-    if expr.has(sp.Sum, sp.Product, sp.Derivative, sp.Integral, sp.UnevaluatedExpr):
-        expr = expr.doit()
+    if expr.is_Rational:
+        return expr
+    nodes = _nodes(expr, name)
+    if any(isinstance(node, _UNEVALUATED) for node in nodes):
+        expr = within_reason(expr.doit)
+        if expr is None:
+            raise Undecided(f"SymPy found no closed form for the sum or integral in {name}")
+        nodes = _nodes(expr, name)
     stray = sorted(map(str, expr.free_symbols - set(variables)))
     if stray:
         twin = stray[0] in map(str, variables)
         hint = "its assumptions differ from the limits' symbol" if twin else "give it a value"
         raise InvalidInput(f"{name} has the stray symbol {', '.join(stray)}: {hint}")
-    undefined = sorted(map(str, expr.atoms(AppliedUndef)))
-    if undefined:
-        raise InvalidInput(f"{name} has the undefined function {undefined[0]}")
-    if expr.has(sp.DiracDelta):
-        raise InvalidInput(f"{name} holds DiracDelta; add an atom to the measure with Dirac(point)")
-    if expr is sp.nan or expr.has(sp.zoo):
+    for node in nodes:
+        if not _is_mathematics(node):
+            what = "undefined function" if isinstance(node, sp.Function) else "unsupported object"
+            raise InvalidInput(f"{name} has the {what} {node}")
+        if isinstance(node, sp.DiracDelta):
+            raise InvalidInput(f"{name} holds DiracDelta; add an atom with Dirac(point)")
+    if expr is sp.nan or sp.zoo in nodes:
         raise InvalidInput(f"{name} is undefined: {expr}")
-    expr = expr.xreplace({number: _as_typed(number) for number in expr.atoms(sp.Float)})
+    expr = expr.xreplace({node: _as_typed(node) for node in nodes if node.is_Float})
     # SymPy leaves beta(2, 5) as it is, which hides that a beta density is a polynomial.
     constants = [c for c in expr.atoms(sp.beta, sp.catalan) if c.is_number]
     expr = expr.xreplace({constant: constant.rewrite(sp.gamma) for constant in constants})
-    return _without_i(expr) if expr.has(sp.I) else expr
+    return _without_i(expr) if sp.I in nodes else expr
 
 
 def as_number(value: Any, name: str) -> sp.Expr:
@@ -77,16 +89,56 @@ def as_limits(limits: Sequence[Any]) -> tuple[Limit, ...]:
 
 def vectorised(expr: sp.Expr, variables: Sequence[sp.Symbol]) -> Callable[[Floats], Floats]:
     """``expr`` as a function of ``(n, d)`` points. It is NaN where ``expr`` is not real."""
-    function = sp.lambdify(variables, expr, ["scipy", "numpy"], dummify=True, docstring_limit=0)
+    symbols = expr.atoms(sp.Symbol).union(variables)
+    names = {one.name for one in symbols if type(one) is sp.Symbol}
+    if len(names) < len(symbols) or not all(map(_PLAIN_NAME.fullmatch, names)):
+        # lambdify runs the names as code. Its own `dummify` leaves them in the namespace.
+        in_order = sorted(symbols, key=sp.default_sort_key)
+        safe = {one: sp.Symbol(f"v{k}", **one.assumptions0) for k, one in enumerate(in_order)}
+        return vectorised(expr.xreplace(safe), [safe[one] for one in variables])
+    unknown = "NumPy and SciPy cannot evaluate {}; use Density.from_function"
+    try:
+        function = sp.lambdify(variables, expr, ["scipy", "numpy"], docstring_limit=0)
+    except (NotImplementedError, ValueError) as error:
+        raise Undecided(unknown.format(expr)) from error
 
     def evaluate(points: Floats) -> Floats:
-        with np.errstate(all="ignore"):
-            values = np.asarray(function(*points.T))
+        try:
+            with np.errstate(all="ignore"):
+                values = np.asarray(function(*points.T))
+        except (NameError, TypeError, ValueError, OverflowError) as error:
+            raise Undecided(unknown.format(expr)) from error
         if values.dtype.kind == "c":
             values = np.where(values.imag == 0, values.real, np.nan)
         return np.broadcast_to(values, len(points)).astype(np.float64)
 
     return evaluate
+
+
+def _nodes(expr: sp.Expr, name: str) -> list[sp.Basic]:
+    """The subexpressions. A formula that SymPy could not even walk through is refused."""
+    nodes: list[sp.Basic] = []
+    layer, size = {id(expr): (expr, 1)}, 0
+    for _ in range(_MOST_DEPTH):
+        below: dict[int, tuple[sp.Basic, int]] = {}
+        for node, count in layer.values():
+            nodes.append(node)
+            size += count
+            for part in node.args:
+                below[id(part)] = part, count + below.get(id(part), (part, 0))[1]
+        if size > _MOST_NODES:
+            raise InvalidInput(f"{name} has more than {_MOST_NODES:,} terms when written out")
+        if not (layer := below):
+            return nodes
+    raise InvalidInput(f"{name} is nested more than {_MOST_DEPTH} deep")
+
+
+def _is_mathematics(node: sp.Basic) -> bool:
+    """Whether a node is SymPy's or ours, and so prints no text that a user chose."""
+    if isinstance(node, sp.Symbol):
+        return True
+    home = str(type(node).__module__).partition(".")[0]
+    return home in ("sympy", "measureclust") and not hasattr(node, "name")
 
 
 def _as_expression(value: Any, name: str) -> sp.Expr:
@@ -116,9 +168,9 @@ def _without_i(expr: sp.Expr) -> sp.Expr:
     reals = {symbol: sp.Dummy(real=True) for symbol in expr.free_symbols}
 
     def in_real_terms(node: sp.Expr) -> sp.Expr:
-        re, im = node.args[0].xreplace(reals).as_real_imag()
-        part = {sp.re: re, sp.im: im, sp.Abs: sp.sqrt(re**2 + im**2)}[node.func]
-        return part.xreplace({dummy: symbol for symbol, dummy in reals.items()})
+        real, imaginary = node.args[0].xreplace(reals).as_real_imag()
+        part = {sp.re: real, sp.im: imaginary, sp.Abs: sp.sqrt(real**2 + imaginary**2)}
+        return part[node.func].xreplace({dummy: symbol for symbol, dummy in reals.items()})
 
     return expr.replace(
         lambda node: node.func in (sp.re, sp.im, sp.Abs) and node.has(sp.I), in_real_terms

@@ -145,7 +145,7 @@ class Density(Measure):
 
     def _sample(self, n: int, rng: np.random.Generator) -> Floats:
         if self.kind == "line":
-            return self.graph.sample(n, rng).reshape(n, 1)
+            return self.graph.envelope.sample(n, rng).reshape(n, 1)
         from .box import sample
 
         return sample(self, n, rng)
@@ -154,7 +154,7 @@ class Density(Measure):
         if self.kind == "line":
             # The graph knows the limits at jumps and at 0/0, but not every formula has one.
             with suppress(Undecided):
-                return self.graph.floats(points[:, 0])
+                return self.graph.values(points[:, 0])
         lo, hi = self.box.T
         inside = ((points >= lo) & (points <= hi)).all(axis=1)
         values = np.zeros(len(points))

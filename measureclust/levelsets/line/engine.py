@@ -7,6 +7,7 @@ import sympy as sp
 
 from ..._core.errors import InvalidInput, NotClusterable, Undecided
 from ...measures.density import Density
+from ...measures.line.effort import question
 from ...measures.line.graph import Graph
 from ...trees.forest import ClusterForest
 from .forest import line_forest
@@ -23,7 +24,8 @@ def cluster(P: Density, base: Any) -> ClusterForest:
             raise
         # tau may join all but finitely many of the branches.
         raise Undecided(f"{error}; cut its interval short to cluster it with tau") from error
-    return line_forest(profile, P._density, base.tau)
+    with question(P.variables[0]):
+        return line_forest(profile, P._density, base.tau)
 
 
 def _profile(P: Density) -> FormulaProfile:
@@ -36,7 +38,7 @@ def _profile(P: Density) -> FormulaProfile:
                 lambda node: node.is_Pow and node.exp.is_even and isinstance(node.base, sp.Abs),
                 lambda node: node.base.args[0] ** node.exp,
             )
-            with suppress(Undecided, InvalidInput):
+            with question(P.variables[0]), suppress(Undecided, InvalidInput):
                 square = Graph(signed, *P.limits[0])
                 for start, stop, formula in square.stretches:
                     formula.turns(start, stop, square.order)

@@ -50,6 +50,9 @@ class FormulaProfile(Profile):
     def export(self, number: Real) -> Any:
         return as_result(number.expression) if self.exact else float(number)
 
+    def rounded(self, place: Real) -> float:
+        return float(place)
+
     def export_level(self, level: Real) -> Any:
         """A level as users get it."""
         if self.exact:

@@ -59,6 +59,10 @@ class Profile(ABC):
         """A place, level or mass as users get it: a float or a SymPy number."""
         return float(number)
 
+    def rounded(self, place: Any) -> float:
+        """A place as users get it, but always as a float."""
+        return float(self.export(place))
+
     def columns(self, births: list[Any], peaks: list[Any], masses: list[Any]) -> dict[str, Array]:
         """The forest's columns. Override it to add logarithms, or for levels on another scale."""
         named = {"birth": births, "peak": peaks, "mass": masses}

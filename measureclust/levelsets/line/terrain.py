@@ -66,7 +66,7 @@ class Terrain:
         first = last = self._turns[2 * peak + 1]
         while self._compare(self._levels[first - 1], self.peaks[peak]) == 0:
             first -= 1
-        return float(self._place_of(first)) / 2 + float(self._place_of(last)) / 2
+        return sum(self.profile.rounded(self._place_of(node)) / 2 for node in (first, last))
 
     def components(self, level: Any) -> list[Span]:
         """The components of {f > level}, as limits from above, from left to right."""

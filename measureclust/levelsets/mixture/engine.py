@@ -1,8 +1,7 @@
 """The clustering of a Gaussian mixture."""
 
 import math
-from dataclasses import replace
-from typing import Any, cast
+from typing import Any
 
 import numpy as np
 
@@ -14,7 +13,6 @@ from ...measures.mixture import GaussianMixture
 from ...trees.forest import ClusterForest
 from ...trees.sweep import sweep
 from ..line.forest import line_forest
-from ..line.geometry import LineGeometry
 from . import sampling, slices
 from .basins import Anchors, Basins, Overlooked, Tree
 from .frame import Frame
@@ -68,12 +66,7 @@ def cluster(
 
 
 def _on_the_line(P: GaussianMixture, tau: Any) -> ClusterForest:
-    profile = MixtureProfile(P)
-    forest = line_forest(profile, P._density, tau)
-    # The modes come as places of the profile, which are shifted and scaled.
-    geometry = cast(LineGeometry, forest.geometry)
-    modes = list(map(profile.export, geometry.modes))
-    return replace(forest, geometry=replace(geometry, modes=modes))
+    return line_forest(MixtureProfile(P), P._density, tau)
 
 
 def _searched(P: GaussianMixture, tolerance: float) -> ClusterForest:

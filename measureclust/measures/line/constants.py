@@ -10,6 +10,7 @@ from flint import arb, ctx, fmpq, fmpq_poly
 
 from ..._core.balls import power, precision, sign
 from ..._core.errors import InvalidInput, Undecided
+from ..._core.symbolic import vanishes
 
 #: The variable of every formula in this folder. It has no assumptions that SymPy could act on.
 X = sp.Symbol("x")
@@ -69,6 +70,10 @@ class Phase(Unknown):
     """A symbol that ranges over its ball, so that it never cancels."""
 
 
+class Wave(Unknown):
+    """A symbol for a sine or a cosine: it ranges over its ball, but cancels against itself."""
+
+
 def as_fmpq(number: sp.Rational) -> fmpq:
     """A SymPy fraction in FLINT's type."""
     return fmpq(number.p, number.q)
@@ -91,9 +96,13 @@ def real_roots(polynomial: fmpq_poly, bits: int) -> list[arb]:
     return [root.real for root, _ in roots if root.imag.is_zero()]
 
 
-@lru_cache(maxsize=4096)
 def sign_of(number: sp.Expr) -> int:
     """The proved sign of a constant."""
+    return sign(number.p) if number.is_Rational else _sign_of(number)
+
+
+@lru_cache(maxsize=4096)
+def _sign_of(number: sp.Expr) -> int:
     for bits in (BITS, TIE_BITS):
         with precision(bits):
             found = sign(ball_of(number))
@@ -106,15 +115,13 @@ def sign_of(number: sp.Expr) -> int:
 
 def is_zero(expr: sp.Expr) -> bool:
     """Whether SymPy can show that an expression vanishes, with the equations of roots in it."""
-    if sp.expand(expr) == 0:
-        return True
     for root in set(sp.preorder_traversal(expr)):
         if getattr(root, "equation", None) is not None and not expr.has_free(X):
             cofactor = sp.cancel(expr.xreplace({root: X}) / root.equation).xreplace({X: root})
             with precision(BITS):
                 if ball_of(cofactor).is_finite():
                     return True
-    return bool(sp.simplify(expr) == 0)
+    return vanishes(expr)
 
 
 def _is_complex_root(number: sp.Pow) -> bool:

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable, Iterator
 from contextlib import suppress
-from functools import lru_cache, partial
+from functools import cached_property, lru_cache, partial
 from typing import Any, TypeVar
 
 import sympy as sp
@@ -12,12 +12,12 @@ from flint import arb
 from ..._core.balls import precision
 from ..._core.errors import InvalidInput, Undecided
 from . import monomials
-from .constants import BITS, TIE_BITS, Phase, Unknown, X
+from .constants import BITS, TIE_BITS, Phase, Unknown, Wave, X, ball_of
 from .germs import Germ, Scope, TooShort, germ_of
 from .monomials import ONE, Monomial, S, TooNear, growth, times
 from .program import compiled
 from .reals import ZERO, Order, Rational, Real, real
-from .waves import Product, tail, wave_terms
+from .waves import tail, wave_terms
 
 Answer = TypeVar("Answer")
 #: For each angle, its offset and its speed.
@@ -154,26 +154,41 @@ class End:
         return monomial if self.place.infinite else times(monomial, S, -2)
 
     def _integral(self, germ: Germ) -> arb:
-        slow = self.place.infinite and not germ.order.exponent
-        terms = wave_terms(self._local) if slow else {}
-        # Mere bounds on the waves would need a slowly falling tail to be followed too far.
-        parts = [(product, germ_of(size, S, germ.scope)) for product, size in terms.items()]
-        if not all(monomials.is_integrable(part.order) for _, part in parts):
-            parts = []
-        return sum((self._integral_with(*part) for part in parts or [((), germ)]), arb(0))
+        if self._steady_waves and not germ.order.exponent:
+            # Mere bounds on the waves would need a slowly falling tail to be followed too far.
+            held = self._local.xreplace(self._steady_waves)
+            with suppress(TooNear, TooShort, Undecided):
+                return self._sum_of_integrals(germ_of(held, self._variable, germ.scope))
+        return self._sum_of_integrals(germ)
 
-    def _integral_with(self, product: Product, germ: Germ) -> arb:
-        """The integral of a germ times some waves."""
+    def _sum_of_integrals(self, germ: Germ) -> arb:
         total, start = arb(0), germ.scope.start
+        in_s = {} if self.place.infinite else {X: 1 / X}
+        waves = {symbol: wave.xreplace(in_s) for wave, symbol in self._steady_waves.items()}
         for k, (monomial, ball) in enumerate(germ.enclosed()):
-            if not monomials.is_integrable(self._weighted(monomial)):
+            monomial = self._weighted(monomial)
+            if not monomials.is_integrable(monomial):
                 raise TooShort
-            if product and k < len(germ.terms) and monomial == Monomial(monomial.power):
-                total += ball * tail(product, monomial.power, start)
+            plain = monomial == Monomial(monomial.power) and monomial.power.is_number
+            exact = plain and waves and k < len(germ.terms)
+            parts = wave_terms(germ.terms[k][1].xreplace(waves)) if exact else {}
+            # A constant that is known only by its ball may be a product that holds waves.
+            if parts and not any(size.has(X, Unknown) for size in parts.values()):
+                for product, size in parts.items():
+                    total += ball_of(size) * tail(product, monomial.power, start)
             else:
-                bound = ball * arb(0, 1) if product else ball
-                total += bound * monomials.integral(self._weighted(monomial), start)
+                total += ball * monomials.integral(monomial, start)
         return total
+
+    @cached_property
+    def _steady_waves(self) -> dict[sp.Expr, Wave]:
+        """A symbol for each sine or cosine whose angle is linear in s."""
+        in_s = {} if self.place.infinite else {X: 1 / X}
+        return {
+            wave: Wave.within(lambda bits: arb(0, 1))
+            for wave in sorted(self._local.atoms(sp.sin, sp.cos), key=sp.default_sort_key)
+            if wave.has_free(X) and not wave.args[0].xreplace(in_s).diff(X).has_free(X)
+        }
 
     def _place_at(self, depth: int) -> Real:
         """Where s is ``2**depth``."""

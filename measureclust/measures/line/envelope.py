@@ -7,6 +7,7 @@ from functools import partial
 from typing import TYPE_CHECKING
 
 import numpy as np
+import sympy as sp
 from flint import arb
 
 from ..._core.arrays import Floats, Mask
@@ -14,40 +15,77 @@ from ..._core.balls import precision
 from ..._core.errors import InvalidInput, Undecided
 from . import quadrature
 from .constants import BITS
+from .effort import question
 from .program import compiled
 from .quadrature import LARGEST
-from .reals import Rational, Real, as_float
+from .reals import Rational, Real
 from .sampling import Cells, Envelope, refined
+from .sketch import sketch
+from .values import Values, rounded
 
 if TYPE_CHECKING:
     from .graph import Arc, Graph, Stretch
 
+_MOST_SKETCHED_STRETCHES = 16
 _MOST_CELLS = 100_000
 _MOST_BOUNDED_CELLS = 2_000
 # The cell at a pole is some thousand floats wide, so that floats resolve the cells after it.
 _POLE_WIDTH = 2.0**-40
+_MODERATE_LOG = 200
 
 
 def envelope(graph: Graph) -> Envelope:
     """The bounds. They leave out less of the mass than a float resolves."""
-    if graph.parts is graph.stretches:
-        cells = np.hstack([_bounded(graph, stretch) for stretch in graph.stretches])
-    else:
-        cells = np.hstack([_monotone(graph, arc) for arc in graph.arcs])
-        starts = np.array([float(arc.lo) for arc in graph.arcs])
-        rises = np.array([graph.order(arc.right, arc.left) > 0 for arc in graph.arcs])
-        cells = refined(cells, partial(_monotone_halves, graph, starts, rises), _MOST_CELLS)
+    values = Values(graph, sp.S.One)
+    cells = _sketched(graph, values.cuts)
+    if cells is None:
+        parts = graph.parts
+        with question(graph.variable):
+            if parts is graph.stretches:
+                cells = np.hstack([_bounded(stretch) for stretch in graph.stretches])
+            else:
+                values = Values(graph, _unit(graph.arcs))
+                cells = _under_arcs(graph, values)
     cells = cells[:, (cells[3] > 0) & (cells[1] > cells[0])]
-    if not cells.size:
+    with np.errstate(over="ignore", invalid="ignore"):
+        area = cells[3] @ (cells[1] - cells[0])
+    if area == 0:
         raise InvalidInput("the density is too narrow or too small to be sampled in floats")
-    if not np.isfinite(cells).all():
-        raise Undecided("no finite bound on the density was found, so it cannot be sampled")
-    return Envelope(cells, graph.floats)
+    if not np.isfinite(area):
+        raise Undecided("no bound on the density was found within floats, so it cannot be sampled")
+    return Envelope(cells, values)
 
 
-def _monotone(graph: Graph, arc: Arc) -> Cells:
+def _sketched(graph: Graph, cuts: Floats) -> Cells | None:
+    if len(graph.stretches) > _MOST_SKETCHED_STRETCHES:
+        return None
+    found = []
+    for stretch, lo, hi in zip(graph.stretches, cuts, cuts[1:], strict=False):
+        if stretch.formula.expr != 0:
+            if (cells := sketch(compiled(stretch.formula.expr), lo, hi)) is None:
+                return None
+            found.append(cells)
+    return np.hstack(found) if found else None
+
+
+def _unit(arcs: list[Arc]) -> sp.Expr:
+    """A factor that brings the levels into the range of floats, as a likelihood needs."""
+    levels = [level.ball() for arc in arcs for level in (arc.left, arc.right)]
+    with precision(BITS):
+        top = max((float(b.log()) for b in levels if b.is_finite() and b > 0), default=0)
+    return sp.exp(-round(top)) if _MODERATE_LOG < abs(top) < math.inf else sp.S.One
+
+
+def _under_arcs(graph: Graph, values: Values) -> Cells:
+    cells = np.hstack([_monotone(values, arc) for arc in graph.arcs])
+    starts = np.array([float(arc.lo) for arc in graph.arcs])
+    rises = np.array([graph.order(arc.right, arc.left) > 0 for arc in graph.arcs])
+    return refined(cells, partial(_monotone_halves, values, starts, rises), _MOST_CELLS)
+
+
+def _monotone(values: Values, arc: Arc) -> Cells:
     """The first cells of an arc, whose bounds are the values at their ends."""
-    places, heights = [arc.lo, arc.hi], [graph.height(arc.left), graph.height(arc.right)]
+    places, heights = [arc.lo, arc.hi], [values.height(arc.left), values.height(arc.right)]
     if max(heights) == 0:
         return np.empty((4, 0))
     edges, cells = [float(arc.lo), float(arc.hi)], []
@@ -60,35 +98,35 @@ def _monotone(graph: Graph, arc: Arc) -> Cells:
             pole = edges[side]
             width = min(max(abs(pole) * _POLE_WIDTH, 1 / LARGEST), (edges[1] - edges[0]) / 2)
             edges[side] = pole + inward * width
-            cells.append(_at_pole(graph, arc, places[side], edges[side], inward))
+            cells.append(_at_pole(values, arc, places[side], edges[side], inward))
         else:
             continue
-        heights[side] = graph.floats(np.array([edges[side]]))[0]
+        heights[side] = values(np.array([edges[side]]))[0]
     return np.array([*cells, [*edges, *sorted(heights)]]).T
 
 
-def _at_pole(graph: Graph, arc: Arc, pole: Real, edge: float, inward: int) -> list[float]:
+def _at_pole(values: Values, arc: Arc, pole: Real, edge: float, inward: int) -> list[float]:
     """A flat cell with the mass between a pole and an edge. It leaves out the pole itself."""
     lo, hi = (pole, Rational(arb(edge).fmpq()))[::inward]
-    mass = as_float(graph.scaled(quadrature.integral(arc.formula.expr, lo, hi, goal=24)))
+    mass = rounded(quadrature.integral(arc.formula.expr, lo, hi, goal=24), values.scale)
     start, stop = sorted([math.nextafter(float(pole), edge), edge])
     return [start, stop, mass / (stop - start), mass / (stop - start)]
 
 
 def _monotone_halves(
-    graph: Graph, starts: Floats, rises: Mask, cells: Cells, middle: Floats
+    values: Values, starts: Floats, rises: Mask, cells: Cells, middle: Floats
 ) -> Cells:
     lo, hi, lower, upper = cells
-    value = np.clip(graph.floats(middle), lower, upper)
+    value = np.clip(values(middle), lower, upper)
     rising = rises[np.searchsorted(starts, middle) - 1]
     below, above = np.array([lower, value]), np.array([value, upper])
     left, right = np.where(rising, below, above), np.where(rising, above, below)
     return np.hstack([[lo, middle, *left], [middle, hi, *right]])
 
 
-def _bounded(graph: Graph, stretch: Stretch) -> Cells:
+def _bounded(stretch: Stretch) -> Cells:
     """The cells of a stretch with endless turns, from interval arithmetic."""
-    program = compiled(graph.scale * stretch.formula.expr)
+    program = compiled(stretch.formula.expr)
 
     def bounded(starts: Floats, stops: Floats) -> Cells:
         with precision(BITS):

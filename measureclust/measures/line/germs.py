@@ -13,13 +13,17 @@ from flint import arb
 from ..._core.balls import power, sign
 from ..._core.errors import Undecided
 from . import monomials
-from .constants import Phase, Unknown, X, ball_of, sign_of
+from .constants import Phase, Unknown, Wave, X, ball_of, sign_of
+from .effort import spend
 from .monomials import LOG, ONE, Monomial, TooNear, by_growth, compare, growth, times
 from .program import Arithmetic, compiled
 
 Term = tuple[Monomial, Any]
 
 _LONGEST_PRODUCT = 14
+# A higher power of a coefficient would have too many digits to be kept exactly.
+_HIGHEST_POWER = 1000
+_WORK_PER_TERM = 20
 
 
 class TooShort(Exception):
@@ -44,11 +48,12 @@ class Germ:
         self.scope = scope
         sums: dict[Monomial, Any] = {}
         for monomial, coefficient in terms:
-            sums[monomial] = sums.get(monomial, 0) + coefficient
+            sums[monomial] = sums[monomial] + coefficient if monomial in sums else coefficient
         rests = list(rests)
+        spend(_WORK_PER_TERM * (1 + len(sums) + len(rests)))
         for monomial, coefficient in list(sums.items()):
             try:
-                if sign_of(coefficient):
+                if (not coefficient.is_Rational and coefficient.has(Wave)) or sign_of(coefficient):
                     continue
             except Undecided:
                 rests.append((monomial, ball_of(coefficient)))
@@ -95,12 +100,14 @@ class Germ:
 
     def whole(self, exponent: int) -> Germ:
         """A whole power."""
-        return power(self, exponent) if exponent > 0 else self.root(sp.Integer(exponent))
+        if 0 < exponent <= _HIGHEST_POWER:
+            return power(self, exponent)
+        return self.root(sp.Integer(exponent))
 
     def root(self, exponent: sp.Expr) -> Germ:
         """Any constant power."""
         monomial, size, unit = self._factored()
-        factor = Germ(self.scope, [(times(ONE, monomial, exponent), size**exponent)])
+        factor = Germ(self.scope, [(times(ONE, monomial, exponent), _power(size, exponent))])
         return factor * unit._composed(X**exponent)
 
     def log(self) -> Germ:
@@ -196,6 +203,12 @@ def _product(first: sp.Expr, second: sp.Expr) -> sp.Expr:
         return Unknown.within(cache(lambda bits: ball_of(first) * ball_of(second)))
     product = first * second
     return sp.expand_mul(product) if first.is_Add or second.is_Add else product
+
+
+def _power(base: sp.Expr, exponent: sp.Expr) -> sp.Expr:
+    if base in (1, -1) or abs(ball_of(exponent)) < _HIGHEST_POWER:
+        return base**exponent
+    return Unknown.within(cache(lambda bits: ball_of(base) ** ball_of(exponent)))
 
 
 @lru_cache(maxsize=4096)

@@ -2,16 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
 from functools import cached_property
 from itertools import pairwise
 from typing import Any, NamedTuple
 
-import numpy as np
 import sympy as sp
 from flint import arb
 
-from ..._core.arrays import Floats
 from ..._core.balls import precision
 from ..._core.errors import InvalidInput, NotClusterable, Undecided
 from . import quadrature, waves
@@ -19,11 +16,15 @@ from .algebra import as_quotient
 from .analytic import formula, vanishing_factors
 from .branches import Branch, Splitter
 from .constants import BITS, X, ball_of, sign_of
+from .effort import question
+from .envelope import envelope
 from .formula import Formula
+from .program import compiled
 from .ratio import Ratio
-from .reals import ZERO, Order, Real, as_float, between, real
+from .reals import ZERO, Order, Real, between, real
+from .sampling import Envelope
 from .symbolic import as_result
-from .values import evaluator
+from .values import Values, rounded
 
 
 class Stretch(NamedTuple):
@@ -56,33 +57,27 @@ class Graph:
     """
 
     def __init__(self, expr: sp.Expr, variable: sp.Symbol, lo: sp.Expr, hi: sp.Expr) -> None:
-        self.order = Order()
-        self._splitter = Splitter(variable, self.order)
-        self.scale, branches = _without_factor(self._splitter.branches(expr, real(lo), real(hi)))
+        self.variable, self.order = variable, Order()
         self.stretches: list[Stretch] = []
-        for branch in branches:
-            function = formula(branch.expr)
-            self.stretches += [Stretch(*c[:2], function) for c in self._splitter.smooth(branch)]
+        splitter = Splitter(variable, self.order)
+        with question(variable):
+            self.scale, branches = _without_factor(splitter.branches(expr, real(lo), real(hi)))
+            for branch in branches:
+                function = formula(branch.expr)
+                self.stretches += [Stretch(*cell[:2], function) for cell in splitter.smooth(branch)]
         #: Whether all levels, places and masses are SymPy numbers.
         self.exact = all(isinstance(s.formula, Ratio) and s.hi.exact for s in self.stretches)
         self._integrals: dict[tuple[Real, Real, bool], Any] = {}
-        self._evaluators: dict[int, Callable[[Floats], Floats]] = {}
 
     @cached_property
     def arcs(self) -> list[Arc]:
         """The monotone arcs. `InvalidInput` unless the density is that of a finite measure."""
-        for stretch in self.stretches:
-            for end in stretch.ends():
-                stretch.formula.require_integrable(*end, self.order)
-        arcs = [arc for stretch in self.stretches for arc in self.arcs_of(stretch)]
-        signs = set()
-        for arc in arcs:
-            for place, level in ((arc.lo, arc.left), (arc.hi, arc.right)):
-                signs.add(self.order(level, ZERO))
-                if -1 in signs:
-                    raise InvalidInput(f"the density is negative near x = {place}")
-        if signs == {0}:
-            raise InvalidInput(f"the density has zero mass from x = {arcs[0].lo} to {arcs[-1].hi}")
+        with question(self.variable):
+            for stretch in self.stretches:
+                for end in stretch.ends():
+                    stretch.formula.require_integrable(*end, self.order)
+            arcs = [arc for stretch in self.stretches for arc in self.arcs_of(stretch)]
+            self._require_positive(arcs)
         return arcs
 
     @cached_property
@@ -91,30 +86,44 @@ class Graph:
         try:
             return self.arcs
         except (NotClusterable, Undecided):
-            for stretch in self.stretches:
-                self._require_non_negative(stretch)
+            with question(self.variable):
+                for stretch in self.stretches:
+                    self._require_non_negative(stretch)
             return self.stretches
+
+    @cached_property
+    def values(self) -> Values:
+        """The density as a function of floats."""
+        return Values(self, self.scale)
+
+    @cached_property
+    def envelope(self) -> Envelope:
+        """The bounds under which samples are drawn."""
+        return envelope(self)
 
     def mass(self) -> Any:
         """The whole mass: a SymPy number if the graph is exact, and else a float."""
         parts = self.stretches if self.exact and self.parts else self.parts
         total = self.total([(part.formula, part.lo, part.hi) for part in parts], self.exact)
-        return as_result(self.scale * total) if self.exact else as_float(self.scaled(total))
+        return as_result(self.scale * total) if self.exact else rounded(total, self.scale)
 
     def total(self, parts: list[tuple[Formula, Real, Real]], exact: bool) -> Any:
         """The sum of the integrals of formulas between places, as a SymPy number or a ball."""
         if exact:
             return sp.Add(*(self._integral(*part, exact) for part in parts))
         balls, hard = [], []
-        for part in parts:
-            try:
-                balls.append(self._integral(*part, exact))
-            except Undecided:
-                hard.append(part)
-        # A mass such as exp(-exp(200)) has no digits of its own, and needs none next to others.
-        for function, lo, hi in hard:
-            known = _sum(balls).abs_lower()
-            balls.append(quadrature.integral(function.expr, lo, hi, known=known))
+        with question(self.variable):
+            for part in parts:
+                try:
+                    balls.append(self._integral(*part, exact))
+                except Undecided:
+                    if len(parts) == 1:
+                        raise
+                    hard.append(part)
+            # A mass such as exp(-exp(200)) has no digits of its own, and needs none next to others.
+            for function, lo, hi in hard:
+                known = _sum(balls).abs_lower()
+                balls.append(quadrature.integral(function.expr, lo, hi, known=known))
         return _sum(balls)
 
     def scaled(self, ball: arb) -> arb:
@@ -122,56 +131,12 @@ class Graph:
         with precision(BITS):
             return ball * ball_of(self.scale)
 
-    def floats(self, x: Floats) -> Floats:
-        """The density at points. Between two stretches it is the larger of their limits."""
-        cuts = self._cuts
-        # Cell 2k + 1 is cut k, and cell 2k + 2 is stretch k.
-        after = np.searchsorted(cuts, x)
-        cells = 2 * after + (cuts[np.minimum(after, len(cuts) - 1)] == x)
-        counts = np.bincount(cells, minlength=2 * len(cuts) + 1)
-        rows = np.argsort(cells.astype(np.min_scalar_type(len(counts))), kind="stable")
-        values, stops = np.zeros(len(x)), np.cumsum(counts)
-        for cell in (1 + np.flatnonzero(counts[1:-1])).tolist():
-            own = rows[stops[cell - 1] : stops[cell]]
-            if cell % 2:
-                values[own] = self._at_cut(cell // 2)
-            else:
-                values[own] = self._evaluator(cell // 2 - 1)(x[own])
-        return values
-
     def height(self, level: Real) -> float:
         """The density at a level, as a float."""
-        return as_float(self.scaled(level.sharp()))
-
-    def sample(self, n: int, rng: np.random.Generator) -> Floats:
-        """``n`` independent points."""
-        return self._envelope.sample(n, rng)
-
-    @cached_property
-    def _envelope(self) -> Any:
-        from .envelope import envelope
-
-        return envelope(self)
-
-    @cached_property
-    def _cuts(self) -> Floats:
-        return np.array([float(self.stretches[0].lo), *(float(s.hi) for s in self.stretches)])
-
-    def _evaluator(self, index: int) -> Callable[[Floats], Floats]:
-        if index not in self._evaluators:
-            lo, hi = self._cuts[index : index + 2]
-            self._evaluators[index] = evaluator(self.stretches[index].formula, self.scale, lo, hi)
-        return self._evaluators[index]
-
-    def _at_cut(self, cut: int) -> float:
-        limits = []
-        for index, side in ((cut - 1, 1), (cut, 0)):
-            if 0 <= index < len(self.stretches):
-                stretch = self.stretches[index]
-                limits.append(stretch.formula.limit(*stretch.ends()[side], self.order))
-        return max(map(self.height, limits))
+        return rounded(level.sharp(), self.scale)
 
     def arcs_of(self, stretch: Stretch) -> list[Arc]:
+        """The monotone arcs of one stretch, whatever its sign and its mass."""
         lo, hi, function = stretch
         turns = function.turns(lo, hi, self.order)
         left, right = (function.limit(*end, self.order) for end in stretch.ends())
@@ -192,9 +157,22 @@ class Graph:
                 self._integrals[key] = quadrature.integral(function.expr, lo, hi)
         return self._integrals[key]
 
+    def _require_positive(self, arcs: list[Arc]) -> None:
+        signs = set()
+        for arc in arcs:
+            for place, level in ((arc.lo, arc.left), (arc.hi, arc.right)):
+                signs.add(self.order(level, ZERO))
+                if -1 in signs:
+                    raise InvalidInput(f"the density is negative near x = {place}")
+        if signs == {0}:
+            raise InvalidInput(f"the density has zero mass from x = {arcs[0].lo} to {arcs[-1].hi}")
+
     def _require_non_negative(self, stretch: Stretch) -> None:
         """Check the sign wherever there is mass within the accuracy of floats."""
         expr = stretch.formula.expr
+        with precision(BITS):
+            if compiled(expr).range(stretch.lo.ball(), stretch.hi.ball()).sign > 0:
+                return
         lo, hi = quadrature.reach(expr, stretch.lo, stretch.hi)
         odd = sp.Mul(*(base for base, exponent in vanishing_factors(expr) if exponent % 2))
         if (period := waves.period(odd)) is not None:

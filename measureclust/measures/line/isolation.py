@@ -8,6 +8,7 @@ from flint import arb, arb_poly
 from ..._core.balls import precision, sign
 from ..._core.errors import Undecided
 from .constants import BITS
+from .effort import spend
 from .program import Program
 from .reals import ZERO, Order, Real, between
 from .roots import Root, Value
@@ -15,6 +16,7 @@ from .roots import Root, Value
 _TAYLOR_TERMS = 16
 _MOST_BOXES = 60_000
 _MOST_BITS = 4096
+_WORK_PER_BOX = 50
 
 
 class Derivative(NamedTuple):
@@ -25,7 +27,7 @@ class Derivative(NamedTuple):
     lost_bits: int
 
     def value(self, x: arb) -> arb:
-        return self.tangent(x)[0]
+        return self.tangent(x)[0] if self.order else self.program.value(x)
 
     def tangent(self, x: arb) -> tuple[arb, arb]:
         value, slope = self.program.series(x, self.order + 2)[-2:]
@@ -44,6 +46,7 @@ def isolate(program: Program, lo: Real, hi: Real, order: Order) -> list[Real]:
         if not waiting:
             return zeros
         start, stop, depth, bits = waiting.pop()
+        spend(_WORK_PER_BOX)
         with precision(bits):
             steady, blurred = _examine(program, start.ball(bits), stop.ball(bits), 1 + depth // 2)
         if steady is not None:

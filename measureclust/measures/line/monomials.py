@@ -36,13 +36,17 @@ def times(first: Monomial, second: Monomial, count: Any = 1) -> Monomial:
     """``first * second**count``."""
     exponent = dict(first.exponent)
     for base, coefficient in second.exponent:
-        exponent[base] = sp.expand(exponent.get(base, 0) + count * coefficient)
+        exponent[base] = _expanded(exponent.get(base, 0) + count * coefficient)
     bases = sorted((base for base in exponent if sign_of(exponent[base])), key=by_growth)
     return Monomial(
-        sp.expand(first.power + count * second.power),
-        sp.expand(first.logs + count * second.logs),
+        _expanded(first.power + count * second.power),
+        _expanded(first.logs + count * second.logs),
         tuple((base, exponent[base]) for base in reversed(bases)),
     )
+
+
+def _expanded(number: sp.Expr) -> sp.Expr:
+    return number if number.is_Rational else sp.expand(number)
 
 
 def growth(monomial: Monomial) -> int:
@@ -54,7 +58,7 @@ def growth(monomial: Monomial) -> int:
 
 def compare(first: Monomial, second: Monomial) -> int:
     """The `growth` of their quotient."""
-    return growth(times(first, second, -1))
+    return 0 if first is second else growth(times(first, second, -1))
 
 
 by_growth: Any = cmp_to_key(compare)

@@ -10,11 +10,13 @@ import scipy.special
 import sympy as sp
 from flint import acb, arb, arb_series, ctx
 
-from ..._core.arrays import Array
+from ..._core.arrays import Array, Floats
 from ..._core.balls import power, precision
 from ..._core.errors import Undecided
 from .constants import BITS, X, ball_of
+from .effort import spend
 from .ranges import Range
+from .spans import SPANS
 
 #: The functions of one kind of number. "whole" is a whole power, "root" any other constant one.
 Arithmetic = Mapping[str, Callable[..., Any]]
@@ -35,12 +37,18 @@ _DEFINITIONS: dict[Any, Callable[..., sp.Expr]] = {
     sp.asin: lambda u: sp.atan(u / sp.sqrt(1 - u**2)),
     sp.acos: lambda u: sp.pi / 2 - sp.atan(u / sp.sqrt(1 - u**2)),
     sp.acot: lambda u: sp.atan(1 / u),
+    sp.atan2: lambda v, u: 2 * sp.atan(v / (sp.sqrt(u**2 + v**2) + u)),
     sp.asinh: lambda u: sp.log(u + sp.sqrt(u**2 + 1)),
     sp.acosh: lambda u: sp.log(u + sp.sqrt(u**2 - 1)),
     sp.atanh: lambda u: sp.log((1 + u) / (1 - u)) / 2,
 }
 # Within these, a product of a few factors neither overflows nor underflows a float.
 _TAME_SIZE, _TAME_EXPONENT = 1e60, 30
+# Every step keeps its result, so arrays go through in batches that fit the processor's cache.
+_BATCH = 2**13
+# The work of starting a program, in steps.
+_OVERHEAD = 8
+_LONG_SUM = 24
 
 
 def in_primitives(expr: sp.Expr) -> sp.Expr:
@@ -87,21 +95,21 @@ class Program:
 
     def value(self, x: arb) -> arb:
         """A ball around the values on a ball."""
-        return self._on_balls(x, _BALLS)
+        return self._on_balls(x, _BALLS, 1)
 
     def range(self, lo: arb, hi: arb) -> Range:
         """Bounds on an interval."""
-        image = self._on_balls(Range(lo, hi), _RANGES)
+        image = self._on_balls(Range(lo, hi), _RANGES, 4)
         return image if isinstance(image, Range) else Range(image, image)
 
     def holomorphic(self, z: acb) -> acb:
         """A ball around the values on a complex ball: finite only if it is holomorphic there."""
-        return acb(self._on_balls(z, _COMPLEX))
+        return acb(self._on_balls(z, _COMPLEX, 2))
 
     def series(self, x: arb, terms: int) -> list[arb]:
         """The first Taylor coefficients at every point of a ball: finite only if it is smooth."""
         try:
-            result = self._on_balls(arb_series([x, 1], prec=terms), SERIES)
+            result = self._on_balls(arb_series([x, 1], prec=terms), SERIES, 2 + terms // 4)
         except NotSmooth:
             return [arb.nan()] * terms
         known = result.coeffs() if isinstance(result, arb_series) else [result]
@@ -114,26 +122,41 @@ class Program:
 
     def floats(self, x: Array) -> Array:
         """Values in floating point, which may overflow to NaN."""
-        kind, registers = self._float_registers
-        with np.errstate(all="ignore"):
-            values = self.run(x.astype(kind, copy=False), _FLOATS, registers.copy())
-            return np.broadcast_to(values, x.shape).astype(np.float64)
+        return self._in_batches(x.astype(np.float64 if self.is_tame else np.longdouble), _FLOATS)
+
+    def spans(self, lo: Floats, hi: Floats) -> Floats:
+        """Lower and upper bounds on many intervals, as two rows. The formula must be tame."""
+        return self._in_batches(np.array([lo, hi]), SPANS)
 
     @cached_property
-    def _float_registers(self) -> tuple[Any, list[Any]]:
+    def is_tame(self) -> bool:
+        """Whether its constants and powers are moderate enough for double precision."""
         with precision(BITS):
             sizes = [abs(ball_of(number)) for number in self._constants.values() if number != 0]
             exponents = [node.exp for node in self.expr.atoms(sp.Pow) if node.has_free(X)]
-            if all(1 / _TAME_SIZE < size < _TAME_SIZE for size in sizes) and all(
+            return all(1 / _TAME_SIZE < size < _TAME_SIZE for size in sizes) and all(
                 abs(ball_of(exponent)) < _TAME_EXPONENT for exponent in exponents
-            ):
-                return np.float64, self.load(lambda number: float(ball_of(number)))
-            return np.longdouble, self.load(_long_float)
+            )
 
-    def _on_balls(self, x: Any, arithmetic: Arithmetic) -> Any:
-        if ctx.prec not in self._loaded:
-            self._loaded[ctx.prec] = self.load(ball_of)
-        return self.run(x, arithmetic, self._loaded[ctx.prec].copy())
+    @cached_property
+    def _float_registers(self) -> list[Any]:
+        with precision(BITS):
+            return self.load((lambda c: float(ball_of(c))) if self.is_tame else _long_float)
+
+    def _in_batches(self, x: Array, arithmetic: Arithmetic) -> Floats:
+        values = np.empty(x.shape)
+        with np.errstate(all="ignore"):
+            for first in range(0, x.shape[-1], _BATCH):
+                batch = np.s_[..., first : first + _BATCH]
+                values[batch] = self.run(x[batch], arithmetic, self._float_registers.copy())
+        return values
+
+    def _on_balls(self, x: Any, arithmetic: Arithmetic, work: int) -> Any:
+        bits = ctx.prec
+        spend((len(self._steps) + _OVERHEAD) * work * (1 + bits // 512 + (bits // 1024) ** 2))
+        if bits not in self._loaded:
+            self._loaded[bits] = self.load(ball_of)
+        return self.run(x, arithmetic, self._loaded[bits].copy())
 
     def _compile(self, expr: sp.Expr) -> int:
         if expr not in self._registers:
@@ -185,7 +208,9 @@ class Program:
 @lru_cache(maxsize=4096)
 def compiled(expr: sp.Expr) -> Program:
     """The program of a formula."""
-    return Program(expr)
+    from .sums import LongSum, separate_terms
+
+    return LongSum(expr) if len(separate_terms(expr)) >= _LONG_SUM else Program(expr)
 
 
 class NotSmooth(Exception):

@@ -2,17 +2,18 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import cached_property, lru_cache
+from functools import cached_property
 
 import sympy as sp
 from flint import acb, arb, ctx
 
 from ..._core.balls import precision
 from ..._core.errors import Undecided
-from .constants import BITS, X
+from .constants import BITS
 from .ends import End, is_regular
 from .program import Program, compiled
 from .reals import Real, between
+from .sums import LongSum, separate_terms
 
 #: The relative accuracy of masses, in bits.
 GOAL = 54
@@ -71,14 +72,19 @@ def _tails(expr: sp.Expr, lo: Real, hi: Real) -> dict[int, Iterator[tuple[Real, 
 
 def _over_compact(expr: sp.Expr, lo: Real, hi: Real, goal: int, known: arb) -> arb:
     """The integral, accurate relative to itself plus a ``known`` mass."""
-    terms = _separate_terms(expr)
-    # Where the terms cancel, they go together, and at rising precision.
-    attempts = [(terms, BITS), *(([expr], bits) for bits in (4 * BITS, 16 * BITS))]
-    for summands, bits in attempts:
+    whole = compiled(expr)
+    # Far from its bump a term is negligible, but its bounds off the real line are useless. It would
+    # force short steps on a heavy tail next to it. Only terms that cancel go together.
+    for bits in (BITS, 4 * BITS, 16 * BITS):
+        apart = bits == BITS
         bits += goal - GOAL
         with precision(bits):
             start, stop, total = lo.ball(bits), hi.ball(bits), arb(0)
-            integrands = [_Integrand(compiled(term), start, stop) for term in summands]
+            programs = list(map(compiled, separate_terms(expr))) if apart else [whole]
+            if apart and isinstance(whole, LongSum):
+                programs, rest = whole.near(start.union(stop))
+                total += rest[0] * (stop - start)
+            integrands = [_Integrand(program, start, stop) for program in programs]
             if len(integrands) > 1:
                 integrands.sort(key=_Integrand.size, reverse=True)
             for integrand in integrands:
@@ -90,24 +96,13 @@ def _over_compact(expr: sp.Expr, lo: Real, hi: Real, goal: int, known: arb) -> a
     raise Undecided(f"the mass between x = {lo} and x = {hi} could not be enclosed tightly")
 
 
-@lru_cache(maxsize=256)
-def _separate_terms(expr: sp.Expr) -> list[sp.Expr]:
-    """Each term with an exponential, and the sum of the others.
-
-    Far from its bump such a term is negligible, but its bounds off the real line are useless. It
-    would force short steps on a heavy tail next to it.
-    """
-    factor, rest = expr.as_independent(X, as_Add=False)
-    groups = sp.sift(sp.Add.make_args(rest), lambda term: term.has(sp.exp), binary=True)
-    return [factor * term for term in (*groups[0], sp.Add(*groups[1])) if term != 0]
-
-
 @dataclass
 class _Integrand:
     program: Program
     lo: arb
     hi: arb
     calls: int = 0
+    failure: BaseException | None = None
 
     def size(self) -> arb:
         """An exact guess at how large it gets."""
@@ -119,18 +114,34 @@ class _Integrand:
         rough = self._values * (self.hi - self.lo)
         if rough.abs_upper() < known * tolerance * 2**-_SPARE_BITS:
             return rough
-        return acb.integral(
-            self,
-            self.lo,
-            self.hi,
-            rel_tol=tolerance,
-            abs_tol=(known * tolerance).mid() if known.is_finite() else 0,
-            eval_limit=limit,
-            depth_limit=limit,
-            use_heap=True,
-        ).real
+        try:
+            result = acb.integral(
+                self,
+                self.lo,
+                self.hi,
+                rel_tol=tolerance,
+                abs_tol=(known * tolerance).mid() if known.is_finite() else 0,
+                eval_limit=limit,
+                depth_limit=limit,
+                use_heap=True,
+            )
+        except SystemError as error:  # Ctrl-C came just outside the handler below.
+            self.failure = error
+            while self.failure.__cause__:
+                self.failure = self.failure.__cause__
+        if self.failure:
+            raise self.failure
+        return result.real
 
     def __call__(self, z: acb, holomorphic: bool) -> acb:
+        """FLINT cannot pass an error on, so it gets zeros, with which it ends at once."""
+        try:
+            return acb(0) if self.failure else self._value(z, holomorphic)
+        except BaseException as error:
+            self.failure = error
+            return acb(0)
+
+    def _value(self, z: acb, holomorphic: bool) -> acb:
         self.calls += 1
         if holomorphic or z.real.rel_accuracy_bits() > ctx.prec // 2:
             return self.program.holomorphic(z)

@@ -1,0 +1,52 @@
+"""SymPy's open-ended algorithms, with a limit on their work."""
+
+import inspect
+import sys
+from collections.abc import Callable
+from types import FrameType
+from typing import TypeVar
+
+import sympy as sp
+
+Result = TypeVar("Result")
+
+_MOST_CALLS = 3_000_000
+
+
+class _Exhausted(BaseException):
+    """It is no `Exception`, because SymPy catches those."""
+
+
+def within_reason(work: Callable[[], Result]) -> Result | None:
+    """The result, or None if it takes too many Python calls: SymPy has no limit of its own."""
+    calls = 0
+
+    def count(frame: FrameType, *_: object) -> None:
+        nonlocal calls
+        calls += 1
+        # A generator may be running only to be closed, and then its errors are ignored.
+        if calls > _MOST_CALLS and not frame.f_code.co_flags & inspect.CO_GENERATOR:
+            raise _Exhausted
+
+    tracer = sys.gettrace()
+    sys.settrace(count)
+    try:
+        return work()
+    except _Exhausted:
+        return None
+    finally:
+        sys.settrace(tracer)
+
+
+def vanishes(expr: sp.Expr) -> bool:
+    """Whether SymPy can show that an expression is 0."""
+
+    def prove() -> bool:
+        if sp.expand(expr) == 0:
+            return True
+        # As exponentials, sines and cosines cancel in a fraction of the time that simplify takes.
+        if expr.as_numer_denom()[0].rewrite(sp.exp).expand() == 0 or sp.simplify(expr) == 0:
+            return True
+        return bool(expr.is_algebraic and sp.minimal_polynomial(expr, polys=True).is_monomial)
+
+    return bool(within_reason(prove))
