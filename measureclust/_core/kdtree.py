@@ -52,10 +52,8 @@ def partition(
     Returns the rows in the order of the slots, and the leaves' ``starts``, which are multiples of
     ``multiple``. No leaf has more than ``leaf_size`` rows, and the rows of each ascend.
     """
-    depth = ((len(rows) - 1) // leaf_size).bit_length()
-    groups = -(-len(rows) // multiple)
-    starts = (np.arange(2**depth + 1) * groups >> depth) * multiple
-    starts[-1] = len(rows)
+    starts = leaf_starts(len(rows), leaf_size, multiple)
+    depth = (len(starts) - 2).bit_length()
     order = rows.astype(np.int32)
     arguments = table, dimension, starts, order, np.empty(len(rows))
     shared = min((len(rows) // _ROWS_PER_TASK).bit_length(), depth)
@@ -63,6 +61,14 @@ def partition(
         parallel_ranges(_split_subtrees, 2**level, level, level + 1, *arguments, grain=1)
     parallel_ranges(_split_subtrees, 2**shared, shared, depth + 1, *arguments, grain=1)
     return order, starts
+
+
+def leaf_starts(count: int, leaf_size: int, multiple: int) -> Indices:
+    """The ``starts`` that `partition` gives for so many rows."""
+    depth = ((count - 1) // leaf_size).bit_length()
+    starts = (np.arange(2**depth + 1) * -(-count // multiple) >> depth) * multiple
+    starts[-1] = count
+    return starts
 
 
 def bound(table: Floats, starts: Indices, columns: int) -> KdTree:
@@ -198,17 +204,17 @@ def _select(keys: Floats, order: Indices, start: int, stop: int, middle: int) ->
         b = keys[start + ((state >> 10 & 1023) * count >> 10)]
         c = keys[start + ((state & 1023) * count >> 10)]
         pivot = max(min(a, b), min(max(a, b), c))
-        split = _move_forward(keys, order, start, stop, pivot, False)
+        split = move_forward(keys, order, start, stop, pivot, np.False_)
         if split > middle:
             stop = split
         elif split > start:
             start = split
         else:
-            start = _move_forward(keys, order, start, stop, pivot, True)
+            start = move_forward(keys, order, start, stop, pivot, np.True_)
 
 
 @kernel(_nrt=False, forceinline=True)
-def _move_forward(
+def move_forward(
     keys: Floats, order: Indices, start: int, stop: int, pivot: float, or_equal: bool
 ) -> int:
     """Put the keys below a pivot first, without branching on them, and return where they end."""

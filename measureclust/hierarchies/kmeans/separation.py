@@ -3,8 +3,9 @@
 import numpy as np
 
 from ..._core.arrays import Floats, Indices
+from ..._core.cloud import square_between
 from ..._core.kernels import kernel
-from .neighbours import Neighbours, squared_distance
+from .neighbours import Neighbours
 from .partition import Partition
 from .sample import principal_axes
 
@@ -76,10 +77,10 @@ def _mates_are_nearer(
     Cluster ``c`` is ``members[firsts[c] : firsts[c + 1]]``, by falling reach from the centroid.
     """
     for index, row in enumerate(rows):
-        limit = squared_distance(points, row, points, strangers[index])
+        limit = square_between(points[row], points[strangers[index]])
         for mate in members[firsts[labels[row]] : firsts[labels[row] + 1]]:
             if (reaches[row] + reaches[mate]) ** 2 < limit:
                 break
-            if squared_distance(points, row, points, mate) >= limit:
+            if square_between(points[row], points[mate]) >= limit:
                 return False
     return True

@@ -10,8 +10,9 @@ import numpy as np
 from scipy.special import log_ndtr
 
 from ..._core.arrays import Floats, Indices
+from ..._core.cloud import Cloud, Room, square_between
 from ..._core.kernels import kernel
-from ..._core.nearest import Cloud, Found, colourless, gather, room_for, square_between
+from ..._core.nearest import gather
 from ..._core.threads import parallel_ranges
 from ...trees.sweep import Skeleton
 from .graph import GAP_DECAY, Balls
@@ -36,9 +37,14 @@ def log_p_values(balls: Balls, squares: Floats, relief: Relief, skeleton: Skelet
     summits = relief.peaks[skeleton.summit[born]]
     scores, gaps = np.empty((2, len(born)))
     most = max(_MOST_BALLS * k, _FEWEST_COUNTED)
-    counts = sample.cloud, sample.votes, sample.variances, most
-    places = squares, summits, relief.saddles[passes], relief.far_ends[passes]
-    parallel_ranges(_weigh, len(born), *counts, *places, scores, gaps, grain=64)
+    places = np.column_stack([summits, relief.saddles[passes], relief.far_ends[passes]])
+    arguments = sample.votes, sample.variances, most, squares, places.astype(np.int32), scores, gaps
+    cloud = sample.cloud
+    parallel_ranges(
+        lambda start, stop: _weigh(start, stop, cloud, cloud.room(), cloud.room(), *arguments),
+        len(born),
+        grain=64 if cloud.panels is None else 4,
+    )
     valley = log_ndtr(-scores) + math.log(_trials(size / k))
     # The gap test gets half of the accepted chance.
     gap = math.log(2 * size) - gaps * GAP_DECAY
@@ -65,47 +71,45 @@ def _take_least_below(parents: Indices, values: Floats) -> None:
 
 @kernel(_nrt=False)
 def _tally(
-    found: Found, count: int, square: float, votes: Floats, variances: Floats
+    room: Room, count: int, square: float, votes: Floats, variances: Floats
 ) -> tuple[float, float]:
     """The votes within a squared radius, and their variance."""
     total = variance = 0.0
     for i in range(count):
-        inside = found.squares[i] <= square
-        total += votes[found.slots[i]] * inside
-        variance += variances[found.slots[i]] * inside
+        inside, slot = room.squares[i] <= square, np.uint64(room.slots[i])
+        total += votes[slot] * inside
+        variance += variances[slot] * inside
     return total, variance
 
 
-@kernel
+@kernel(_nrt=False)
 def _weigh(
     start: int,
     stop: int,
     cloud: Cloud,
+    high: Room,
+    low: Room,
     votes: Floats,
     variances: Floats,
     most: float,
     squares: Floats,
-    summits: Indices,
-    saddles: Indices,
-    far_ends: Indices,
+    places: Indices,
     scores: Floats,
     gaps: Floats,
 ) -> None:
     """Each cluster's normal score for a valley, and the observations beside its gap.
 
-    The score is the root of the likelihood ratio for equal counts at the summit and the saddle,
-    at the best of a few radii between those of their two balls.
+    A row of ``places`` is a cluster's summit, its saddle, and the far end of its bridge or -1. The
+    score is the root of the likelihood ratio for equal counts at the summit and the saddle, at the
+    best of a few radii between those of their two balls.
     """
-    high, low, colours, ones = room_for(cloud), room_for(cloud), colourless(), votes[:0]
-    points, homes = cloud.points, cloud.tree.homes
+    points, homes, ones = cloud.points, cloud.tree.homes, votes[:0]
     for i in range(start, stop):
-        top, saddle, far = summits[i], saddles[i], far_ends[i]
-        widest, leaf = max(squares[saddle], squares[top]) * _SLACK, np.int64(homes[saddle])
-        above, reached = gather(
-            cloud, points[top], np.int64(homes[top]), widest, ones, most, high, colours, -1
-        )
+        top, saddle, far = places[i, 0], places[i, 1], places[i, 2]
+        widest = max(squares[saddle], squares[top]) * _SLACK
+        above, reached = gather(cloud, high, points, places[i, :1], homes, widest, ones, most)
         widest = min(widest, reached)
-        below, _ = gather(cloud, points[saddle], leaf, widest, ones, np.inf, low, colours, -1)
+        below, _ = gather(cloud, low, points, places[i, 1:2], homes, widest, ones, np.inf)
         scores[i] = gaps[i] = 0.0
         narrowest = min(squares[top] * _SLACK, widest)
         for step in range(_RADII):
@@ -118,10 +122,8 @@ def _weigh(
                 scores[i] = max(scores[i], np.sqrt(max(2 * ratio, 0.0)))
         if far < 0:
             continue
-        width, gaps[i] = square_between(points, np.int64(saddle), np.int64(far)) / _SLACK, np.inf
-        for end in (saddle, far):
-            count, _ = gather(
-                cloud, points[end], np.int64(homes[end]), width, ones, most, low, colours, -1
-            )
+        width, gaps[i] = square_between(points[saddle], points[far]) / _SLACK, np.inf
+        for end in range(1, 3):
+            count, _ = gather(cloud, low, points, places[i, end:], homes, width, ones, most)
             a, variance = _tally(low, count, width, votes, variances)
             gaps[i] = min(gaps[i], a * a / variance - 1)

@@ -5,10 +5,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..._core.arrays import Floats, Indices, Mask
+from ..._core.arrays import Floats, Indices
+from ..._core.cloud import TIED, Cloud, Room
 from ..._core.kernels import kernel
-from ..._core.nearest import TIED, Cloud, colourless, gather, keep_nearest, leaf_near, room_for
-from ..._core.threads import parallel_ranges
+from ..._core.nearest import gather, keep_nearest, leaves_near, nearest
 from .rows import OFF_GRID, Sample
 
 #: On a line, a gap outgrows the a spacings on each side with a chance below exp(-a · this).
@@ -17,6 +17,8 @@ GAP_DECAY = 2 * math.log(3 / 2)
 _MOST_TIED = 64
 _LIGHTEST = 1 / 16
 _GRAIN = 256
+# In more dimensions the radii vary with the points' places rather than by chance.
+_MOST_EVEN_DIMENSIONS = 12
 
 
 def degree_for(count: int) -> int:
@@ -57,32 +59,46 @@ class Balls(NamedTuple):
         """``k``, less what rounding may take from a sum of weights."""
         return min(self.k, self.filling.sum()) * (1 - 1e-12) if len(self.filling) else self.k
 
-    def around_points(self) -> tuple[Floats, Floats, list[Edges]]:
-        """Each point's squared radius and log density, and the edges of the graph."""
+    def around_points(self) -> tuple[Floats, Floats, list[list[Edges]]]:
+        """Each point's squared radius and log density, and the edges of the graph.
+
+        They come in layers, within each of which no two parts have a point in common.
+        """
         cloud, degree = self.sample.cloud, degree_for(len(self.sample.weights))
-        (squares, masses, reaches), edges = self._measure(cloud.points, cloud.tree.homes, degree)
+        rows = np.arange(len(cloud.points), dtype=np.int32)
+        sizes, edges = self._measure(cloud.points, rows, cloud.tree.homes, degree)
+        (squares, masses, reaches), layers = sizes, [edges]
         for axis in np.flatnonzero(self.sample.steps):
             step = self.sample.steps[axis]
-            if (short := reaches < (step * (1 + OFF_GRID)) ** 2).any():
-                arguments = cloud, squares, short, axis, step
-                edges += parallel_ranges(_across_step, len(squares), *arguments)
-        return squares, self._levels(squares, masses), edges
+            if len(short := np.flatnonzero(reaches < (step * (1 + OFF_GRID)) ** 2)):
+                layers.append([_across_step(cloud, squares, short, axis, step)])
+        return squares, self._levels(squares, masses), layers
 
     def levels_at(self, queries: Floats) -> Floats:
         """The log density at any points of the sample's frame."""
-        (squares, masses, _), _ = self._measure(queries, np.empty(0, np.int32), 0)
+        homes = leaves_near(self.sample.cloud, queries)
+        rows = np.argsort(homes).astype(np.int32)
+        (squares, masses, _), _ = self._measure(queries, rows, homes, 0)
         return self._levels(squares, masses)
 
-    def _measure(self, queries: Floats, homes: Indices, degree: int) -> tuple[Floats, list[Edges]]:
+    def _measure(
+        self, queries: Floats, rows: Indices, homes: Indices, degree: int
+    ) -> tuple[Floats, list[Edges]]:
         sizes = np.empty((3, len(queries)))
         # A guess this much above the last radius is seldom too small.
         margin = (1 + 2.5 / math.sqrt(max(self.k / self.sample.unit, 1))) ** (
-            2 / max(self.sample.frame.dimension, 2)
+            2 / min(max(self.sample.frame.dimension, 2), _MOST_EVEN_DIMENSIONS)
         )
-        balls = self.sample.cloud, self.sample.weights, self.filling, self.need, self.k, margin
-        asked = queries, homes, degree, *sizes
-        edges = parallel_ranges(_fill_balls, len(queries), *balls, *asked, grain=_GRAIN)
-        return sizes, edges
+        balls = self.sample.weights, self.filling, self.need, self.k, margin
+
+        def fill(start: int, stop: int, cloud: Cloud, room: Room) -> Edges:
+            starts = np.zeros(stop - start + 1, np.int64)
+            targets = np.empty((stop - start) * _MOST_TIED * (degree > 0), np.int32)
+            asked = queries, rows[start:stop], homes, degree
+            _fill_balls(cloud, room, *balls, *asked, sizes, starts, targets)
+            return Edges(start, starts, targets[: starts[-1]])
+
+        return sizes, self.sample.cloud.search(fill, len(queries), grain=_GRAIN)
 
     def _levels(self, squares: Floats, masses: Floats) -> Floats:
         frame, total = self.sample.frame, self.sample.weights.sum()
@@ -92,102 +108,67 @@ class Balls(NamedTuple):
         return np.log(masses) - half * np.log(squares) - constant
 
 
-@kernel
+@kernel(_nrt=False)
 def _fill_balls(
-    start: int,
-    stop: int,
     cloud: Cloud,
+    room: Room,
     weights: Floats,
     filling: Floats,
     need: float,
     k: float,
     margin: float,
     queries: Floats,
+    rows: Indices,
     homes: Indices,
     degree: int,
-    squares: Floats,
-    masses: Floats,
-    reaches: Floats,
-) -> Edges:
-    """Each query's ball and edges. A ball's mass is ``k``, unless repeats or ties add to it.
+    sizes: Floats,
+    starts: Indices,
+    targets: Indices,
+) -> None:
+    """Each row's edges, and in ``sizes`` its ball's squared radius and mass, and its edges' reach.
 
-    Then its rim counts half, which is right for values that were rounded onto it.
+    The mass is ``k``, unless repeats or ties add to it. Then the ball's rim counts half, which is
+    right for values that were rounded onto it.
     """
-    found, colours, ones = room_for(cloud), colourless(), filling[:0]
-    starts = np.zeros(stop - start + 1, np.int64)
-    targets, edges = np.empty((stop - start) * _MOST_TIED * (degree > 0), np.int32), 0
-    guess = np.inf
-    for i in range(start, stop):
-        query = queries[i]
-        leaf = np.int64(homes[i]) if len(homes) else leaf_near(cloud.tree, query)
-        count, square = np.int64(0), np.inf
-        for limit in (guess * margin, guess * margin**4, np.inf):
-            count, square = gather(cloud, query, leaf, limit, filling, need, found, colours, -1)
+    ones, guess, edges = filling[:0], np.inf, 0
+    for i in range(len(rows)):
+        row, limit = rows[i], guess * margin
+        while True:
+            count, square = gather(cloud, room, queries, rows[i:], homes, limit, filling, need)
             if square <= limit:
                 break
+            limit = guess * margin**4 if limit < guess * margin**4 else np.inf
         mass = k
         if len(filling) or count > k:
             inner = rim = 0.0
             for j in range(count):
-                on_rim = found.squares[j] * TIED >= square > 0
-                rim += weights[found.slots[j]] * on_rim
-                inner += weights[found.slots[j]] * (not on_rim)
+                on_rim = room.squares[j] * TIED >= square > 0
+                rim += weights[room.slots[j]] * on_rim
+                inner += weights[room.slots[j]] * (not on_rim)
             mass = max(min(k, inner + rim), inner + rim / 2)
-        squares[i], masses[i] = max(square, 1e-300), mass
+        sizes[0, row], sizes[1, row] = max(square, 1e-300), mass
         guess = (guess + square) / 2 if square / 2 < guess < 2 * square else square
         if degree:
             if count > degree:
-                count, square = keep_nearest(found, count, ones, float(degree))
-            reaches[i] = square
+                count, square = keep_nearest(room, count, ones, float(degree))
+            sizes[2, row] = square
             if count > _MOST_TIED:
                 # The order of a search depends on its guess, and so on the number of threads.
                 for j in range(count):
-                    found.squares[j] = abs(found.slots[j] - i + 0.25)
-                count, _ = keep_nearest(found, count, ones, _MOST_TIED / 2)
-            kept = min(int(count), _MOST_TIED)
+                    room.squares[j] = abs(room.slots[j] - row + 0.25)
+                count, _ = keep_nearest(room, count, ones, _MOST_TIED / 2)
+            kept = min(count, _MOST_TIED)
             for j in range(kept):
-                targets[edges + j] = found.slots[j]
+                targets[edges + j] = room.slots[j]
             edges += kept
-        starts[i - start + 1] = edges
-    return Edges(start, starts, targets[:edges])
+        starts[i + 1] = edges
 
 
-@kernel
-def _across_step(
-    start: int, stop: int, cloud: Cloud, squares: Floats, short: Mask, axis: int, step: float
-) -> Edges:
+def _across_step(cloud: Cloud, squares: Floats, short: Indices, axis: int, step: float) -> Edges:
     """Where edges fall ``short`` of the next rounded value, join the nearest point there."""
-    found, colours, ones = room_for(cloud), colourless(), squares[:0]
-    starts = np.zeros(stop - start + 1, np.int64)
-    targets, edges = np.empty(2 * (stop - start), np.int32), 0
-    query = np.empty(cloud.points.shape[1])
-    for i in range(start, stop):
-        for side in range(-1, 2 if short[i] else -1, 2):
-            for column in range(len(query)):
-                query[column] = cloud.points[i, column] + side * step * (column == axis)
-            limit = max(min(squares[i], (0.9 * step) ** 2), (OFF_GRID * step) ** 2)
-            leaf = leaf_near(cloud.tree, query)
-            count, _ = gather(cloud, query, leaf, limit, ones, 1.0, found, colours, -1)
-            if count:
-                targets[edges] = found.slots[:count].min()
-                edges += 1
-        starts[i - start + 1] = edges
-    return Edges(start, starts, targets[:edges])
-
-
-def nearest(cloud: Cloud, queries: Floats) -> tuple[Indices, Floats]:
-    """The slot of each query's nearest point, and its squared distance."""
-    slots, squares = np.empty(len(queries), np.int32), np.empty(len(queries))
-    parallel_ranges(_find_nearest, len(queries), cloud, queries, slots, squares, grain=_GRAIN)
-    return slots, squares
-
-
-@kernel
-def _find_nearest(
-    start: int, stop: int, cloud: Cloud, queries: Floats, slots: Indices, squares: Floats
-) -> None:
-    found, colours, ones = room_for(cloud), colourless(), squares[:0]
-    for i in range(start, stop):
-        leaf = leaf_near(cloud.tree, queries[i])
-        count, squares[i] = gather(cloud, queries[i], leaf, np.inf, ones, 1.0, found, colours, -1)
-        slots[i] = found.slots[:count].min()
+    limits = np.clip(squares[short], (OFF_GRID * step) ** 2, (0.9 * step) ** 2)
+    targets, queries = np.full((len(squares), 2), -1, np.int32), cloud.points[short]
+    for side, shift in enumerate((-step, step)):
+        queries[:, axis] = cloud.points[short, axis] + shift
+        targets[short, side] = nearest(cloud, queries, limits)[0]
+    return Edges(0, np.append(0, np.cumsum(targets >= 0)[1::2]), targets[targets >= 0])

@@ -1,14 +1,15 @@
 """The neighbour graph as peaks and passes, and the bridges between its components."""
 
+from itertools import chain
 from typing import NamedTuple
 
 import numpy as np
 
 from ..._core.arrays import Floats, Indices, Mask
-from ..._core.kdtree import is_leaf, slots_of
+from ..._core.cloud import TIED, Cloud, Room, square_between
 from ..._core.kernels import kernel
-from ..._core.nearest import TIED, Cloud, Colours, gather, room_for, square_between
-from ..._core.threads import parallel_map, parallel_ranges
+from ..._core.rivals import Rivals, cheapest_rival
+from ..._core.threads import parallel_map
 from ...trees.walks import find_root
 from ..grid.basins import follow_uphill
 from ..grid.passes import Passes, spanning
@@ -16,6 +17,8 @@ from .graph import Edges
 
 _MOST_DIMENSIONS_SEARCHED_FULLY = 4
 _SCOUTS = 32
+# With this on both sides, the cost of a merge is the squared distance.
+_LIGHTNESS = 0.5
 
 
 class Relief(NamedTuple):
@@ -29,14 +32,18 @@ class Relief(NamedTuple):
     far_ends: Indices
 
 
-def relief_of(levels: Floats, edges: list[Edges]) -> Relief:
+def relief_of(levels: Floats, layers: list[list[Edges]]) -> Relief:
     """An edge lies at the level of its lower end. Of equal points, the first counts as higher."""
     uphill = np.arange(len(levels), dtype=np.uint32)
-    for part in edges:
-        _point_uphill(part, levels, uphill)
+    for layer in layers:
+        parallel_map(lambda part: _point_uphill(part, levels, uphill), layer)
     basins, peaks = follow_uphill(levels, uphill)
-    parts = parallel_map(lambda part: _crossings(part, levels, basins), edges)
-    first, second, saddles = (np.concatenate(column) for column in zip(*parts, strict=True))
+
+    def crossings(part: Edges) -> Indices:
+        found, recent = np.empty((len(part.targets), 3), np.int32), np.zeros(4096, np.int64)
+        return found[: _find_crossings(part, levels, basins, recent, found)].copy()
+
+    first, second, saddles = np.concatenate(parallel_map(crossings, chain(*layers))).T.copy()
     # Ranks in place of levels break ties by the saddle, and tell which saddle each pass kept.
     points, which = np.unique(saddles, return_inverse=True)
     rising = np.argsort(levels[points], kind="stable")
@@ -62,15 +69,15 @@ def _point_uphill(edges: Edges, levels: Floats, uphill: Indices) -> None:
         uphill[edges.first + i] = best
 
 
-@kernel
-def _crossings(edges: Edges, levels: Floats, basins: Indices) -> tuple[Indices, Indices, Indices]:
-    """The basins and lower point of the edges between basins.
+@kernel(_nrt=False)
+def _find_crossings(
+    edges: Edges, levels: Floats, basins: Indices, recent: Indices, found: Indices
+) -> int:
+    """List the two basins and the lower point of the edges between basins, and count them.
 
     A small table remembers recent pairs of basins, so that most keep only their highest edge.
     """
-    size = len(edges.targets)
-    first, second = np.empty(size, np.int32), np.empty(size, np.int32)
-    saddles, recent, count = np.empty(size, np.int32), np.zeros(4096, np.int64), 0
+    count = 0
     for i in range(len(edges.starts) - 1):
         point = edges.first + i
         own = basins[point]
@@ -79,17 +86,19 @@ def _crossings(edges: Edges, levels: Floats, basins: Indices) -> tuple[Indices, 
             other = basins[np.uint64(target)]
             if other == own:
                 continue
-            lower = point if (levels[point], point) < (levels[target], target) else target
+            level, beyond = levels[point], levels[target]
+            lower = point if (level < beyond) | ((level == beyond) & (point < target)) else target
             a, b = min(own, other), max(own, other)
-            key = (a * 61 + b) & 4095
+            key = (a * 61 + b) & (len(recent) - 1)
             seen = recent[key]
-            if seen < count and first[seen] == a and second[seen] == b:
-                if (levels[lower], lower) > (levels[saddles[seen]], np.int64(saddles[seen])):
-                    saddles[seen] = lower
+            if seen < count and found[seen, 0] == a and found[seen, 1] == b:
+                saddle, level = found[seen, 2], min(level, beyond)
+                higher = (level > levels[saddle]) | ((level == levels[saddle]) & (lower > saddle))
+                found[seen, 2] = lower if higher else saddle
             else:
-                first[count], second[count], saddles[count], recent[key] = a, b, lower, count
+                found[count, 0], found[count, 1], found[count, 2], recent[key] = a, b, lower, count
                 count += 1
-    return first[:count], second[:count], saddles[:count]
+    return count
 
 
 def bridged(relief: Relief, cloud: Cloud, squares: Floats, levels: Floats, d: int) -> Relief:
@@ -132,34 +141,19 @@ def _closest_pairs(cloud: Cloud, colours: Indices) -> tuple[Indices, Floats]:
     stops = np.cumsum(sizes)
     spans = np.delete(np.column_stack([stops - sizes, stops]), sizes.argmax(), axis=0)
     ends, gaps = np.empty((2, len(spans)), np.int32), np.empty(len(spans))
-    arguments = cloud, _coloured(cloud, colours), members, spans, ends, gaps
-    parallel_ranges(_search_components, len(spans), *arguments, grain=1)
+    rivals = Rivals.of(cloud, colours, np.broadcast_to(_LIGHTNESS, len(colours)), TIED)
+    cloud.search(_search_components, len(spans), rivals, members, spans, ends, gaps, grain=1)
     order = np.argsort(gaps, kind="stable")
     return ends[:, order], gaps[order]
 
 
-@kernel
-def _coloured(cloud: Cloud, colours: Indices) -> Colours:
-    of_nodes = np.empty(len(cloud.tree.lower), np.int32)
-    for node in range(len(of_nodes) - 1, 0, -1):
-        if is_leaf(cloud.tree, node):
-            first, last = slots_of(cloud.tree, node)
-            under = colours[first:last]
-        else:
-            under = of_nodes[2 * node : 2 * node + 2]
-        only = under[0]
-        for colour in under:
-            only = only if colour == only else -1
-        of_nodes[node] = only
-    return Colours(colours, of_nodes)
-
-
-@kernel
+@kernel(_nrt=False)
 def _search_components(
     start: int,
     stop: int,
     cloud: Cloud,
-    colours: Colours,
+    room: Room,
+    rivals: Rivals,
     members: Indices,
     spans: Indices,
     ends: Indices,
@@ -170,28 +164,30 @@ def _search_components(
     In many dimensions nothing is ruled out. There a few scouts search, and the best pair is
     improved until each of its points is the nearest to the other.
     """
-    found, ones, points = room_for(cloud), gaps[:0], cloud.points
+    points = cloud.points
     fully = points.shape[1] <= _MOST_DIMENSIONS_SEARCHED_FULLY
     for i in range(start, stop):
         own = members[spans[i, 0] : spans[i, 1]]
-        scouts = own[:: 1 if fully else 1 + len(own) // _SCOUTS]
+        scouts, colour = own[:: 1 if fully else 1 + len(own) // _SCOUTS], rivals.colours[own[0]]
         gap, last, clearance, before = np.inf, own[0], 0.0, np.nan
         while gap != before:
             before = gap
-            for point in scouts:
-                if clearance - np.sqrt(square_between(points, point, last)) > np.sqrt(gap):
+            for j in range(len(scouts)):
+                point = scouts[j]
+                if clearance - np.sqrt(square_between(points[point], points[last])) > np.sqrt(gap):
                     continue
-                leaf, colour = np.int64(cloud.tree.homes[point]), np.int64(colours.of_slots[point])
                 limit = 4 * gap if fully else gap
-                count, square = gather(
-                    cloud, points[point], leaf, limit, ones, 1.0, found, colours, colour
+                rival, square = cheapest_rival(
+                    cloud, room, rivals, points, scouts[j:], colour, _LIGHTNESS, limit
                 )
-                last, clearance = point, np.sqrt(min(square, limit))
+                last, clearance = point, np.sqrt(square)
                 if square * TIED < gap:
-                    gap, ends[0, i], ends[1, i] = square, point, found.slots[:count].min()
+                    gap, ends[0, i], ends[1, i] = square, point, rival
             least = np.inf
-            for j in range(len(own)):
-                square = square_between(points, own[j], np.int64(ends[1, i]))
+            for j in range(0 if fully else len(own)):
+                square = square_between(points[own[j]], points[ends[1, i]])
                 if square < least:
                     least, scouts = square, own[j : j + 1]
+            if fully or scouts[0] == ends[0, i]:
+                break
         gaps[i] = gap

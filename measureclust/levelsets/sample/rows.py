@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..._core.arrays import Floats, Indices
-from ..._core.nearest import Cloud
+from ..._core.cloud import Cloud
 from ..._core.ordering import lexicographic_order
 
 #: How far, in steps, a rounded value may lie from its grid.

@@ -1,0 +1,81 @@
+"""For a query, the point of another colour with which it would merge most cheaply.
+
+A merge costs the squared distance over the sum of the two *lightnesses*, or inverse weights. With
+equal weights the cheapest rival is the nearest one.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from .arrays import Floats, Indices
+from .cloud import Cloud, Room, eight_near, square_to_box, tile_row
+from .kdtree import is_leaf, slots_of
+from .kernels import kernel
+
+
+class Rivals(NamedTuple):
+    """A colour and a lightness for each slot of a cloud."""
+
+    colours: Indices
+    lightness: Floats
+    #: For each node, the only colour under it or else -1, and the greatest lightness.
+    node_colours: Indices
+    node_lightness: Floats
+    #: Of the rivals whose costs are within this factor, the first slot wins.
+    tied: float
+
+    @classmethod
+    def of(cls, cloud: Cloud, colours: Indices, lightness: Floats, tied: float = 1.0) -> "Rivals":
+        """Colours are not negative."""
+        least, greatest = (cloud.over_nodes(colours, pick) for pick in (np.minimum, np.maximum))
+        only = np.where(least == greatest, least, -1)
+        return cls(colours, lightness, only, cloud.over_nodes(lightness, np.maximum), tied)
+
+
+@kernel(_nrt=False)
+def cheapest_rival(
+    cloud: Cloud,
+    room: Room,
+    rivals: Rivals,
+    queries: Floats,
+    rows: Indices,
+    colour: int,
+    lightness: float,
+    limit: float,
+) -> tuple[int, float]:
+    """The slot and cost of the cheapest rival of ``queries[rows[0]]``, or -1 and the limit."""
+    tree, nodes, floors, tied = cloud.tree, room.nodes, room.floors, rivals.tied
+    query, row = queries[rows[0]], tile_row(room.screen, queries, rows)
+    partner, least = -1, limit
+    nodes[0], floors[0], waiting = 1, 0.0, 1
+    while waiting:
+        waiting -= 1
+        node = nodes[waiting]
+        if floors[waiting] >= least * tied:
+            continue
+        if not is_leaf(tree, node):
+            top = waiting
+            for child in range(2 * node, 2 * node + 2):
+                if rivals.node_colours[child] != colour:
+                    square = square_to_box(tree, child, query, room.screen)
+                    nodes[waiting] = child
+                    floors[waiting] = square / (lightness + rivals.node_lightness[child])
+                    waiting += 1
+            if waiting == top + 2:  # The more promising child goes on top.
+                left, right = floors[top], floors[top + 1]
+                nodes[top], floors[top] = 2 * node + (left <= right), max(left, right)
+                nodes[top + 1], floors[top + 1] = 2 * node + (left > right), min(left, right)
+            continue
+        first, last = slots_of(tree, node)
+        factor = tied * (lightness + rivals.node_lightness[node])
+        for group in range(first >> 3, (last + 7) >> 3):
+            reach = min(least * factor, 1e308)
+            near = eight_near(cloud, room.screen, query, row, group, reach, room.squares)
+            for lane in range(8 if near else 0):
+                slot = 8 * group + lane
+                if near >> lane & 1 and rivals.colours[slot] != colour:
+                    cost = room.squares[lane] / (lightness + rivals.lightness[slot])
+                    if cost * tied < least or (cost < least * tied and slot < partner):
+                        partner, least = slot, min(cost, least)
+    return partner, least
