@@ -14,7 +14,7 @@ for family, (mixtures, shape) in families.items():
     for ax, (name, P) in zip(axes.flat, mixtures.items(), strict=True):
         forest = mc.cluster(P)
         modes = len(forest.leaves)
-        forest.plot(ax)
+        forest.plot(ax, numbers=False)
         if P.dimension == 2:
             ax.plot(*P.sample(300, rng=0).T, ".", color="black", markersize=1.5)
         title = f"{name}: {modes} mode{'s' * (modes > 1)}"

@@ -20,7 +20,7 @@ def table1() -> None:
     figure, axes = plt.subplots(len(taus), len(densities), figsize=(11, 6.5), sharex=True)
     for row, (label, tau) in zip(axes, taus.items(), strict=True):
         for ax, (name, P) in zip(row, densities.items(), strict=True):
-            mc.cluster(P, mc.Intervals(), tau=tau).plot(ax)
+            mc.cluster(P, mc.Intervals(), tau=tau).plot(ax, numbers=False)
             ax.set(title=f"{name}, {label}", xlabel="", ylabel="")
     figure.subplots_adjust(0.05, 0.05, 0.98, 0.94, hspace=0.3)
     figure.savefig("table1.png")
@@ -41,7 +41,7 @@ def table2() -> None:
         forests = [mc.cluster(P, family) for family in families.values()]
         print(f"{name:18}", *map(len, forests))
         for ax, label, forest in zip(row, families, forests, strict=True):
-            forest.plot(ax)
+            forest.plot(ax, numbers=False)
             ax.set_title(f"{label}: {len(forest)}", fontsize=10)
             ax.set_axis_off()
     figure.subplots_adjust(0.02, 0.02, 0.98, 0.95, hspace=0.35)

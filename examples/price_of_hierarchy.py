@@ -5,6 +5,7 @@ import numpy as np
 from scipy.cluster.hierarchy import linkage
 
 import measureclust as mc
+from measureclust.plot import colours
 
 X = np.random.default_rng(0).normal(size=(60, 2))
 trees = {
@@ -20,9 +21,10 @@ for name, tree in trees.items():
     print(f"{name}: {verdict}")
 
 H, k = trees["nested hierarchy"], 6
-clusters.scatter(*X.T, c=H.cut(k), cmap="Dark2", s=15)
-for centre in H.centers(k):
-    clusters.add_patch(plt.Circle(centre, H.cost(k), fill=False, color="grey"))
+palette = colours(H, k)
+clusters.scatter(*X.T, c=palette[H.cut(k)], s=15)
+for centre, colour in zip(H.centers(k), palette[:k], strict=True):
+    clusters.add_patch(plt.Circle(centre, H.cost(k), fill=False, color=colour))
 clusters.set(aspect="equal", title=f"{k} nested clusters of radius {H.cost(k):.2f}")
 figure.savefig("price_of_hierarchy.png")
 

@@ -19,12 +19,8 @@ labels = hierarchy.cut(hierarchy.suggest_k().best)
 certificate = mc.certify(X, labels)
 print(certificate)
 needed = 2 + 2 * np.sqrt(2 * certificate.balance)
-verdict = "proved optimal" if certificate.optimal else "not proved optimal"
-separated.scatter(*X.T, c=labels, s=6, cmap="tab10", vmax=10)
-separated.set(
-    title=f"Separated and balanced: {verdict}",
-    xlabel=f"centre separation {certificate.center_separation:.1f}, where {needed:.1f} is enough",
-    aspect="equal",
+certificate.plot(separated).set_title(
+    f"Separation {certificate.center_separation:.1f}, where {needed:.1f} is enough"
 )
 
 dimensions, ratios = range(2, 9), []
@@ -35,15 +31,15 @@ for d in dimensions:
     exponential.annotate(
         f"{ratios[-1]:.1f}", (d, ratios[-1]), (-4, 4), textcoords="offset points", ha="right"
     )
-exponential.semilogy(dimensions, ratios, "o-")
+exponential.semilogy(dimensions, ratios, "o-", color="black")
+exponential.spines[["top", "right"]].set_visible(False)
 exponential.margins(0.1)
 exponential.set(title="$P_d$: exponentially bad", xlabel="dimension $d$", ylabel="Ward / optimum")
 
 for name in ("uniform", "normal", "lognormal"):
     ratios = mc.ward_ratios(getattr(rng, name)(size=2000), 60)
     print(f"{name} points on the line: at most {ratios.max():.3f} times the optimum")
-    line.plot(range(1, 61), ratios, label=name)
-line.set(title="On the line: close to optimal", xlabel="clusters $k$", ylabel="Ward / optimum")
-line.legend()
+    ratios.plot(line, label=name)
+line.set_title("On the line: close to optimal")
 
 figure.savefig("ward_guarantees.png", dpi=120)

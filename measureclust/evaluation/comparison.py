@@ -10,19 +10,21 @@ import numpy as np
 from .._core.arrays import Array, Floats, Indices, Seed
 from .._core.errors import InvalidInput
 from .._core.kernels import kernel
-from .._core.results import Frozen
+from .._core.results import Frozen, Summary
 from .._core.threads import parallel_map
 from .._core.validation import as_generator, as_points
+from ..trees.colours import coloured
 from ..trees.forest import ClusterForest
-from ..trees.text import counted, heaviest, short
+from ..trees.text import counted, left_out, short
 from ..trees.walks import subtree_sums
 from .distortion import joins, max_distortion, mean_distortion
 from .nesting import as_nesting
 from .ranges import minimum_table
 from .recovery import recovery
 from .separation import separated_pairs
+from .sketch import Sketch, sketch
 
-_MOST_POINTS = 2**30
+MOST_POINTS = 2**30
 _MOST_LINES = 20
 
 
@@ -59,6 +61,7 @@ class Comparison(Frozen):
     max_distortion: float
     mean_distortion: float
     mean_distortion_error: float
+    _sketch: Sketch
 
     @property
     def separated(self) -> float:
@@ -69,27 +72,50 @@ class Comparison(Frozen):
         """The truth's table, with each cluster's ``points`` and ``recovery``."""
         return self.truth.table() | {"points": self.sizes.copy(), "recovery": self.recovery.copy()}
 
-    def __repr__(self) -> str:
+    def plot(self, ax: Any = None) -> Any:
+        """Draw the truth and the tree side by side.
+
+        The node that recovers a true cluster best has that cluster's colour, and so have its
+        points. There are three panels: the true clusters, the sample in the colours of those
+        nodes, and both trees with each node at its number of points.
+
+        Parameters
+        ----------
+        ax
+            Three Matplotlib axes for all panels, two for the first two, or one for the trees.
+            By default, a new figure gets all three.
+
+        Returns
+        -------
+        matplotlib.axes.Axes
+            ``ax`` as given, or the first axes of the new figure.
+        """
+        from ..plot.comparison import draw
+
+        return draw(self, ax)
+
+    def _summary(self) -> Summary:
         error = f" ± {self.mean_distortion_error:.1g}" if self.mean_distortion_error else ""
-        pairs = counted(self.sibling_pairs, "sibling pair")
-        lines = [
+        above = [
             f"Comparison of a tree on {counted(self.points, 'point')} "
             f"with {counted(len(self.truth), 'true cluster')}",
-            f"separated   {self.separated_pairs:,} of {pairs}",
+            f"separated   {self.separated_pairs:,} of {counted(self.sibling_pairs, 'sibling pair')}",
             f"distortion  max {self.max_distortion:.4g}, mean {self.mean_distortion:.4g}{error}",
-            f"{'cluster':>7} {'parent':>7} {'birth':>12} {'points':>11} {'recovery':>9}",
         ]
-        shown = heaviest(self.truth, _MOST_LINES)
-        for index in shown.tolist():
-            cluster = self.truth[index]
-            parent = "-" if cluster.parent is None else cluster.parent.index
-            lines.append(
-                f"{index:>7} {parent:>7} {short(float(cluster.birth)):>12} "
-                f"{self.sizes[index]:>11,} {self.recovery[index]:>9.3f}"
+        shown, colours = coloured(self.truth, _MOST_LINES)
+        rows = [
+            (
+                str(index),
+                str(self.truth.parents[index]).replace("-1", "-"),
+                short(float(self.truth[index].birth)),
+                f"{self.sizes[index]:,}",
+                f"{self.recovery[index]:.3f}",
             )
-        if len(shown) < len(self.truth):
-            lines.append(f"... and {counted(len(self.truth) - len(shown), 'lighter cluster')}")
-        return "\n".join(lines)
+            for index in shown.indices.tolist()
+        ]
+        header = "cluster", "parent", "birth", "points", "recovery"
+        below = left_out(len(self.truth) - len(rows), "other cluster")
+        return Summary(above, header, rows, below, colours=colours)
 
 
 def compare(truth: ClusterForest, X: Any, tree: Any, *, rng: Seed = 0) -> Comparison:
@@ -109,15 +135,14 @@ def compare(truth: ClusterForest, X: Any, tree: Any, *, rng: Seed = 0) -> Compar
         `ClusterForest`.
     rng
         The seed for the pairs of ``mean_distortion``, which are sampled above 1,500 points.
+
+    Returns
+    -------
+    Comparison
     """
-    if not isinstance(truth, ClusterForest):
-        raise InvalidInput(
-            f"truth must be a ClusterForest from cluster, not {type(truth).__name__}"
-        )
-    if not len(truth):
-        raise InvalidInput("truth has no clusters")
+    require_truth(truth)
     points = as_points(X, "X", dimension=truth.geometry.dimension)
-    if not 0 < len(points) <= _MOST_POINTS:
+    if not 0 < len(points) <= MOST_POINTS:
         raise InvalidInput(f"X must hold from 1 to 2**30 points, not {len(points)}")
     generator = as_generator(rng)
     tasks: list[Callable[[], Any]] = [
@@ -138,16 +163,28 @@ def compare(truth: ClusterForest, X: Any, tree: Any, *, rng: Seed = 0) -> Compar
     )
     joined = joins(nesting, forks, labels, levels, births)
     own_sizes = np.bincount(labels + 1, minlength=len(truth) + 1)[1:]
+    scores, matches = recovery(nesting, labels, truth.ends)
     return Comparison(
         truth,
         len(points),
         subtree_sums(truth.parents, own_sizes),
-        recovery(nesting, labels, truth.ends),
+        scores,
         pairs,
         separated,
         max_distortion(joined, nesting, truth.parents, highest),
         *mean_distortion(joined, generator),
+        sketch(nesting, points, labels, matches),
     )
+
+
+def require_truth(truth: Any) -> None:
+    """Refuse anything but a forest with clusters."""
+    if not isinstance(truth, ClusterForest):
+        raise InvalidInput(
+            f"truth must be a ClusterForest from cluster, not {type(truth).__name__}"
+        )
+    if not len(truth):
+        raise InvalidInput("truth has no clusters")
 
 
 @kernel

@@ -12,12 +12,15 @@ from .ranges import count_below, counting_table
 _MOST_WAITING = 33 * 33
 
 
-def recovery(tree: Nesting, labels: Indices, ends: Indices) -> Floats:
-    """``labels`` gives the deepest true cluster at each position of the tree."""
+def recovery(tree: Nesting, labels: Indices, ends: Indices) -> tuple[Floats, Indices]:
+    """Each true cluster's best score, and a node that has it if it is above 0.
+
+    ``labels`` gives the deepest true cluster at each position of the tree.
+    """
     table = counting_table(labels + 1, (len(ends) + 1).bit_length())
-    scores = np.empty(len(ends))
-    parallel_ranges(_best_scores, len(ends), tree, table, ends, scores, grain=64)
-    return scores
+    scores, nodes = np.empty(len(ends)), np.zeros(len(ends), np.int64)
+    parallel_ranges(_best_scores, len(ends), tree, table, ends, scores, nodes, grain=64)
+    return scores, nodes
 
 
 @kernel
@@ -30,7 +33,13 @@ def _overlap(tree: Nesting, table: Array, ends: Indices, cluster: int, node: int
 
 @kernel
 def _best_scores(
-    first: int, last: int, tree: Nesting, table: Array, ends: Indices, scores: Floats
+    first: int,
+    last: int,
+    tree: Nesting,
+    table: Array,
+    ends: Indices,
+    scores: Floats,
+    nodes: Indices,
 ) -> None:
     """Branch and bound over stretches of the paths that follow larger children.
 
@@ -47,8 +56,9 @@ def _best_scores(
                 bottom = tree.leaf[tree.start[top]]
                 in_bottom = _overlap(tree, table, ends, cluster, bottom)
             for node, inside in ((top, in_top), (bottom, in_bottom)):
-                if tree.holder[node] == node:
-                    best = max(best, 2 * inside / (total + tree.size[node]))
+                score = 2 * inside / (total + tree.size[node])
+                if tree.holder[node] == node and score > best:
+                    best, nodes[cluster] = score, node
             gained = in_top - in_bottom
             on_path = 2 * in_top / (total + tree.size[bottom] + gained)
             off_path = 2 * gained / (total + gained) if gained else 0.0

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import partial
 from importlib import import_module
-from itertools import product
+from itertools import islice, product
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -15,13 +15,13 @@ from scipy.special import stdtrit
 from .._core.arrays import Array, Floats, Seed
 from .._core.errors import InvalidInput
 from .._core.progress import progress
-from .._core.results import Frozen
+from .._core.results import Frozen, Summary
 from .._core.validation import as_count, as_generator
 from ..levelsets.dispatch import cluster
 from ..measures.base import Measure
 from ..trees.forest import ClusterForest
-from ..trees.text import counted
-from .comparison import compare
+from ..trees.text import clipped, counted, left_out
+from .comparison import MOST_POINTS, compare, require_truth
 
 #: Each score, with the greatest value that it can take.
 SCORES = {"recovery": 1, "separated": 1, "max_distortion": np.inf, "mean_distortion": np.inf}
@@ -31,6 +31,9 @@ _OUR_METHODS = {
     "farthest_first": "..hierarchies.farthest.method",
 }
 _CONFIDENCE = 0.95
+_MOST_LINES = 40
+_MOST_SIZES = 1000
+_MOST_RUNS = 10**6
 
 
 class Failure(NamedTuple):
@@ -90,23 +93,32 @@ class Study(Frozen):
         return columns | {name: self.scores[..., k].flatten() for k, name in enumerate(SCORES)}
 
     def plot(self, ax: Any = None, *, score: str = "recovery") -> Any:
-        """Draw one score with its interval against the sample size, and return the axes."""
-        if score not in SCORES:
+        """Draw one score with its interval against the sample size, and return the axes.
+
+        ``score`` is ``"recovery"``, ``"separated"``, ``"max_distortion"`` or ``"mean_distortion"``.
+        """
+        if not isinstance(score, str) or score not in SCORES:
             raise InvalidInput(f"score must be one of {', '.join(SCORES)}, not {score!r}")
         from ..plot.study import draw
 
         return draw(self, ax, score)
 
-    def __repr__(self) -> str:
-        width = max(map(len, ("method", *self.methods)))
-        lines = [
-            f"Study: means of {counted(self.scores.shape[2], 'repeat')}",
-            f"{'method':<{width}} {'size':>10}" + "".join(f"{name:>17}" for name in SCORES),
-        ]
+    def _summary(self) -> Summary:
         means = self.intervals()[0].reshape(-1, len(SCORES))
-        for (method, size), row in zip(product(self.methods, self.sizes), means, strict=True):
-            lines.append(f"{method:<{width}} {size:>10,}" + "".join(f"{x:>17.3g}" for x in row))
-        return "\n".join(lines + _complaints(self.failures))
+        rows = [
+            [clipped(method, 30), f"{size:,}", *(f"{mean:.3g}" for mean in row)]
+            for (method, size), row in zip(
+                product(self.methods, self.sizes), means[:_MOST_LINES], strict=False
+            )
+        ]
+        complaints = [clipped(line, 160) for line in _complaints(self.failures)[:_MOST_LINES]]
+        return Summary(
+            [f"Study: means of {counted(self.scores.shape[2], 'repeat')}"],
+            ["method", "size", *SCORES],
+            rows,
+            left_out(len(means) - len(rows), "more row") + complaints,
+            words=1,
+        )
 
 
 def _combinations(**values: Any) -> dict[str, Array]:
@@ -150,23 +162,30 @@ def study(
     sizes
         The sample sizes.
     repeats
-        The number of samples of each size.
+        The number of samples of each size. All methods and sizes together take a million runs.
     rng
         The seed.
     executor
         A `concurrent.futures.Executor` or a Dask ``Client``. By default the runs take turns.
     truth
         The true forest, if it is not ``cluster(P)``.
+
+    Returns
+    -------
+    Study
     """
     if not isinstance(P, Measure):
         raise InvalidInput(f"P must be a measure, not {type(P).__name__}")
     named = _named(methods)
-    counts = tuple(as_count(size, "a size", least=1) for size in np.ravel(sizes).tolist())
-    if not counts or len(set(counts)) < len(counts):
-        raise InvalidInput(f"sizes must be one or more different numbers, not {sizes!r}")
-    repeats = as_count(repeats, "repeats", least=1)
+    counts = _sizes(sizes)
+    repeats = as_count(repeats, "repeats", least=1, most=_MOST_RUNS // (len(named) * len(counts)))
+    if executor is not None and not hasattr(executor, "submit"):
+        raise InvalidInput(f"executor must have a submit method, unlike {type(executor).__name__}")
     seed = int(as_generator(rng).integers(2**63))
     truth = cluster(P) if truth is None else truth
+    require_truth(truth)
+    if truth.geometry.dimension != P.dimension:
+        raise InvalidInput(f"truth lies in R^{truth.geometry.dimension}, but P in R^{P.dimension}")
     runs = list(product(named, counts, range(repeats)))
     tasks: list[Callable[[], Any]] = [
         partial(_run, P, truth, named[name], size, [seed, size, k]) for name, size, k in runs
@@ -187,6 +206,14 @@ def study(
         warnings.warn("; ".join(_complaints(tuple(failures))), RuntimeWarning, stacklevel=2)
     shape = len(named), len(counts), repeats, len(SCORES)
     return Study(tuple(named), counts, scores.reshape(shape), tuple(failures))
+
+
+def _sizes(sizes: Any) -> tuple[int, ...]:
+    listed = list(islice(sizes, _MOST_SIZES + 1)) if np.iterable(sizes) else [sizes]
+    counts = tuple(as_count(size, "each of sizes", least=1, most=MOST_POINTS) for size in listed)
+    if not 0 < len(set(counts)) == len(counts) <= _MOST_SIZES:
+        raise InvalidInput(f"sizes must be from 1 to {_MOST_SIZES:,} different numbers")
+    return counts
 
 
 def _named(methods: Any) -> dict[str, Any]:

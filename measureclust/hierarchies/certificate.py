@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from .._core.results import Printed, Summary
 from ..trees.text import counted
 from .kmeans import separation
 from .kmeans.balls import Balls
@@ -19,7 +20,7 @@ _QUICKLY_SOLVED = 14
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Certificate:
+class Certificate(Printed):
     """What `certify` proved and measured. Rows without weight take no part in any figure.
 
     Attributes
@@ -91,19 +92,35 @@ class Certificate:
             finer, coarser = partition.cost, Bounds(sample).best(k - 1, balls)[0]
         return float(np.sqrt(finer / max(finer, coarser))) if finer else 0.0
 
-    def __repr__(self) -> str:
+    def plot(self, ax: Any = None) -> Any:
+        """Draw the points in the colours of their clusters, and return the Matplotlib axes.
+
+        Crosses mark the centroids, and the verdict stands below. Points on the line become a
+        histogram, and those beyond the plane are seen along two principal components.
+        """
+        from ..plot.partition import draw
+
+        partition, sample = self._partition, self._partition.sample
+        points, centers = sample.positions(sample.points), sample.positions(partition.centroids)
+        return draw(ax, points, partition.labels, centers, self._verdict())
+
+    def _verdict(self) -> str:
         if self.optimal:
             verdict = "proved optimal"
-        elif self.ratio < np.inf:
+        elif self.ratio < 1e300:
             verdict = f"at most {np.ceil(self.ratio * 1000) / 1000:.12g} times the optimum"
         else:
             verdict = "no bound on the ratio"
-        return (
-            f"Certificate: {counted(self.k, 'cluster')}, {verdict}\n"
-            f"  cost {self.cost:.6g}, lower bound {self.lower_bound:.6g} ({self.bound})\n"
+        return f"{counted(self.k, 'cluster')}, {verdict}"
+
+    def _summary(self) -> Summary:
+        lines = [
+            f"Certificate: {self._verdict()}",
+            f"  cost {self.cost:.6g}, lower bound {self.lower_bound:.6g} ({self.bound})",
             f"  centre separation {self.center_separation:.4g}, weak {self.weak_separation:.4g}, "
-            f"proximity {self.center_proximity:.4g}, balance {self.balance:.4g}"
-        )
+            f"proximity {self.center_proximity:.4g}, balance {self.balance:.4g}",
+        ]
+        return Summary(lines)
 
 
 def certify(X: Any, labels: Any, weights: Any = None) -> Certificate:

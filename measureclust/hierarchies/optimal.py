@@ -5,9 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from .._core.arrays import Array, Indices
+from .._core.arrays import Array, Floats, Indices
 from .._core.errors import InvalidInput
-from .._core.results import Frozen
+from .._core.results import Frozen, Summary
 from .._core.validation import as_count, as_points
 from ..trees.text import counted
 from .flat.optima import Optima
@@ -42,6 +42,8 @@ class Clustering(Frozen):
     objective: str
     cost: float
     lower_bound: float
+    #: For the picture: a copy of the points, unless only their distances were given.
+    _points: Floats | None
 
     @property
     def k(self) -> int:
@@ -53,10 +55,24 @@ class Clustering(Frozen):
         """Whether the solver proved that no partition is cheaper."""
         return self.lower_bound >= self.cost
 
-    def __repr__(self) -> str:
-        verdict = "optimal" if self.optimal else f"optimum at least {self.lower_bound:.6g}"
+    def plot(self, ax: Any = None) -> Any:
+        """Draw the points in the colours of their clusters, and return the Matplotlib axes.
+
+        It is the picture of `Certificate.plot`. For precomputed distances, it shows the clusters'
+        sizes.
+        """
+        from ..plot.partition import draw
+
+        verdict = f"{self.objective}: {self._verdict()}"
+        return draw(ax, self._points, self.labels, self.centers, verdict)
+
+    def _verdict(self) -> str:
+        proved = "optimal" if self.optimal else f"optimum at least {self.lower_bound:.6g}"
+        return f"cost {self.cost:.6g}, {proved}"
+
+    def _summary(self) -> Summary:
         size = f"{counted(len(self.labels), 'row')} in {counted(self.k, 'cluster')}"
-        return f"Clustering ({self.objective}): {size}, cost {self.cost:.6g}, {verdict}"
+        return Summary([f"Clustering ({self.objective}): {size}, {self._verdict()}"])
 
 
 def optimal_clustering(
@@ -129,7 +145,8 @@ def optimal_clustering(
     is_optimal = optima.lower[k - 1] >= min(cost, optima.upper[k - 1])
     bound = cost if is_optimal else optima.lower[k - 1]
     cost, bound = goal.space.unscaled(np.array([cost, bound])).tolist()
-    return Clustering(labels, goal.centers(labels), objective, cost, bound)
+    points = None if metric == "precomputed" else as_points(X).copy()
+    return Clustering(labels, goal.centers(labels), objective, cost, bound, points)
 
 
 def _with_exactly(goal: Objective, labels: Indices, k: int) -> Indices:
@@ -151,4 +168,4 @@ def _optimal_kmeans(X: Any, k: Any, weights: Any) -> Clustering:
     centers = np.concatenate([sample.positions(partition.centroids), split_off])
     centers[labels[labels >= partition.k]] = split_off
     cost = sample.cost(partition.cost)
-    return Clustering(labels, centers, "kmeans", cost, cost)
+    return Clustering(labels, centers, "kmeans", cost, cost, points.copy())

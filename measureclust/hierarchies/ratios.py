@@ -4,7 +4,6 @@ from typing import Any
 
 import numpy as np
 
-from .._core.arrays import Floats
 from .._core.validation import as_count
 from .kmeans.exact import optimal_costs
 from .kmeans.sample import Sample
@@ -13,7 +12,23 @@ from .ward.method import ward
 _DEFAULT_LEVELS = 100
 
 
-def ward_ratios(X: Any, most: Any = None, *, weights: Any = None) -> Floats:
+class Ratios(np.ndarray):
+    """An array of the ratios for k = 1, 2, ... Slices and arithmetic give plain arrays."""
+
+    def plot(self, ax: Any = None, *, label: Any = None) -> Any:
+        """Draw the ratios over k, as `Judgement.plot` does."""
+        from ..plot.ratios import draw
+
+        return draw(ax, np.asarray(self), np.ones(len(self), bool), "kmeans", label)
+
+    def __getitem__(self, index: Any) -> Any:
+        return np.asarray(self)[index]
+
+    def __array_wrap__(self, array: Any, context: Any = None, return_scalar: bool = False) -> Any:
+        return np.asarray(array)[()] if return_scalar else np.asarray(array)
+
+
+def ward_ratios(X: Any, most: Any = None, *, weights: Any = None) -> Ratios:
     """Ward's cost over the optimal k-means cost, for each k from 1 to ``most``.
 
     Parameters
@@ -27,8 +42,9 @@ def ward_ratios(X: Any, most: Any = None, *, weights: Any = None) -> Floats:
 
     Returns
     -------
-    ndarray
-        Entry ``k - 1`` is the ratio for k clusters. It is 1 where both costs are 0.
+    Ratios
+        An array with a ``plot`` method. Entry ``k - 1`` is the ratio for k clusters.
+        It is 1 where both costs are 0.
 
     Examples
     --------
@@ -44,4 +60,4 @@ def ward_ratios(X: Any, most: Any = None, *, weights: Any = None) -> Floats:
     positive = np.count_nonzero(optima)
     ratios = np.ones(most)
     ratios[:positive] = ward(sample.points, sample.weights).costs[:positive] / optima[:positive]
-    return np.maximum(ratios, 1)
+    return np.maximum(ratios, 1).view(Ratios)

@@ -1,67 +1,91 @@
-"""A cluster forest as a tree over its levels."""
+"""A cluster forest: its sets, or its tree over the levels."""
 
 from importlib import import_module
 from typing import Any
 
 import numpy as np
-from matplotlib.collections import LineCollection
+from matplotlib.ticker import MaxNLocator
 
 from .._core.arrays import Floats
 from ..trees.forest import ClusterForest
-from ..trees.text import heaviest
-from .style import axes, cluster_colour
+from .branches import draw_branches, line_width, places_of
+from .style import axes, finish, write
+from .view import View, as_choice
 
-_MOST_BRANCHES = 2000
-_MOST_NAMED = 40
-_GAP = (np.nan, np.nan)
+# Levels go on a logarithmic scale if most leaves, or most splits, are below this share of the highest.
+_FLAT = 0.005
+_MOST_DECADES = 100
 
 
-def plot_forest(forest: ClusterForest, ax: Any = None, *, tree: bool = False) -> Any:
-    """Draw the clusters' sets if they have a picture and ``tree`` is not set, or else the tree."""
+def plot_forest(
+    forest: ClusterForest, ax: Any, *, tree: Any, numbers: Any, most: Any, log: Any
+) -> Any:
+    """The work of `ClusterForest.plot`."""
+    view = View.of(forest, most, numbers)
+    tree, log = as_choice(tree, "tree", False), as_choice(log, "log", _needs_logarithms(view))
     ax = axes(ax)
-    if tree or forest.geometry.picture is None:
-        draw(forest, ax)
+    if not len(view):
+        ax.text(0.5, 0.5, "no clusters", ha="center", va="center", transform=ax.transAxes)
+        ax.set(xticks=[], yticks=[])
+    elif tree or forest.geometry.picture is None:
+        draw_tree(view, ax, log)
     else:
-        import_module(f".{forest.geometry.picture}", __package__).draw(forest, ax)
+        draw_sets(view, ax)
     return ax
 
 
-def level_spans(forest: ClusterForest) -> tuple[Floats, Floats]:
-    """Each cluster's birth, and its split or else its peak. Poles end above all finite levels."""
-    births, peaks = forest.geometry.level_ranges(forest)
-    finite = np.concatenate([births, peaks[np.isfinite(peaks)]])
-    tops = np.minimum(peaks, 1.5 * finite.max(initial=0) or 1)
-    inner = np.flatnonzero(~forest.is_leaf)
-    tops[inner] = births[inner + 1]
+def draw_sets(view: View, ax: Any) -> None:
+    """Draw by the module that the forest's geometry names, which may need heavy imports."""
+    import_module(f".{view.forest.geometry.picture}", __package__).draw(view, ax)
+
+
+def _needs_logarithms(view: View) -> bool:
+    """Whether floats cannot hold the levels, or a linear scale would flatten most of the tree."""
+    births, tops = view.levels
+    if "log_peak" in view.forest.columns:
+        exponents = _exponents(view)[1][view.is_leaf]
+        if (abs(exponents[np.isfinite(exponents)]) > _MOST_DECADES).any():
+            return True
+    highest = tops[np.isfinite(tops)].max(initial=0)
+    return births.min(initial=0) >= 0 and any(
+        len(own) > 1 and np.median(own) < _FLAT * highest
+        for own in (tops[view.is_leaf], tops[~view.is_leaf])
+    )
+
+
+def _exponents(view: View) -> tuple[Floats, Floats]:
+    """The decimal logarithms of `View.levels`."""
+    forest = view.forest
+    if "log_peak" in forest.columns and "log_birth" in forest.columns:
+        births, tops = view.spans(forest.floats("log_birth"), forest.floats("log_peak"))
+        return births / np.log(10), tops / np.log(10)
+    with np.errstate(divide="ignore"):
+        births, tops = np.log10(np.maximum(view.levels, 0))
     return births, tops
 
 
-def draw(forest: ClusterForest, ax: Any) -> None:
-    """One upright branch for each cluster. A large forest shows its heaviest clusters."""
-    shown = heaviest(forest, _MOST_BRANCHES).tolist()
-    births, tops = level_spans(forest)
-    children: dict[int, list[int]] = {}
-    for index in shown:
-        children.setdefault(int(forest.parents[index]), []).append(index)
-    place = {index: float(x) for x, index in enumerate(i for i in shown if i not in children)}
-    peaks = forest.geometry.level_ranges(forest)[1]
-    branches = {}
-    for index in reversed(shown):
-        if index in children:
-            left, right = place[children[index][0]], place[children[index][-1]]
-            x = place[index] = (left + right) / 2
-            top = tops[index]
-            branches[index] = [(x, births[index]), (x, top), _GAP, (left, top), (right, top)]
-        else:
-            top = peaks[index] if np.isfinite(peaks[index]) else tops[index]
-            branches[index] = [(place[index], births[index]), (place[index], top)]
-    few = len(shown) <= _MOST_NAMED
-    colours = [cluster_colour(forest, index) for index in branches]
-    ax.add_collection(LineCollection(list(branches.values()), colors=colours, lw=3 if few else 0.6))
-    for index in shown if few else ():
-        middle = (place[index], (births[index] + tops[index]) / 2)
-        ax.annotate(str(index), middle, xytext=(5, 0), textcoords="offset points", va="center")
+def draw_tree(view: View, ax: Any, log: bool) -> None:
+    """A branch for each cluster, from its birth to its split or peak. A pole ends in an arrow."""
+    births, tops = _exponents(view) if log else view.levels
+    finite = [level for level in (*births, *tops) if np.isfinite(level)] or [0]
+    low, high = min(finite), max(finite)
+    room = high - low or (1 if log else abs(high)) or 1
+    spans = np.clip([births, tops], low - 0.15 * room, high + 0.3 * room)
+    places, middles = places_of(view.parents), spans.mean(axis=0)
+    if log and abs(spans).max() < 2 * _MOST_DECADES:
+        spans, middles = 10**spans, 10**middles
+        ax.set_yscale("log")
+    elif log:
+        ax.yaxis.set_major_locator(MaxNLocator("auto", integer=True))
+        ax.yaxis.set_major_formatter("$10^{{{x:g}}}$")
+    draw_branches(ax, view.parents, places, tuple(spans), view.colours, line_width(len(view)))
+    poles = np.flatnonzero(tops == np.inf)
+    if len(poles):
+        ax.scatter(places[poles], spans[1, poles], c=[view.colours[i] for i in poles], marker="^")
+    for node in range(len(view) * view.numbered):
+        write(ax, view.indices[node], (places[node], middles[node]), (5, 0), ha="left")
+    margin = 0.5 + 0.01 * places.max()
     ax.autoscale_view()
-    ax.set(xticks=[], xlim=(-0.5, max(place.values(), default=0) + 0.5), ylabel="level")
-    if len(shown) < len(forest):
-        ax.set_xlabel(f"the {len(shown):,} heaviest of {len(forest):,} clusters")
+    ax.set(xticks=[], xlim=(-margin, places.max() + margin))
+    ax.spines["bottom"].set_visible(False)
+    finish(ax, "", "level", view.note)

@@ -1,86 +1,117 @@
 """A hierarchy as a dendrogram."""
 
-from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
-from matplotlib.collections import LineCollection
+from matplotlib.collections import LineCollection, PolyCollection
 
 from .._core.arrays import Floats, Indices
 from .._core.validation import as_count
+from ..trees.colours import PALETTE
 from ..trees.hierarchy import Hierarchy, leaf_names
-from .style import PALETTE, axes, plain
+from .branches import line_width
+from .style import axes, finish, ink, label_colours, plain
 
 _MOST_NAMED = 60
+_MOST_WHOLE = 300
+_FOLDED = 100
+_MOST_SHOWN = 100_000
+# This share of the width is spread evenly over the branches, so that the small ones show.
+_EVEN = 0.4
 
 
-def draw(
-    hierarchy: Hierarchy,
-    ax: Any = None,
-    *,
-    k: Any = None,
-    names: Iterable[Any] | None = None,
-    most: Any = 4000,
-) -> Any:
-    """Draw the highest merges, and return the Matplotlib axes. Every row is equally wide.
+class _Top:
+    """The last merges of a hierarchy, laid out.
 
-    Parameters
-    ----------
-    k
-        Colour the clusters of ``hierarchy.cut(k)``.
-    names
-        One name for each row, shown if there is room. By default, the rows' indices.
-    most
-        The most branches to draw. Below them, a cluster is one upright line.
+    ``nodes`` lists the root, then the two children of each merge from the last backward.
+    ``merges`` holds the positions of those merges in that list, and ``tips`` the other positions
+    from left to right.
     """
+
+    def __init__(self, hierarchy: Hierarchy, branches: int) -> None:
+        n, linkage = hierarchy.size, hierarchy.linkage
+        self.nodes = np.append(2 * n - 2, linkage[::-1][: branches - 1, :2]).astype(np.int64)
+        self.merges = np.argsort(-self.nodes)[: branches - 1]
+        self.sizes, self.heights = np.ones(len(self.nodes)), np.zeros(len(self.nodes))
+        inner = self.nodes >= n
+        self.heights[inner], self.sizes[inner] = linkage[self.nodes[inner] - n, 2:].T
+        steps = list(enumerate(self.merges.tolist()))
+        self.widths = (1 - _EVEN) * self.sizes + _EVEN * n / branches
+        for step, merge in reversed(steps):
+            self.widths[merge] = self.widths[2 * step + 1] + self.widths[2 * step + 2]
+        starts = np.zeros(len(self.nodes))
+        for step, merge in steps:
+            left = 2 * step + 1
+            starts[left], starts[left + 1] = starts[merge], starts[merge] + self.widths[left]
+        self.places = starts + self.widths / 2
+        for step, merge in reversed(steps):
+            self.places[merge] = (self.places[2 * step + 1] + self.places[2 * step + 2]) / 2
+        tips = np.setdiff1d(np.arange(len(self.nodes)), self.merges)
+        self.tips = tips[np.argsort(self.places[tips])]
+
+
+def draw(hierarchy: Hierarchy, ax: Any, k: Any, names: Any, most: Any) -> Any:
+    """The work of `Hierarchy.plot`."""
     n = hierarchy.size
-    shown = min(as_count(most, "most", least=1), n) - 1
-    above_cut = 0 if k is None else as_count(k, "k", least=1, most=n) - 1
+    if most is None:
+        most = n if n <= _MOST_WHOLE else _FOLDED
+    branches = min(as_count(most, "most", least=1, most=_MOST_SHOWN), n)
+    k = None if k is None else as_count(k, "k", least=1, most=n)
     labels = leaf_names(names, n) if names is not None or n <= _MOST_NAMED else []
-    ax = axes(ax)
-    nodes = np.append(2 * n - 2, hierarchy.linkage[::-1][:shown, :2]).astype(np.int64)
-    parents = np.argsort(-nodes)[:shown]
-    heights = np.zeros(len(nodes))
-    heights[parents] = hierarchy.heights[::-1][:shown]
-    places = _places(hierarchy, nodes, parents)
+    ax, top = axes(ax), _Top(hierarchy, branches)
+    colours = [PALETTE[0]] * len(top.nodes) if k is None else _colours(hierarchy, top, k)
     # Each child's branch goes up, and then across to its parent.
-    up = np.repeat(parents, 2)
+    up, places, heights = np.repeat(top.merges, 2), top.places, top.heights
     xs, ys = [places[1:], places[1:], places[up]], [heights[1:], heights[up], heights[up]]
-    corners = np.transpose([xs, ys])
-    colours = PALETTE[1] if k is None else _colours(places, parents, above_cut)
-    ax.add_collection(LineCollection(list(corners), colors=colours, lw=1.5 if shown < 100 else 0.6))
-    ax.set(xlim=(0, n), ylim=(0, 1.05 * hierarchy.heights.max(initial=0) or 1), ylabel="height")
-    if n <= _MOST_NAMED and shown == n - 1:
-        text = [plain(labels[row]) for row in nodes[nodes < n]]
-        ax.set_xticks(places[nodes < n], text, rotation=0 if names is None and n <= 20 else 90)
-    else:
-        ax.set(xticks=[], xlabel=f"{n:,} rows")
+    lines, width = list(np.transpose([xs, ys])), min(line_width(branches), 1.6)
+    ax.add_collection(LineCollection(lines, colors=colours[1:], linewidths=width))
+    folded = top.tips[top.sizes[top.tips] > 1]
+    if len(folded):
+        x, half, floor = places[folded], 0.45 * top.widths[folded], np.zeros(len(folded))
+        wedges = np.transpose([[x - half, x, x + half], [floor, heights[folded], floor]])
+        own = [colours[tip] for tip in folded]
+        ax.add_collection(PolyCollection(wedges, facecolors=own, linewidths=0))
+    if k is not None and 1 < k <= branches:
+        height = hierarchy.heights[1 - k] / 2 + (hierarchy.heights[-k] if k < n else 0) / 2
+        ax.axhline(height, color=ink(), linestyle=(0, (4, 4)), linewidth=0.6)
+    ax.set(xlim=(0, n), ylim=(0, 1.05 * min(heights[0], 1e300) or 1), xticks=[])
+    if branches == n and n <= (_MOST_NAMED if names is None else _MOST_WHOLE):
+        text = [plain(labels[row]) for row in top.nodes[top.tips]]
+        turn = 0 if names is None and n <= 20 else 90
+        ax.set_xticks(places[top.tips], text, rotation=turn, fontsize=min(10, 330 / n))
+        ax.tick_params(axis="x", length=0)
+    note = f"{n:,} rows" + f", folded into {branches:,} branches" * (branches < n)
+    finish(ax, "" if len(ax.get_xticks()) else note, "height")
     return ax
 
 
-def _places(hierarchy: Hierarchy, nodes: Indices, parents: Indices) -> Floats:
-    """Where each node stands.
-
-    ``nodes`` lists the root, then the two children of each merge from the last backward.
-    ``parents`` holds the positions of those merges in that list.
-    """
-    sizes, inner = np.ones(len(nodes)), nodes >= hierarchy.size
-    sizes[inner] = hierarchy.linkage[nodes[inner] - hierarchy.size, 3]
-    starts = np.zeros(len(nodes))
-    for merge, parent in enumerate(parents.tolist()):
-        left = 2 * merge + 1
-        starts[left], starts[left + 1] = starts[parent], starts[parent] + sizes[left]
-    places = starts + sizes / 2
-    for merge in reversed(range(len(parents))):
-        places[parents[merge]] = (places[2 * merge + 1] + places[2 * merge + 2]) / 2
-    return places
+def _colours(hierarchy: Hierarchy, top: _Top, k: int) -> list[Any]:
+    """Each cluster of the cut has its colour, and what lies above the cut has none."""
+    colours = [ink()] * len(top.nodes)
+    is_below = top.nodes < 2 * hierarchy.size - k
+    labels = hierarchy.cut(k)[_some_rows(hierarchy.linkage, top.nodes[is_below])]
+    own = cut_colours(hierarchy, k)
+    for position, label in zip(np.flatnonzero(is_below), labels, strict=True):
+        colours[position] = own[label]
+    return colours
 
 
-def _colours(places: Floats, parents: Indices, above_cut: int) -> list[str]:
-    """Grey above the cut. Below it, neighbouring clusters differ."""
-    tops = np.setdiff1d(np.arange(len(places))[: 2 * above_cut + 1], parents[:above_cut])
-    shades = np.zeros(len(places), np.int64)
-    shades[tops[np.argsort(places[tops])]] = 1 + np.arange(len(tops)) % (len(PALETTE) - 1)
-    for merge in range(above_cut, len(parents)):
-        shades[2 * merge + 1 : 2 * merge + 3] = shades[parents[merge]]
-    return [PALETTE[shade] for shade in shades[1:]]
+def cut_colours(hierarchy: Hierarchy, k: int) -> list[str]:
+    """The colour of each label of ``hierarchy.cut(k)``. Neighbours in the dendrogram differ."""
+    colours = label_colours(k)
+    if len(PALETTE) < k <= _MOST_SHOWN:
+        top = _Top(hierarchy, k)
+        labels = hierarchy.cut(k)[_some_rows(hierarchy.linkage, top.nodes[top.tips])]
+        for label, colour in zip(labels.tolist(), label_colours(k), strict=True):
+            colours[label] = colour
+    return colours
+
+
+def _some_rows(linkage: Floats, nodes: Indices) -> Indices:
+    """A row below each node. Going to the smaller child takes few steps in any tree."""
+    n, nodes = len(linkage) + 1, nodes.copy()
+    while (inner := nodes >= n).any():
+        children = linkage[nodes[inner] - n, :2].astype(np.int64)
+        sizes = np.where(children >= n, linkage[np.maximum(children - n, 0), 3], 1)
+        nodes[inner] = children[np.arange(len(children)), sizes.argmin(axis=1)]
+    return nodes

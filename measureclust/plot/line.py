@@ -1,62 +1,142 @@
 """A density on the line, with each cluster shaded from its birth up."""
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
+from matplotlib.collections import LineCollection, PolyCollection
 
 from .._core.arrays import Floats
-from ..trees.forest import ClusterForest
-from ..trees.text import heaviest
-from .forest import level_spans
-from .style import cluster_colour
+from .style import finish, ink, write
+from .view import View
 
-_MOST_CLUSTERS = 300
-_POINTS = 400
-# An unbounded cluster is drawn as far as its density is this share of the highest one.
-_VISIBLE = 2e-3
+_POINTS = 1500
+_REFINEMENTS = 12
+# An unbounded cluster is drawn as far as its density is this share of the highest one, roughly.
+_VISIBLE = 4e-3
 
 
-def draw(forest: ClusterForest, ax: Any) -> None:
-    """A large forest shows its heaviest clusters. An atom is a pin."""
-    shown = heaviest(forest, _MOST_CLUSTERS).tolist()
-    spans = {index: [part.float_bounds for part in forest[index].region.parts] for index in shown}
-    births, tops = level_spans(forest)
-    ends = np.array([end for own in spans.values() for span in own for end in span])
-    x = _abscissae(forest, np.unique(ends[np.isfinite(ends)]), ends.min(), ends.max())
-    atoms = [lo for own in spans.values() for lo, hi in own if lo == hi]
-    x = np.setdiff1d(x, atoms)
-    density = forest.geometry.level(x[:, None])
-    for index, own in spans.items():
-        colour = cluster_colour(forest, index)
-        top = np.inf if forest.is_leaf[index] else tops[index]
+def draw(view: View, ax: Any) -> None:
+    """An atom is a pin, as long as its weight. A pole runs out of the picture."""
+    geometry = view.forest.geometry
+    spans = [[part.float_bounds for part in region.parts] for region in view.regions]
+    if not geometry.knows_levels:
+        return _draw_bars(view, spans, ax)
+    births, tops = view.levels
+    ends = np.array([span for own in spans for span in own])
+    atoms = np.unique(ends[ends[:, 0] == ends[:, 1], 0])
+    modes = geometry.columns(view.forest).get("mode")
+    marks = np.union1d(ends, [] if modes is None else modes[view.indices])
+    x, y = _graph(lambda x: geometry.level(x[:, None]), marks, atoms)
+    pins = dict(zip(atoms.tolist(), geometry.level(atoms[:, None]).tolist(), strict=True))
+    ceiling = _ceiling(x, y, np.array([*births, *tops, *pins.values()]))
+    y = np.minimum(y, 2 * ceiling)
+    outlines, fills, heads = [], [], {}
+    for node, own in enumerate(spans):
+        top = np.inf if view.is_leaf[node] else tops[node]
         for lo, hi in own:
+            inside = slice(np.searchsorted(x, lo), np.searchsorted(x, hi, "right"))
             if lo == hi:
-                level = forest.geometry.level(np.array([[lo]]))[0]
-                ax.plot([lo, lo], [births[index], level], "o-", color=colour, markevery=[1])
-            else:
-                inside = (lo <= x) & (x <= hi)
-                heights = np.clip(density[inside], births[index], top)
-                ax.fill_between(x[inside], births[index], heights, color=colour, alpha=0.7, lw=0)
-    ax.plot(x, density, color="black", lw=1)
-    ax.set(xlabel="x", ylabel="density")
-    highest = max(tops.max(), np.percentile(density[np.isfinite(density)], 98))
-    ax.set_ylim(0, 1.05 * highest)
+                heads[lo] = node
+            elif inside.start < inside.stop:
+                outlines.append(band(x[inside], y[inside], births[node], top))
+                fills.append(node)
+    if fills:
+        ax.add_collection(PolyCollection(outlines, facecolors=[view.colours[i] for i in fills]))
+        ax.plot(x, y, color=ink(), lw=1)
+    if heads:
+        _draw_pins(view, heads, pins, np.interp(list(heads), x, y), ax)
+    if view.numbered:
+        number_bands(view, dict(zip(fills, outlines, strict=True)), ceiling, ax)
+    ax.set(xlim=(x[0], x[-1]), ylim=(0, ceiling))
+    finish(ax, "$x$", "density" if fills else "weight", view.note)
 
 
-def _abscissae(forest: ClusterForest, ends: Floats, lo: float, hi: float) -> Floats:
-    """Points that resolve each stretch between two ends of clusters, and the visible tails."""
-    anchors = ends if len(ends) else np.zeros(1)
-    if np.isinf([lo, hi]).any():
-        anchors = np.union1d(ends, forest.geometry.columns(forest).get("mode", anchors))
-        reaches = np.geomspace(1e-12, 1e12, 2000)
-        outward = np.sort(np.append(anchors[0] - reaches, anchors[-1] + reaches))
-        density = forest.geometry.level(outward[:, None])
-        peaks = forest.floats("peak")
-        scale = peaks[np.isfinite(peaks)].max(initial=0) or np.median(density[density > 0])
-        anchors = np.union1d(anchors, outward[density > _VISIBLE * scale][[0, -1]])
-    margin = 0.03 * (np.ptp(anchors) or 1)
+def band(x: Floats, y: Floats, birth: float, top: float) -> Floats:
+    """The corners of the area under a graph that lies between two levels."""
+    heights = np.clip(y, birth, top)
+    is_corner = np.ones(len(x), bool)
+    is_corner[1:-1] = (heights[1:-1] != heights[:-2]) | (heights[1:-1] != heights[2:])
+    return np.vstack([(x[0], birth), np.transpose([x, heights])[is_corner], (x[-1], birth)])
+
+
+def number_bands(view: View, bands: dict[int, Floats], ceiling: float, ax: Any) -> None:
+    """Write each cluster's index where its `band` is thickest, or above one that is too small."""
+    for node, corners in bands.items():
+        x, y = corners[1:-1, 0], np.minimum(corners[1:-1, 1], ceiling)
+        birth, highest = corners[0, 1], np.flatnonzero(y == y.max())
+        middle = (x[highest[0]] + x[highest[-1]]) / 2
+        if np.interp(middle, x, y) < (birth + y.max()) / 2:
+            middle = x[highest[0]]
+        if not view.is_leaf[node] and y.max() - birth < 0.025 * ceiling:
+            continue
+        is_thin = view.is_leaf[node] and y.max() - birth < 0.08 * ceiling
+        place = (middle, y.max() if is_thin else birth + 0.45 * (y.max() - birth))
+        write(ax, view.indices[node], place, (0, 7 * is_thin))
+
+
+def _draw_pins(
+    view: View, heads: dict[float, int], pins: dict[float, float], feet: Floats, ax: Any
+) -> None:
+    tips = [(place, pins[place]) for place in heads]
+    colours = [view.colours[node] for node in heads.values()]
+    stems = [[(tip[0], foot), tip] for tip, foot in zip(tips, feet, strict=True)]
+    ax.add_collection(LineCollection(stems, colors=colours, linewidths=2))
+    ax.scatter(*np.transpose(tips), c=colours, zorder=3, clip_on=False)
+    for tip, node in zip(tips, heads.values(), strict=True) if view.numbered else ():
+        write(ax, view.indices[node], tip, (6, 0), ha="left")
+
+
+def _draw_bars(view: View, spans: list[list[tuple[float, ...]]], ax: Any) -> None:
+    """Without the density, each cluster is a bar at its birth."""
+    finite = [end for own in spans for span in own for end in span if np.isfinite(end)] or [0]
+    margin = 0.1 * (np.ptp(finite) or 1)
+    for own, birth, colour in zip(spans, view.levels[0], view.colours, strict=True):
+        for span in np.clip(own, min(finite) - margin, max(finite) + margin):
+            ax.plot(span, [birth, birth], color=colour, lw=3, marker="|")
+    finish(ax, "$x$", "birth", view.note)
+
+
+def _ceiling(x: Floats, y: Floats, levels: Floats) -> float:
+    """The top of the picture: above all finite levels, and above most of the flanks of poles."""
+    highest = levels[np.isfinite(levels)].max()
+    if np.isinf(levels).any():
+        even = np.interp(np.linspace(x[0], x[-1], 1000), x, np.nan_to_num(y, posinf=highest))
+        highest = max(1.4 * highest, np.percentile(even[even > 0], 96) if even.any() else 0)
+    return float(1.08 * highest) or 1.0
+
+
+def _graph(
+    density: Callable[[Floats], Floats], marks: Floats, atoms: Floats
+) -> tuple[Floats, Floats]:
+    """Points on the graph, which resolve the stretches between the marks and the visible tails."""
+    anchors = marks[np.isfinite(marks)]
+    if len(anchors) < len(marks):
+        anchors = np.union1d(anchors, _visible_ends(density, anchors if len(anchors) else [0.0]))
+    margin = 0.03 * (np.ptp(anchors) or abs(anchors[0]) or 1)
     stops = np.concatenate([[anchors[0] - margin], anchors, [anchors[-1] + margin]])
-    between = np.linspace(stops[:-1], stops[1:], max(_POINTS * 10 // len(stops), 20))
-    return np.unique(
-        [*between.ravel(), *np.nextafter(anchors, -np.inf), *np.nextafter(anchors, np.inf)]
-    )
+    between = np.linspace(stops[:-1], stops[1:], max(_POINTS // len(stops), 8))
+    # Both sides of each mark show a jump as upright.
+    sides = np.nextafter(anchors[:, None], [-np.inf, np.inf])
+    even = np.linspace(stops[0], stops[-1], _POINTS)
+    x = np.setdiff1d(np.concatenate([between.ravel(), sides.ravel(), even]), atoms)
+    y = density(x)
+    for _ in range(_REFINEMENTS):
+        steps = np.abs(np.diff(np.nan_to_num(y, posinf=0)))
+        steep = np.flatnonzero((steps > 0.02 * steps.max()) & (np.diff(x) > 1e-9 * np.ptp(x)))
+        steep = steep[np.argsort(-steps[steep])[:100]]
+        middles = np.setdiff1d(x[steep] / 2 + x[steep + 1] / 2, atoms)
+        places = np.searchsorted(x, middles)
+        x, y = np.insert(x, places, middles), np.insert(y, places, density(middles))
+    return x, y
+
+
+def _visible_ends(density: Callable[[Floats], Floats], anchors: Any) -> Floats:
+    """How far the tails show. They may be of any scale, and start at a pole."""
+    reaches = np.geomspace(1e-30, 1e30, 4000)
+    x = np.concatenate([anchors[0] - reaches, anchors[-1] + reaches])
+    y = np.nan_to_num(density(x), posinf=0)
+    where_the_mass_is = np.argmax(y * np.tile(reaches, 2))
+    scale = min(y.max(), 5 * y[where_the_mass_is])
+    seen = x[y > _VISIBLE * scale] if scale else anchors
+    return np.array([min(seen), max(seen)])

@@ -3,25 +3,30 @@
 from typing import Any
 
 import numpy as np
-from matplotlib.colors import to_rgba_array
 
-from ..levelsets.sample.forest import SampleForest, densities
-from .style import cluster_colour
+from ..levelsets.sample.forest import densities
+from .points import draw_dots, thinned
+from .style import finish, keep_proportions, rgb_table, write
+from .view import View
 
-_MOST_POINTS = 100_000
 
-
-def draw(forest: SampleForest, ax: Any) -> None:
-    """On the line, a point's height is its density. A large sample is thinned evenly."""
-    geometry = forest.geometry
-    shown = slice(None, None, -(-len(geometry.levels) // _MOST_POINTS))
-    points, clusters = geometry.points[shown], geometry.clusters[shown]
-    if forest._owner is not None:
-        clusters = forest._owner[clusters]
-    present, which = np.unique(clusters, return_inverse=True)
-    palette = [cluster_colour(forest, index) if index >= 0 else "0.85" for index in present]
-    y = points[:, 1] if geometry.dimension == 2 else densities(geometry.levels[shown])
-    size = np.clip(20_000 / len(points), 1, 25)
-    ax.scatter(points[:, 0], y, s=size, c=to_rgba_array(palette)[which], linewidths=0)
+def draw(view: View, ax: Any) -> None:
+    """On the line, a point's height is its estimated density."""
+    geometry: Any = view.forest.geometry
+    rows, note = thinned(len(geometry.levels))
+    points, clusters, logs = geometry.points[rows], geometry.clusters[rows], geometry.levels[rows]
+    nodes = view.owner[view.forest.heirs(clusters)]
     if geometry.dimension == 1:
-        ax.set(xlabel="x", ylabel="density", ylim=(0, None))
+        points = np.column_stack([points, densities(logs)])
+    draw_dots(ax, *points.T, rgb_table(view.colours)[nodes])
+    for node in range(len(view) * view.numbered):
+        if len(own := np.flatnonzero(nodes == node)):
+            # A leaf is numbered at its top, and any other cluster on its flank.
+            typical = own[np.argsort(logs[own])[-1 if view.is_leaf[node] else len(own) // 2]]
+            write(ax, view.indices[node], points[typical], (0, 7 * (geometry.dimension == 1)))
+    if geometry.dimension == 1:
+        ax.set_ylim(0, 1.1 * points[:, 1].max() or 1)
+        finish(ax, "$x$", "estimated density", note, view.note)
+    else:
+        keep_proportions(ax, np.ptp(points, axis=0))
+        finish(ax, "$x$", "$y$", note, view.note, boxed=True)

@@ -1,28 +1,113 @@
 """What all pictures share."""
 
+from collections.abc import Sequence
 from typing import Any
 
-import matplotlib.pyplot as plt
+import matplotlib
+from matplotlib.axes import Axes
+from matplotlib.colors import to_rgba_array
+from matplotlib.patheffects import withStroke
+from matplotlib.ticker import LogLocator, MaxNLocator, NullLocator
 
-from ..trees.forest import ClusterForest
+from .._core.arrays import Floats
+from .._core.errors import InvalidInput
+from ..trees.colours import OUTSIDE, PALETTE, shades
+from ..trees.text import clipped
 
-# Okabe and Ito's palette, which stays distinct under the common kinds of colour blindness.
-PALETTE = ("#999999", "#0072B2", "#E69F00", "#009E73", "#D55E00", "#56B4E9", "#CC79A7", "#F0E442")
+_LONGEST_TEXT = 40
+_MOST_ELONGATED = 8
+_MARKERS = "osD^v"
 
 
-def axes(ax: Any = None) -> Any:
+def axes(ax: Any) -> Any:
     """The given axes, or those of a new figure."""
-    return plt.subplots(layout="constrained")[1] if ax is None else ax
+    if ax is None:
+        return new_axes(1, (5.6, 4.0))[0]
+    if not isinstance(ax, Axes):
+        raise InvalidInput(f"ax must be Matplotlib axes or None, not {type(ax).__name__}")
+    return ax
 
 
-def cluster_colour(forest: ClusterForest, index: int) -> str:
-    """The colour that a cluster has in every picture of its forest. A root around all is grey."""
-    grounded = bool(forest.ends[0] == len(forest) > 1)
-    if grounded and index == 0:
-        return PALETTE[0]
-    return PALETTE[1 + (index - grounded) % (len(PALETTE) - 1)]
+def new_axes(count: int, inches: tuple[float, float], **options: Any) -> list[Any]:
+    """A row of axes in a new figure. Nothing else here touches pyplot."""
+    import matplotlib.pyplot as plt
+
+    _, rows = plt.subplots(1, count, figsize=inches, layout="constrained", squeeze=False, **options)
+    return list(rows[0])
+
+
+def ink() -> Any:
+    """The colour of text in the current style."""
+    return matplotlib.rcParams["text.color"]
+
+
+def rgb_table(colours: Sequence[str]) -> Floats:
+    """One row for each colour, and a last one for the label -1."""
+    return to_rgba_array([*colours, OUTSIDE])[:, :3]
+
+
+def series_style(number: int) -> dict[str, str]:
+    """The colour and marker of one of several lines."""
+    return {"color": PALETTE[number % len(PALETTE)], "marker": _MARKERS[number % len(_MARKERS)]}
 
 
 def plain(text: object) -> str:
-    """Text that Matplotlib shows as it is, never as mathematics."""
-    return str(text).replace("$", r"\$")
+    """Users' text, short enough for a label, and shown as it is rather than as mathematics."""
+    return clipped(text, _LONGEST_TEXT).replace("$", r"\$")
+
+
+def objective_name(objective: str) -> str:
+    """An objective in words."""
+    return objective.replace("_", " ").replace("kmeans", "k-means")
+
+
+def write(ax: Any, text: object, place: Any, offset: Any = (0, 0), **options: Any) -> None:
+    """Small text with a halo, which can be read on any colour. ``offset`` is in points."""
+    halo = withStroke(linewidth=2.2, foreground=ax.get_facecolor()[:3])
+    options = {"ha": "center", "va": "center", "fontsize": "small", "zorder": 6} | options
+    ax.annotate(
+        str(text), place, offset, textcoords="offset points", path_effects=[halo], **options
+    )
+
+
+def finish(ax: Any, xlabel: str, ylabel: str, *notes: str, boxed: bool = False) -> None:
+    """Name the axes, with the notes on what was left out below."""
+    ax.set(xlabel="\n".join(filter(None, [xlabel, *notes])), ylabel=ylabel)
+    if not boxed:
+        ax.spines[["top", "right"]].set_visible(False)
+
+
+def count_axis(ax: Any, least: float, most: float) -> None:
+    """Whole numbers along the bottom, on a logarithmic scale if they span a wide range."""
+    if most > 30 * least:
+        ax.set_xscale("log")
+    count_ticks(ax.xaxis, least, most)
+
+
+def count_ticks(axis: Any, least: float, most: float) -> None:
+    """Ticks at whole numbers, written in full."""
+    if axis.get_scale() == "log" and most > 8 * least:
+        axis.set_major_locator(LogLocator(subs=(1,) if most > 500 * least else (1, 2, 5)))
+    else:
+        axis.set_major_locator(MaxNLocator("auto", integer=True, min_n_ticks=1))
+    axis.set_minor_locator(NullLocator())
+    axis.set_major_formatter("{x:,.0f}")
+
+
+def keep_proportions(ax: Any, sides: Any) -> None:
+    """Give both axes one scale, unless the picture would become a sliver."""
+    if max(sides) <= _MOST_ELONGATED * min(sides):
+        ax.set_aspect("equal")
+
+
+def label_colours(count: int) -> list[str]:
+    """The colours of the labels of a flat clustering: the palette, then in other shades."""
+    cycle = [shades(colour)[shade] for shade in range(3) for colour in PALETTE]
+    return [cycle[label % len(cycle)] for label in range(count)]
+
+
+def legend(ax: Any, lines: list[Any], names: list[str]) -> None:
+    """A legend that also shows names with a leading underscore, which Matplotlib may drop."""
+    texts = ax.legend(lines, ["-"] * len(lines), frameon=False).get_texts()
+    for text, name in zip(texts, names, strict=True):
+        text.set_text(name)

@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping, Set
 from dataclasses import dataclass, field
+from itertools import islice
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -11,9 +12,9 @@ import numpy as np
 from .._core.arrays import Array, Floats, Indices, frozen
 from .._core.errors import InvalidInput, Undecided
 from .._core.kernels import kernel
-from .._core.results import Frozen
-from .._core.validation import as_count, as_real
-from .text import counted, newick
+from .._core.results import Frozen, Summary
+from .._core.validation import as_count, as_real, finite_floats
+from .text import clipped, counted, left_out, newick
 
 if TYPE_CHECKING:
     import networkx as nx
@@ -43,7 +44,7 @@ class Analysis:
         """The centre of each cluster of ``hierarchy.cut(k)``, in the order of the labels."""
         raise Undecided(f"this {hierarchy.objective} hierarchy has no centres")
 
-    def suggest_k(self, hierarchy: Hierarchy, *arguments: Any, **options: Any) -> Any:
+    def suggest_k(self, hierarchy: Hierarchy, count: Any, *, most: Any) -> Any:
         """A ranking of numbers of clusters."""
         raise Undecided(f"this {hierarchy.objective} hierarchy cannot suggest a number of clusters")
 
@@ -51,6 +52,8 @@ class Analysis:
 @dataclass(frozen=True, eq=False, repr=False)
 class Hierarchy(Frozen):
     """Nested partitions of n rows, one for each number of clusters from n down to 1.
+
+    ``Hierarchy(Z)`` checks and copies a SciPy linkage matrix, to cut, draw, export or save it.
 
     Attributes
     ----------
@@ -67,11 +70,32 @@ class Hierarchy(Frozen):
 
     linkage: Floats
     #: None leaves the costs to ``_analysis``, where finding all of them would take long.
-    _costs: Floats | None
-    objective: str
-    method: str
+    _costs: Floats | None = None
+    objective: str = "unscored"
+    method: str = "given"
     guarantee: float | None = None
     _analysis: Analysis = field(default_factory=Analysis)
+
+    def __post_init__(self) -> None:
+        # A method's own hierarchy comes with its analysis, and is valid by construction.
+        if type(self._analysis) is Analysis:
+            vars(self).update(self._checked_fields())
+        super().__post_init__()
+
+    def _checked_fields(self) -> dict[str, Any]:
+        linkage, costs, guarantee = checked_linkage(self.linkage), self._costs, self.guarantee
+        if costs is not None:
+            costs = finite_floats(costs, "costs").copy()
+            if costs.shape != (len(linkage) + 1,):
+                raise InvalidInput(
+                    f"costs must have shape ({len(linkage) + 1},), not {costs.shape}"
+                )
+        for name in ("objective", "method"):
+            if not isinstance(getattr(self, name), str):
+                raise InvalidInput(f"{name} must be text, not {type(getattr(self, name)).__name__}")
+        if guarantee is not None and (guarantee := as_real(guarantee, "guarantee")) < 1:
+            raise InvalidInput(f"guarantee must be at least 1, not {guarantee}")
+        return {"linkage": linkage, "_costs": costs, "guarantee": guarantee}
 
     @property
     def costs(self) -> Floats:
@@ -127,9 +151,22 @@ class Hierarchy(Frozen):
         """The centre of each cluster of ``cut(k)``, in the order of the labels."""
         return self._analysis.centers(self, self._level(k))
 
-    def suggest_k(self, *arguments: Any, **options: Any) -> Any:
-        """A few numbers of clusters, the most plausible first, with the evidence for each."""
-        return self._analysis.suggest_k(self, *arguments, **options)
+    def suggest_k(self, count: Any = 5, *, most: Any = None) -> Any:
+        """A few numbers of clusters for a Ward hierarchy, with the evidence for each.
+
+        Parameters
+        ----------
+        count
+            The most suggestions to give.
+        most
+            The largest number of clusters to consider. By default it is 200.
+
+        Returns
+        -------
+        Suggestions
+            The most plausible comes first, and its number is ``best``.
+        """
+        return self._analysis.suggest_k(self, count, most=most)
 
     def _level(self, k: Any) -> int:
         return as_count(k, "k", least=1, most=self.size)
@@ -158,33 +195,75 @@ class Hierarchy(Frozen):
         lengths = np.append(heights[parents[:-1]] - heights[:-1], np.inf)
         return newick(parents, leaves + [""] * len(self.linkage), lengths)
 
-    def plot(self, ax: Any = None, **options: Any) -> Any:
+    def plot(
+        self, ax: Any = None, *, k: Any = None, names: Iterable[Any] | None = None, most: Any = None
+    ) -> Any:
         """Draw the dendrogram, and return the Matplotlib axes.
 
-        The options are those of `measureclust.plot.hierarchy.draw`.
+        Parameters
+        ----------
+        ax
+            Matplotlib axes. By default, those of a new figure.
+        k
+            Colour the clusters of ``cut(k)``, and mark the height of that cut.
+        names
+            One name for each row, shown for up to 300 rows. By default, the indices of up to 60.
+        most
+            The most branches to draw. By default, all for up to 300 rows, and otherwise 100. Below
+            the highest merges, each cluster is a wedge whose width grows with its number of rows.
         """
         from ..plot.hierarchy import draw
 
-        return draw(self, ax, **options)
+        return draw(self, ax, k, names, most)
 
-    def __repr__(self) -> str:
-        heading = f"Hierarchy ({self.method}, {self.objective}): {counted(self.size, 'row')}"
+    def _summary(self) -> Summary:
+        kind = clipped(f"{self.method}, {self.objective}", 50)
+        heading = f"Hierarchy ({kind}): {counted(self.size, 'row')}"
         if self.guarantee is not None:
             heading += f", within {self.guarantee:.4g} times the optimum"
-        lines = [heading, f"{'k':>3} {'cost':>12} {'height':>12}"]
-        for k in range(1, min(self.size, _LEVELS_SHOWN) + 1):
-            height = self.heights[-k] if k < self.size else 0.0
-            lines.append(f"{k:>3} {self.cost(k):>12.6g} {height:>12.6g}")
-        if self.size > _LEVELS_SHOWN:
-            lines.append(f"... and {counted(self.size - _LEVELS_SHOWN, 'finer level')}")
-        return "\n".join(lines)
+        # Costs that have not been worked out yet could take long.
+        columns = {} if self._costs is None else {"cost": self._costs[:_LEVELS_SHOWN]}
+        columns["height"] = np.append(self.heights[::-1][:_LEVELS_SHOWN], 0)
+        rows = [
+            [str(level + 1), *(f"{column[level]:.6g}" for column in columns.values())]
+            for level in range(min(self.size, _LEVELS_SHOWN))
+        ]
+        below = left_out(self.size - len(rows), "finer level")
+        return Summary([heading], ["k", *columns], rows, below)
+
+
+def checked_linkage(values: Any) -> Floats:
+    """A copy of a linkage matrix, if it is a tree with the right sizes and no falling height."""
+    from .linkage import checked_pairs
+
+    linkage = finite_floats(values, "linkage").copy()
+    if linkage.ndim != 2 or linkage.shape[1] != 4:
+        raise InvalidInput(f"linkage must have shape (n - 1, 4), not {linkage.shape}")
+    n, heights = len(linkage) + 1, linkage[:, 2]
+    sizes = np.append(np.ones(n), linkage[:, 3])
+    pairs = checked_pairs(linkage[:, :2], n)
+    with np.errstate(over="ignore"):
+        sums = sizes[pairs].sum(axis=1)
+    faults = {
+        "a size that is not the sum of its parts": sizes[n:] != sums,
+        "a height below 0 or below that of the row before": heights < np.append(0, heights[:-1]),
+    }
+    for fault, is_wrong in faults.items():
+        if is_wrong.any():
+            raise InvalidInput(f"linkage has {fault} in row {is_wrong.argmax()}")
+    return linkage
 
 
 def leaf_names(names: Iterable[Any] | None, count: int) -> list[str]:
     """The given names of ``count`` rows as text, or else their indices."""
-    leaves = list(map(str, range(count) if names is None else names))
+    if names is None:
+        return list(map(str, range(count)))
+    if isinstance(names, str | bytes | Mapping | Set) or not np.iterable(names):
+        raise InvalidInput(f"names must be a sequence of names, not {type(names).__name__}")
+    leaves = list(map(str, islice(names, count + 1)))
     if len(leaves) != count:
-        raise InvalidInput(f"names must hold {counted(count, 'name')}, not {len(leaves)}")
+        found = len(leaves) if len(leaves) < count else "more"
+        raise InvalidInput(f"names must hold {counted(count, 'name')}, not {found}")
     return leaves
 
 

@@ -5,27 +5,73 @@ from __future__ import annotations
 import contextlib
 import math
 import re
+import sys
 from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from .._core.arrays import Floats, Indices
+from .._core.results import Summary
+from .colours import coloured
+from .shortening import Shortened, shortened
 
 if TYPE_CHECKING:
     from .forest import Cluster, ClusterForest
 
 _MOST_LINES = 30
+_WIDTH = 100
+_LEAST_ROOM = 12
 _LONGEST_EXACT = 24
+_MOST_EXACT_TERMS = 30
 
 
 def short(number: Any) -> str:
     """An exact number as it is if that is short, and any other to six digits."""
-    if not isinstance(number, float) and not getattr(number, "is_Float", False):
+    if isinstance(number, float | np.floating):
+        return f"{number:.6g}"
+    if not getattr(number, "is_Float", False) and _has_few_terms(number):
         with contextlib.suppress(ValueError):  # Python refuses to print thousands of digits.
             if len(text := str(number)) <= _LONGEST_EXACT and "..." not in text:
                 return text
-    return f"{float(number):.6g}"
+    with contextlib.suppress(OverflowError):
+        if _is_normal(rounded := float(number)):
+            return f"{rounded:.6g}"
+    import sympy
+
+    rounded = sympy.N(number, 20)
+    if not rounded.is_Float or not rounded:
+        return f"{float(rounded):.6g}"
+    return "-" * bool(rounded < 0) + _from_logarithm(float(sympy.log(abs(rounded))))
+
+
+def _has_few_terms(number: Any) -> bool:
+    waiting = [number]
+    for _ in range(_MOST_EXACT_TERMS):
+        waiting += getattr(waiting.pop(), "args", ())
+        if not waiting:
+            return True
+    return False
+
+
+def _is_normal(number: float) -> bool:
+    return sys.float_info.min <= abs(number) < sys.float_info.max / 2
+
+
+def _from_logarithm(logarithm: float) -> str:
+    exponent, fraction = divmod(logarithm / math.log(10), 1)
+    digits, carry = f"{10**fraction:.5e}".split("e")
+    return f"{float(digits):g}e{exponent + int(carry):+.0f}"
+
+
+def level_text(cluster: Cluster, name: str) -> str:
+    """One of a cluster's values. A level beyond the range of floats comes from its logarithm."""
+    value = getattr(cluster, name)
+    if isinstance(value, float) and not _is_normal(value):
+        logarithms = cluster.forest.columns.get(f"log_{name}")
+        if logarithms is not None and math.isfinite(logarithms[cluster.index]):
+            return _from_logarithm(logarithms[cluster.index])
+    return short(value)
 
 
 def counted(count: int, singular: str, plural: str = "") -> str:
@@ -33,54 +79,81 @@ def counted(count: int, singular: str, plural: str = "") -> str:
     return f"{count:,} {singular if count == 1 else plural or singular + 's'}"
 
 
-def summary(cluster: Cluster) -> str:
-    """One cluster on one line."""
-    forest = cluster.forest
-    names = [name for name in ("birth", "peak", "mass", "size") if name in forest.columns]
-    values = ", ".join(f"{name} {short(getattr(cluster, name))}" for name in names)
-    where = forest.geometry.describe(int(forest.origins[cluster.index]))
+def clipped(text: object, width: int) -> str:
+    """Text on one line of at most ``width`` characters."""
+    line = " ".join(str(text).splitlines())
+    return line if len(line) <= width else line[: width - 3] + "..."
+
+
+def left_out(count: int, noun: str) -> list[str]:
+    """The line below a table that lacks ``count`` rows."""
+    return [f"... and {counted(count, noun)}"] if count > 0 else []
+
+
+def _value_names(forest: ClusterForest) -> list[str]:
+    return [name for name in ("birth", "peak", "mass", "size") if name in forest.columns]
+
+
+def _where(cluster: Cluster) -> str:
+    return cluster.forest.geometry.describe(int(cluster.forest.origins[cluster.index]))
+
+
+def summary(cluster: Cluster, width: int = _WIDTH) -> str:
+    """One cluster on one line. The words on its set give way if there is no room."""
+    names = _value_names(cluster.forest)
+    values = ", ".join(f"{name} {level_text(cluster, name)}" for name in names)
+    room = width - len(f"{cluster.index}:   {values}")
+    where = clipped(_where(cluster), room) if room >= _LEAST_ROOM else ""
     return f"{cluster.index}: {where}  {values}" if where else f"{cluster.index}: {values}"
 
 
-def heaviest(forest: ClusterForest, count: int) -> Indices:
-    """The indices, in order, of at most ``count`` clusters: the heaviest, with their ancestors."""
-    if len(forest) <= count:
-        return np.arange(len(forest))
-    masses = forest.floats("mass")
-    chosen: dict[int, None] = {}
-    for index in np.argsort(-masses, kind="stable")[:count].tolist():
-        path = []
-        while index >= 0 and index not in chosen:
-            path.append(index)
-            index = int(forest.parents[index])
-        chosen.update(dict.fromkeys(reversed(path)))
-    return np.sort(list(chosen)[:count])
-
-
-def indented(forest: ClusterForest) -> str:
-    """A heading and an indented tree. A long one shows its heaviest clusters."""
-    accuracy: str = forest.accuracy
-    if forest.tolerance:
-        accuracy += f" to {forest.tolerance:.2g}"
-    lines = [
+def _heading(forest: ClusterForest) -> str:
+    accuracy = forest.accuracy + (f" to {forest.tolerance:.2g}" if forest.tolerance else "")
+    return (
         f"ClusterForest ({accuracy}): {counted(len(forest), 'cluster')}, "
         f"{counted(int((forest.parents < 0).sum()), 'root')}, "
         f"{counted(int(forest.is_leaf.sum()), 'leaf', 'leaves')}"
+    )
+
+
+def _branches(shown: Shortened) -> list[str]:
+    """What stands before each cluster in an indented tree."""
+    last_child = {parent: node for node, parent in enumerate(shown.parents.tolist())}
+    branches: list[str] = []
+    for node, parent in enumerate(shown.parents.tolist()):
+        margin = branches[parent].replace("`-", "  ").replace("-", " ") if parent >= 0 else ""
+        branches.append(margin + ("`- " if last_child[parent] == node else "|- ") * (parent >= 0))
+    return branches
+
+
+def indented(forest: ClusterForest) -> str:
+    """A heading and an indented tree. A long one shows its heaviest splits."""
+    shown = shortened(forest.parents, forest.floats("mass"), _MOST_LINES)
+    lines = [
+        branch + summary(forest[index], _WIDTH - len(branch))
+        for branch, index in zip(_branches(shown), shown.indices.tolist(), strict=True)
     ]
-    shown = heaviest(forest, _MOST_LINES).tolist()
-    last_child = {int(forest.parents[index]): index for index in shown}
-    margins: dict[int, str] = {}
-    for index in shown:
-        parent = int(forest.parents[index])
-        branch = margins[index] = ""
-        if parent >= 0:
-            last = last_child[parent] == index
-            branch = margins[parent] + ("`- " if last else "|- ")
-            margins[index] = margins[parent] + ("   " if last else "|  ")
-        lines.append(branch + summary(forest[index]))
-    if len(shown) < len(forest):
-        lines.append(f"... and {counted(len(forest) - len(shown), 'lighter cluster')}")
-    return "\n".join(lines)
+    return "\n".join(
+        [_heading(forest), *lines, *left_out(len(forest) - len(lines), "other cluster")]
+    )
+
+
+def forest_summary(forest: ClusterForest) -> Summary:
+    """The same as a table, with the colours that the clusters have in pictures."""
+    (shown, colours), names = coloured(forest, _MOST_LINES), _value_names(forest)
+    rows = [
+        [
+            "  " * len(branch) + str(cluster.index),
+            clipped(_where(cluster), _WIDTH // 2),
+            *(level_text(cluster, name) for name in names),
+        ]
+        for branch, cluster in zip(
+            _branches(shown), map(forest.__getitem__, shown.indices.tolist()), strict=True
+        )
+    ]
+    header = ["cluster", "where" if any(row[1] for row in rows) else "", *names]
+    below = left_out(len(forest) - len(rows), "other cluster")
+    return Summary([_heading(forest)], header, rows, below, words=2, colours=colours)
 
 
 def newick(parents: Indices, names: Iterable[str], lengths: Floats) -> str:

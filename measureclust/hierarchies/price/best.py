@@ -7,13 +7,13 @@ import numpy as np
 
 from ..._core.arrays import Floats, Indices
 from ..._core.errors import InvalidInput
-from ..._core.results import Frozen
+from ..._core.results import Frozen, Summary
 from ..._core.validation import as_points
 from ...trees.hierarchy import Hierarchy
 from ...trees.text import counted
 from ..kmeans.exact import optimal_costs
 from ..kmeans.sample import Sample
-from ..metric.levels import Costed, linkage_of
+from ..metric.levels import Costed, level_ratios, linkage_of
 from ..metric.objectives import Objective, is_kmeans
 from ..subsets import best_costs, kmeans_costs
 from ..ward.analysis import WardAnalysis
@@ -43,9 +43,16 @@ class Price(Frozen):
     hierarchy: Hierarchy
     optima: Floats
 
-    def __repr__(self) -> str:
+    def plot(self, ax: Any = None, *, label: Any = None) -> Any:
+        """Draw the best hierarchy's ratio at each level, as `Judgement.plot` does."""
+        from ...plot.ratios import draw
+
+        ratios = level_ratios(self.hierarchy.costs, self.optima)
+        return draw(ax, ratios, np.ones(len(ratios), bool), self.hierarchy.objective, label)
+
+    def _summary(self) -> Summary:
         size = counted(self.hierarchy.size, "row")
-        return f"Price ({self.hierarchy.objective}): {size}, ratio {self.ratio:.6g}"
+        return Summary([f"Price ({self.hierarchy.objective}): {size}, ratio {self.ratio:.6g}"])
 
 
 def price_of_hierarchy(
@@ -63,6 +70,10 @@ def price_of_hierarchy(
         A SciPy name, or ``"precomputed"``. k-means is Euclidean.
     centers
         For precomputed distances: further centres for ``"radius"``, each a row of n distances.
+
+    Returns
+    -------
+    Price
 
     Examples
     --------
@@ -93,12 +104,14 @@ def _kmeans_price(X: Any) -> Price:
     linkage = linkage_of(_pairs(merges), np.maximum.accumulate(heights))
     levels = np.array([sample.cost(cost) for cost in np.append(0, np.cumsum(increases))[::-1]])
     optima = np.minimum([sample.cost(optimum) for optimum in optima], levels)
-    analysis = _KnownOptima(points, np.ones(n), optima)
+    analysis = KnownOptima(points, np.ones(n), optima)
     return Price(ratio, Hierarchy(linkage, levels, "kmeans", _METHOD, ratio, analysis), optima)
 
 
 @dataclass(frozen=True, eq=False)
-class _KnownOptima(WardAnalysis):
+class KnownOptima(WardAnalysis):
+    """A k-means hierarchy whose optima are known, and so are its lower bounds."""
+
     optima: Floats
 
     def __reduce__(self) -> tuple[Any, ...]:

@@ -9,7 +9,7 @@ from ..._core.arrays import Floats, Indices, Mask
 from ..._core.errors import InvalidInput
 from ..._core.kernels import kernel
 from ..._core.progress import progress
-from ..._core.results import Frozen
+from ..._core.results import Frozen, Summary
 from ..._core.validation import as_count
 from ...trees.linkage import read_pairs
 from ...trees.text import counted
@@ -76,16 +76,20 @@ class Judgement(Frozen):
         }
 
     def plot(self, ax: Any = None, *, label: Any = None) -> Any:
-        """Draw each level's ratio, and return the Matplotlib axes."""
+        """Draw each level's ratio, and return the Matplotlib axes.
+
+        A dot marks an exact level, and a ring the worst. ``label`` names the line in a legend, so
+        that several judgements can share the axes.
+        """
         from ...plot.ratios import draw
 
-        return draw(self, ax, label=label)
+        return draw(ax, self.ratios, self.exact, self.objective, label)
 
-    def __repr__(self) -> str:
+    def _summary(self) -> Summary:
         k = self.worst_level
         ratio = f"{'' if self.exact[k - 1] else 'at most '}{self.worst_ratio:.4g}"
         levels = counted(len(self.costs), "level")
-        return f"Judgement ({self.objective}): {levels}, worst ratio {ratio} at k = {k}"
+        return Summary([f"Judgement ({self.objective}): {levels}, worst ratio {ratio} at k = {k}"])
 
 
 def judge(
@@ -120,6 +124,10 @@ def judge(
         The largest k. By default it is n, but at most 100 for k-means.
     time_limit
         Seconds after which the radius and diameter levels that are left keep their bounds.
+
+    Returns
+    -------
+    Judgement
 
     Examples
     --------

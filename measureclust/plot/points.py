@@ -1,0 +1,83 @@
+"""Points in the colours of their clusters, in any dimension."""
+
+from typing import Any
+
+import numpy as np
+from matplotlib.collections import PolyCollection
+
+from .._core.arrays import Floats, Indices
+from .style import finish, keep_proportions
+
+_MOST_DOTS = 30_000
+_LEAST_RASTERIZED = 5000
+_MOST_CENTERS = 100
+
+
+def thinned(count: int) -> tuple[Indices, str]:
+    """The rows to draw, and a note if those are not all."""
+    if count <= _MOST_DOTS:
+        return np.arange(count), ""
+    rows = np.random.default_rng(0).choice(count, _MOST_DOTS, replace=False)
+    return rows, f"{_MOST_DOTS:,} of {count:,} points"
+
+
+def draw_dots(ax: Any, x: Floats, y: Floats, colours: Floats) -> None:
+    """Dots that are smaller the more there are."""
+    size = np.clip(400 / np.sqrt(len(x)), 1.5, 40)
+    ax.scatter(x, y, size, c=colours, linewidths=0, rasterized=len(x) > _LEAST_RASTERIZED)
+
+
+def draw_points(
+    ax: Any, points: Floats, labels: Indices, colours: Floats, *notes: str, centers: Any = None
+) -> None:
+    """On the line a histogram, and beyond the plane the first two principal components.
+
+    ``colours`` has a row for each label. ``centers`` are marked by crosses.
+    """
+    d = points.shape[1]
+    centers = np.empty((0, d)) if centers is None else centers
+    if d == 1:
+        _draw_histogram(ax, points[:, 0], labels, colours)
+        centers = np.column_stack([centers, np.zeros(len(centers))])
+        finish(ax, "$x$", "points", *notes)
+    else:
+        rows, note = thinned(len(points))
+        points, names = points[rows], ("$x$", "$y$")
+        if d > 2:
+            points, centers = _projected(points, centers)
+            names = ("principal component 1", "principal component 2")
+        draw_dots(ax, *points.T, colours[labels[rows]])
+        keep_proportions(ax, np.ptp(points, axis=0))
+        finish(ax, *names, note, *notes, boxed=True)
+    if 0 < len(centers) <= _MOST_CENTERS:
+        style = {"marker": "X", "c": "black", "edgecolors": "white", "linewidths": 0.6}
+        ax.scatter(*centers.T, 45, zorder=4, clip_on=False, **style)
+
+
+def _projected(points: Floats, others: Floats) -> tuple[Floats, Floats]:
+    middle = np.median(points, axis=0)
+    unit = np.abs(points - middle).max() or 1
+    scaled = (points - middle) / unit
+    mean = scaled.mean(axis=0)
+    # The axes of a thousand of the points are good enough to look along.
+    directions = np.linalg.svd(scaled[:: -(-len(points) // 1000)] - mean, full_matrices=False)[2]
+    plane = np.resize(directions, (2, points.shape[1])).T
+    return unit * (scaled - mean) @ plane, (others - middle - unit * mean) @ plane
+
+
+def _draw_histogram(ax: Any, x: Floats, labels: Indices, colours: Floats) -> None:
+    """The labels that share a bar are stacked."""
+    bins = int(np.clip(1.5 * np.sqrt(len(x)), 40, 120))
+    lo, width = x.min(), (np.ptp(x) or abs(x[0]) or 1) / bins
+    cells = np.minimum((x - lo) / width, bins - 1).astype(np.int64)
+    keys, counts = np.unique(cells * len(colours) + labels % len(colours), return_counts=True)
+    cells, labels = np.divmod(keys, len(colours))
+    tops = np.cumsum(counts)
+    tops -= (tops - counts)[np.searchsorted(cells, cells)]
+    left, right, bottoms = lo + width * cells, lo + width * (cells + 1), tops - counts
+    corners = np.transpose([[left, left, right, right], [bottoms, tops, tops, bottoms]])
+    own = colours[labels]
+    ax.add_collection(PolyCollection(corners, facecolors=own, edgecolors=own, linewidths=0.3))
+    ax.autoscale_view()
+    ax.set_ylim(0, 1.08 * tops.max())
+    ax.yaxis.get_major_locator().set_params(integer=True)

@@ -1,0 +1,99 @@
+"""The colour that a cluster has in every picture and table."""
+
+from __future__ import annotations
+
+from functools import cache
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from .._core.arrays import Floats, Indices
+from .shortening import Shortened, most_lasting, shortened
+
+if TYPE_CHECKING:
+    from .forest import ClusterForest
+
+#: Six of Okabe and Ito's colours and Tol's wine, which colour-blind readers can tell apart.
+PALETTE = ("#0072B2", "#E69F00", "#009E73", "#D55E00", "#56B4E9", "#882255", "#CC79A7")
+#: For a root around everything, and for what lies in no cluster.
+GROUND, OUTSIDE = "#C8C8C8", "#606060"
+MOST_DRAWN = 1000
+
+
+def colour_numbers(forest: ClusterForest) -> Indices:
+    """For each cluster, 0 for `GROUND` or a place from 1 in `PALETTE`. Pruning changes none."""
+    if forest._colours is not None:
+        return forest._colours
+    if forest._unpruned_parents is None:
+        return _chosen(forest.parents, forest.floats("mass"))
+    return _chosen(forest._unpruned_parents, np.asarray(forest._unpruned_masses, float))[
+        forest.origins
+    ]
+
+
+def coloured(forest: ClusterForest, most: int = MOST_DRAWN) -> tuple[Shortened, list[str]]:
+    """The clusters to show, and their colours."""
+    shown = shortened(forest.parents, forest.floats("mass"), most)
+    numbers = colour_numbers(forest)[shown.indices].tolist()
+    colours = [PALETTE[(number - 1) % len(PALETTE)] if number else GROUND for number in numbers]
+    return shown, told_apart(colours, shown.parents)
+
+
+def _chosen(parents: Indices, masses: Floats) -> Indices:
+    """For each cluster of an unpruned forest, the number of its colour.
+
+    The most lasting choose first, each the colour that has rested longest and no neighbour has.
+    So the clusters that any pruning is likely to keep all differ.
+    """
+    hues = 1 + np.arange(len(parents)) % len(PALETTE)
+    indices, shown_parents, _ = shortened(parents, masses, MOST_DRAWN)
+    neighbours: list[list[int]] = [[] for _ in indices]
+    for node, others in enumerate(_earlier_neighbours(shown_parents)):
+        for other in others:
+            neighbours[node].append(other)
+            neighbours[other].append(node)
+    chosen = {0: 0} if len(parents) > 1 and (parents[1:] >= 0).all() else {}
+    order = most_lasting(shown_parents, masses[indices], len(indices)).tolist()
+    # Among those that all differ anyway, the colours come in the order of the indices.
+    leading = len(PALETTE) + len(chosen)
+    rested = list(range(1, len(PALETTE) + 1))
+    for node in sorted(order[:leading]) + order[leading:]:
+        if node not in chosen:
+            taken = {chosen.get(other) for other in neighbours[node]}
+            chosen[node] = next((hue for hue in rested if hue not in taken), rested[0])
+            rested.remove(chosen[node])
+            rested.append(chosen[node])
+    hues[indices[list(chosen)]] = list(chosen.values())
+    return hues
+
+
+def _earlier_neighbours(parents: Indices) -> list[list[int]]:
+    """For each node in preorder, its parent, the sibling before it, and the leaf before a leaf."""
+    ups, last_child, last_leaf, found = parents.tolist(), {-1: -1}, -1, []
+    for node, up in enumerate(ups):
+        others = [up, last_child.get(up, -1)]
+        if ups[node + 1 : node + 2] != [node]:
+            others.append(last_leaf)
+            last_leaf = node
+        last_child[up] = node
+        found.append([other for other in others if other >= 0])
+    return found
+
+
+def told_apart(colours: list[str], parents: Indices) -> list[str]:
+    """The colours of a forest's nodes, each in another shade if a neighbour has the same one."""
+    final: list[str] = []
+    for colour, others in zip(colours, _earlier_neighbours(parents), strict=True):
+        taken = {final[other] for other in others}
+        final.append(next(shade for shade in shades(colour) if shade not in taken))
+    return final
+
+
+@cache
+def shades(colour: str) -> tuple[str, ...]:
+    """A colour, and a lighter, a darker and a pale one of its hue."""
+    channels = np.array(list(bytes.fromhex(colour[1:])))
+    mixed = channels + np.array([[0], [0.5], [0.45], [0.75]]) * (
+        [[0], [255], [0], [255]] - channels
+    )
+    return tuple("#" + row.tobytes().hex().upper() for row in mixed.round().astype(np.uint8))
