@@ -108,7 +108,7 @@ class ClusterForest(Frozen, Sequence["Cluster"]):
         return frozen(np.arange(len(self)) if self._origin is None else self._origin)
 
     def heirs(self, clusters: Indices) -> Indices:
-        """For clusters as numbered before any pruning, the deepest that stays around each, or -1."""
+        """For clusters as numbered before any pruning, the deepest one left around each,."""
         return clusters if self._owner is None else self._owner[clusters]
 
     def floats(self, name: str) -> Floats:

@@ -55,7 +55,7 @@ class Geometry(ABC):
         )
 
     def landmarks(self) -> Floats:
-        """Points that are cheap to find and tend to hit every leaf. They identify saved clusters."""
+        """Cheap points that tend to hit every leaf. By them, saved clusters are recognised."""
         return np.empty((0, self.dimension))
 
     def columns(self, forest: ClusterForest) -> dict[str, Array]:

@@ -42,7 +42,7 @@ class LineGeometry(Geometry):
 
     parts: Sequence[Sequence[Part]]
     density: Callable[[Floats], Floats]
-    #: The place of each cluster's highest peak, where that is known.
+    #: The place of each cluster's highest peak. On a curve there is no table to need it.
     modes: Sequence[float] = ()
 
     dimension = 1
@@ -62,11 +62,11 @@ class LineGeometry(Geometry):
 
     def columns(self, forest: ClusterForest) -> dict[str, Array]:
         parts = [self.parts[index] for index in forest.origins]
-        columns = {
+        return {
             "lo": np.array([own[0].lo for own in parts]),
             "hi": np.array([own[-1].hi for own in parts]),
+            "mode": np.array(self.modes)[forest.origins],
         }
-        return columns | ({"mode": np.take(self.modes, forest.origins)} if self.modes else {})
 
     def describe(self, index: int) -> str:
         parts = self.parts[index]

@@ -1,0 +1,101 @@
+"""A forest: its tree and columns, and one of five records of where its clusters lie.
+
+A pruned forest is written as if it had never had other clusters.
+"""
+
+from __future__ import annotations
+
+from contextlib import suppress
+from typing import Any, get_args
+
+import numpy as np
+
+from .._core.arrays import Array, Indices
+from ..trees.colours import colour_numbers
+from ..trees.forest import Accuracy, ClusterForest
+from ..trees.geometry import Geometry
+from .columns import columns_record, read_columns
+from .functions import Functions
+from .reading import Node
+from .writing import Unstorable, narrowed, number
+
+_REQUIRED = "birth", "peak", "mass"
+
+
+def forest_record(forest: ClusterForest) -> dict[str, Any]:
+    """Everything that a forest knows."""
+    is_pruned = forest._origin is not None or forest._colours is not None
+    return {
+        "parents": forest.parents,
+        "columns": columns_record(forest.columns),
+        "accuracy": forest.accuracy,
+        "tolerance": number(float(forest.tolerance)),
+        "colours": narrowed(colour_numbers(forest), len(forest)) if is_pruned else None,
+        "geometry": _geometry_record(forest),
+    }
+
+
+def _geometry_record(forest: Any) -> dict[str, Any]:
+    # Going by name spares the user of one engine the libraries of the others.
+    name = type(forest.geometry).__name__
+    if name == "GridGeometry":
+        from .grids import cells_record
+
+        return cells_record(forest)
+    if name == "SampleGeometry":
+        from .samples import sample_record
+
+        return sample_record(forest)
+    with suppress(Unstorable):
+        if name == "LineGeometry":
+            from .intervals import intervals_record
+
+            return intervals_record(forest)
+        if name == "SetsGeometry":
+            from .steps import steps_record
+
+            return steps_record(forest)
+    from .rebuilt import source_record
+
+    return source_record(forest)
+
+
+def read_forest(node: Node, functions: Functions) -> ClusterForest:
+    """The forest of a `forest_record`."""
+    parents = node["parents"].preorder()
+    children = np.bincount(parents + 1)[1:]
+    node["parents"].require((children != 1).all(), "give no cluster an only child")
+    columns = read_columns(node["columns"], len(parents))
+    for name in _REQUIRED:
+        column = columns.get(name, np.array([np.nan]))
+        is_sound = column.dtype == object or not np.isnan(column).any()
+        node["columns"].require(is_sound, f"have {name}, without NaN")
+    accuracy, tolerance = node["accuracy"].text(*get_args(Accuracy)), node["tolerance"].real(0)
+    colours = node["colours"].indices(parents.shape, 0, 2**31) if node["colours"] else None
+    kind, geometry = _read_geometry(node["geometry"], parents, columns, tolerance, functions)
+    return kind(parents, columns, geometry, accuracy, tolerance, _colours=colours)
+
+
+def _read_geometry(
+    node: Node, parents: Indices, columns: dict[str, Array], tolerance: float, functions: Functions
+) -> tuple[type[ClusterForest], Geometry]:
+    name = node["type"].text("grid", "sample", "intervals", "steps", "source")
+    if name == "grid":
+        from .grids import GridForest, read_cells
+
+        return GridForest, read_cells(node, parents, columns)
+    if name == "sample":
+        from .samples import SampleForest, read_sample
+
+        return SampleForest, read_sample(node, parents, columns)
+    if name == "intervals":
+        from .intervals import read_intervals
+
+        return ClusterForest, read_intervals(node, len(parents), functions)
+    if name == "steps":
+        from .steps import read_steps
+
+        return ClusterForest, read_steps(node, parents)
+    from .rebuilt import read_source
+
+    return ClusterForest, read_source(node, parents, columns, tolerance, functions)

@@ -1,0 +1,87 @@
+"""The Python functions that a file cannot hold, and that the caller of `load` may hand back."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import numpy as np
+
+from .._core.arrays import Floats
+from .._core.errors import InvalidInput
+from .reading import Node
+
+if TYPE_CHECKING:
+    from ..measures.density import Density
+
+LACKING = (
+    "this needs the density's function, which no file holds; pass it as load(path, function=f)"
+)
+
+_PROBES = 32
+
+
+class _Lacking(NamedTuple):
+    """Stands in for a function, with the values by which it will be recognised."""
+
+    points: Floats
+    values: Floats
+
+    def __call__(self, points: Floats) -> Floats:
+        raise InvalidInput(LACKING)
+
+
+def function_record(P: Density) -> dict[str, Any]:
+    """The box of a density from a function, and some of its values by which to recognise it."""
+    if isinstance(P._given, _Lacking):
+        points, values = P._given
+    else:
+        points = np.random.default_rng(0).uniform(*P.box.T, (_PROBES, P.dimension))
+        values = P._density(points)
+    bounds = [[lo, hi] for _, lo, hi in P.limits]
+    return {"type": "function", "bounds": bounds, "points": points, "values": values}
+
+
+class Functions:
+    """Hands the caller's functions, in order, to the places in a file that lack one."""
+
+    def __init__(self, given: Any) -> None:
+        several = isinstance(given, list | tuple)
+        self._given = [] if given is None else list(given) if several else [given]
+        if not all(map(callable, self._given)):
+            raise InvalidInput(f"function must be callable, or a list of callables, not {given!r}")
+        self._places: list[tuple[Density, Floats, Floats]] = []
+
+    @property
+    def are_lacking(self) -> bool:
+        """Whether the file has asked for more functions than were given."""
+        return len(self._places) > len(self._given)
+
+    def read(self, node: Node) -> Density:
+        """The density of a `function_record`."""
+        from ..measures.density import Density
+
+        bounds = [pair.numbers(2) for pair in node["bounds"].list()]
+        points = node["points"].floats((None, len(bounds)))
+        values = node["values"].floats((len(points),), infinite=True, nan=True)
+        place = len(self._places)
+        f = self._given[place] if place < len(self._given) else _Lacking(points, values)
+        P = Density.from_function(f, bounds)
+        self._places.append((P, points, values))
+        return P
+
+    def require_fitting(self) -> None:
+        """Refuse functions that are too few, too many, or not those of the saved forest."""
+        if not self._given:
+            return
+        if len(self._given) != len(self._places):
+            raise InvalidInput(
+                f"function: the file takes {len(self._places)} functions, not {len(self._given)}"
+            )
+        for P, points, saved in self._places:
+            values = P._density(points)
+            noise = 1e-12 * np.abs(saved).max(where=np.isfinite(saved), initial=0)
+            for row in np.flatnonzero(~np.isclose(values, saved, 1e-6, noise, equal_nan=True))[:1]:
+                raise InvalidInput(
+                    f"function is not the one that was clustered: at {points[row].tolist()} it "
+                    f"gives {values[row]:.9g} instead of {saved[row]:.9g}"
+                )

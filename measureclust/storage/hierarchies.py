@@ -1,0 +1,108 @@
+"""A hierarchy: its merges and costs, and the data behind its centres and bounds."""
+
+from typing import Any
+
+import numpy as np
+
+from .._core.arrays import Array, Floats
+from .._core.validation import as_points, as_weights
+from ..hierarchies.ward.analysis import WardAnalysis
+from ..trees.hierarchy import Analysis, Hierarchy
+from .reading import Node
+from .writing import narrowed, number
+
+
+def hierarchy_record(H: Hierarchy) -> dict[str, Any]:
+    """Everything that a hierarchy knows. Costs that it has not needed yet stay unknown."""
+    return {
+        "merges": narrowed(H.linkage[:, :2], 2 * H.size),
+        "heights": H.heights,
+        "sizes": narrowed(H.linkage[:, 3], H.size),
+        "costs": H._costs,
+        "objective": H.objective,
+        "method": H.method,
+        "guarantee": number(H.guarantee),
+        "data": None if type(H._analysis) is Analysis else _data_record(H._analysis),
+    }
+
+
+def _data_record(analysis: Any) -> dict[str, Any]:
+    if isinstance(analysis, WardAnalysis):
+        return {
+            "type": "weighted points",
+            "points": analysis.points,
+            "weights": analysis.weights if (analysis.weights != 1).any() else None,
+            "optima": getattr(analysis, "optima", None),
+        }
+    goal, space = analysis.objective, analysis.objective.space
+    with np.errstate(over="ignore"):
+        limits, bounds = space.unscaled(analysis.limits), space.unscaled(analysis.bounds)
+    return {
+        "type": "metric space",
+        "points": space.given,
+        "metric": space.metric,
+        "is_metric": bool(space.is_metric),
+        "centers": goal.listed if len(goal.listed) else None,
+        "limits": limits,
+        "bounds": bounds,
+    }
+
+
+def read_hierarchy(node: Node) -> Hierarchy:
+    """The hierarchy of a `hierarchy_record`."""
+    linkage = _read_linkage(node)
+    n, objective, data = len(linkage) + 1, node["objective"].text(), node["data"]
+    costs = node["costs"].floats((n,), 0, infinite=True) if node["costs"] else None
+    guarantee = node["guarantee"].real(1) if node["guarantee"] else None
+    if not data:
+        analysis = Analysis()
+    elif data["type"].text("weighted points", "metric space") == "metric space":
+        analysis = _read_levels(data, objective, n)
+    else:
+        node.require(objective == "kmeans" and costs is not None, "have the costs of kmeans")
+        analysis = _read_weighted(data, n)
+    return Hierarchy(linkage, costs, objective, node["method"].text(), guarantee, analysis)
+
+
+def _read_linkage(node: Node) -> Floats:
+    heights = node["heights"].floats((None,), 0)
+    node["heights"].require((heights[1:] >= heights[:-1]).all(), "never fall")
+    n = len(heights) + 1
+    merges = node["merges"].indices((n - 1, 2), 0, 2 * n - 2, None)
+    first, second = merges.T
+    is_used = np.zeros(2 * n - 2, bool)
+    is_used[merges] = True
+    exist = np.maximum(first, second) < np.arange(n, 2 * n - 1)
+    node["merges"].require(is_used.all() and exist.all(), "unite each node once, after it is made")
+    sizes = node["sizes"].indices((n - 1,), 2, n + 1, None)
+    counts = np.append(np.ones(n, np.min_scalar_type(-2 * n)), sizes)
+    node["sizes"].require(np.array_equal(counts[first] + counts[second], sizes), "count the rows")
+    linkage = np.empty((n - 1, 4))
+    linkage[:, :2], linkage[:, 2], linkage[:, 3] = merges, heights, sizes
+    return linkage
+
+
+def _read_weighted(node: Node, n: int) -> WardAnalysis:
+    points: Array = node["points"].array("iuf", (n, None))
+    as_points(points, "points")
+    weights = as_weights(node["weights"].floats((n,)) if node["weights"] else None, n)
+    if not node["optima"]:
+        return WardAnalysis(points, weights)
+    from ..hierarchies.price.best import KnownOptima
+
+    return KnownOptima(points, weights, node["optima"].floats((n,), 0, infinite=True))
+
+
+def _read_levels(node: Node, objective: str, n: int) -> Analysis:
+    from ..hierarchies.metric.levels import Levels
+    from ..hierarchies.metric.objectives import Objective
+
+    points, metric = node["points"].array("biuf", (n, None)), node["metric"].text()
+    centers = node["centers"].floats((None, n)) if node["centers"] else None
+    goal = Objective.of(points, objective, metric, centers, is_metric=node["is_metric"].flag())
+    # A space may work in a unit of its own, which is a power of two that need not be a float.
+    unit = np.frexp(goal.space.unscaled(2.0**480))[1] - 481
+    limits = node["limits"].floats((n - 1,), 0, infinite=True)
+    bounds = node["bounds"].floats((n,), 0, infinite=True)
+    with np.errstate(over="ignore"):
+        return Levels(goal, np.ldexp(limits, -unit), np.ldexp(bounds, -unit))

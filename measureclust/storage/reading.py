@@ -1,0 +1,237 @@
+"""From a file to the values of its record. Each value is checked as it is taken."""
+
+from __future__ import annotations
+
+import builtins
+import json
+import math
+import os
+import re
+import struct
+import zipfile
+import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
+from fractions import Fraction
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from .._core.arrays import Array, Floats, Indices
+from .._core.errors import InvalidInput, Undecided
+from ..trees.walks import subtree_ends
+from .writing import FORMAT, MANIFEST, MANTISSAS, PIECE, VERSION
+
+#: The length of each axis, or None for any. No shape at all accepts every array.
+Shape = tuple[int | None, ...] | None
+
+_HEADER = re.compile(
+    rb"\{'descr': '([<>|](?:b1|[iu][1248]|f[248]))', 'fortran_order': False, "
+    rb"'shape': \(((?:\d{1,18},? ?){1,32})\), \} *\n"
+)
+# No deflated data grows by more.
+_MOST_INFLATION = 1032
+# What zipfile and json raise for bytes that are not theirs.
+_UNREADABLE = (
+    *(zipfile.BadZipFile, zlib.error, struct.error, EOFError, KeyError),
+    *(OSError, OverflowError, RuntimeError, ValueError),
+)
+
+
+@contextmanager
+def opened(path: Path) -> Iterator[Node]:
+    """The record of a file. Whatever is refused while it is read counts as damage."""
+    with open(path, "rb") as file:
+        try:
+            archive = _Archive(zipfile.ZipFile(file), os.fstat(file.fileno()).st_size)
+        except _UNREADABLE as error:
+            raise InvalidInput(
+                f"{path} was not written by measureclust.save, or is damaged: {error}"
+            ) from error
+        version = archive.root.value.get("version")
+        if type(version) is int and version > VERSION:
+            raise InvalidInput(
+                f"{path} has format version {version}, and this release reads up to version "
+                f"{VERSION}; upgrade to a newer measureclust"
+            )
+        try:
+            archive.root["version"].integer(1, VERSION)
+            yield archive.root
+        except (InvalidInput, Undecided) as error:
+            raise InvalidInput(f"{path} is damaged: {error}") from error
+
+
+class _Archive:
+    def __init__(self, members: zipfile.ZipFile, size: int) -> None:
+        self._members = members
+        for info in members.infolist():
+            most = {zipfile.ZIP_STORED: 1, zipfile.ZIP_DEFLATED: _MOST_INFLATION}
+            if info.file_size > most.get(info.compress_type, -1) * min(info.compress_size, size):
+                raise InvalidInput(f"its member {info.filename!r} cannot be unpacked")
+        self.root = Node(json.loads(members.read(MANIFEST)), "", self)
+        self.root["format"].text(FORMAT)
+
+    @cached_property
+    def expressions(self) -> list[Any]:
+        from .expressions import read_table
+
+        return read_table(self.root["expressions"])
+
+    def array(self, name: str) -> Array:
+        """A member, in this machine's byte order. Its size is checked before memory is taken."""
+        with self._members.open(name) as member:
+            magic, length = struct.unpack("<8sH", member.read(10))
+            header = _HEADER.fullmatch(member.read(length))
+            if magic != b"\x93NUMPY\x01\x00" or not header:
+                raise ValueError("it is not an array of real numbers")
+            dtype, shape = np.dtype(header[1]), tuple(map(int, re.findall(rb"\d+", header[2])))
+            size = math.prod(shape) * dtype.itemsize
+            if 10 + length + size != self._members.getinfo(name).file_size:
+                raise ValueError(f"its length does not fit the shape {shape}")
+            data = np.empty(size, np.uint8)
+            for start in range(0, size, PIECE):
+                data.data[start : start + PIECE] = member.read(PIECE)
+        if dtype.kind == "b" and data.max(initial=0) > 1:
+            raise ValueError("its booleans are not 0 and 1")
+        return data.view(dtype).reshape(shape).astype(dtype.newbyteorder("="), copy=False)
+
+
+class Node:
+    """One value of the manifest. Each method gives it as one kind of thing, or refuses it."""
+
+    __slots__ = ("_archive", "value", "where")
+
+    def __init__(self, value: Any, where: str, archive: _Archive) -> None:
+        self.value, self.where, self._archive = value, where, archive
+
+    def require(self, holds: Any, rule: str) -> None:
+        """Refuse the file unless a condition holds."""
+        if not holds:
+            raise InvalidInput(f"{self.where.lstrip('.') or 'the manifest'} must {rule}")
+
+    def __getitem__(self, key: str) -> Node:
+        self.require(type(self.value) is dict and key in self.value, f"have the field {key!r}")
+        return Node(self.value[key], f"{self.where}.{key}", self._archive)
+
+    def __bool__(self) -> bool:
+        """Whether the value is not null."""
+        return self.value is not None
+
+    def fields(self) -> dict[str, Node]:
+        """An object whose keys are names."""
+        is_named = type(self.value) is dict and all(map(str.isidentifier, self.value))
+        self.require(is_named, "be an object with plain names")
+        return {key: self[key] for key in self.value}
+
+    def list(self, length: int | None = None) -> builtins.list[Node]:
+        """A list, of any length by default."""
+        self.require(type(self.value) is list, "be a list")
+        self.require(length in (None, len(self.value)), f"have {length} entries")
+        return [Node(v, f"{self.where}[{i}]", self._archive) for i, v in enumerate(self.value)]
+
+    def text(self, *choices: str) -> Any:
+        """Printable text, or one of some choices."""
+        self.require(type(self.value) is str and self.value.isprintable(), "be printable text")
+        if choices and self.value not in choices:
+            self.require(False, f"be one of {', '.join(choices)}")
+        return self.value
+
+    def flag(self) -> bool:
+        """True or false."""
+        self.require(type(self.value) is bool, "be true or false")
+        return self.value
+
+    def integer(self, least: int, most: int) -> int:
+        """A whole number within limits."""
+        fits = type(self.value) is int and least <= self.value <= most
+        self.require(fits, f"be a whole number from {least} to {most}")
+        return self.value
+
+    def hexadecimal(self) -> int:
+        """A whole number of any size."""
+        self.require(re.fullmatch("-?0x[0-9a-f]+", self.text()), "be a hexadecimal number")
+        return int(self.value, 16)
+
+    def real(self, least: float = -math.inf) -> float:
+        """A float, which may be infinite."""
+        value = self.number()
+        self.require(type(value) in (int, float) and value >= least, f"be a float from {least} on")
+        self.require(type(value) is float or abs(value) <= 2**53, "be a float")
+        return float(value)
+
+    def number(self) -> Any:
+        """An int, a float that is not NaN, a Fraction or a constant SymPy expression."""
+        value = self.value
+        if (type(value) is int and abs(value) <= 2**53) or value in ("inf", "-inf"):
+            return value if type(value) is int else float(value)
+        if type(value) is not dict:
+            self.require(type(value) is float and math.isfinite(value), "be a number")
+            return value
+        if "integer" in value:
+            return self["integer"].hexadecimal()
+        if "fraction" in value:
+            numerator, denominator = (part.hexadecimal() for part in self["fraction"].list(2))
+            self.require(denominator > 0, "have a positive denominator")
+            return Fraction(numerator, denominator)
+        from .expressions import is_real_constant
+
+        self.require(is_real_constant(constant := self.expression()), "be a real number")
+        return constant
+
+    def numbers(self, length: int | None = None) -> builtins.list[Any]:
+        """A list of `number`s."""
+        return [entry.number() for entry in self.list(length)]
+
+    def expression(self) -> Any:
+        """A SymPy expression."""
+        place, table = self["expression"], self._archive.expressions
+        return table[place.integer(0, len(table) - 1)]
+
+    def array(self, kinds: str, shape: Shape) -> Array:
+        """An array with one of NumPy's kinds of dtype."""
+        if type(self.value) is dict and "exponents" in self.value:
+            exponents = self["exponents"].indices(shape, -(2**15), 2**15)
+            mantissas = self["mantissas"].array("f", (MANTISSAS, *exponents.shape))
+            with np.errstate(all="ignore"):
+                array = np.ldexp(mantissas.sum(axis=0, dtype=np.longdouble), exponents)
+        else:
+            name = self["array"].text()
+            try:
+                array = self._archive.array(name)
+            except _UNREADABLE as error:
+                raise InvalidInput(f"the member {name!r} cannot be read: {error}") from error
+        self.require(array.dtype.kind in kinds, f"not have the type {array.dtype}")
+        if shape is not None:
+            fits = all(want in (None, got) for want, got in zip(shape, array.shape, strict=False))
+            self.require(fits and len(shape) == array.ndim, f"not have the shape {array.shape}")
+        return array
+
+    def indices(self, shape: Shape, least: int, stop: int, dtype: Any = np.int64) -> Indices:
+        """An array of integers in ``range(least, stop)``. A ``dtype`` of None keeps the file's."""
+        array = self.array("i", shape)
+        fits = not array.size or least <= int(array.min()) <= int(array.max()) < stop
+        self.require(fits, f"hold integers from {least} to {stop - 1}")
+        return array.astype(dtype or array.dtype, copy=False)
+
+    def preorder(self) -> Indices:
+        """The parents of a forest in which each node is followed by its descendants."""
+        parents = self.indices((None,), -1, 2**62, None)
+        parents = parents.astype(np.promote_types(parents.dtype, np.int32), copy=False)
+        self.require((parents < np.arange(len(parents))).all(), "come before their children")
+        ends = np.append(subtree_ends(parents), len(parents))
+        self.require((ends[:-1] <= ends[parents]).all(), "be in preorder")
+        return parents
+
+    def floats(
+        self, shape: Shape, least: float = -math.inf, *, infinite: bool = False, nan: bool = False
+    ) -> Floats:
+        """An array of float64 from ``least`` on, by default all finite."""
+        array = self.array("f", shape)
+        self.require(array.dtype == np.float64, "hold float64 values")
+        if array.size and not nan:
+            low, high = array.min(), array.max()
+            self.require(low >= least, f"hold neither NaN nor values below {least}")
+            self.require(infinite or -np.inf < low <= high < np.inf, "hold finite values")
+        return array
