@@ -13,9 +13,9 @@ import numpy as np
 from .arrays import Array, Floats, Indices
 from .kdtree import MOST_WAITING, KdTree, bound, leaf_starts, partition
 from .kernels import kernel
-from .screen import Panels, Screen, aim, eight_passing
+from .screen import Panels, Screen, aim, next_passing
 from .threads import parallel_ranges
-from .vectors import TILE_COLUMNS, accumulate, eight_squares
+from .vectors import TILE_COLUMNS, accumulate, eight_squares, lowest_bit
 
 Result = TypeVar("Result")
 
@@ -123,28 +123,39 @@ def square_to_box(tree: KdTree, node: int, query: Floats, screen: Screen | None)
 
 @kernel(_nrt=False, forceinline=True)
 def tile_row(screen: Screen | None, queries: Floats, rows: Indices) -> int:
-    """Get ready for a query, and return its ``row`` for `eight_near`."""
+    """Get ready for a query, and return its ``row`` for `next_near`."""
     if screen is None:
         return np.int64(0)  # type: ignore[return-value]
     return aim(screen, queries, rows)
 
 
 @kernel(_nrt=False, forceinline=True)
-def eight_near(
+def next_near(
     cloud: Cloud,
     screen: Screen | None,
     query: Floats,
     row: int,
     group: int,
+    stop: int,
     limit: float,
     out: Floats,
-) -> int:
-    """A bit for each point of a group within a finite limit. ``out[:8]`` gets their distances."""
-    if screen is None:
-        return np.int64(eight_squares(cloud.groups, group, query, limit, out))  # type: ignore[return-value]
-    bits = eight_passing(screen, row, group, limit)
-    for lane in range(8 if bits else 0):
-        if bits >> lane & 1:
-            out[lane] = square_between(query, cloud.points[8 * group + lane])
-            bits ^= np.int64(out[lane] > limit) << lane
-    return bits
+) -> tuple[int, int]:
+    """The next group before ``stop`` with points within a finite limit, and a bit for each, or 0.
+
+    ``out[:8]`` gets those points' squared distances.
+    """
+    while group < stop:
+        if screen is None:
+            near = np.int64(eight_squares(cloud.groups, group, query, limit, out))
+        else:
+            group, passing = next_passing(screen, row, group, stop, limit)
+            near = np.int64(0)
+            while passing:
+                lane = lowest_bit(passing)
+                passing &= passing - 1
+                out[lane] = square = square_between(query, cloud.points[8 * group + lane])
+                near |= np.int64(square <= limit) << lane
+        if near:
+            return group, near
+        group += 1
+    return stop, 0

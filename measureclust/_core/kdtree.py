@@ -21,6 +21,8 @@ MOST_WAITING = 64
 _SAMPLED_ROWS = 16
 _ROWS_PER_TASK = 4096
 _LOOKAHEAD = 32
+# Rounding must not choose between equally wide axes, or the order would depend on the unit.
+_CLEARLY_WIDER = 1 + 1e-7
 
 
 class KdTree(NamedTuple):
@@ -187,7 +189,7 @@ def _widest_axis(table: Floats, dimension: int, order: Indices, start: int, stop
         for slot in range(start, stop, step):
             value = table[order[slot], axis]
             least, greatest = min(least, value), max(greatest, value)
-        if greatest - least > width:
+        if greatest - least > width * _CLEARLY_WIDER:
             widest, width = axis, greatest - least
     return widest
 

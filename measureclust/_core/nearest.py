@@ -3,7 +3,7 @@
 import numpy as np
 
 from .arrays import Floats, Indices
-from .cloud import TIED, Cloud, Room, eight_near, square_to_box, tile_row
+from .cloud import TIED, Cloud, Room, next_near, square_to_box, tile_row
 from .kdtree import is_leaf, move_forward, slots_of
 from .kernels import kernel
 
@@ -149,15 +149,17 @@ def gather(
             waiting += min(left, right) <= reach
             continue
         first, last = slots_of(tree, node)
-        for group in range(first >> 3, (last + 7) >> 3):
+        group, stop = first >> 3, (last + 7) >> 3
+        while group < stop:
             fresh = room.squares[count:]
-            near = eight_near(cloud, screen, query, row, group, reach, fresh)
+            group, near = next_near(cloud, screen, query, row, group, stop, reach, fresh)
             if not near:
-                continue
+                break
             for lane in range(8):
                 end = np.uint64(count)
                 room.squares[end], room.slots[end] = fresh[lane], 8 * group + lane
                 count += near >> lane & 1
+            group += 1
             if count > crowded:
                 count, square = keep_nearest(room, count, weights, need)
                 reach, crowded = min(reach, square * TIED), 3.0 * count

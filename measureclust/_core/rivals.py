@@ -9,9 +9,10 @@ from typing import NamedTuple
 import numpy as np
 
 from .arrays import Floats, Indices
-from .cloud import Cloud, Room, eight_near, square_to_box, tile_row
+from .cloud import Cloud, Room, next_near, square_to_box, tile_row
 from .kdtree import is_leaf, slots_of
 from .kernels import kernel
+from .vectors import lowest_bit
 
 
 class Rivals(NamedTuple):
@@ -45,9 +46,9 @@ def cheapest_rival(
     limit: float,
 ) -> tuple[int, float]:
     """The slot and cost of the cheapest rival of ``queries[rows[0]]``, or -1 and the limit."""
-    tree, nodes, floors, tied = cloud.tree, room.nodes, room.floors, rivals.tied
-    query, row = queries[rows[0]], tile_row(room.screen, queries, rows)
-    partner, least = -1, limit
+    tree, nodes, floors, screen = cloud.tree, room.nodes, room.floors, room.screen
+    query, row = queries[rows[0]], tile_row(screen, queries, rows)
+    partner, least, tied = -1, limit, rivals.tied
     nodes[0], floors[0], waiting = 1, 0.0, 1
     while waiting:
         waiting -= 1
@@ -58,7 +59,7 @@ def cheapest_rival(
             top = waiting
             for child in range(2 * node, 2 * node + 2):
                 if rivals.node_colours[child] != colour:
-                    square = square_to_box(tree, child, query, room.screen)
+                    square = square_to_box(tree, child, query, screen)
                     nodes[waiting] = child
                     floors[waiting] = square / (lightness + rivals.node_lightness[child])
                     waiting += 1
@@ -69,13 +70,17 @@ def cheapest_rival(
             continue
         first, last = slots_of(tree, node)
         factor = tied * (lightness + rivals.node_lightness[node])
-        for group in range(first >> 3, (last + 7) >> 3):
+        group, stop = first >> 3, (last + 7) >> 3
+        while group < stop:
             reach = min(least * factor, 1e308)
-            near = eight_near(cloud, room.screen, query, row, group, reach, room.squares)
-            for lane in range(8 if near else 0):
-                slot = 8 * group + lane
-                if near >> lane & 1 and rivals.colours[slot] != colour:
-                    cost = room.squares[lane] / (lightness + rivals.lightness[slot])
-                    if cost * tied < least or (cost < least * tied and slot < partner):
-                        partner, least = slot, min(cost, least)
+            group, near = next_near(cloud, screen, query, row, group, stop, reach, room.squares)
+            for lane in range(min(8, last - 8 * group)):
+                near &= ~(np.int64(rivals.colours[8 * group + lane] == colour) << lane)
+            while near:
+                lane = lowest_bit(near)
+                slot, near = 8 * group + lane, near & near - 1
+                cost = room.squares[lane] / (lightness + rivals.lightness[slot])
+                wins = (cost * tied < least) | ((cost < least * tied) & (slot < partner))
+                partner, least = slot if wins else partner, min(cost, least) if wins else least
+            group += 1
     return partner, least

@@ -117,16 +117,24 @@ def aim(screen: Screen, queries: Floats, rows: Indices) -> int:
 
 
 @kernel(_nrt=False, forceinline=True)
-def eight_passing(screen: Screen, row: int, group: int, limit: float) -> int:
-    """A bit for each point of a group of eight that may be within a squared distance of a row."""
-    panels, panel = screen.panels, np.uint64(group >> 1)
-    level = np.float32(limit * panels.unit * panels.unit * _ROUND_UP)
-    sums, stage = screen.estimates[panel], screen.stages[panel]
-    while True:
-        bits = np.int64(eight_below(sums, 2 * row + (group & 1), level) if stage else 255)
-        if not bits or stage == len(screen.blocks):
-            return bits  # type: ignore[return-value]
-        block, values = screen.blocks[stage], panels.values[panel, stage]
-        screen_tile(block, values, screen.zeros, sums if stage else screen.zeros, sums, screen.hits)
-        screen.stages[panel] += 1
-        stage = screen.stages[panel]
+def next_passing(screen: Screen, row: int, group: int, stop: int, limit: float) -> tuple[int, int]:
+    """The next group of eight with points that may be within a row's limit, and a bit for each."""
+    values, estimates, stages = screen.panels.values, screen.estimates, screen.stages
+    level = np.float32(limit * screen.panels.unit * screen.panels.unit * _ROUND_UP)
+    while group < stop:
+        panel = np.uint64(group >> 1)
+        sums, stage = estimates[panel], np.uint64(stages[panel])
+        bits = np.int64(1)
+        while True:
+            if stage:
+                low, high = eight_below(sums, 2 * row, level), eight_below(sums, 2 * row + 1, level)
+                bits = (np.int64(high) << 8 | np.int64(low)) >> 8 * (group & 1)
+            if not bits or stage == len(screen.blocks):
+                break
+            block, before = screen.blocks[stage], sums if stage else screen.zeros
+            screen_tile(block, values[panel, stage], screen.zeros, before, sums, screen.hits)
+            stages[panel] = stage = stage + np.uint64(1)
+        if bits:
+            return (group, bits & 255) if bits & 255 else (group + 1, bits >> 8)
+        group = (group | 1) + 1
+    return stop, 0

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from .._core.distinct import distinct
 from .._core.results import Printed, Summary
 from ..trees.text import counted
 from .kmeans import separation
@@ -13,7 +14,7 @@ from .kmeans.balls import Balls
 from .kmeans.bounds import Bounds
 from .kmeans.exact import optimal_partition
 from .kmeans.partition import Partition, as_labels
-from .kmeans.sample import Sample, distinct
+from .kmeans.sample import Sample
 
 # Up to this many distinct points, the search through all partitions takes milliseconds.
 _QUICKLY_SOLVED = 14

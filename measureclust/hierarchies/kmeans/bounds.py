@@ -5,9 +5,10 @@ from functools import cached_property
 import numpy as np
 
 from ..._core.arrays import Floats
+from ..._core.distinct import distinct
 from ..._core.threads import get_threads, parallel_map
 from .line import best_split
-from .sample import EPSILON, LEAST_COST, Sample, centered, distinct, principal_axes
+from .sample import EPSILON, LEAST_COST, Sample, centered, principal_axes
 from .spanning import SpanningTree
 
 

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from ..._core.arrays import Array, Floats, Indices, Mask
+from ..._core.arrays import Array, Floats, Mask
 from ..._core.errors import InvalidInput
 from ..._core.validation import as_points, as_weights, real_array
 from ..ward.rows import residues_of
@@ -78,6 +78,21 @@ class Sample:
             residues = np.ldexp(residues, -length)
         return cls(scaled, masses, rows, columns, origin, length, 2 * length + mass, residues)
 
+    @property
+    def given(self) -> Array:
+        """The kept rows as the caller gave them, with every digit."""
+        given = np.tile(self.origin, (len(self.points), 1))
+        parts = [self.points] if self.residues is None else [self.points, self.residues]
+        for part in parts:
+            moved = np.ldexp(part, self.length_exponent)
+            if given.dtype.kind != "f":
+                # Sums wrap around, so a part that rounded past the largest integer does no harm.
+                moved = np.copysign(1, moved).astype(np.int64).astype(given.dtype) * (
+                    (np.abs(moved) % 2.0**64).astype(np.uint64).astype(given.dtype)
+                )
+            given[:, self.columns] += moved
+        return given
+
     @cached_property
     def rounding(self) -> float:
         """A bound on the root of the weighted squared residues."""
@@ -137,19 +152,6 @@ def _exact_origin(low: Array, high: Array) -> Array:
         return np.where(low > 0, low, np.minimum(high, 0))
     # The difference of two floats within a factor of two of each other is exact.
     return np.where(low >= high / 2, low, np.where(high <= low / 2, high, 0))
-
-
-def distinct(points: Floats, weights: Floats) -> tuple[Floats, Floats, Indices]:
-    """The different points in lexicographic order, their total weights, and each row's point."""
-    order = np.argsort(points[:, 0])
-    leading = points[order, 0]
-    if points.shape[1] > 1 and (leading[1:] == leading[:-1]).any():
-        order = np.lexsort(points.T[::-1])
-    ordered = points[order]
-    is_new = np.append(True, (ordered[1:] != ordered[:-1]).any(axis=1))
-    point_of = np.empty(len(points), np.int64)
-    point_of[order] = np.cumsum(is_new) - 1
-    return ordered[is_new], np.add.reduceat(weights[order], np.flatnonzero(is_new)), point_of
 
 
 def centered(points: Floats, weights: Floats) -> Floats:

@@ -13,9 +13,10 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ..._core.arrays import Floats, Indices
+from ..._core.distinct import distinct
 from ..._core.validation import as_count
 from ...trees.hierarchy import Hierarchy
-from .sample import Sample, centered, distinct, principal_axes
+from .sample import Sample, centered, principal_axes
 from .valleys import valley
 
 _DEFAULT_MOST = 200

@@ -49,7 +49,7 @@ def read_space(X: Any, metric: Any, centers: Any, is_metric: bool | None, most: 
     sample = Sample.of(X)
     # On the line all norms agree, and this one takes no squares.
     p = np.inf if sample.points.shape[1] == 1 else _NORM_OF[metric]
-    space = Normed(sample.points, True, p, sample, None)
+    space = Normed(sample.points, True, metric, p, sample, None)
     with np.errstate(over="ignore"):
         spans = [np.ptp(column) for column in sample.points.T]
         if space.unscaled(np.linalg.norm(spans, p)) == np.inf:
@@ -61,7 +61,7 @@ def _whitened(sample: Sample, metric: str) -> Normed:
     """Coordinates in which a metric that depends on the whole sample is the Euclidean one."""
     n, d = sample.points.shape
     if not np.ptp(sample.points[:, 0]):
-        return Normed(sample.points, True, np.inf, sample, None)
+        return Normed(sample.points, True, metric, np.inf, sample, None)
     units = np.ldexp(1.0, np.frexp(np.abs(sample.points).max(axis=0))[1])
     points = sample.points / units
     spreads = points.std(axis=0, ddof=1)
@@ -73,7 +73,7 @@ def _whitened(sample: Sample, metric: str) -> Normed:
         # Unlike a matrix product, this keeps equal rows equal.
         points = np.einsum("ij,kj->ik", points, axes / spreads[:, None], order="C")
         basis = (axes * spreads[:, None]) @ basis
-    return Normed(points, True, 2.0, sample, basis)
+    return Normed(points, True, metric, 2.0, sample, basis)
 
 
 def _tabulated(given: Array, centers: Any, is_metric: bool | None) -> Tabulated:
@@ -92,7 +92,7 @@ def _tabulated(given: Array, centers: Any, is_metric: bool | None) -> Tabulated:
         raise InvalidInput(f"centers must have shape (m, {n}), not {sites.shape}")
     if is_metric is None:
         is_metric = n <= _MOST_CHECKED_POINTS and _is_metric(matrix, sites, tolerance)
-    return Tabulated(matrix, is_metric, sites)
+    return Tabulated(matrix, is_metric, "precomputed", sites)
 
 
 def _distances(values: Any, name: str) -> Floats:

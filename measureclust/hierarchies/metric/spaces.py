@@ -48,6 +48,13 @@ class Space(Frozen, ABC):
 
     points: Floats
     is_metric: bool
+    #: The name that, with `given`, makes this space again.
+    metric: str
+
+    @property
+    def given(self) -> Array:
+        """The caller's data, with all its digits."""
+        return self.points
 
     @cached_property
     def rows(self) -> Indices:
@@ -107,6 +114,10 @@ class Normed(Space):
     p: float
     sample: Sample
     basis: Floats | None
+
+    @property
+    def given(self) -> Array:
+        return self.sample.given
 
     def between(self, first: Indices, second: Indices) -> Floats:
         if self._may_underflow:
@@ -174,8 +185,6 @@ class Normed(Space):
 @dataclass(frozen=True, eq=False)
 class Named(Space):
     """Coordinates under one of SciPy's distances that depend on two rows alone."""
-
-    metric: str
 
     def between(self, first: Indices, second: Indices) -> Floats:
         rows = self.points.take(first, 0), self.points.take(second, 0)

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from ..._core.arrays import Array, Floats, Indices, Mask
-from ..._core.cloud import Cloud
+from ..._core.cloud import TIED, Cloud
 from ..._core.errors import InvalidInput
 from ..._core.kernels import kernel
 from ..._core.nearest import nearest
@@ -87,7 +87,7 @@ class SampleGeometry(Geometry):
     def _place_new(self, placed: Floats) -> tuple[Indices, Indices]:
         """A point hangs on its nearest one, if it is in that one's ball, at the lower level."""
         slots, squares = nearest(self.balls.sample.cloud, placed)
-        levels, inside = self.levels[slots], squares <= self.squares[slots]
+        levels, inside = self.levels[slots], squares <= self.squares[slots] * TIED
         new = inside & (squares > 0)
         levels[new] = np.minimum(levels[new], self.balls.levels_at(placed[new]))
         basins = self.relief.basins[slots]

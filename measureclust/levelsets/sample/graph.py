@@ -17,8 +17,9 @@ GAP_DECAY = 2 * math.log(3 / 2)
 _MOST_TIED = 64
 _LIGHTEST = 1 / 16
 _GRAIN = 256
+_EVEN, _PROBED = 1e-9, 2048
 # In more dimensions the radii vary with the points' places rather than by chance.
-_MOST_EVEN_DIMENSIONS = 12
+_MOST_GUESSED_DIMENSIONS = 12
 
 
 def degree_for(count: int) -> int:
@@ -27,6 +28,19 @@ def degree_for(count: int) -> int:
     Fewer would let chance break a thin ridge, and more would join shapes that only come close.
     """
     return max(10, 1 + math.ceil(math.log(10 * count) / GAP_DECAY))
+
+
+def evened(logs: Floats, d: int) -> Floats:
+    """Logarithms of volumes in ``d`` dimensions, made equal where only rounding tells them apart.
+
+    Otherwise the unit in which lattice points are given would decide how their ties are broken.
+    """
+    gaps = np.diff(np.sort(logs[:: 1 + len(logs) // _PROBED]))
+    if not ((gaps > 0) & (gaps < _EVEN * d)).any():
+        return logs
+    values, which = np.unique(logs, return_inverse=True)
+    is_first = np.append(True, np.diff(values) >= _EVEN * d)
+    return values[is_first][np.cumsum(is_first) - 1][which]
 
 
 class Edges(NamedTuple):
@@ -72,7 +86,7 @@ class Balls(NamedTuple):
             step = self.sample.steps[axis]
             if len(short := np.flatnonzero(reaches < (step * (1 + OFF_GRID)) ** 2)):
                 layers.append([_across_step(cloud, squares, short, axis, step)])
-        return squares, self._levels(squares, masses), layers
+        return squares, evened(self._levels(squares, masses), self.sample.frame.dimension), layers
 
     def levels_at(self, queries: Floats) -> Floats:
         """The log density at any points of the sample's frame."""
@@ -87,7 +101,7 @@ class Balls(NamedTuple):
         sizes = np.empty((3, len(queries)))
         # A guess this much above the last radius is seldom too small.
         margin = (1 + 2.5 / math.sqrt(max(self.k / self.sample.unit, 1))) ** (
-            2 / min(max(self.sample.frame.dimension, 2), _MOST_EVEN_DIMENSIONS)
+            2 / min(max(self.sample.frame.dimension, 2), _MOST_GUESSED_DIMENSIONS)
         )
         balls = self.sample.weights, self.filling, self.need, self.k, margin
 

@@ -12,11 +12,11 @@ from ...trees.walks import subtree_sums
 from ..grid.labelling import BirthIndex
 from .evidence import log_p_values
 from .forest import SampleForest, SampleGeometry, densities
-from .graph import Balls
+from .graph import Balls, evened
 from .relief import bridged, relief_of
 from .rows import Sample
 
-_MOST_ROWS = 2**30
+_MOST_PAIRS = 2**39
 _USUAL_K = 30
 _LARGEST_DEFAULT_K = 300
 # Log levels closer than this, for each dimension, differ only by rounding.
@@ -56,9 +56,8 @@ def estimate(
     [0, 0, 0, -1, 1, 1, 1]
     """
     rows = as_points(X)
-    if len(rows) > _MOST_ROWS:
-        raise InvalidInput(f"X must hold at most 2**30 rows, not {len(rows):,}")
-    if significance is not None and not 0 < as_real(significance, "significance") < 1:
+    significance = None if significance is None else as_real(significance, "significance")
+    if significance is not None and not 0 < significance < 1:
         raise InvalidInput(f"significance must be between 0 and 1, or None, not {significance}")
     sample = Sample.of(rows, as_weights(weights, len(rows)))
     balls = Balls.of(sample, _ball_weight(sample, k))
@@ -67,6 +66,10 @@ def estimate(
     del edges
     if significance is not None:
         relief = bridged(relief, sample.cloud, squares, levels, d)
+        levels, heights = np.split(
+            evened(np.append(levels, relief.passes.levels), d), [len(levels)]
+        )
+        relief = relief._replace(passes=relief.passes._replace(levels=heights))
 
     skeleton = sweep(levels[relief.peaks], *relief.passes)
     parents, summits = skeleton.parent.astype(np.int64), relief.peaks[skeleton.summit]
@@ -108,4 +111,6 @@ def _ball_weight(sample: Sample, k: Any) -> float:
         usual = np.clip(_USUAL_K, sample.size**0.55, sample.size**0.6)
         observations = np.clip(np.rint(usual), 2, _LARGEST_DEFAULT_K)
         return float(min(observations * sample.unit, sample.weights.sum()))
-    return float(as_count(k, "k", least=1, most=round(sample.weights.sum())))
+    # A point's ball holds about k / mean weight of the others.
+    total, count = sample.weights.sum(), len(sample.weights)
+    return float(as_count(k, "k", least=1, most=round(total * min(_MOST_PAIRS / count**2, 1))))

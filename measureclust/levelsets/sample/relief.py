@@ -13,10 +13,10 @@ from ..._core.threads import parallel_map
 from ...trees.walks import find_root
 from ..grid.basins import follow_uphill
 from ..grid.passes import Passes, spanning
-from .graph import Edges
+from .graph import Edges, evened
 
 _MOST_DIMENSIONS_SEARCHED_FULLY = 4
-_SCOUTS = 32
+_SCOUTS = 18
 # With this on both sides, the cost of a merge is the squared distance.
 _LIGHTNESS = 0.5
 
@@ -143,7 +143,7 @@ def _closest_pairs(cloud: Cloud, colours: Indices) -> tuple[Indices, Floats]:
     ends, gaps = np.empty((2, len(spans)), np.int32), np.empty(len(spans))
     rivals = Rivals.of(cloud, colours, np.broadcast_to(_LIGHTNESS, len(colours)), TIED)
     cloud.search(_search_components, len(spans), rivals, members, spans, ends, gaps, grain=1)
-    order = np.argsort(gaps, kind="stable")
+    order = np.argsort(evened(np.log(gaps + np.finfo(float).tiny), 2), kind="stable")
     return ends[:, order], gaps[order]
 
 

@@ -1,18 +1,24 @@
 """From the user's rows to distinct weighted points, and what their repeats mean."""
 
+from dataclasses import dataclass
+from functools import cached_property, partial
 from typing import NamedTuple
 
 import numpy as np
 
 from ..._core.arrays import Floats, Indices
 from ..._core.cloud import Cloud
-from ..._core.ordering import lexicographic_order
+from ..._core.distinct import distinct
+from ..._core.errors import InvalidInput
+from ..._core.threads import parallel_map
 
 #: How far, in steps, a rounded value may lie from its grid.
 OFF_GRID = 0.02
 
 _FEWEST_FOR_COMMON_FACTOR = 20
-_FARTHEST = 1e140
+# A span near this power of two leaves most of the range of floats to short distances.
+_SPAN_EXPONENT = 400
+_NEAREST, _FARTHEST = 1e-150, 1e150
 
 
 class Frame(NamedTuple):
@@ -25,16 +31,19 @@ class Frame(NamedTuple):
 
     @classmethod
     def of(cls, points: Floats) -> "Frame":
-        """The frame in which the points span about 1."""
+        """The frame in which the points have the standard span."""
         columns = points.T if points.shape[1] > 8 else np.ascontiguousarray(points.T)
         lo, hi = columns.min(axis=1), columns.max(axis=1)
-        exponent = int(np.frexp((hi / 2 - lo / 2).max())[1])
+        half_span = max((hi / 2 - lo / 2).max(), np.finfo(float).tiny)
+        exponent = (
+            max(int(np.frexp(half_span)[1]) - _SPAN_EXPONENT, -1000) if (lo < hi).any() else 0
+        )
         return cls(np.where(lo == hi, lo, 0.0), exponent, int((lo < hi).sum()))
 
     def place(self, points: Floats) -> Floats:
         """The points in this frame."""
         with np.errstate(over="ignore"):
-            placed = np.ldexp(points - self.origin if self.origin.any() else points, -self.exponent)
+            placed = (points - self.origin if self.origin.any() else points) * 2.0**-self.exponent
         return np.clip(placed, -_FARTHEST, _FARTHEST, out=placed)
 
     def restore(self, placed: Floats) -> Floats:
@@ -42,7 +51,8 @@ class Frame(NamedTuple):
         return np.ldexp(placed, self.exponent) + self.origin
 
 
-class Sample(NamedTuple):
+@dataclass(frozen=True, eq=False)
+class Sample:
     """Distinct points of positive weight, in an order that does not depend on that of the rows."""
 
     frame: Frame
@@ -66,7 +76,8 @@ class Sample(NamedTuple):
         whole = bool((weights == np.rint(weights)).all()) and weights.max() <= 2**53
         frame = Frame.of(rows)
         weights = weights if whole else weights / weights.max()
-        points, totals, point_of_row = _distinct(frame.place(rows), weights)
+        points, totals, point_of_row = distinct(frame.place(rows), weights)
+        _require_resolved(points)
         if not whole:
             totals = np.maximum(totals * (len(rows) / totals.sum()), np.finfo(float).tiny)
         cloud, order = Cloud.of(points)
@@ -74,34 +85,29 @@ class Sample(NamedTuple):
         slot_of_point[order] = np.arange(len(order), dtype=order.dtype)
         slots[used] = slot_of_point[point_of_row]
         totals = totals[order]
-        steps = np.array([_step(column, totals.sum()) for column in points.T])
+        steps = np.array(parallel_map(partial(_step, total=totals.sum()), points.T))
         counted = whole and np.count_nonzero(steps) == frame.dimension
         return cls(frame, cloud, totals, slots, steps, *_votes(totals, counted=counted))
 
-    @property
+    @cached_property
     def size(self) -> float:
         """The number of independent observations that the sample is worth."""
         return float(self.votes.sum() ** 2 / self.variances.sum())
 
-    @property
+    @cached_property
     def unit(self) -> float:
         """The weight of one such observation."""
         return float(self.variances.sum() / self.votes.sum() * np.median(self.weights / self.votes))
 
 
-def _distinct(rows: Floats, weights: Floats) -> tuple[Floats, Floats, Indices]:
-    """The distinct rows in ascending order, their total weights, and where each row went."""
-    # Sorting by weight too fixes the order in which equal rows' weights are added.
-    order = lexicographic_order(np.column_stack([rows, weights]) if np.ptp(weights) else rows)
-    rows = rows.take(order, axis=0)
-    is_new = np.zeros(len(rows), bool)
-    is_new[0] = True
-    for column in rows.T:
-        is_new[1:] |= column[1:] != column[:-1]
-    places = np.empty(len(rows), np.int32)
-    places[order] = ascending = np.cumsum(is_new, dtype=np.int32) - 1
-    totals = np.asarray(np.bincount(ascending, weights[order]), np.float64)
-    return rows if is_new.all() else rows[is_new], totals, places
+def _require_resolved(points: Floats) -> None:
+    """Refuse distinct points, in ascending order, if many lie too close for a squared distance."""
+    step = 1 + len(points) // 1000
+    gaps = np.abs(points[1::step] - points[:-1:step]).max(axis=1)
+    if np.count_nonzero(gaps < _NEAREST) > 1 + len(gaps) // 10:
+        raise InvalidInput(
+            "X spans too many orders of magnitude for its squared distances to be floats"
+        )
 
 
 def _step(column: Floats, total: float) -> float:
