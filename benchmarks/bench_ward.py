@@ -87,6 +87,7 @@ def run(data: Path | None) -> None:
     for d in (2, 8):
         mc.ward(blobs(2000, d))
     race("blobs", blobs(200, 4), [hierarchy.linkage])
+    race("blobs", blobs(200, 4), [fastcluster.linkage, fastcluster.linkage_vector])
     for make, n, d in [
         (blobs, 100_000, 2),
         (blobs, 100_000, 3),

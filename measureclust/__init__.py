@@ -2,5 +2,10 @@
 
 import lazy_loader
 
+__version__ = "0.1.0"
+
 # The public names are listed in __init__.pyi. Each is imported when it is first used.
-__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)
+__getattr__, _, __all__ = lazy_loader.attach_stub(__name__, __file__)
+# It needs an extra, without which `import *` and `help` would fail.
+__all__.remove("estimators")
+__dir__ = __all__.copy

@@ -1,4 +1,5 @@
 from . import catalog as catalog
+from . import estimators as estimators
 from ._core.errors import InvalidInput as InvalidInput
 from ._core.errors import MeasureClustError as MeasureClustError
 from ._core.errors import MissingExtra as MissingExtra
@@ -44,10 +45,13 @@ from .hierarchies.price.best import Price as Price
 from .hierarchies.price.best import price_of_hierarchy as price_of_hierarchy
 from .hierarchies.price.judgement import Judgement as Judgement
 from .hierarchies.price.judgement import judge as judge
+from .hierarchies.ratios import Ratios as Ratios
 from .hierarchies.ratios import ward_ratios as ward_ratios
 from .hierarchies.ward.method import ward as ward
 from .levelsets.approximate import approximate as approximate
 from .levelsets.dispatch import cluster as cluster
+from .levelsets.grid.forest import GridForest as GridForest
+from .levelsets.grid.region import CellSet as CellSet
 from .levelsets.predicates import are_kin as are_kin
 from .levelsets.predicates import is_adapted as is_adapted
 from .levelsets.predicates import is_below as is_below
@@ -76,6 +80,10 @@ from .sets.solids import Ball as Ball
 from .sets.solids import Box as Box
 from .sets.solids import Point as Point
 from .sets.union import union as union
+from .storage import load as load
+from .storage import save as save
 from .trees.forest import Cluster as Cluster
 from .trees.forest import ClusterForest as ClusterForest
 from .trees.hierarchy import Hierarchy as Hierarchy
+
+__version__: str

@@ -46,16 +46,33 @@ def real_array(values: Any, name: str) -> Array:
         raise InvalidInput(f"{name} is ragged: its rows differ in length") from error
     if array.dtype.kind in _NOT_REAL:
         raise InvalidInput(f"{name} must hold real numbers, not {_NOT_REAL[array.dtype.kind]}")
-    return _from_objects(array, name) if array.dtype == object else array
+    if array.dtype == object:
+        return _from_objects(array, name)
+    return (
+        _unrounded(array, values)
+        if isinstance(values, list | tuple) or hasattr(values, "iloc")
+        else array
+    )
+
+
+def _unrounded(array: Array, source: Any) -> Array:
+    """Long doubles, if the array of a list or DataFrame rounded large integers beside floats."""
+    if array.dtype != np.float64 or not (np.abs(array) >= 2**53).any():
+        return array
+    wide = (
+        source.to_numpy(np.longdouble)
+        if hasattr(source, "iloc")
+        else np.array(source, np.longdouble)
+    )
+    return array if np.array_equal(wide, array, equal_nan=True) else wide
 
 
 def _from_objects(array: Array, name: str) -> Array:
     """Numbers from an object array. Integers that fit 64 bits keep every digit."""
     if array.ndim == 0 and not hasattr(array.item(), "__float__"):
         raise InvalidInput(f"{name} must be an array of numbers, not {type(array.item()).__name__}")
-    inferred = np.array(array.tolist()) if _holds_plain_numbers(array) else array
-    if inferred.dtype != object:
-        return inferred
+    if _holds_plain_numbers(array) and (inferred := np.array(array.tolist())).dtype != object:
+        return _unrounded(inferred, array)
     floats = np.empty(array.shape)
     for index, value in np.ndenumerate(array):
         floats[index] = _to_float(value, f"{name} at {place(index)}")

@@ -221,7 +221,8 @@ class Grid(Measure):
             raise InvalidInput("this Grid's cells add up to more than a float holds; scale them")
         counts = rng.multinomial(n, totals / totals.sum())
         cells = np.concatenate(self._each_block(_draw, [(rng.random(count),) for count in counts]))
-        return self.lattice.position(rng.permutation(cells) + rng.random(cells.shape))
+        shuffled = cells.take(rng.permutation(n), axis=0)
+        return self.lattice.position(shuffled + rng.random(cells.shape))
 
     def _density(self, points: Floats) -> Floats:
         rows, cells = self.lattice.touching(points)
@@ -240,14 +241,14 @@ class Grid(Measure):
         if not isinstance(other, Grid) or other.lattice != self.lattice:
             return super()._plus(other)
         total = copy.copy(self)
-        total.array, total.weight = self._densities() + other._densities(), 1.0
+        total.array, total.weight = self.cell_densities() + other.cell_densities(), 1.0
         floor = min(self.floor, 0) + min(other.floor, 0)
         total.reader = replace(self.reader, floor=floor)
-        total.array[self._densities(outside=True) & other._densities(outside=True)] = np.nan
+        total.array[self.cell_densities(outside=True) & other.cell_densities(outside=True)] = np.nan
         return total
 
-    def _densities(self, *, outside: bool = False) -> Any:
-        """Each cell's density, or whether it is outside."""
+    def cell_densities(self, *, outside: bool = False) -> Any:
+        """The density of each cell, or with ``outside`` whether the cell is outside."""
         read = self.reader.values if outside else self.reader.weights
         cells = (
             self.array.map_blocks(read, meta=np.empty(0))
@@ -277,5 +278,6 @@ def _draw(reader: CellReader, block: Array, start: Any, uniform: Floats) -> Indi
     if not len(uniform):
         return np.empty((0, block.ndim), np.int64)
     running = np.cumsum(reader.weights(block, start))
-    flat = np.searchsorted(running / running[-1], uniform, side="right")
+    # Sorted quantiles are found several times faster, and the caller shuffles the cells.
+    flat = np.searchsorted(running / running[-1], np.sort(uniform), side="right")
     return np.transpose(np.unravel_index(flat, block.shape)) + start

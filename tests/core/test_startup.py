@@ -5,6 +5,8 @@ import sys
 
 import pytest
 
+import measureclust as mc
+
 HEAVY = {"sympy", "shapely", "networkx", "matplotlib", "sklearn", "dask", "flint"}
 
 
@@ -21,3 +23,12 @@ def test_the_import_alone_loads_no_numerical_library():
 def test_arrays_need_no_symbolic_library_and_cached_kernels_no_compiler(call):
     assert not modules_after(call) & HEAVY
     assert "numba.np.linalg" not in modules_after(call)
+
+
+def test_every_name_can_be_listed_without_the_extras():
+    listing = "import inspect; inspect.getmembers(mc); from measureclust import *"
+    assert not modules_after(listing) & {"matplotlib", "sklearn", "dask", "ortools"}
+
+
+def test_the_estimators_load_on_demand():
+    assert mc.estimators.Ward(2).n_clusters == 2

@@ -138,3 +138,12 @@ def test_the_result_owns_its_data():
 def test_bad_input_is_named(X, weights, message):
     with pytest.raises(mc.InvalidInput, match=message):
         mc.ward(X, weights)
+
+
+@pytest.mark.skipif(np.finfo(np.longdouble).nmant < 63, reason="long doubles are float64 here")
+@pytest.mark.parametrize(
+    "hold", [pd.DataFrame, lambda rows: pd.DataFrame(rows).convert_dtypes(), list]
+)
+def test_timestamps_keep_their_digits_beside_a_float_column(hold):
+    rows = [[2**60 + time, 0.5] for time in (0, 1, 4)]
+    np.testing.assert_allclose(mc.ward(hold(rows)).heights, mc.ward([0, 1, 4]).heights)

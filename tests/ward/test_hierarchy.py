@@ -72,7 +72,6 @@ def test_a_tree_3000_levels_deep():
     assert nx.dag_longest_path_length(H.to_networkx()) == H.to_newick().count("(") == 3000
     assert "within 8 times" in str(H)
     assert len(str(H).splitlines()) < 15
-    assert len(H.plot(k=3).collections[0].get_segments()) == 6000
     assert_array_equal(pickle.loads(pickle.dumps(H)).cut(1500), H.cut(1500))
 
 

@@ -12,8 +12,8 @@ from ..._core.arrays import Floats, Indices, Mask
 from ..._core.kdtree import MOST_WAITING, KdTree, enclose, tighten_upper
 from ..._core.kernels import kernel
 from ..._core.threads import parallel_ranges
+from ..._core.vectors import accumulate
 from .clusters import NOBODY, UNKNOWN, Clusters, Merges, dimension_of, merge, squared_gap
-from .instructions import accumulate
 from .tree_search import cheapest
 
 _ROWS_IN_CACHE, _VALUES_PER_TASK = 16, 2**21

@@ -12,7 +12,7 @@ import numpy as np
 from ..._core.arrays import Floats, Indices
 from ..._core.kdtree import KdTree
 from ..._core.kernels import kernel
-from .instructions import accumulate
+from ..._core.vectors import accumulate
 
 #: In place of a nearest neighbour: it must be searched for, or there is none below the ceiling.
 UNKNOWN, NOBODY = -1, -2

@@ -10,7 +10,7 @@ import numpy as np
 from ..._core.arrays import Floats, Indices
 from ..._core.kernels import kernel
 from ..._core.threads import parallel_ranges
-from .instructions import accumulate
+from ..._core.vectors import accumulate
 
 _MOST_AXES = 64
 _MOST_PIVOTS = 192

@@ -13,8 +13,8 @@ from ..._core.arrays import Array, Floats, Indices
 from ..._core.kdtree import KdTree
 from ..._core.kernels import kernel
 from ..._core.threads import parallel_ranges
+from ..._core.vectors import TILE_COLUMNS, accumulate
 from .clusters import dimension_of
-from .instructions import TILE_COLUMNS, accumulate
 
 _NARROWEST_BAND = 32
 _MOST_BANDS = 12

@@ -13,9 +13,9 @@ from ..._core.arrays import Array, Indices
 from ..._core.kdtree import MOST_WAITING, KdTree, is_leaf, partition, slots_of
 from ..._core.kernels import kernel
 from ..._core.threads import get_threads, parallel_map
+from ..._core.vectors import TILE_COLUMNS, TILE_ROWS, lowest_bit, screen_tile
 from .clusters import NOBODY, Clusters, dimension_of, own_lightness, squared_box_gap, squared_gap
 from .grouping import drawn_together
-from .instructions import TILE_COLUMNS, TILE_ROWS, lowest_bit, screen_tile
 from .panels import Panels, convert, new_panels, repack
 
 _LEAF_SIZE = 256

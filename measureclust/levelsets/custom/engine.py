@@ -66,7 +66,7 @@ def radon_nikodym(P: Any, reference: Any) -> Measure:
 
 
 def _cell_quotient(P: Any, reference: Any) -> Measure:
-    dividend, divisor = np.asarray(P._densities()), np.asarray(reference._densities())
+    dividend, divisor = np.asarray(P.cell_densities()), np.asarray(reference.cell_densities())
     for cell in np.argwhere((dividend > 0) & (divisor <= 0))[:1].tolist():
         raise NotClusterable(f"P has mass in cell {cell}, where its reference has none", cell)
     quotient = copy.copy(P)
@@ -116,7 +116,7 @@ class _Quotient:
 def _with_masses(forest: ClusterForest, P: Any) -> ClusterForest:
     """The forest with the masses that P gives to its clusters, sampled for a density in R^d."""
     if P.kind == "grid":
-        cells = np.asarray(P._densities()).ravel() * P.lattice.cell_volume
+        cells = np.asarray(P.cell_densities()).ravel() * P.lattice.cell_volume
         own = np.bincount(np.ravel(forest.labels) + 1, cells, len(forest) + 1)[1:]
         masses = subtree_sums(forest.parents, own)
     elif P.dimension == 1:

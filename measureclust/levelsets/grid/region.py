@@ -10,7 +10,7 @@ from ..._core.kernels import kernel
 from ...measures.grid import cells_at, is_lazy
 from ...sets.base import Set
 from ...sets.lattice import Lattice
-from ...trees.walks import subtree_sums
+from ...trees.walks import subtree_ends
 from .survey import index_type
 
 
@@ -29,9 +29,9 @@ class Atlas:
         return self._cells.labels()
 
     @cached_property
-    def spans(self) -> Indices:
-        """For each cluster, the number of labels that it and its descendants have."""
-        return subtree_sums(self._parents, np.ones(len(self._parents), np.int64))
+    def ends(self) -> Indices:
+        """For each cluster, the label after those of it and its descendants."""
+        return subtree_ends(self._parents)
 
     @cached_property
     def extents(self) -> Indices:
@@ -109,9 +109,7 @@ class CellSet(Set):
         return tuple(along + side.start for along, side in zip(within, self.slices, strict=True))
 
     def _holds(self, labels: Any) -> Any:
-        return (labels >= self._index) & (
-            labels < self._index + int(self._atlas.spans[self._index])
-        )
+        return (labels >= self._index) & (labels < int(self._atlas.ends[self._index]))
 
     @property
     def slices(self) -> tuple[slice, ...]:
