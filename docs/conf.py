@@ -10,6 +10,7 @@ from sphinx import addnodes
 from sphinx.application import Sphinx
 from sphinx.ext import napoleon
 
+from measureclust import Hierarchy
 from measureclust._core.results import Frozen
 
 project = html_title = "measureclust"
@@ -78,11 +79,13 @@ def read_numpydoc(app: Sphinx, what: str, name: str, obj: Any, _: Any, lines: li
 
 def public_signature(
     app: Sphinx, what: str, name: str, obj: Any, _: Any, signature: str | None, returns: str | None
-) -> tuple[str, str | None]:
-    """Users do not construct results, and do not pass arguments that start with an underscore."""
-    if inspect.isclass(obj) and issubclass(obj, Frozen):
+) -> tuple[str, str | None] | None:
+    """Hide the constructors that only the library calls, and arguments with an underscore."""
+    if not signature:
+        return None
+    if inspect.isclass(obj) and issubclass(obj, Frozen) and obj is not Hierarchy:
         return "", None
-    return re.sub(r"(, \*)?, _\w+=(\(\)|[^,)]+)", "", signature or ""), returns
+    return re.sub(r"(, \*)?, _\w+=(\(\)|[^,)]+)", "", signature), returns
 
 
 def link_names(app: Sphinx, tree: nodes.document) -> None:

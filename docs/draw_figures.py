@@ -11,7 +11,7 @@ from matplotlib.figure import Figure
 
 import measureclust as mc
 
-x = sp.Symbol("x")
+x, y = sp.symbols("x y")
 HILLS = mc.Density(8 + x / 2 - x**2 * (x**2 - 3) ** 2, (x, -2, 2))
 
 
@@ -20,16 +20,13 @@ def panels(*titles: str) -> tuple[Figure, list[Axes]]:
     figure, axes = plt.subplots(1, len(titles), figsize=(9, 2.8), layout="constrained")
     for ax, title in zip(axes, titles, strict=True):
         ax.set_title(title)
+        ax.spines[["top", "right"]].set_visible(False)
     return figure, list(axes)
 
 
 def overview() -> Figure:
-    figure, axes = panels("A density and its clusters", "The true tree", "Ward's tree on a sample")
-    truth = mc.cluster(HILLS)
-    truth.plot(axes[0])
-    truth.plot(axes[1], tree=True)
-    mc.ward(HILLS.sample(10_000, rng=0)).plot(axes[2], k=3)
-    return figure
+    X = HILLS.sample(5000, rng=0)
+    return mc.compare(mc.cluster(HILLS), X, mc.ward(X)).plot().figure
 
 
 def tutorial() -> Figure:
@@ -60,7 +57,7 @@ def ties() -> Figure:
     }
     figure, axes = panels(*steps)
     for ax, heights in zip(axes, steps.values(), strict=True):
-        mc.cluster(mc.Grid(heights)).plot(ax)
+        mc.cluster(mc.Grid(heights)).plot(ax).set(xlabel="$x$", ylabel="density")
     return figure
 
 
@@ -72,11 +69,12 @@ def tau() -> Figure:
 
 
 def mixed() -> Figure:
-    figure, axes = panels("An atom on a slope", "Its tree", "Three curves on a saddle")
+    figure, axes = panels("An atom on a slope", "Its tree", "A segment on a saddle")
     forest = mc.cluster(mc.Density(1 - x**2, (x, -1, 1)) + mc.Dirac(0.5))
     forest.plot(axes[0])
     forest.plot(axes[1], tree=True)
-    mc.cluster(mc.catalog.example7()).plot(axes[2], numbers=False)
+    saddle = mc.Density(x * y + 1, (x, -1, 1), (y, -1, 1))
+    mc.cluster(saddle + mc.Indicator(mc.Curve((x, 0), (x, 0, 1)))).plot(axes[2])
     return figure
 
 
@@ -91,7 +89,7 @@ def ward() -> Figure:
     P = mc.catalog.bullseye()
     mc.cluster(P).plot(axes[1])
     X = P.sample(2000, rng=0)
-    mc.certify(X, mc.ward(X).cut(2)).plot(axes[2])
+    mc.certify(X, mc.ward(X).cut(2)).plot(axes[2]).set_xlabel("$x$")
     return figure
 
 
@@ -104,6 +102,7 @@ def price() -> Figure:
     }
     for ax, (k, tree) in zip(axes, trees.items(), strict=False):
         tree.plot(ax, k=k, names=names).set_ylabel("diameter")
+        ax.tick_params(labelrotation=0)
         mc.judge(X, tree, "diameter").plot(axes[2], label=f"best at k = {k}")
     return figure
 
