@@ -73,6 +73,9 @@ class Minorants(ABC):
     def cover(self, sets: Sequence[Set], dimension: int, height: Any) -> Cover | None:
         """One of this height, which is at most that supremum, if there is one."""
 
+    def expect(self, sets: Sequence[Set]) -> None:  # noqa: B027
+        """Prepare for questions on these sets, if that is quicker for all of them at once."""
+
     def closest_pairs(self, sets: Sequence[Set]) -> Iterable[tuple[Set, Set]]:
         """Pairs among which each set meets the one with which it has the highest supremum."""
         return combinations(sets, 2)

@@ -5,6 +5,8 @@ from fractions import Fraction
 from functools import reduce
 from typing import Any
 
+from ..sets.base import Set
+from ..sets.interval import Interval
 from ..sets.numbers import compare, is_exact, symbolic, to_float
 
 #: Amounts with a float in them count as equal up to this relative difference.
@@ -31,6 +33,13 @@ def amount(value: Any) -> Any:
     if hasattr(value, "atoms") and is_exact(value) and value.is_finite is not False:
         return value if len(value.args) <= _MOST_TERMS else to_float(value)
     return float(value)
+
+
+def content_of(A: Set) -> Any:
+    """A set's Hausdorff measure as an amount."""
+    if type(A) is Interval and {type(A.lo), type(A.hi)} <= {int, Fraction}:
+        return amount(A.hi - A.lo or 1)  # The same, without the way through SymPy.
+    return amount(A.content)
 
 
 def order(a: Any, b: Any) -> int:

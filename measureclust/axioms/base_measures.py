@@ -13,7 +13,7 @@ from .._core.arrays import Floats
 from .._core.errors import InvalidInput
 from ..measures.base import Measure
 from ..sets.base import Set, by_rejection
-from .amounts import amount
+from .amounts import amount, content_of
 from .integrals import mass_in
 
 _PROPOSALS = 2**14
@@ -48,7 +48,7 @@ class HausdorffMeasures(Restrictions):
     """Volume, length or count, as suits the dimension of each set."""
 
     def size(self, A: Set) -> Any:
-        return amount(A.content)
+        return content_of(A)
 
     def density(self, points: Floats) -> Floats:
         return np.ones(len(points))

@@ -7,10 +7,10 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 from .._core.errors import InvalidInput, NotClusterable
-from .._core.validation import as_positive
 from ..sets.base import Set
-from ..sets.numbers import as_number, compare
-from ..sets.separation import Disjoint, LinearlySeparated, Separation, TauSeparated
+from ..sets.numbers import as_tau, compare
+from ..sets.separation import Disjoint, LinearlySeparated, Separation, TauSeparated, as_separation
+from ..sets.union import as_set
 from ..trees.forest import ClusterForest
 from .base_measures import HausdorffMeasures, as_base_measures
 from .families import Balls, BlockUnions, ConvexSets, Curves, DyadicBoxes, Family, Intervals, Points
@@ -49,12 +49,8 @@ class ClusteringBase:
     def __post_init__(self) -> None:
         if not isinstance(self.sets, Family):
             raise InvalidInput(f"sets must be a family, such as Intervals(), not {self.sets!r}")
-        if self.separation is None:
-            object.__setattr__(self, "separation", self._own_separation)
-        if not isinstance(self.separation, Separation):
-            raise InvalidInput(
-                f"separation must be a relation, such as Disjoint(), not {self.separation!r}"
-            )
+        relation = self._own_separation if self.separation is None else self.separation
+        object.__setattr__(self, "separation", as_separation(relation))
         object.__setattr__(self, "measures", as_base_measures(self.measures))
 
     @property
@@ -94,6 +90,7 @@ class ClusteringBase:
         return self.part(A.hausdorff_dimension, A.dimension) if self._lower else self
 
     def __contains__(self, A: Set) -> bool:
+        A = as_set(A, "A")
         family = self.part_of(A).sets
         return family.dimension in (None, A.dimension) and A in family
 
@@ -201,7 +198,7 @@ def as_base(base: Any = None, tau: Any = None) -> ClusteringBase:
     """The base that the arguments ``base`` and ``tau`` of `cluster` stand for."""
     triple = as_triple(base)
     if tau is not None:
-        tau = as_number(as_positive(tau, "tau"), "tau")
+        tau = as_tau(tau)
         *lower, highest = (_with_tau(part, tau) for part in triple.parts)
         return replace(highest, _lower=tuple(lower))
     relation = triple.separation

@@ -10,10 +10,12 @@ from typing import TYPE_CHECKING, Any, ClassVar
 import numpy as np
 
 from .._core.errors import InvalidInput
-from .._core.validation import as_positive, as_real
-from ..sets.base import Set
-from ..sets.numbers import as_number
-from ..sets.union import as_set, common_dimension
+from .._core.validation import as_real
+from ..sets.base import Immutable, Set, Shape
+from ..sets.blocks import is_union_of
+from ..sets.numbers import as_tau
+from ..sets.predicates import is_connected
+from ..sets.union import as_set, as_sets
 
 if TYPE_CHECKING:
     from .bases import ClusteringBase
@@ -66,17 +68,14 @@ class BlockUnions(Family):
 
     def __post_init__(self) -> None:
         if self.tau is not None:
-            object.__setattr__(self, "tau", as_number(as_positive(self.tau, "tau"), "tau"))
+            object.__setattr__(self, "tau", as_tau(self.tau))
 
     def __contains__(self, A: Set) -> bool:
-        from ..sets.predicates import is_connected
-
-        return self.has_blocks_of(A) and is_connected(A, self.tau)
+        A = as_set(A, "A")
+        return self.has_blocks_of(A) and (isinstance(A, Shape) or is_connected(A, self.tau))
 
     def has_blocks_of(self, A: Set) -> bool:
         """Whether a set is a finite union of the blocks, connected or not."""
-        from ..sets.blocks import is_union_of
-
         return is_union_of(A, self.blocks, getattr(self, "p", 2))
 
     def __repr__(self) -> str:
@@ -85,7 +84,7 @@ class BlockUnions(Family):
 
 
 class Intervals(BlockUnions):
-    """Compact intervals. With ``tau=``, their unions with gaps below τ."""
+    """Compact intervals. With ``tau=``, their finite unions with gaps below τ."""
 
     blocks = "intervals"
     dimension = 1
@@ -93,9 +92,14 @@ class Intervals(BlockUnions):
 
 @dataclass(frozen=True, repr=False)
 class Balls(BlockUnions):
-    """𝒜_p: finite connected unions of closed ℓp balls. With ``tau=``, τ-connected ones.
+    """𝒜_p: finite connected unions of closed ℓp balls.
 
-    ``p`` runs from 1 to infinity.
+    Parameters
+    ----------
+    p
+        The norm, from 1 to infinity.
+    tau
+        Take the τ-connected unions instead.
     """
 
     p: Any = 2
@@ -107,7 +111,7 @@ class Balls(BlockUnions):
         p = as_real(self.p, "p")
         if p < 1:
             raise InvalidInput(f"p must be at least 1, not {self.p}")
-        object.__setattr__(self, "p", int(p) if p.is_integer() else p)
+        object.__setattr__(self, "p", int(p) if p.is_integer() and p < 2**53 else p)
 
     def propose(self, rng: np.random.Generator, dimension: int) -> Set:
         from .trials import stock_set
@@ -143,21 +147,33 @@ class Curves(BlockUnions):
         return A.dimension > 1 and all(part.hausdorff_dimension == 1 for part in A.parts)
 
 
-class FiniteFamily(Family):
-    """Exactly the given sets. ``tau`` states that they are τ-connected rather than connected."""
+class FiniteFamily(Immutable, Family):
+    """A family of exactly the given sets.
+
+    Parameters
+    ----------
+    sets
+        The base sets, all in one space.
+    tau
+        States that they are τ-connected rather than connected.
+    """
+
+    sets: tuple[Set, ...]
+    _members: frozenset[Set]
 
     def __init__(self, sets: Iterable[Any], *, tau: Any = None) -> None:
-        self.sets = tuple(dict.fromkeys(as_set(A, "each base set") for A in sets))
-        if not self.sets:
-            raise InvalidInput("a family needs at least one set")
-        self._members = frozenset(self.sets)
-        self.tau = None if tau is None else as_positive(tau, "tau")
-        self.dimension = common_dimension(self.sets)
-        highest = max(A.hausdorff_dimension for A in self.sets)
-        self.set_dimension = highest if highest < self.dimension else None
+        distinct = tuple(dict.fromkeys(as_sets(sets, "sets")))
+        d, highest = distinct[0].dimension, max(A.hausdorff_dimension for A in distinct)
+        vars(self).update(
+            sets=distinct,
+            _members=frozenset(distinct),
+            tau=None if tau is None else as_tau(tau),
+            dimension=d,
+            set_dimension=highest if highest < d else None,
+        )
 
     def __contains__(self, A: Set) -> bool:
-        return A in self._members
+        return as_set(A, "A") in self._members
 
     def propose(self, rng: np.random.Generator, dimension: int) -> Set:
         return self.sets[rng.integers(len(self.sets))]

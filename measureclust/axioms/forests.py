@@ -14,14 +14,15 @@ import numpy as np
 
 from .._core.errors import InvalidInput
 from ..measures.base import Measure
-from ..sets.base import Set
+from ..sets.base import Set, Shape
+from ..sets.numbers import as_number
 from ..sets.predicates import is_subset
-from ..sets.separation import Disjoint, Separation
-from ..sets.union import as_set, common_dimension, union
+from ..sets.separation import Disjoint, Separation, as_separation
+from ..sets.union import as_set, as_sets, union
 from ..trees.forest import Cluster, ClusterForest
 from ..trees.walks import structure_within
 from .amounts import amount, order
-from .integrals import mass_in
+from .integrals import mass_in, require_measure
 from .location import inner_points
 from .nesting import Nesting, nest
 
@@ -29,25 +30,20 @@ if TYPE_CHECKING:
     import networkx as nx
 
 
-def as_nesting(F: Any, separation: Separation | None = None) -> Nesting:
+def as_nesting(F: Any, separation: Separation | None = None, name: str = "F") -> Nesting:
     """A forest in any of its forms as arrays. With ``separation``, its sets are nested anew."""
     if isinstance(F, ClusterForest):
         F = Nesting(tuple(cluster.region for cluster in F), F.parents)
     F = getattr(F, "nesting", F)
     if isinstance(F, Nesting):
-        if separation is None:
+        if separation is None or not F.sets:
             return F
         F = F.sets
-    if not isinstance(F, Iterable):
-        raise InvalidInput(f"a forest must be a collection of sets, not {type(F).__name__}")
-    nodes = (A.region if isinstance(A, Cluster) else A for A in F)
-    sets = [as_set(A, "each node of a forest") for A in nodes]
-    if not sets:
-        raise InvalidInput("a forest needs at least one set")
-    common_dimension(sets)
+    nodes = [A.region if isinstance(A, Cluster) else A for A in F] if np.iterable(F) else F
+    sets = as_sets(nodes, name)
     if separation is None and hasattr(F, "pred") and any(F.pred.values()) and sets[0] in F:
         return _from_graph(F)
-    return nest(sets, separation or Disjoint())[0]
+    return nest(sets, Disjoint() if separation is None else as_separation(separation))[0]
 
 
 def _from_graph(graph: nx.DiGraph) -> Nesting:
@@ -55,6 +51,15 @@ def _from_graph(graph: nx.DiGraph) -> Nesting:
 
     if not nx.is_branching(graph):
         raise InvalidInput("the graph is no forest with edges from parents to children")
+    for parent, child in graph.edges:
+        # Other regions are known only roughly, and an engine has nested them.
+        if all(isinstance(A, Shape) for A in parent.parts + child.parts) and not is_subset(
+            child, parent
+        ):
+            raise InvalidInput(
+                f"the graph's edges must run from parents to children, but {child!r} does not lie "
+                f"in {parent!r}"
+            )
     tops = [A for A in graph if not graph.pred[A]]
     sets = [A for top in tops for A in nx.dfs_preorder_nodes(graph, top)]
     place = {A: index for index, A in enumerate(sets)}
@@ -76,6 +81,14 @@ def as_graph(nesting: Nesting) -> nx.DiGraph:
 def forest_of(F: Any, separation: Separation | None = None) -> nx.DiGraph:
     """Sets as a ⊥-forest (Definition 4), with edges from parents to children.
 
+    Parameters
+    ----------
+    F
+        A graph of sets with edges from parents to children, a `ClusterForest`, a `SimpleMeasure`,
+        or a collection of sets that are nested or separated.
+    separation
+        Nest the sets anew under this relation.
+
     Raises
     ------
     InvalidInput
@@ -85,7 +98,10 @@ def forest_of(F: Any, separation: Separation | None = None) -> nx.DiGraph:
 
 
 def structure(F: Any) -> nx.DiGraph:
-    """s(F) of Definition 5: the roots, and the sets that have a direct sibling."""
+    """s(F) of Definition 5: the roots, and the sets that have a direct sibling.
+
+    ``F`` is a forest in any form that `forest_of` takes. The result is a graph of sets.
+    """
     return as_graph(structured(as_nesting(F)))
 
 
@@ -97,20 +113,20 @@ def structured(nesting: Nesting) -> Nesting:
 
 
 def roots(F: Any) -> list[Set]:
-    """max F: the sets that lie in no other."""
+    """max F: the sets that lie in no other, for a forest as `forest_of` takes it."""
     nesting = as_nesting(F)
     return [nesting.sets[root] for root in nesting.children[-1]]
 
 
 def leaves(F: Any) -> list[Set]:
-    """min F: the sets that hold no other."""
+    """min F: the sets that hold no other, for a forest as `forest_of` takes it."""
     nesting = as_nesting(F)
     return [A for A, below in zip(nesting.sets, nesting.children, strict=False) if not below]
 
 
 def siblings(F: Any, A: Set) -> list[Set]:
-    """The direct siblings of A (Definition 5). Those of a root are the other roots."""
-    nesting = as_nesting(F)
+    """The direct siblings of a set A in a forest F (Definition 5). A root has the other roots."""
+    nesting, A = as_nesting(F), as_set(A.region if isinstance(A, Cluster) else A, "A")
     if A not in nesting.sets:
         raise InvalidInput(f"{A!r} is not a set of the forest")
     index = nesting.sets.index(A)
@@ -118,7 +134,7 @@ def siblings(F: Any, A: Set) -> list[Set]:
 
 
 def ground(F: Any) -> Set:
-    """The union of all sets of the forest."""
+    """The union of all sets of a forest, in any form that `forest_of` takes."""
     return union(roots(F))
 
 
@@ -127,30 +143,43 @@ def relating_map(F: Any, G: Any) -> dict[Set, Set] | None:
 
     It is the isomorphism with A ⊂ ζ(A) for each set A of F.
     """
-    return _isomorphism(as_nesting(F), as_nesting(G), is_subset)
+    return _isomorphism(as_nesting(F), as_nesting(G, name="G"), is_subset)
 
 
 def is_isomonotone(forests: Iterable[Any]) -> bool:
     """Whether s(F_1) ≤ s(F_2) ≤ ... holds for finitely many forests (Definition 10)."""
-    structures = (structured(as_nesting(F)) for F in forests)
+    if not np.iterable(forests) or isinstance(forests, ClusterForest):
+        raise InvalidInput(f"forests must be a sequence of forests, not {type(forests).__name__}")
+    structures = (structured(as_nesting(F, name="each of the forests")) for F in forests)
     return all(_isomorphism(F, G, is_subset) is not None for F, G in pairwise(structures))
 
 
 def forests_equal(F: Any, G: Any, P: Measure | None = None, *, tolerance: float = 0.0) -> bool:
     """Whether two forests are equal or, with ``P``, equal up to P-null sets (section 3.4).
 
-    ``tolerance`` is the mass by which corresponding sets may differ.
+    Parameters
+    ----------
+    F, G
+        Forests in any form that `forest_of` takes.
+    P
+        The measure whose null sets are ignored.
+    tolerance
+        The mass of ``P`` by which corresponding sets may differ.
     """
+    F, G = as_nesting(F), as_nesting(G, name="G")
+    slack = amount(as_number(tolerance, "tolerance") or 0)
+    if slack < 0:
+        raise InvalidInput(f"tolerance must not be negative, but is {tolerance}")
     if P is None:
-        return _isomorphism(as_nesting(F), as_nesting(G), _are_equal) is not None
-    if not isinstance(P, Measure):
-        raise InvalidInput(f"P must be a measure, not {type(P).__name__}")
-    slack = amount(tolerance or 0)
+        if slack:
+            raise InvalidInput("tolerance is a mass, so it needs the measure P")
+        return _isomorphism(F, G, _are_equal) is not None
+    require_measure(P, *F.sets[:1], *G.sets[:1])
 
     def agree(A: Set, B: Set) -> bool:
         return A == B or order(mass_in(P, A) + mass_in(P, B), 2 * mass_in(P, A, B) + slack) <= 0
 
-    return _isomorphism(as_nesting(F), as_nesting(G), agree, search=True) is not None
+    return _isomorphism(F, G, agree, search=True) is not None
 
 
 def _are_equal(A: Set, B: Set) -> bool:
@@ -164,6 +193,8 @@ def _isomorphism(
 
     With ``search``, the point may lie in a null set, so a leaf that does not fit tries the others.
     """
+    if not (F.sets or G.sets):
+        return {}
     if len(F.sets) != len(G.sets) or F.sets[0].dimension != G.sets[0].dimension:
         return None
     own, theirs = ([i for i, below in enumerate(H.children[:-1]) if not below] for H in (F, G))

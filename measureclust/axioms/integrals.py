@@ -7,11 +7,12 @@ from typing import Any
 
 import numpy as np
 
-from .._core.errors import Undecided
+from .._core.errors import InvalidInput, Undecided
 from ..measures.base import Measure
 from ..sets.base import Set
 from ..sets.interval import Interval
 from ..sets.numbers import compare
+from ..sets.search import boxes_of, meeting
 from ..sets.union import as_interval
 from .amounts import amount
 
@@ -19,6 +20,15 @@ _QUASI_RANDOM_BITS = 16
 #: In more dimensions, too few points of a box fall into its ball.
 _MOST_SAMPLED_AXES = 4
 _BY_VALUE = cmp_to_key(compare)
+
+
+def require_measure(P: Any, *others: Set | Measure) -> None:
+    """Refuse a ``P`` that is no measure, or that lies in another space than the others."""
+    if not isinstance(P, Measure):
+        raise InvalidInput(f"P must be a measure, not {type(P).__name__}")
+    for other in others:
+        if other.dimension != P.dimension:
+            raise InvalidInput(f"P lies in R^{P.dimension}, but {other!r} in R^{other.dimension}")
 
 
 def mass_in(P: Measure, *sets: Set) -> Any:
@@ -84,10 +94,11 @@ def _common_intervals(sets: Sequence[Set]) -> list[Interval]:
     """The intersection of sets on the line, up to single points."""
     common = [Interval(-math.inf, math.inf)]
     for A in sets:
+        parts = list(map(as_interval, A.parts))
+        pairs = zip(*meeting(boxes_of(common), boxes_of(parts)), strict=True) if common else ()
         ends = [
             (max(a.lo, b.lo, key=_BY_VALUE), min(a.hi, b.hi, key=_BY_VALUE))
-            for a in common
-            for b in map(as_interval, A.parts)
+            for a, b in ((common[i], parts[j]) for i, j in pairs)
         ]
         common = [Interval(lo, hi) for lo, hi in ends if compare(lo, hi) < 0]
     return common

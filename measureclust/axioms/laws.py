@@ -1,6 +1,6 @@
 """Searches for counterexamples to Definitions 1 and 2, and to Axioms 1 to 3."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sized
 from dataclasses import dataclass, field
 from fractions import Fraction
 from itertools import combinations, islice, permutations
@@ -21,12 +21,14 @@ from .bases import ClusteringBase, as_base, as_triple
 from .forests import as_nesting, forests_equal, structured
 from .nesting import Nesting, NotAForest
 from .simple import SimpleMeasure
-from .trials import base_sets, pieces_of, random_forest, sloped_limit, space_of, stock_set, weighted
+from .trials import base_sets, pieces_of, random_forest, sloped_limit, stock_set, weighted
 
 #: A law, and what breaks it or None.
 Trial = tuple[str, dict[str, Any] | None]
 
 _LARGEST_FOREST = 6
+_MOST_TRIALS = 100_000
+_MOST_AXES = 32
 #: Probabilities that are not exact may be integrated by quasi-random points.
 _ROUGH = 5e-3
 
@@ -84,13 +86,13 @@ def check_base(
     base
         A `ClusteringBase` or a family. The base sets come from `Family.propose`.
     trials
-        The most trials for each law.
+        The most trials for each law, up to 100,000.
     dimension
-        That of the space; by default the base's own, or else 2.
+        That of the space, up to 32; by default the base's own, or else 2.
     rng
         The seed of the search.
     """
-    base, trials, rng = as_triple(base), as_count(trials, "trials", least=1), as_generator(rng)
+    base, trials, rng = as_triple(base), _as_trials(trials), as_generator(rng)
     pool = base_sets(base, rng, _space(base, dimension))
     p = getattr(base.sets, "p", None)
     events = pool + [stock_set(rng, pool[0].dimension, None, p) for _ in range(10)]
@@ -105,8 +107,20 @@ def check_base(
     return _report(*(islice(search, trials) for search in searches))
 
 
+def _as_trials(trials: Any) -> int:
+    return as_count(trials, "trials", least=1, most=_MOST_TRIALS)
+
+
 def _space(base: ClusteringBase, dimension: int | None) -> int:
-    return space_of(base, None if dimension is None else as_count(dimension, "dimension", least=1))
+    """The dimension in which to try a base: the given one, else its own, else the plane."""
+    owners = [*(part.sets for part in base.parts), getattr(base.measures, "measure", None)]
+    own = next(filter(None, (getattr(owner, "dimension", None) for owner in owners)), None)
+    if dimension is None:
+        return own or 2
+    dimension = as_count(dimension, "dimension", least=1, most=own or _MOST_AXES)
+    if own not in (None, dimension):
+        raise InvalidInput(f"dimension is {dimension}, but {base} lies in R^{own}")
+    return dimension
 
 
 def _symmetry(
@@ -205,7 +219,7 @@ def check_clustering(
     """
     if not callable(c):
         raise InvalidInput(f"c must be a function from measures to forests, not {c!r}")
-    base, trials, rng = as_base(base), as_count(trials, "trials", least=1), as_generator(rng)
+    base, trials, rng = as_base(base), _as_trials(trials), as_generator(rng)
     pool = base_sets(base, rng, _space(base, dimension))
     forests = (
         random_forest(base, pool, rng, 1 + turn * _LARGEST_FOREST // trials)
@@ -222,8 +236,8 @@ class _NoForest(Exception):
 def _forest(c: Any, P: Measure, base: ClusteringBase) -> Nesting:
     try:
         result = c(P)
-        if not hasattr(result, "__len__") or len(result):
-            return as_nesting(result, base.separation if P.kind == "simple" else None)
+        if not (np.iterable(result) and isinstance(result, Sized)) or len(result):
+            return as_nesting(result, base.separation if P.kind == "simple" else None, "c(P)")
     except (NotClusterable, NotImplementedError, NotAForest) as error:
         raise _NoForest({"P": P, "c(P)": repr(error)}, not isinstance(error, NotAForest)) from error
     raise _NoForest({"P": P, "c(P)": "empty"}, False)

@@ -6,6 +6,7 @@ import numpy as np
 
 from .._core.arrays import Floats, Indices, Mask
 from ..sets.base import Set
+from ..sets.polygon import Polygon
 from ..sets.search import holders
 
 
@@ -62,6 +63,8 @@ def inner_points(sets: Sequence[Set]) -> Floats:
     for index, A in enumerate(sets):
         if len(A.parts) > 1:
             points[index] = inner_points(A.parts[:1])[0]
+        elif isinstance(A, Polygon) and A.is_convex:
+            points[index] = (A.floats / len(A.floats)).sum(axis=0)
         elif A.dimension > 1 and not A._contains(points[index : index + 1])[0]:
             points[index] = A._sample(1, rng)[0]
     return points

@@ -5,20 +5,24 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import combinations
+from itertools import chain, combinations
 
 import numpy as np
 
 from .._core.arrays import Floats, Indices
 from .._core.errors import InvalidInput
-from ..sets.base import Set
-from ..sets.predicates import is_subset
-from ..sets.search import boxes_of, meeting, widened
-from ..sets.separation import Separation
+from ..sets.base import Set, Shape
+from ..sets.polygon import Polygon
+from ..sets.predicates import components, is_subset
+from ..sets.search import BoxTree, boxes_of, meeting, widened
+from ..sets.separation import Disjoint, Separation, TauSeparated
+from ..sets.union import union
+from .amounts import content_of
 from .location import contained, deepest_holders, inner_points
 
 _GROWTH = 4
 _FIRST_SAMPLE = 32
+_MANY_SIBLINGS, _MANY_NEIGHBOURS = 16, 2
 
 
 class NotAForest(InvalidInput):
@@ -59,14 +63,24 @@ class Nesting:
 def nest(sets: Sequence[Set], separation: Separation) -> tuple[Nesting, list[int]]:
     """The forest of some sets, and where each of them is in it. Equal sets share a place.
 
-    Floats guess the parents. Then exact tests show that each set lies in its parent and that
-    siblings are separated, from which the monotonicity of ⊥ gives the rest.
+    Floats guess the parents, with all holes filled: what lies in a ring's hole is its sibling.
+    Then exact tests show that each set lies in its parent and that siblings are separated, from
+    which the monotonicity of ⊥ gives the rest.
     """
-    sizes = [(A.hausdorff_dimension, float(A.content)) for A in sets]
-    order = sorted(range(len(sets)), key=sizes.__getitem__, reverse=True)
-    ranked = [sets[index] for index in order]
-    parents = _guessed_parents(ranked).tolist()
+    sizes = [(A.hausdorff_dimension, _rough_content(A)) for A in sets]
+    filled = [A.filled if isinstance(A, Polygon) else A for A in sets]
+    keys = [
+        (size[0], size[1] if whole is A else _rough_content(whole), size[1])
+        for A, whole, size in zip(sets, filled, sizes, strict=True)
+    ]
+    order = sorted(range(len(sets)), key=keys.__getitem__, reverse=True)
+    ranked, filled = ([given[index] for index in order] for given in (sets, filled))
+    points = inner_points(ranked)
+    parents = _guessed_parents(filled, points).tolist()
     for node, A in enumerate(ranked):
+        up = parents[node]
+        if up >= 0 and filled[up] is not ranked[up] and not ranked[up]._contains(points[[node]])[0]:
+            parents[node] = parents[up]
         while (up := parents[node]) >= 0 and not is_subset(A, ranked[up]):
             if not is_subset(ranked[up], A) and not separation(ranked[up], A):
                 raise _not_a_forest(ranked[up], A, separation)
@@ -91,6 +105,13 @@ def nest(sets: Sequence[Set], separation: Separation) -> tuple[Nesting, list[int
     return Nesting(tuple(kept), np.array(above)), [places[node] for node in given]
 
 
+def _rough_content(A: Set) -> float:
+    try:
+        return float(content_of(A))
+    except OverflowError:
+        return np.inf
+
+
 def _are_equal(inner: Set, outer: Set, size: tuple[int, float], around: tuple[int, float]) -> bool:
     return size[0] == around[0] and size[1] >= around[1] * (1 - 1e-9) and is_subset(outer, inner)
 
@@ -102,13 +123,13 @@ def _children(parents: list[int], nodes: Sequence[int] | None = None) -> list[li
     return children
 
 
-def _guessed_parents(sets: Sequence[Set]) -> Indices:
-    """For sets of falling size, the last earlier one that holds a point of each.
+def _guessed_parents(sets: Sequence[Set], points: Floats) -> Indices:
+    """For sets of falling size, the last earlier one that holds the point of each.
 
     Ever larger random samples are nested. Two sets are compared only if the same set of the last
     sample is the deepest around both, and few sets of one chain share that.
     """
-    points, boxes = inner_points(sets), boxes_of(sets)
+    boxes = boxes_of(sets)
     lots = np.random.default_rng(0).permutation(len(sets))
     parents, sample, count = np.full(len(sets), -1), lots[:0], _FIRST_SAMPLE
     while len(sample) < len(sets):
@@ -165,7 +186,12 @@ def unseparated_siblings(
 ) -> Iterator[tuple[int, int]]:
     """The pairs of direct siblings, roots included, that are not separated."""
     if np.isfinite(separation.reach):
-        members = np.flatnonzero(np.bincount(parents + 1)[parents + 1] > 1)
+        unsure = (
+            group
+            for group in _children(parents.tolist())
+            if len(group) > 1 and not _are_apart_in_overlay([sets[i] for i in group], separation)
+        )
+        members = np.sort(np.fromiter(chain.from_iterable(unsure), np.int64))
         if not len(members):
             return
         boxes, groups = boxes_of([sets[i] for i in members.tolist()]), parents[members]
@@ -177,6 +203,21 @@ def unseparated_siblings(
     for first, second in pairs:
         if not separation(sets[first], sets[second]):
             yield first, second
+
+
+def _are_apart_in_overlay(sets: list[Set], separation: Separation) -> bool:
+    """True shows all to be separated. It is tried where the pairs are many, as for rings."""
+    plain = type(separation) in (Disjoint, TauSeparated)
+    if len(sets) < _MANY_SIBLINGS or not plain or sets[0].dimension != 2:
+        return False
+    from ..sets.overlays.outline import has_outline
+
+    most = _MANY_NEIGHBOURS * len(sets)
+    return (
+        all(isinstance(A, Shape) and has_outline(A) for A in sets)
+        and len(BoxTree(boxes_of(sets)).pairs(separation.reach, most)[0]) == most
+        and len(components(union(sets), getattr(separation, "tau", None))) == len(sets)
+    )
 
 
 def _not_a_forest(A: Set, B: Set, separation: Separation) -> NotAForest:

@@ -11,15 +11,14 @@ import numpy as np
 
 from .._core.arrays import Floats
 from .._core.errors import InvalidInput
-from .._core.validation import as_positive
 from ..measures.base import Measure
 from ..measures.shapes import Uniform
-from ..sets.base import Set
-from ..sets.numbers import as_number
+from ..sets.base import Immutable, Set, require_bounded
+from ..sets.numbers import as_number, as_positive_number, require_in_range
 from ..sets.predicates import is_subset
-from ..sets.union import as_set, common_dimension
+from ..sets.union import as_set, as_sets
 from .amounts import amount, exported, order, total
-from .base_measures import Restrictions
+from .base_measures import HausdorffMeasures, Restrictions
 from .bases import ClusteringBase, as_base
 from .forests import as_graph, ground
 from .nesting import Nesting, NotAForest, nest
@@ -39,7 +38,7 @@ class Levels(NamedTuple):
     floors: list[Any]
 
 
-class SimpleMeasure(Measure):
+class SimpleMeasure(Immutable, Measure):
     """The measure Σ α_A Q_A on a finite ⊥-forest of base sets (Definition 6).
 
     The representation is the unique one of Lemma 7: equal sets are merged, however they were
@@ -71,18 +70,27 @@ class SimpleMeasure(Measure):
     nesting: Nesting
     #: α_A for each set of ``nesting``.
     alphas: list[Any]
-    _steps: list[Any] | None
+    #: Each set's rise in height, if the measure was given by those.
+    steps: list[Any] | None
 
     def __init__(self, base: Any, weights: Mapping[Any, Any] | Iterable[tuple[Any, Any]]) -> None:
         base = as_base(base)
         nesting, alphas = _on_forest(base, weights)
-        vars(self).update(base=base, nesting=nesting, alphas=alphas, _steps=None)
+        self._fill(base, nesting, alphas, None)
         if not base.is_uniform:
             self.levels  # noqa: B018 (refuses a set to which the reference measure gives no mass)
 
     @classmethod
     def from_steps(cls, base: Any, steps: Mapping[Any, Any] | Iterable[tuple[Any, Any]]) -> Self:
-        """The measure whose density is Σ step_A 1_A, with respect to the reference measure."""
+        """The measure whose density is Σ step_A 1_A, with respect to the reference measure.
+
+        Parameters
+        ----------
+        base
+            As for the constructor. Its base measures must be uniform or have a reference measure.
+        steps
+            A mapping from base sets to the positive rise of the density on them, or pairs of them.
+        """
         base = as_base(base)
         if not all(isinstance(part.measures, Restrictions) for part in base.parts):
             raise InvalidInput("from_steps needs base measures that come from a reference measure")
@@ -94,8 +102,14 @@ class SimpleMeasure(Measure):
     @classmethod
     def _of(cls, base: ClusteringBase, nesting: Nesting, alphas: Any, steps: Any) -> Self:
         measure = cls.__new__(cls)
-        vars(measure).update(base=base, nesting=nesting, alphas=alphas, _steps=steps)
+        measure._fill(base, nesting, alphas, steps)
         return measure
+
+    def _fill(self, base: ClusteringBase, nesting: Nesting, alphas: Any, steps: Any) -> None:
+        vars(self).update(base=base, nesting=nesting, alphas=alphas, steps=steps)
+        for A, alpha in zip(nesting.sets, alphas, strict=True):
+            require_in_range(alpha, "the mass of", A)
+        require_in_range(sum(map(float, alphas)), "the mass of", self)
 
     @property
     def dimension(self) -> int:
@@ -137,12 +151,15 @@ class SimpleMeasure(Measure):
                 share = measures.probability(sets[up], A) if carried else 0
                 carried = share != 0
                 size = amount(share * levels.sizes[up] if carried else A.content)
-            if not size:
+            if not size and measures != HausdorffMeasures():
                 raise InvalidInput(f"{A!r} is no base set: its reference measure is 0")
-            step = self.alphas[index] / size if self._steps is None else self._steps[index]
+            require_in_range(size, "the size of", A)
+            step = self.alphas[index] / size if self.steps is None else self.steps[index]
             levels.sizes.append(size)
             levels.floors.append(levels.heights[up] if carried else 0)
-            levels.heights.append(amount(levels.floors[-1] + step))
+            levels.heights.append(
+                require_in_range(amount(levels.floors[-1] + step), "the height on", A)
+            )
         return levels
 
     def level(self, A: Set) -> SimpleMeasure:
@@ -174,7 +191,7 @@ class SimpleMeasure(Measure):
 
     def restrict(self, sets: Iterable[Set]) -> SimpleMeasure:
         """Q restricted to part of its forest, such as ``networkx.descendants(Q.forest, A)``."""
-        chosen = sorted({self.index(A) for A in ([sets] if isinstance(sets, Set) else sets)})
+        chosen = sorted({self.index(A) for A in as_sets(sets, "sets")})
         return SimpleMeasure(self.base, [(self.nesting.sets[i], self.alphas[i]) for i in chosen])
 
     @property
@@ -185,7 +202,7 @@ class SimpleMeasure(Measure):
 
     def _scaled(self, weight: Any) -> SimpleMeasure:
         factor = amount(as_number(weight, "the weight of a measure"))
-        steps = self._steps and [amount(factor * step) for step in self._steps]
+        steps = self.steps and [amount(factor * step) for step in self.steps]
         return self._of(self.base, self.nesting, [amount(factor * a) for a in self.alphas], steps)
 
     def _plus(self, other: Measure) -> Measure:
@@ -211,13 +228,10 @@ class SimpleMeasure(Measure):
             return super()._density(points)
         measures = self.base.measures
         if isinstance(measures, Restrictions):
-            return self.heights_at(points) * measures.density(points)
+            heights = np.array([*self.levels.heights, 0], float)
+            return heights[self.nesting.locate(points)] * measures.density(points)
         parts = zip(self.alphas, map(measures.on, self.nesting.sets), strict=True)
         return np.sum([float(a / amount(Q.mass)) * Q._density(points) for a, Q in parts], axis=0)
-
-    def heights_at(self, points: Floats) -> Floats:
-        """For clean ``(n, d)`` points, the height of the deepest set around each, or 0."""
-        return np.array([*self.levels.heights, 0], float)[self.nesting.locate(points)]
 
     def __le__(self, other: Measure) -> bool:
         if not isinstance(other, SimpleMeasure):
@@ -255,11 +269,8 @@ class SimpleMeasure(Measure):
     def __hash__(self) -> int:
         return hash((self.dimension, len(self.alphas)))
 
-    def __setattr__(self, name: str, value: Any) -> None:
-        raise AttributeError("a SimpleMeasure is immutable")
-
     def __getstate__(self) -> dict[str, Any]:
-        return {name: vars(self)[name] for name in ("base", "nesting", "alphas", "_steps")}
+        return {name: vars(self)[name] for name in ("base", "nesting", "alphas", "steps")}
 
     def __repr__(self) -> str:
         first = zip(self.nesting.sets[:_MOST_SHOWN], self.alphas, strict=False)
@@ -274,14 +285,12 @@ def _on_forest(base: ClusteringBase, weights: Any) -> tuple[Nesting, list[Any]]:
         pairs = [(A, w) for A, w in (weights.items() if isinstance(weights, Mapping) else weights)]
     except (TypeError, ValueError) as error:
         raise InvalidInput("weights must map sets to numbers, or be pairs of them") from error
-    if not pairs:
-        raise InvalidInput("a simple measure needs at least one set")
-    sets = [as_set(A, "each base set") for A, _ in pairs]
-    common_dimension(sets)
+    sets = as_sets([A for A, _ in pairs], "weights")
     for A in sets:
         if not all(map(math.isfinite, A.float_bounds)) or A not in base:
             raise InvalidInput(f"{A!r} is not a base set of {base.part_of(A).sets}")
-    given = [amount(as_number(as_positive(w, "each weight"), "each weight")) for _, w in pairs]
+        require_bounded(A)
+    given = [amount(as_positive_number(w, "each weight")) for _, w in pairs]
     nesting, places = nest(sets, base.separation)
     sums: list[Any] = [None] * len(nesting.sets)
     for place, weight in zip(places, given, strict=True):

@@ -54,14 +54,6 @@ def _block(rng: np.random.Generator, dimension: int, set_dimension: int | None, 
     return Box(lo, hi)
 
 
-def space_of(base: ClusteringBase, dimension: int | None) -> int:
-    """The dimension in which to try a base: its own, else the plane if it needs that."""
-    families = [part.sets for part in base.parts]
-    own = [family.dimension for family in families]
-    own.append(getattr(getattr(base.measures, "measure", None), "dimension", None))
-    return dimension or next(filter(None, own), 2)
-
-
 def base_sets(base: ClusteringBase, rng: np.random.Generator, dimension: int) -> list[Set]:
     """Some distinct base sets, the simplest first."""
     parts = [p for p in base.parts if p.sets.set_dimension != dimension or p is base.parts[-1]]

@@ -8,14 +8,16 @@ from typing import Any
 import numpy as np
 
 from .._core.errors import InvalidInput, Undecided
-from .._core.validation import as_count, as_positive
+from .._core.validation import as_count
 from ..axioms.amounts import amount
 from ..axioms.bases import ClusteringBase, as_base
 from ..axioms.families import DyadicBoxes
+from ..axioms.integrals import require_measure
 from ..axioms.nesting import nest
 from ..axioms.simple import SimpleMeasure
 from ..measures.base import Measure
 from ..sets.base import Set
+from ..sets.numbers import as_positive_number
 from ..sets.separation import Disjoint
 from ..sets.solids import Box
 from ..trees.forest import Cluster, ClusterForest
@@ -67,11 +69,13 @@ def approximate(
     >>> print(approximate(catalog.m_shape(), 1).weights)
     {Interval(0, 1): 1/4, Interval(0, 1/4): 1/8, Interval(3/4, 1): 1/8}
     """
-    n, skew = as_count(n, "n", least=1, most=_MOST_TERMS), rational(as_positive(skew, "skew"))
+    n, skew = (
+        as_count(n, "n", least=1, most=_MOST_TERMS),
+        rational(as_positive_number(skew, "skew")),
+    )
     if isinstance(P, SimpleMeasure) and base is None and tau is None:
         return P
-    if not isinstance(P, Measure):
-        raise InvalidInput(f"P must be a measure, not {type(P).__name__}")
+    require_measure(P)
     base = as_base(base, tau)
     base.require_builtin("an approximant", P.dimension)
     if all(part.kind == "shapes" for _, part in P.terms):

@@ -48,11 +48,13 @@ class _Tower(Minorants):
         """For each connected set, the deepest node around it, or -1."""
         return self.nesting.supersets(sets)
 
-    def _nodes(self, sets: Sequence[Set]) -> list[int]:
-        parts = [part for A in sets for part in A.parts]
-        if new := [part for part in parts if part not in self._places]:
+    def expect(self, sets: Sequence[Set]) -> None:
+        if new := [part for A in sets for part in A.parts if part not in self._places]:
             self._places.update(zip(new, self._locate(new), strict=True))
-        return [self._places[part] for part in parts]
+
+    def _nodes(self, sets: Sequence[Set]) -> list[int]:
+        self.expect(sets)
+        return [self._places[part] for A in sets for part in A.parts]
 
     def _common(self, nodes: list[int]) -> int:
         """The deepest common ancestor. In preorder it is that of the first and the last node."""
@@ -78,7 +80,6 @@ class _Tower(Minorants):
 
     def closest_pairs(self, sets: Sequence[Set]) -> Iterable[tuple[Set, Set]]:
         if len(sets) > 2:
-            self._nodes(sets)
             sets = sorted(sets, key=self._position)
         return pairwise(sets)
 
@@ -183,6 +184,7 @@ class FiniteMinorants(Minorants):
         below = minorants(
             P, P.base if isinstance(P, SimpleMeasure) else ClusteringBase(ConvexSets())
         )
+        below.expect(family.sets)
         self.proved = below.proved
         self.heights = {
             A: least([below.suprema([part]).get(A.hausdorff_dimension, 0) for part in A.parts])
@@ -209,6 +211,10 @@ class _Solid(Minorants):
     def __init__(self, solid: Minorants | None, only_atoms: bool) -> None:
         self.solid, self.only_atoms = solid, only_atoms
         self.proved = solid is None or solid.proved
+
+    def expect(self, sets: Sequence[Set]) -> None:
+        if self.solid is not None:
+            self.solid.expect(sets)
 
     def suprema(self, sets: Sequence[Set]) -> dict[int, Any]:
         whole = union(sets)

@@ -8,7 +8,7 @@ from ..axioms.adapted import Cover, Minorants, Verdict
 from ..axioms.amounts import exported, least, order
 from ..axioms.bases import ClusteringBase, as_base
 from ..axioms.families import FiniteFamily
-from ..axioms.integrals import mass_in
+from ..axioms.integrals import mass_in, require_measure
 from ..axioms.simple import SimpleMeasure
 from ..measures.base import Measure
 from ..sets.union import as_set
@@ -28,7 +28,7 @@ def are_kin(P: Measure, A: Any, B: Any, base: Any = None, *, tau: Any = None) ->
     True: the height 1/2 on [0, 1] supports both
     """
     A, B = as_set(A, "A"), as_set(B, "B")
-    _require_measure(P, A.dimension, B.dimension)
+    require_measure(P, A, B)
     return minorants(P, _base_for(P, base, tau)).are_kin(A, B)
 
 
@@ -39,7 +39,7 @@ def is_subadditive(P: Measure, base: Any = None, *, tau: Any = None) -> Verdict:
     ``Cover(set, height)``, of which neither extends over both sets. For a merged base it is the
     curve along which the density of the higher dimension varies.
     """
-    _require_measure(P)
+    require_measure(P)
     base = _base_for(P, base, tau)
     if isinstance(base.sets, FiniteFamily) and base.is_uniform:
         return _finite_subadditivity(P, FiniteMinorants(P, base.sets))
@@ -116,17 +116,12 @@ def is_adapted(Q: SimpleMeasure, P: Measure) -> Verdict:
 def _below(Q: SimpleMeasure, P: Measure) -> Minorants:
     if not isinstance(Q, SimpleMeasure):
         raise InvalidInput(f"Q must be a SimpleMeasure, not {type(Q).__name__}")
-    _require_measure(P, Q.dimension)
-    return minorants(P, Q.base)
+    require_measure(P, Q)
+    below = minorants(P, Q.base)
+    below.expect(Q.nesting.sets)
+    return below
 
 
 def _base_for(P: Measure, base: Any, tau: Any) -> ClusteringBase:
     own = isinstance(P, SimpleMeasure) and base is None and tau is None
     return P.base if own else as_base(base, tau)  # type: ignore[attr-defined]
-
-
-def _require_measure(P: Any, *dimensions: int) -> None:
-    if not isinstance(P, Measure):
-        raise InvalidInput(f"P must be a measure, not {type(P).__name__}")
-    for dimension in set(dimensions) - {P.dimension}:
-        raise InvalidInput(f"P lies in R^{P.dimension}, and the sets in R^{dimension}")

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 from abc import abstractmethod
 from dataclasses import dataclass
 from typing import Any
@@ -10,9 +9,8 @@ from typing import Any
 import numpy as np
 
 from .._core.arrays import Floats
-from .._core.errors import InvalidInput
-from ..sets.base import Set
-from ..sets.numbers import as_number, symbolic
+from ..sets.base import Set, require_bounded
+from ..sets.numbers import require_in_range, symbolic
 from ..sets.solids import Point
 from ..sets.union import as_set
 from .base import Measure
@@ -24,8 +22,7 @@ class _OnSet(Measure):
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "set", as_set(self.set, f"the set of {type(self).__name__}"))
-        if not all(all(map(math.isfinite, part.float_bounds)) for part in self.set.parts):
-            raise InvalidInput(f"{self.set!r} is unbounded, so its measure is not finite")
+        require_bounded(self.set)
 
     @property
     def kind(self) -> str:
@@ -75,11 +72,18 @@ class Indicator(_OnSet):
 
 
 class Uniform(_OnSet):
-    """The base measure Q_A: the uniform distribution on a bounded set, of mass 1."""
+    """The base measure Q_A: the uniform distribution on a bounded set, of mass 1.
+
+    Parameters
+    ----------
+    set
+        A bounded set, or a shapely polygon or multipolygon. The measure is uniform in the set's
+        own dimension: on its volume, along its curves, or over its points.
+    """
 
     @property
     def height(self) -> Any:
-        return 1 / symbolic(as_number(self.set.content, "a volume"))
+        return 1 / symbolic(require_in_range(self.set.content, "the volume of", self.set))
 
     @property
     def mass(self) -> Any:
@@ -87,7 +91,13 @@ class Uniform(_OnSet):
 
 
 class Dirac(Uniform):
-    """An atom of mass 1 at a `Point`, at a sequence of coordinates, or at a number on the line."""
+    """An atom of mass 1.
+
+    Parameters
+    ----------
+    point
+        A `Point`, a sequence of coordinates, or a number on the line.
+    """
 
     def __init__(self, point: Any) -> None:
         super().__init__(point if isinstance(point, Point) else Point(point))

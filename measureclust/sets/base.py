@@ -10,11 +10,20 @@ import numpy as np
 
 from .._core.arrays import Floats, Mask, Seed
 from .._core.errors import InvalidInput, Undecided
-from .._core.validation import as_count, as_generator, as_points
-from .numbers import compare, to_float
+from .._core.validation import MOST_ROWS, MOST_VALUES, as_count, as_generator, as_points
+from .numbers import FARTHEST, compare, to_float
 
 _LARGEST_BATCH = 2**20
 _MOST_MISSES = 2**25
+
+
+class Immutable:
+    """Refuses changes. A constructor writes to ``vars(self)``, as `cached_property` does."""
+
+    def __setattr__(self, name: str, value: Any = None) -> None:
+        raise AttributeError(f"a {type(self).__name__} is immutable")
+
+    __delattr__ = __setattr__
 
 
 class Set(ABC):
@@ -46,7 +55,10 @@ class Set(ABC):
         return self._contains(as_points(points, "points", dimension=self.dimension))
 
     def __contains__(self, point: Any) -> bool:
-        return bool(self.contains(point).all())
+        held = self.contains(point)
+        if len(held) != 1:
+            raise InvalidInput(f"`in` takes one point, not {len(held)}; use contains(points)")
+        return bool(held[0])
 
     def to_shapely(self) -> Any:
         """A set in the plane as a shapely geometry. Curved boundaries become polygons."""
@@ -85,9 +97,9 @@ class Set(ABC):
 
     def sample(self, n: int, rng: Seed = None) -> Floats:
         """``n`` independent uniform points, of shape ``(n, d)``."""
-        if not np.isfinite(self.float_bounds).all():
-            raise InvalidInput(f"{self!r} is unbounded, so it has no uniform distribution")
-        return self._sample(as_count(n, "n"), as_generator(rng))
+        require_bounded(self)
+        count = as_count(n, "n", most=min(MOST_ROWS, MOST_VALUES // self.dimension))
+        return self._sample(count, as_generator(rng))
 
     def _sample(self, n: int, rng: np.random.Generator) -> Floats:
         lo, hi = np.reshape(self.float_bounds, (2, -1))
@@ -101,7 +113,7 @@ class Set(ABC):
         return joined(self, other) if isinstance(other, Set) else NotImplemented
 
 
-class Shape(Set):
+class Shape(Immutable, Set):
     """A set given by a few numbers. Shapes of one type are equal if their numbers are."""
 
     @property
@@ -109,7 +121,8 @@ class Shape(Set):
     def _numbers(self) -> tuple[Any, ...]: ...
 
     @cached_property
-    def _rounded(self) -> tuple[float, ...]:
+    def _rounded(self) -> Any:
+        """The numbers as floats, in a form that can be hashed."""
         return tuple(map(to_float, self._numbers))
 
     def __hash__(self) -> int:
@@ -124,8 +137,13 @@ class Shape(Set):
             and not any(map(compare, self._numbers, other._numbers))
         )
 
-    def __setattr__(self, name: str, value: Any) -> None:
-        raise AttributeError(f"a {type(self).__name__} is immutable")
+
+def require_bounded(A: Set) -> None:
+    """Refuse a set that can carry no uniform distribution."""
+    for part in A.parts:
+        if (farthest := max(map(abs, part.float_bounds))) > 4 * FARTHEST:
+            fault = "is unbounded" if farthest == np.inf else f"reaches beyond {FARTHEST}"
+            raise InvalidInput(f"{part!r} {fault}, so it has no uniform measure")
 
 
 def _scalar(value: Any) -> Any:

@@ -3,9 +3,13 @@
 import math
 from typing import Any
 
+import numpy as np
+
 from .base import Set
 from .numbers import compare
-from .solids import Ball, Point
+from .polygon import Polygon
+from .predicates import is_subset
+from .solids import Ball, Box, Point
 from .union import as_interval, union
 
 
@@ -20,8 +24,8 @@ def is_union_of(A: Set, blocks: str, p: Any = 2) -> bool:
         return all(_is_block_on_line(part, blocks) for part in A.parts)
     if blocks == "intervals":
         return False
-    from .predicates import is_subset
-
+    if blocks == "convex" and isinstance(A, Ball | Box | Polygon):
+        return True
     parts = A.pieces
     own = [part for part in parts if _is_block(part, blocks, p)]
     if len(own) == len(parts):
@@ -56,7 +60,6 @@ def _is_block(part: Set, blocks: str, p: Any) -> bool:
     """Whether one part is plainly a union of blocks."""
     from .overlays.base import Patch
     from .overlays.boxes import is_box
-    from .polygon import Polygon
 
     if blocks == "convex":
         return is_box(part) or isinstance(part, Ball | Polygon | Patch)
@@ -67,11 +70,8 @@ def _is_block(part: Set, blocks: str, p: Any) -> bool:
 
 def _has_outline_of(A: Set, blocks: str, p: Any) -> bool:
     """Whether the boundary of a set in the plane is that of a union of blocks."""
-    import numpy as np
-
     from .exact import is_dyadic, to_sympy
     from .overlays.plane import PlaneOverlay
-    from .predicates import is_subset
     from .reals import distinct
 
     cells = PlaneOverlay([(1, A)])

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable, Sequence
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -13,7 +14,8 @@ import sympy as sp
 from .._core.arrays import Floats, Mask
 from .._core.errors import InvalidInput
 from .._core.formulas import Limit, as_formula, as_limits, vectorised
-from .base import Set
+from .._core.validation import real_array
+from .base import Immutable, Set
 from .trace import Trace
 
 #: The parameter in which curves are compared.
@@ -30,7 +32,7 @@ class Stretch(NamedTuple):
     parameter: sp.Expr
 
 
-class Curve(Set):
+class Curve(Immutable, Set):
     """A continuous, piecewise smooth curve in the plane. It may be closed or cross itself.
 
     Parameters
@@ -57,7 +59,7 @@ class Curve(Set):
 
     def __init__(self, coordinates: Any, limits: Any) -> None:
         ((t, lo, hi),) = as_limits([limits])
-        if (hi - lo).is_infinite:
+        if not math.isfinite(hi - lo):
             raise InvalidInput(f"the limits of a curve must be finite, not {lo} and {hi}")
         pair = tuple(coordinates) if np.iterable(coordinates) else ()
         if isinstance(coordinates, str) or len(pair) != 2:
@@ -69,12 +71,16 @@ class Curve(Set):
 
     def at(self, t: Any) -> Floats:
         """The points for ``n`` values of the parameter, of shape ``(n, 2)``."""
-        column = np.asarray(t, np.float64).reshape(-1, 1)
-        return np.column_stack([function(column) for function in self._functions[:2]])
+        return np.column_stack(self._values(self._functions[:2], t))
 
-    def speed(self, t: Floats) -> Floats:
-        """Arc length for each unit of the parameter."""
-        return np.hypot(*(function(t.reshape(-1, 1)) for function in self._functions[2:]))
+    def speed(self, t: Any) -> Floats:
+        """The arc length for each unit of the parameter, at ``n`` of its values."""
+        return np.hypot(*self._values(self._functions[2:], t))
+
+    @staticmethod
+    def _values(functions: list[Callable[[Floats], Floats]], t: Any) -> list[Floats]:
+        column = np.asarray(real_array(t, "t"), np.float64).reshape(-1, 1)
+        return [function(column) for function in functions]
 
     def arc(self, lo: Any, hi: Any) -> Curve:
         """The part between two values of the parameter."""
@@ -134,9 +140,6 @@ class Curve(Set):
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Curve, (self.coordinates, self.limits)
-
-    def __setattr__(self, name: str, value: Any) -> None:
-        raise AttributeError("a Curve is immutable")
 
     def __repr__(self) -> str:
         return f"Curve({self.coordinates}, {self.limits})"

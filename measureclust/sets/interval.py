@@ -37,6 +37,9 @@ class Interval(Shape):
     def __init__(self, lo: Any, hi: Any, lo_closed: bool = True, hi_closed: bool = True) -> None:
         lo, hi = as_number(lo, "lo", infinite=True), as_number(hi, "hi", infinite=True)
         left, right = to_float(lo), to_float(hi)
+        for name, closed in (("lo_closed", lo_closed), ("hi_closed", hi_closed)):
+            if not isinstance(closed, bool | np.bool_):
+                raise InvalidInput(f"{name} must be True or False, not {closed!r}")
         lo_closed, hi_closed = (
             bool(lo_closed) and left > -np.inf,
             bool(hi_closed) and right < np.inf,

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -31,9 +32,20 @@ class Lattice:
         sizes = _for_each_axis(spacing, "spacing", d)
         if min(sizes) <= 0:
             raise InvalidInput(f"spacing must be positive, not {spacing}")
-        given = periodic if np.iterable(periodic) else [periodic]
+        starts = _for_each_axis(origin, "origin", d)
+        for axis, (start, size, count) in enumerate(zip(starts, sizes, shape, strict=True)):
+            far = max(abs(start), abs(start + count * size))
+            if not math.ulp(far) <= size:
+                raise InvalidInput(
+                    f"floats cannot tell apart {count:,} cells of spacing {size} from the origin "
+                    f"{start} on axis {axis}; use other units"
+                )
+        if not 0 < math.prod(sizes) < math.inf:
+            raise InvalidInput(f"spacing {spacing} gives cells a volume beyond the range of floats")
+        several = np.iterable(periodic) and not isinstance(periodic, str | bytes | Mapping)
+        given = periodic if several else [periodic]
         axes = {as_count(axis, "an axis in periodic", least=-d, most=d - 1) % d for axis in given}
-        return cls(tuple(shape), sizes, _for_each_axis(origin, "origin", d), tuple(sorted(axes)))
+        return cls(tuple(shape), sizes, starts, tuple(sorted(axes)))
 
     @property
     def cell_volume(self) -> float:

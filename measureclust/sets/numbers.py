@@ -1,7 +1,8 @@
 """Coordinates as users give them: int, float, Fraction or a real SymPy number."""
 
 import math
-from collections.abc import Iterable
+import sys
+from collections.abc import Iterable, Mapping
 from decimal import Decimal
 from fractions import Fraction
 from typing import Any
@@ -9,14 +10,16 @@ from typing import Any
 import numpy as np
 
 from .._core.errors import InvalidInput
-from .._core.validation import as_real
+from .._core.validation import as_positive, as_real
 
 #: Far above the relative error of `to_float` and of a few operations on its results.
 SLACK = 2.0**-46
+#: The largest coordinate, which leaves floats room for sums and differences.
+FARTHEST = 1e300
 _PLAIN = (int, float, Fraction)
 
 
-def as_number(value: Any, name: str, *, infinite: bool = False) -> Any:
+def as_number(value: Any, name: str, *, infinite: bool = False, most: float = math.inf) -> Any:
     """A real number in the range of floats. An exact one stays exact."""
     if type(value) not in _PLAIN:
         value = _plain_or_symbolic(value, name)
@@ -28,11 +31,33 @@ def as_number(value: Any, name: str, *, infinite: bool = False) -> Any:
         raise InvalidInput(f"{name} must be a real number, not {value!r}") from error
     if not math.isfinite(rounded) and not (infinite and value == rounded):
         raise InvalidInput(f"{name} must be {'a number' if infinite else 'finite'}, not {value}")
+    if abs(rounded) > most:
+        raise InvalidInput(f"{name} must be at most {most} in size, not {rounded}")
     return value
 
 
+def as_positive_number(value: Any, name: str) -> Any:
+    """`as_number` for one that stays positive as a float."""
+    if type(value) in (int, float) and 0 < value < FARTHEST:
+        return value
+    return as_number(as_positive(value, name), name)
+
+
+def as_tau(value: Any) -> Any:
+    """A distance τ that separates.
+
+    A float32 has two readings: the decimal that it prints as, and its binary value. The smaller one
+    is taken, so that a gap of exactly τ separates under either.
+    """
+    tau = as_positive_number(value, "tau")
+    narrow = getattr(value, "dtype", None) in (np.float16, np.float32)
+    return min(tau, float(str(value))) if narrow else tau
+
+
 def _plain_or_symbolic(value: Any, name: str) -> Any:
-    if isinstance(value, int | np.integer | np.bool_):
+    if isinstance(value, np.ndarray) and not value.ndim:
+        value = value[()]
+    if isinstance(value, int | np.integer | np.bool_) and not isinstance(value, np.timedelta64):
         return int(value)
     if isinstance(value, Decimal) and value.is_finite():
         return Fraction(value)
@@ -40,23 +65,36 @@ def _plain_or_symbolic(value: Any, name: str) -> Any:
         return value
     if getattr(value, "is_number", False) is True and not value.is_Float:
         return value
-    if np.ndim(value):
+    if isinstance(value, list | tuple) or np.ndim(value):
         raise InvalidInput(f"{name} must be one number, not {value!r}")
     return as_real(value, name)
 
 
 def as_coordinates(values: Any, name: str) -> tuple[Any, ...]:
     """The finite coordinates of one point. A single number is a point on the line."""
-    if isinstance(values, np.ndarray):
+    if isinstance(values, np.ndarray) and values.dtype.kind not in "mM":
         values = values.tolist()
-    if isinstance(values, str | bytes) or not (
+    if isinstance(values, str | bytes | set | frozenset | Mapping) or not (
         isinstance(values, Iterable) or (hasattr(values, "shape") and values.shape)
     ):
         values = (values,)
-    coordinates = tuple([as_number(value, f"a coordinate of {name}") for value in values])
+    each = f"a coordinate of {name}"
+    coordinates = tuple([as_number(value, each, most=FARTHEST) for value in values])
     if not coordinates:
         raise InvalidInput(f"{name} must have at least one coordinate")
     return coordinates
+
+
+def require_in_range(value: Any, what: str, owner: Any) -> Any:
+    """A computed positive number, unless it or its inverse has left the range of floats."""
+    value = value.item() if isinstance(value, np.generic) else value
+    try:
+        fits = 1 / sys.float_info.max < to_float(value) < math.inf
+    except OverflowError:
+        fits = False
+    if not fits:
+        raise InvalidInput(f"{what} {owner!r} is beyond the range of floats; use other units")
+    return value
 
 
 def to_float(value: Any) -> float:
@@ -93,13 +131,14 @@ def symbolic(value: Any) -> Any:
         return to_float(value)
     import sympy
 
-    return sympy.sympify(value, strict=True)
+    return sympy.Integer(value) if type(value) is int else sympy.sympify(value, strict=True)
 
 
 def difference(a: Any, b: Any) -> Any:
     """``a - b``: a SymPy number if both are exact, and otherwise a float."""
     if is_exact(a) and is_exact(b):
-        return symbolic(a) - symbolic(b)
+        plain = type(a) in _PLAIN and type(b) in _PLAIN
+        return symbolic(a - b) if plain else symbolic(a) - symbolic(b)
     return to_float(a) - to_float(b)
 
 

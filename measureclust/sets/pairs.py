@@ -17,20 +17,23 @@ from .convex import Body, body, gap_sign, is_body, is_within
 from .exact import exact
 from .numbers import as_number, to_float
 from .overlay import overlay, pair_overlay
-from .overlays.base import Blocks, Patch, labelled
+from .overlays.base import Blocks, Patch
 from .overlays.bodies import BodyPatch
 from .overlays.boxes import is_box
 from .overlays.contacts import points_are_near
 from .overlays.outline import Vectors, has_outline
+from .overlays.passes import labelled
 from .overlays.plane import PlaneOverlay
 from .polygon import Polygon
 from .reals import Reals
-from .search import candidate_pairs
+from .search import boxes_of, candidate_pairs, meeting, widened
 from .solids import CORNERS, Ball, Box, Point
 from .union import union
 
 #: How far an exported arc may stray, relative to the size of its set.
 _SAGITTA = 4 * (np.pi / CORNERS) ** 2
+#: For more parts, one overlay is quicker than a test of each.
+_FEW_PARTS = 8
 #: The sets whose contacts are never left to floats.
 ANALYTIC = Ball | Box | Point | Polygon | Patch
 
@@ -70,11 +73,8 @@ def gap_sign_of_parts(a: Set, b: Set, tau: Any = None) -> int:
     these, those, reach = a.pieces, b.pieces, tau or 0
     exact_in_plane = _is_exact_in_plane(a) and _is_exact_in_plane(b)
     if all(map(is_body, (*these, *those))):
-        pairs = np.column_stack(candidate_pairs([*these, *those], to_float(reach))) - (
-            0,
-            len(these),
-        )
-        across = pairs[(pairs[:, 0] < len(these)) & (pairs[:, 1] >= 0)].tolist()
+        near = widened(boxes_of(these), to_float(reach))
+        across = zip(*meeting(near, boxes_of(those)), strict=True)
         try:
             return min(
                 (gap_sign(body(these[i]), body(those[j]), exact(reach)) for i, j in across),
@@ -126,9 +126,25 @@ def _point_gap_sign(point: Any, part: Set, tau: Any) -> int:
     return -1 if tau and points_are_near(cells.plane, place[0 * edges], edges, tau).any() else 1
 
 
-def is_covered(part: Set, others: list[Set]) -> bool:
+def are_covered(around: dict[Set, list[Set]]) -> bool:
+    """Whether each part lies in the union of the others that are listed for it."""
+    around = {part: others for part, others in around.items() if part not in others}
+    if not all(around.values()):
+        return False
+    if len(around) > _FEW_PARTS:
+        covering = list({other: None for others in around.values() for other in others})
+        if _fit_one_overlay([*around, *covering]):
+            return _is_covered_in_overlay(union(around), covering)
+    return all(map(_is_covered, around, around.values()))
+
+
+def _fit_one_overlay(parts: list[Set]) -> bool:
+    return all(map(has_outline, parts)) or all(map(is_box, parts))
+
+
+def _is_covered(part: Set, others: list[Set]) -> bool:
     """Whether a part lies in the union of some others."""
-    if part in others:
+    if type(part) is Polygon and any(type(b) is Polygon and b.clearly_holds(part) for b in others):
         return True
     if isinstance(part, Point):
         return any(gap_sign_of_parts(part, other) <= 0 for other in others)
@@ -191,7 +207,7 @@ def components_of_parts(A: Set, tau: Any) -> list[Set]:
     parts = [piece for part in A.parts for piece in _connected_pieces(part)]
     if len(parts) == 1:
         return [A]
-    if all(map(has_outline, parts)) or all(map(is_box, parts)):
+    if _fit_one_overlay(parts):
         cells = overlay([(1, union(parts))])
         found = cells.components(cells.passes(Blocks(tau=tau)).sorted(), np.flatnonzero(cells.rank))
         return found if len(found) > 1 else [A]

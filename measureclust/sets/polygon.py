@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
-import operator
+import math
+from array import array
 from functools import cached_property, cmp_to_key
-from itertools import chain, compress, pairwise
+from itertools import chain, pairwise
 from typing import Any
 
 import numpy as np
@@ -12,11 +13,20 @@ import numpy as np
 from .._core.arrays import Floats, Mask
 from .._core.errors import InvalidInput
 from .base import Shape
-from .numbers import SLACK, as_coordinates, compare, is_exact, to_float, written
+from .numbers import compare, is_exact, to_float, written
+from .rings import (
+    Ring,
+    are_clearly_inside,
+    as_ring,
+    double_area,
+    is_clearly_convex,
+    ring_floats,
+    rough_double_area,
+)
 from .union import union
 
-Ring = tuple[tuple[Any, Any], ...]
 _MOST_SHOWN = 6
+_FEW_CORNER_PAIRS = 400
 
 
 class Polygon(Shape):
@@ -41,16 +51,20 @@ class Polygon(Shape):
     9/2
     """
 
-    #: The corners anticlockwise, and those of each hole clockwise, starting from the least.
-    shell: Ring
-    holes: tuple[Ring, ...]
+    #: The number of corners in each of the `rings`.
+    sizes: tuple[int, ...]
+    #: Whether `floats` are the corners themselves, without any rounding.
+    is_plain: bool
     dimension = 2
 
     def __new__(cls, shell: Any, holes: Any = ()) -> Any:
         import shapely
 
+        if not np.iterable(holes):
+            raise InvalidInput(f"holes must be a sequence of rings, not {holes!r}")
+        holes = list(holes)
         if isinstance(shell, shapely.Geometry) and not isinstance(shell, shapely.LineString):
-            if len(holes) or shell.is_empty or shapely.get_dimensions(shell) != 2:
+            if holes or shell.is_empty or shapely.get_dimensions(shell) != 2:
                 raise InvalidInput(
                     f"a shapely geometry must be a polygon that is not empty, and come without "
                     f"further holes; this is {shell.wkt[:60]}"
@@ -59,10 +73,9 @@ class Polygon(Shape):
                 return union(shell.geoms)
             if shapely.get_num_interior_rings(shell):
                 shell, *holes = shapely.get_rings(shell)
-        rings = sorted((_ring(hole, "a hole", -1) for hole in holes), key=_floats)
-        self = _assembled(_ring(shell, "the shell", 1), tuple(rings))
-        plainly_valid = not rings and _is_clearly_convex(self._rounded)
-        if not plainly_valid and not shapely.is_valid(self._rounded_shape):
+        inner = sorted((as_ring(hole, "a hole", -1) for hole in holes), key=ring_floats)
+        self = _of_rings((as_ring(shell, "the shell", 1), *inner))
+        if not self.is_convex and not shapely.is_valid(self._rounded_shape):
             self._require_valid_exactly(shapely.is_valid_reason(self._rounded_shape))
         return self
 
@@ -76,19 +89,50 @@ class Polygon(Shape):
             raise InvalidInput(f"the polygon is not valid: {reason}")
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return _assembled, (self.shell, self.holes)
+        return _of_rings, (self.rings,)
 
-    @property
+    @cached_property
     def rings(self) -> tuple[Ring, ...]:
         """The shell and then the holes. The polygon lies to the left of each."""
-        return self.shell, *self.holes
+        return (tuple(map(tuple, self.floats.tolist())),)
+
+    @property
+    def shell(self) -> Ring:
+        """The outer corners anticlockwise, starting from the least."""
+        return self.rings[0]
+
+    @property
+    def holes(self) -> tuple[Ring, ...]:
+        """The corners of each hole clockwise, starting from the least."""
+        return self.rings[1:]
+
+    @property
+    def floats(self) -> Floats:
+        """The corners of all `rings` as one read-only ``(n, 2)`` array."""
+        return np.frombuffer(self._rounded).reshape(-1, 2)
+
+    @cached_property
+    def is_convex(self) -> bool:
+        """Whether the polygon is convex by more than the rounding of its corners."""
+        return len(self.sizes) == 1 and is_clearly_convex(self.floats.tolist())
+
+    @property
+    def filled(self) -> Polygon:
+        """The polygon without its holes."""
+        return _of_rings((self.shell,)) if len(self.sizes) > 1 else self
+
+    def clearly_holds(self, other: Polygon) -> bool:
+        """A quick test for small polygons: True shows that the other one lies inside this one."""
+        if self.sizes[0] * other.sizes[0] > _FEW_CORNER_PAIRS or not self.is_convex:
+            return False
+        return are_clearly_inside(other.floats[: other.sizes[0]].tolist(), self.floats.tolist())
 
     @property
     def _numbers(self) -> tuple[Any, ...]:
         return tuple(chain.from_iterable(chain.from_iterable(self.rings)))
 
     def __eq__(self, other: object) -> bool:
-        if isinstance(other, Polygon) and [*map(len, self.holes)] != [*map(len, other.holes)]:
+        if isinstance(other, Polygon) and self.sizes != other.sizes:
             return False
         return super().__eq__(other)
 
@@ -105,22 +149,31 @@ class Polygon(Shape):
 
     @cached_property
     def volume(self) -> Any:
+        if self.is_plain and not self.is_exact and len(self.sizes) == 1:
+            area, doubt = rough_double_area(self.floats.tolist())
+            if 1e-290 < doubt < 8 * area < math.inf:
+                return area / 2
         from .exact import rounded, to_sympy
 
-        return (to_sympy if self.is_exact else rounded)(sum(map(_double_area, self.rings)) / 2)
+        return (to_sympy if self.is_exact else rounded)(sum(map(double_area, self.rings)) / 2)
 
     @property
     def _rounded_shape(self) -> Any:
         import shapely
 
-        return shapely.Polygon(_floats(self.shell), [_floats(hole) for hole in self.holes])
+        if len(self.sizes) == 1:
+            return shapely.polygons(self.floats)
+        shell, *holes = np.split(self.floats, np.cumsum(self.sizes[:-1]))
+        return shapely.Polygon(shell, holes)
 
     @cached_property
     def _shape(self) -> Any:
         import shapely
 
         shape = self._rounded_shape
-        return shape if shape.is_valid else shapely.make_valid(shape, method="structure")
+        if self.is_convex or shape.is_valid:
+            return shape
+        return shapely.make_valid(shape, method="structure")
 
     def to_shapely(self) -> Any:
         return self._shape
@@ -135,9 +188,15 @@ class Polygon(Shape):
     def _triangles(self) -> tuple[Floats, Floats]:
         import shapely
 
-        triangles = shapely.get_parts(shapely.constrained_delaunay_triangles(self._shape))
+        # At a size near 1, the products in GEOS neither overflow nor underflow.
+        power = math.frexp(max(map(abs, self.float_bounds)))[1]
+        scaled = shapely.transform(self._shape, lambda points: np.ldexp(points, -power))
+        triangles = shapely.get_parts(shapely.constrained_delaunay_triangles(scaled))
         areas = shapely.area(triangles)
-        return shapely.get_coordinates(triangles).reshape(-1, 4, 2)[:, :3], areas / areas.sum()
+        if not areas.any():
+            raise InvalidInput(f"{self!r} is too thin for floats, so it cannot be sampled")
+        corners = shapely.get_coordinates(triangles).reshape(-1, 4, 2)[:, :3]
+        return np.ldexp(corners, power), areas / areas.sum()
 
     def _sample(self, n: int, rng: np.random.Generator) -> Floats:
         corners, shares = self._triangles
@@ -157,104 +216,52 @@ def converted(geometries: list[Any]) -> list[Any]:
     import shapely
 
     shapes = np.array(geometries, object)
+    boxes = shapely.bounds(shapes)
     plain = (shapely.get_type_id(shapes) == shapely.GeometryType.POLYGON) & (
-        (shapely.get_num_interior_rings(shapes) == 0) & (abs(shapely.bounds(shapes)) < 1e100).all(1)
+        (shapely.get_num_interior_rings(shapes) == 0) & (abs(boxes) < 1e100).all(axis=1)
     )
     plain[plain] = shapely.is_valid(shapes[plain])
-    corners, owner = shapely.get_coordinates(
-        shapely.orient_polygons(shapes[plain]), return_index=True
-    )
-    new = (np.diff(owner, prepend=-1) == 0) & (np.diff(corners, axis=0, prepend=0) != 0).any(axis=1)
+    oriented = shapely.orient_polygons(shapes[plain])
+    corners, owner = shapely.get_coordinates(oriented, return_index=True)
+    # Complex numbers are ordered by x and then by y.
+    corners = (corners + 0.0).view(complex).ravel()
+    new = (np.diff(owner, prepend=-1) == 0) & (np.diff(corners, prepend=0) != 0)
     corners, owner = corners[new], owner[new]
-    starts = np.searchsorted(owner, np.arange(plain.sum() + 1))
-    least = np.lexsort((corners[:, 1], corners[:, 0], owner))[starts[:-1]]
-    turned = (np.arange(len(owner)) + (least - 2 * starts[:-1])[owner]) % np.diff(starts)[owner]
-    flat = tuple(corners[starts[owner] + turned].ravel().tolist())
-    pairs = tuple(zip(flat[::2], flat[1::2], strict=True))
-    for index, (lo, hi) in zip(np.flatnonzero(plain), pairwise(starts.tolist()), strict=True):
-        shapes[index] = _assembled(pairs[lo:hi], (), flat[2 * lo : 2 * hi])
+    starts = np.searchsorted(owner, np.arange(len(oriented) + 1))
+    least = np.flatnonzero(corners == np.minimum.reduceat(corners, starts[:-1])[owner])
+    rows = zip(np.flatnonzero(plain), pairwise(starts.tolist()), least.tolist(), strict=True)
+    flat, size = corners.tobytes(), corners.itemsize
+    for (index, (lo, hi), first), box in zip(rows, boxes[plain].tolist(), strict=True):
+        shapes[index] = _assembled(
+            _rounded=flat[first * size : hi * size] + flat[lo * size : first * size],
+            sizes=(hi - lo,),
+            float_bounds=tuple(box),
+            is_plain=True,
+            is_exact=False,
+        )
     return shapes.tolist()
 
 
-def _assembled(shell: Ring, holes: tuple[Ring, ...], rounded: tuple[float, ...] = ()) -> Polygon:
+def all_floats(polygons: list[Polygon]) -> Floats:
+    """The coordinates of the corners of many polygons, in one flat array."""
+    return np.frombuffer(bytearray().join([polygon._rounded for polygon in polygons]))
+
+
+def _of_rings(rings: tuple[Ring, ...]) -> Polygon:
+    numbers = list(chain.from_iterable(chain.from_iterable(rings)))
+    # Adding 0 turns -0.0 into 0.0, so that equal polygons have equal bytes.
+    rounded = [to_float(number) + 0.0 for number in numbers]
+    x, y = rounded[0 : 2 * len(rings[0]) : 2], rounded[1 : 2 * len(rings[0]) : 2]
+    return _assembled(
+        rings=rings,
+        _rounded=array("d", rounded).tobytes(),
+        sizes=tuple(map(len, rings)),
+        float_bounds=(min(x), min(y), max(x), max(y)),
+        is_plain={*map(type, numbers)} <= {int, float} and numbers == rounded,
+    )
+
+
+def _assembled(**attributes: Any) -> Polygon:
     polygon = object.__new__(Polygon)
-    rounded = rounded or tuple(map(to_float, chain(*shell, *chain(*holes))))
-    x, y = rounded[0 : 2 * len(shell) : 2], rounded[1 : 2 * len(shell) : 2]
-    box = min(x), min(y), max(x), max(y)
-    vars(polygon).update(shell=shell, holes=holes, _rounded=rounded, float_bounds=box)
+    vars(polygon).update(attributes)
     return polygon
-
-
-def _is_clearly_convex(flat: tuple[float, ...]) -> bool:
-    """Whether a ring turns left at each corner by more than rounding, and goes round once."""
-    size, reversals = SLACK * max(map(abs, flat)), 0
-    x, y = flat[-2:]
-    dx, dy = x - flat[-4], y - flat[-3]
-    for u, v in zip(flat[::2], flat[1::2], strict=True):
-        du, dv = u - x, v - y
-        if not dx * dv - dy * du > size * (abs(dx) + abs(dy) + abs(du) + abs(dv) + size):
-            return False
-        reversals += (dx > 0) != (du > 0)
-        x, y, dx, dy = u, v, du, dv
-    return reversals == 2
-
-
-def _floats(ring: Any) -> list[tuple[float, float]]:
-    return [(to_float(x), to_float(y)) for x, y in ring]
-
-
-def _ring(corners: Any, name: str, direction: int) -> Ring:
-    """Corners without repeats, from the least one, in the given direction."""
-    ring, plain = _corners(corners, name)
-    differs, key = (operator.ne, None) if plain else (_order, cmp_to_key(_order))
-    ring = list(compress(ring, map(differs, ring, ring[-1:] + ring)))
-    turn = _turn(ring, ring if plain else _floats(ring)) if len(ring) > 2 else 0
-    if not turn:
-        raise InvalidInput(f"{name} encloses no area, or its boundary crosses itself")
-    ring = ring[:: turn * direction]
-    start = ring.index(min(ring, key=key))
-    return tuple(ring[start:] + ring[:start])
-
-
-def _corners(corners: Any, name: str) -> tuple[Any, bool]:
-    """Pairs of numbers, and whether they are plain ones, which need no closer look."""
-    if hasattr(type(corners), "geom_type"):
-        import shapely
-
-        corners = shapely.get_coordinates(corners)
-    if hasattr(corners, "__array__"):
-        corners = np.asarray(corners).tolist()
-    try:
-        ring = list(map(tuple, corners))
-    except TypeError as error:
-        raise InvalidInput(f"{name} must be a sequence of corners, not {corners!r}") from error
-    for row, corner in enumerate(ring):
-        if len(corner) != 2:
-            raise InvalidInput(f"corner {row} of {name} has {len(corner)} coordinates, not 2")
-    if all(type(x) in (int, float) and abs(x) < 1e100 for x in chain(*ring)):
-        return ring, True
-    return [as_coordinates(corner, name) for corner in ring], False
-
-
-def _order(a: tuple[Any, Any], b: tuple[Any, Any]) -> int:
-    return compare(a[0], b[0]) or compare(a[1], b[1])
-
-
-def _turn(ring: Any, rounded: Any) -> int:
-    """The sign of the area that a ring encloses."""
-    (x, y), area, size = rounded[-1], 0.0, 0.0
-    for u, v in rounded:
-        area, size = area + (x * v - y * u), size + abs(x * v) + abs(y * u)
-        x, y = u, v
-    if abs(area) > SLACK * len(ring) * size + 1e-300:
-        return 1 if area > 0 else -1
-    from .exact import sign
-
-    return sign(_double_area(ring))
-
-
-def _double_area(ring: Ring) -> Any:
-    from .exact import exact
-
-    corners = [(exact(x), exact(y)) for x, y in (*ring, ring[0])]
-    return sum(x * v - y * u for (x, y), (u, v) in pairwise(corners))

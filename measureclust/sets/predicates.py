@@ -11,24 +11,27 @@ from collections.abc import Iterator
 from typing import Any
 
 from .base import Set
-from .interval import compare_ends, compare_starts
-from .numbers import SLACK, as_number, compare, to_float
+from .interval import Interval, compare_ends, compare_starts
+from .numbers import SLACK, as_tau, compare, to_float
 from .search import boxes_of, meeting, widened
-from .union import as_interval, common_dimension, union
+from .union import as_interval, as_set, common_dimension, union
 
 
 def is_subset(A: Set, B: Set) -> bool:
     """Whether every point of A lies in B."""
+    A, B = as_set(A, "A"), as_set(B, "B")
     if A is B:
         return True
+    if type(A) is type(B) is Interval:
+        return _lies_in(A, B)
     around: dict[Set, list[Set]] = {part: [] for part in A.parts}
     for a, b in _candidates(A, B):
         around[a].append(b)
     if A.dimension == 1:
         return all(any(_lies_in(a, b) for b in others) for a, others in around.items())
-    from .pairs import is_covered
+    from .pairs import are_covered
 
-    return all(bool(others) and is_covered(a, others) for a, others in around.items())
+    return are_covered(around)
 
 
 def meets(A: Set, B: Set) -> bool:
@@ -46,12 +49,13 @@ def overlaps(A: Set, B: Set) -> bool:
 
 def closer_than(A: Set, B: Set, tau: Any) -> bool:
     """Whether the Euclidean distance of two sets is less than ``tau``, which is positive."""
-    tau = as_number(tau, "tau")
+    tau = as_tau(tau)
     return any(_gap_sign(a, b, tau) < 0 for a, b in _candidates(A, B, to_float(tau)))
 
 
 def components(A: Set, tau: Any = None) -> list[Set]:
     """The connected components of a set or, with ``tau``, the τ-connected ones."""
+    A, tau = as_set(A, "A"), None if tau is None else as_tau(tau)
     if A.dimension > 1:
         from .pairs import components_of_parts
 
@@ -72,6 +76,7 @@ def is_connected(A: Set, tau: Any = None) -> bool:
 
 def _candidates(A: Set, B: Set, reach: float = 0.0) -> Iterator[tuple[Set, Set]]:
     """The pairs of parts whose bounding boxes are within reach."""
+    A, B = as_set(A, "A"), as_set(B, "B")
     d = A.dimension if A.dimension == B.dimension else common_dimension((A, B))
     these, those = A.parts, B.parts
     if len(these) == len(those) == 1:

@@ -4,12 +4,12 @@ from __future__ import annotations
 
 import operator
 from collections.abc import Callable, Sequence
-from functools import partial
+from functools import partial, reduce
 from typing import Any
 
 import numpy as np
 
-from .._core.arrays import Array, Floats, Indices
+from .._core.arrays import Array, Floats, Indices, Mask
 from .._core.kernels import kernel
 from . import exact as numbers
 from .numbers import to_float
@@ -211,6 +211,12 @@ def batched(formula: Callable[..., Sequence[Reals]], *columns: Array) -> list[Re
 def where(condition: Array, chosen: Reals, otherwise: Reals) -> Reals:
     """Like `numpy.where`."""
     return concatenate([otherwise, chosen])[np.arange(len(chosen)) + len(chosen) * condition]
+
+
+def are_shorter(vectors: Sequence[Reals], length: Any) -> Mask:
+    """Whether each vector, given axis by axis, is shorter than one length."""
+    reach = Reals.of([length])[np.zeros(len(vectors[0]), np.int64)]
+    return (reduce(operator.add, (axis * axis for axis in vectors)) - reach * reach).sign() < 0
 
 
 def distinct(keys: Indices) -> Indices:

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import cached_property
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -11,6 +12,7 @@ from .._core.arrays import Array, Floats, Indices
 from .._core.errors import InvalidInput
 from .._core.kernels import kernel
 from .numbers import SLACK
+from .sheaves import clearly_miss, halving_order, of_segments
 
 if TYPE_CHECKING:
     from .base import Set
@@ -19,27 +21,34 @@ MOST_PAIRS = 20_000_000
 #: Up to this many pairs, testing them all is quicker than building a tree.
 _FEW_PAIRS = 4096
 _FEW_SETS = 16
+#: From this many meeting boxes for each curve on, sheaves are worth their cost.
+_CROWD = 64
 
 
 class BoxTree:
     """A balanced tree of closed boxes, given as rows of d lower and then d upper bounds.
 
-    With ``labels``, a query that has a label skips the boxes with the same one.
+    With ``labels``, a query that has a label skips the boxes with the same one. With
+    ``of_sheaves``, the boxes and queries are sheaves, which meet only if their curves may.
     """
 
-    def __init__(self, boxes: Floats, labels: Indices | None = None) -> None:
+    def __init__(
+        self, boxes: Floats, labels: Indices | None = None, *, of_sheaves: bool = False
+    ) -> None:
         boxes, d = np.array(boxes, np.float64, order="C"), boxes.shape[1] // 2
         with np.errstate(invalid="ignore"):
-            self._order = _z_order([boxes[:, i] / 2 + boxes[:, d + i] / 2 for i in range(d)])
+            middles = [boxes[:, i] / 2 + boxes[:, d + i] / 2 for i in range(d)]
+            self._order = halving_order(boxes) if of_sheaves else _z_order(middles)
+        self._place_axes = 2 if of_sheaves else None
         labels = np.full(len(boxes), -1) if labels is None else labels
         leaves = 1 << max(len(boxes) - 1, 0).bit_length()
         self._nodes, self._shared = np.empty((2 * leaves, 2 * d)), np.empty(2 * leaves, np.int64)
         _fill_heap(boxes, labels, self._order, self._nodes, self._shared)
 
-    def query(self, boxes: Floats) -> tuple[Indices, Indices]:
-        """The indices of a query and of a box of the tree, for each pair that meets."""
+    def query(self, boxes: Floats, most: int | None = None) -> tuple[Indices, Indices]:
+        """The indices of a query and of a box of the tree, for up to ``most`` pairs that meet."""
         count = len(boxes)
-        asked, found = self._search(boxes, np.full(count, -2), np.zeros(count, np.int64))
+        asked, found = self._search(boxes, np.full(count, -2), np.zeros(count, np.int64), most)
         return asked, self._order[found]
 
     def pairs(self, reach: float = 0.0, most: int | None = None) -> tuple[Indices, Indices]:
@@ -60,13 +69,45 @@ class BoxTree:
         # The pages of this buffer are not touched until they are written.
         room = min(len(boxes) * len(self._order), most or MOST_PAIRS + 1)
         found = np.empty((room, 2), np.int32)
-        count = _meeting(self._nodes, self._shared, len(self._order), boxes, labels, starts, found)
+        tree = self._nodes, self._shared, len(self._order), self._place_axes
+        count = _meeting(*tree, boxes, labels, starts, found)
         if count > MOST_PAIRS:
             raise InvalidInput(
                 f"more than {MOST_PAIRS:,} pairs of sets, or of their edges, have bounding boxes "
                 "that meet or lie within tau; that is the limit"
             )
         return found[:count, 0].astype(np.int64), found[:count, 1].astype(np.int64)
+
+
+class CurveTree:
+    """A search among segments and arcs: by their boxes, or in a crowd by ``sheaves()``."""
+
+    def __init__(
+        self, boxes: Floats, labels: Indices | None = None, *, sheaves: Callable[[], Floats]
+    ) -> None:
+        self._count, self._labels, self._sheaves = len(boxes), labels, sheaves
+        self._plain = BoxTree(boxes, labels)
+
+    @cached_property
+    def _tight(self) -> BoxTree:
+        return BoxTree(widened(self._sheaves()), self._labels, of_sheaves=True)
+
+    def pairs(self, reach: float = 0.0) -> tuple[Indices, Indices]:
+        """Each pair of curves within ``reach`` once, and some others."""
+        found = self._plain.pairs(reach, most := _crowd(self._count))
+        return found if len(found[0]) < most else self._tight.pairs(reach)
+
+    def above(self, points: Floats, length: float) -> tuple[Indices, Indices]:
+        """The indices of a box around a point and of a curve, if it may pass just above it."""
+        rays, tips = np.add(points, [0, 0, 0, length]), np.add(points, [0, length, 0, length])
+        found = self._plain.query(rays, most := _crowd(len(points)))
+        if len(found[0]) < most:
+            return found
+        return self._tight.query(widened(of_segments(rays, points, tips)))
+
+
+def _crowd(count: int) -> int:
+    return min(_CROWD * (count + _FEW_PAIRS), MOST_PAIRS)
 
 
 def _z_order(axes: list[Floats]) -> Indices:
@@ -111,12 +152,16 @@ def _meeting(
     nodes: Floats,
     shared: Indices,
     count: int,
+    place_axes: int | None,
     boxes: Floats,
     labels: Indices,
     starts: Indices,
     found: Indices,
 ) -> int:
-    """Fill ``found`` with each query and the leaves from its start on that meet it."""
+    """Fill ``found`` with each query and the leaves from its start on that meet it.
+
+    Sheaves have ``place_axes``. Without it, their test is not even compiled.
+    """
     d, leaves = nodes.shape[1] // 2, len(nodes) // 2
     filled = 0
     for query in range(len(boxes)):
@@ -125,9 +170,11 @@ def _meeting(
             continue
         while filled < len(found):
             meets = shared[node] != labels[query]
-            for axis in range(d):
+            for axis in range(d if place_axes is None else place_axes):
                 meets &= nodes[node, axis] <= boxes[query, d + axis]
                 meets &= nodes[node, d + axis] >= boxes[query, axis]
+            if place_axes is not None:
+                meets = meets and not clearly_miss(boxes[query], nodes[node])
             if meets and node < leaves:
                 node *= 2
                 continue

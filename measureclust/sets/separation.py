@@ -6,13 +6,17 @@ from typing import Any
 
 import numpy as np
 
-from .._core.validation import as_positive
+from .._core.errors import InvalidInput
 from .base import Set
-from .numbers import as_number, to_float
+from .numbers import as_tau, to_float
+from .union import as_set
 
 
 class Separation(ABC):
-    """A symmetric relation ⊥ between sets. A subclass gives `separated` and, if it can, `reach`."""
+    """A symmetric relation ⊥ between sets, called as ``relation(A, B)`` (Definition 1).
+
+    A subclass gives `separated` and, if it can, `reach`.
+    """
 
     @abstractmethod
     def separated(self, A: Set, B: Set) -> bool:
@@ -23,8 +27,16 @@ class Separation(ABC):
         """Sets whose bounding boxes are further apart than this are separated without a test."""
         return np.inf
 
-    def __call__(self, A: Set, B: Set) -> bool:
-        return self.separated(A, B)
+    def __call__(self, A: Any, B: Any) -> bool:
+        """Whether A ⊥ B, for two sets or shapely polygons."""
+        return self.separated(as_set(A, "A"), as_set(B, "B"))
+
+
+def as_separation(value: Any) -> Separation:
+    """A relation as it is."""
+    if not isinstance(value, Separation):
+        raise InvalidInput(f"separation must be a relation, such as Disjoint(), not {value!r}")
+    return value
 
 
 @dataclass(frozen=True)
@@ -41,12 +53,18 @@ class Disjoint(Separation):
 
 @dataclass(frozen=True)
 class TauSeparated(Separation):
-    """Sets are separated if their Euclidean distance is at least ``tau``."""
+    """Sets are separated if their Euclidean distance is at least ``tau``.
+
+    Parameters
+    ----------
+    tau
+        A positive float or exact number.
+    """
 
     tau: Any
 
     def __post_init__(self) -> None:
-        object.__setattr__(self, "tau", as_number(as_positive(self.tau, "tau"), "tau"))
+        object.__setattr__(self, "tau", as_tau(self.tau))
 
     @property
     def reach(self) -> float:
@@ -68,4 +86,4 @@ class LinearlySeparated(Separation):
         from .hulls import hulls_overlap
         from .predicates import meets
 
-        return not meets(A, B) and not hulls_overlap(A, B)
+        return not meets(A, B) and not hulls_overlap(as_set(A, "A"), as_set(B, "B"))

@@ -13,6 +13,7 @@ from .._core.arrays import Floats, Mask
 from .._core.errors import InvalidInput
 from .base import Shape
 from .numbers import (
+    FARTHEST,
     as_coordinates,
     as_number,
     compare,
@@ -67,8 +68,8 @@ class Ball(_Solid):
 
     def __init__(self, center: Any, radius: Any, p: Any = 2) -> None:
         radius, p = as_number(radius, "radius"), as_number(p, "p", infinite=True)
-        if compare(radius, 0) <= 0:
-            raise InvalidInput(f"radius must be positive, not {radius}")
+        if compare(radius, 0) <= 0 or to_float(radius) > FARTHEST:
+            raise InvalidInput(f"radius must be positive and at most {FARTHEST}, not {radius}")
         if compare(p, 1) < 0:
             raise InvalidInput(f"p must be at least 1, not {p}")
         if to_float(p) == math.inf:
@@ -80,8 +81,6 @@ class Ball(_Solid):
         # Rounding the sum is not enough where the radius cancels the centre.
         sizes = [(x, reach + 2.0**-50 * (abs(x) + reach)) for x in middle]
         box = (*(x - size for x, size in sizes), *(x + size for x, size in sizes))
-        if not all(map(math.isfinite, box)):
-            raise InvalidInput("the ball reaches beyond the range of floats")
         vars(self).update(center=center, radius=radius, p=p, float_bounds=box)
 
     @property
@@ -103,7 +102,8 @@ class Ball(_Solid):
         if not self.is_exact:
             *_, radius, p = self._rounded
             unit = d * math.lgamma(1 + 1 / p) - math.lgamma(1 + d / p)
-            return float(np.exp(d * math.log(2 * radius) + unit))
+            with np.errstate(over="ignore", divide="ignore"):
+                return float(np.exp(d * np.log(2 * radius) + unit))
         return unit_ball_volume(d, self.p) * symbolic(self.radius) ** d
 
     def _contains(self, points: Floats) -> Mask:
@@ -157,6 +157,13 @@ def unit_ball_volume(d: int, p: Any) -> Any:
 class Box(_Solid):
     """The closed box with the corners ``lo`` and ``hi``, parallel to the axes.
 
+    Parameters
+    ----------
+    lo, hi
+        Coordinates in any dimension, as floats or exact numbers, with ``lo < hi`` on each axis.
+
+    Examples
+    --------
     >>> Box((0, 0, 0), (1, 2, 3)).volume
     6
     """
@@ -187,6 +194,11 @@ class Box(_Solid):
         return self.lo, self.hi
 
     @property
+    def rings(self) -> tuple[tuple[tuple[Any, ...], ...], ...]:
+        """In the plane, the corners as `Polygon.rings` has them."""
+        return ((self.lo, (self.hi[0], self.lo[1]), self.hi, (self.lo[0], self.hi[1])),)
+
+    @property
     def volume(self) -> Any:
         volume: Any = math.prod(map(difference, self.hi, self.lo))
         return volume.expand() if self.is_exact else float(volume)
@@ -209,7 +221,13 @@ class Box(_Solid):
 
 
 class Point(_Solid):
-    """The set of one point. ``coords`` is a sequence, or a number on the line."""
+    """The set of one point.
+
+    Parameters
+    ----------
+    coords
+        Floats or exact numbers, a single number on the line, or a shapely point.
+    """
 
     coords: tuple[Any, ...]
     hausdorff_dimension = 0
@@ -218,7 +236,7 @@ class Point(_Solid):
 
     def __init__(self, coords: Any) -> None:
         if getattr(coords, "geom_type", None) == "Point":
-            coords = coords.coords[0]
+            coords = np.ravel(coords.coords)
         vars(self).update(coords=as_coordinates(coords, "the point"))
 
     @property

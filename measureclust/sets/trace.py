@@ -23,6 +23,8 @@ _MOST_SEGMENTS = 2**20
 # An irrational fraction, so that no period of the curve can hide between the knots.
 _PROBE = (3 - 5**0.5) / 2
 _HALVINGS = 43
+#: The least extent of a curve: absolute, and relative to its coordinates.
+_SMALLEST, _FINEST = 1e-100, 1e-12
 _LARGEST_SHARE = 2.0**-12
 
 
@@ -45,6 +47,11 @@ class Trace:
         for _ in range(_HALVINGS):
             self.vertices = self._finite(self.knots)
             self.extent = float(np.hypot(*np.ptp(self.vertices, axis=0)))
+            if not _SMALLEST < self.extent > _FINEST * abs(self.vertices).max():
+                raise InvalidInput(
+                    f"the curve is too small for floats: it extends {self.extent:.3g} "
+                    f"around {self.vertices[0].tolist()}"
+                )
             self.tolerance = ON_CURVE * self.extent + 8 * np.spacing(abs(self.vertices).max())
             coarse = self._coarse()
             if not coarse.any():
@@ -57,9 +64,11 @@ class Trace:
 
     def _finite(self, t: Floats) -> Floats:
         points = self.at(t)
-        finite = np.isfinite(points).all(axis=1)
+        finite = (abs(points) < 1 / _SMALLEST).all(axis=1)
         if not finite.all():
-            raise InvalidInput(f"the curve has no point at the parameter {t[~finite][0]:.9g}")
+            raise InvalidInput(
+                f"the curve has no point at the parameter {t[~finite][0]:.9g}, or none within 1e100"
+            )
         return points
 
     def _coarse(self) -> Mask:

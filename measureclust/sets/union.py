@@ -11,23 +11,27 @@ import numpy as np
 from .._core.arrays import Floats, Indices, Mask
 from .._core.errors import InvalidInput
 from .._core.rope import Rope
-from .base import Set, Shape, by_rejection
+from .base import Immutable, Set, Shape, by_rejection
 from .interval import Interval, merged
 from .numbers import SLACK, compare
+from .solids import Point
 
 _MOST_SHOWN = 4
 _FEW_GEOMETRIES = 8
 
 
-class Union(Set):
+class Union(Immutable, Set):
     """A finite union, as made by ``A | B`` and `union`.
 
     Its `parts` are canonical: intervals and overlapping arcs are merged, repeats are dropped, and
     the order is that of their bounds. Other parts may overlap. Equal parts make equal unions.
     """
 
+    _rope: Rope
+    _dimension: int
+
     def __init__(self, rope: Rope, dimension: int) -> None:
-        self._rope, self._dimension = rope, dimension
+        vars(self).update(_rope=rope, _dimension=dimension)
 
     @cached_property
     def parts(self) -> tuple[Set, ...]:
@@ -145,16 +149,26 @@ class Union(Set):
 
 
 def union(sets: Iterable[Any]) -> Set:
-    """The union of sets or shapely geometries, in canonical form. One part stands for itself."""
-    given = list(sets)
-    if len(given) > _FEW_GEOMETRIES and all(hasattr(type(one), "geom_type") for one in given):
-        from .polygon import converted
+    """The union of many sets at once, as ``A | B | ...`` would give it.
 
-        given = converted(given)
-    members = [as_set(member, "each member of a union") for member in given]
-    if not members:
-        raise InvalidInput("a union needs at least one set")
-    whole = Union(Rope(*map(_strand, members)), common_dimension(members))
+    Parameters
+    ----------
+    sets
+        Sets in one space, or shapely polygons, multipolygons and points.
+
+    Returns
+    -------
+    Set
+        In canonical form: intervals and overlapping arcs are merged, and repeats are dropped. If
+        one part remains, it is that part.
+
+    Examples
+    --------
+    >>> print(union([Interval(4, 5), Interval(0, 2), Interval(1, 3)]))
+    [0, 3] | [4, 5]
+    """
+    members = as_sets(sets, "sets")
+    whole = Union(Rope(*map(_strand, members)), members[0].dimension)
     return whole if len(whole.parts) > 1 else whole.parts[0]
 
 
@@ -178,16 +192,41 @@ def common_dimension(sets: Iterable[Set]) -> int:
 
 
 def as_set(value: Any, name: str) -> Set:
-    """A set as it is, or the set of a shapely polygon or multipolygon."""
+    """A set as it is, or the set of a shapely polygon, multipolygon or point."""
     if isinstance(value, Set):
         return value
-    if hasattr(type(value), "geom_type"):
+    if not _is_geometry(value):
+        kind = type(value).__name__
+    elif (kind := value.geom_type) == "Point":
+        return Point(value)
+    elif "Line" not in kind:
         from .polygon import Polygon
 
         return Polygon(value)
-    raise InvalidInput(
-        f"{name} must be a set, such as an Interval, Ball or Polygon, not {type(value).__name__}"
-    )
+    raise InvalidInput(f"{name} must be a set, such as an Interval, Ball or Polygon, not {kind}")
+
+
+def as_sets(values: Any, name: str) -> list[Set]:
+    """One set or a collection of them, as at least one set in one space."""
+    if isinstance(values, Set) or _is_geometry(values):
+        return [as_set(values, name)]
+    if not np.iterable(values):
+        raise InvalidInput(f"{name} must be a collection of sets, not {type(values).__name__}")
+    given = list(values)
+    if not given:
+        raise InvalidInput(f"{name} must hold at least one set")
+    if len(given) > _FEW_GEOMETRIES and all(map(_is_geometry, given)):
+        from .polygon import converted
+
+        given = converted(given)
+    each = f"each member of {name}"
+    sets = [as_set(member, each) for member in given]
+    common_dimension(sets)
+    return sets
+
+
+def _is_geometry(value: Any) -> bool:
+    return hasattr(type(value), "geom_type")
 
 
 def as_interval(part: Set) -> Interval:

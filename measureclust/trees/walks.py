@@ -1,5 +1,7 @@
 """Passes over a parent array in which parents come before their children. None recurses."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from .._core.arrays import Array, Indices, Mask
@@ -17,14 +19,54 @@ def find_root(link: Indices, item: int) -> int:
     return item
 
 
-@kernel
 def subtree_sums(parent: Indices, own: Array) -> Array:
-    """For each node, the sum of ``own`` over itself and its descendants."""
+    """For each node, the sum of ``own`` over itself and its descendants.
+
+    An object array holds SymPy numbers, and their sums stay exact.
+    """
+    if own.dtype != object:
+        return _subtree_sums(parent, own)
+    import sympy
+
+    # One long sum for each node: adding its terms one by one would take quadratic time.
+    total, below = own.copy(), dict[int, list[Array]]()
+    for node, up in reversed(list(enumerate(parent.tolist()))):
+        if node in below:
+            total[node] = sympy.Add(total[node], *below.pop(node))
+        below.setdefault(up, []).append(total[node])
+    return total
+
+
+def subtree_ends(parent: Indices) -> Indices:
+    """In preorder, node ``i`` and its descendants are the indices ``range(i, ends[i])``."""
+    return np.arange(len(parent)) + _subtree_sums(parent, np.ones(len(parent), np.int64))
+
+
+@kernel
+def _subtree_sums(parent: Indices, own: Array) -> Array:
     total = own.copy()
     for node in range(len(parent) - 1, -1, -1):
         if parent[node] >= 0:
             total[parent[node]] += total[node]
     return total
+
+
+class Runs(NamedTuple):
+    """Items sorted by the node that owns them, so that in preorder each subtree has one run."""
+
+    order: Indices
+    starts: Indices
+    stops: Indices
+
+    @classmethod
+    def of(cls, parent: Indices, owner: Indices) -> "Runs":
+        """From each item's node, or -1."""
+        order, ends = np.argsort(owner), [np.arange(len(parent)), subtree_ends(parent)]
+        return cls(order, *np.searchsorted(owner[order], ends))
+
+    def within(self, node: int) -> Indices:
+        """The items of a node and of its descendants."""
+        return self.order[self.starts[node] : self.stops[node]]
 
 
 @kernel

@@ -103,7 +103,8 @@ class Filler:
 
     def _contacts(self) -> Iterator[tuple[Any, list[Any]]]:
         """The corners, and where a disc touches an edge or a disc, with its normals there."""
-        rings = [np.array([_exact(c) for c in ring]) for A in self.shapes for ring in _rings(A)]
+        straight = [A for A in self.shapes if isinstance(A, Polygon | Box)]
+        rings = [np.array([_exact(c) for c in ring]) for A in straight for ring in A.rings]
         yield from ((corner, []) for corner in {tuple(c): 0 for ring in rings for c in ring})
         discs = [A for A in self.shapes if isinstance(A, Ball) and A.p == 2]
         circles = [_exact([*disc.center, disc.radius]) for disc in discs]
@@ -117,13 +118,6 @@ class Filler:
             for normal in offsets:
                 if compare(normal @ normal, 1) == 0:
                     yield centre + radius * normal, [normal, -normal]
-
-
-def _rings(A: Set) -> list[Any]:
-    """The corners of a polygon or a box, ring by ring."""
-    if isinstance(A, Box):
-        return [[A.lo, (A.hi[0], A.lo[1]), A.hi, (A.lo[0], A.hi[1])]]
-    return [A.shell, *A.holes] if isinstance(A, Polygon) else []
 
 
 def _exact(values: Any) -> Array:

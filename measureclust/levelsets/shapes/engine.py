@@ -11,13 +11,14 @@ from ...axioms.bases import ClusteringBase, as_base
 from ...axioms.families import Balls, DyadicBoxes
 from ...measures.base import Measure
 from ...sets.base import Set
-from ...sets.numbers import as_number, is_exact, symbolic, to_float
+from ...sets.numbers import as_number, is_exact, require_in_range, symbolic, to_float
 from ...sets.overlay import overlay
-from ...sets.overlays.base import Blocks, Overlay, Passes, combined
+from ...sets.overlays.base import Blocks, Overlay
+from ...sets.overlays.passes import Passes, combined
 from ...trees.forest import Accuracy, ClusterForest
 from ...trees.geometry import Geometry
 from ...trees.sweep import sweep
-from ...trees.walks import clusters_at, subtree_sums
+from ...trees.walks import Runs, clusters_at, subtree_sums
 
 
 def cluster(P: Measure, base: ClusteringBase) -> ClusterForest:
@@ -45,11 +46,11 @@ def marked_forest(
     columns = {
         "birth": cells.levels.column(births),
         "peak": cells.levels.column(summits.clip(max=top - 1)),
-        "mass": _with_descendants(parent, cells.masses(owner, len(parent))),
+        "mass": subtree_sums(parent, cells.masses(owner, len(parent))),
     }
     tolerance = 0.0 if cells.levels.is_exact else float(np.spacing(columns["peak"].max()))
     columns["peak"][summits == top] = symbolic(np.inf) if cells.levels.is_exact else np.inf
-    geometry = _Cells(cells, owner[:count], parent)
+    geometry = StepGeometry(cells, owner[:count], parent)
     accuracy = _accuracy(P.terms, cells, columns["mass"])
     return ClusterForest(parent, columns, geometry, accuracy, tolerance), owner[count:]
 
@@ -76,7 +77,11 @@ def cells_and_passes(P: Measure, base: ClusteringBase) -> tuple[Overlay, Passes]
     family = base.require_builtin("shapes", P.dimension)
     name = {Balls: "balls", DyadicBoxes: "dyadic"}.get(type(family), "convex")
     terms: Any = P.terms
-    cells = overlay((_density(weight, part.height), part.set) for weight, part in terms)
+    heights = [_density(weight, part.height) for weight, part in terms]
+    for height, (_, part) in zip(heights, terms, strict=True):
+        require_in_range(height, "the density on", part.set)
+    cells = overlay(zip(heights, (part.set for _, part in terms), strict=True))
+    require_in_range(cells.levels.floats(cells.rank.max(keepdims=True))[0], "the density of", P)
     return cells, cells.passes(Blocks(name, getattr(family, "p", 2), family.tau))
 
 
@@ -86,24 +91,11 @@ def _density(weight: Any, height: Any) -> Any:
         return weight
     if is_exact(weight) and is_exact(height):
         return symbolic(weight) * height
-    return as_number(to_float(weight) * to_float(height), "the density on a set")
-
-
-def _with_descendants(parent: Indices, own: Array) -> Array:
-    if own.dtype != object:
-        return subtree_sums(parent, own)
-    import sympy
-
-    below: dict[int, list[Any]] = {}
-    for node, up in reversed(list(enumerate(parent.tolist()))):
-        if node in below:
-            own[node] = sympy.Add(own[node], *below.pop(node))
-        below.setdefault(up, []).append(own[node])
-    return own
+    return to_float(weight) * to_float(height)
 
 
 @dataclass(frozen=True, eq=False)
-class _Cells(Geometry):
+class StepGeometry(Geometry):
     """The cells of an overlay, each with the deepest cluster that holds it, or -1."""
 
     cells: Overlay
@@ -115,16 +107,11 @@ class _Cells(Geometry):
         vars(self).update(dimension=d, picture={1: "line", 2: "plane"}.get(d))
 
     @cached_property
-    def _runs(self) -> tuple[Indices, Indices, Indices]:
-        """The cells sorted by cluster, and where each cluster's subtree starts and stops."""
-        order, nodes = np.argsort(self.owner), np.arange(len(self.parent))
-        ends = nodes + subtree_sums(self.parent, np.ones_like(nodes))
-        starts, stops = np.searchsorted(self.owner[order], np.stack([nodes, ends]))
-        return order, starts, stops
+    def _runs(self) -> Runs:
+        return Runs.of(self.parent, self.owner)
 
     def region(self, index: int) -> Set:
-        order, starts, stops = self._runs
-        return self.cells.region(order[starts[index] : stops[index]], self)
+        return self.cells.region(self._runs.within(index), self)
 
     def locate(self, points: Floats) -> Indices:
         return np.append(self.owner, -1)[self.cells.highest_at(points)]
@@ -133,6 +120,9 @@ class _Cells(Geometry):
         return self.cells.levels.floats(
             np.append(self.cells.rank, 0)[self.cells.highest_at(points)]
         )
+
+    def landmarks(self) -> Floats:
+        return self.cells.middles()
 
     def describe(self, index: int) -> str:
         return str(self.region(index)) if self.dimension == 1 else ""

@@ -63,7 +63,8 @@ def structure_forest(Q: SimpleMeasure) -> ClusterForest:
         # Each height is a sum of positive steps, with a few roundings for each.
         accuracy = "certified"
         tolerance = 4 * len(sets) * sys.float_info.epsilon * max(map(float, heights))
-    return ClusterForest(structured.parents, columns, _Sets(Q, structured), accuracy, tolerance)
+    geometry = SetsGeometry(Q.nesting, np.array(heights, float), structured)
+    return ClusterForest(structured.parents, columns, geometry, accuracy, tolerance)
 
 
 def _column(values: list[Any], exact: bool) -> Array:
@@ -71,14 +72,15 @@ def _column(values: list[Any], exact: bool) -> Array:
 
 
 @dataclass(frozen=True, eq=False)
-class _Sets(Geometry):
-    """The sets of the structure, and the measure whose heights are the levels."""
+class SetsGeometry(Geometry):
+    """All sets of a simple measure with their heights, and the sets of its structure."""
 
-    measure: SimpleMeasure
+    steps: Nesting
+    heights: Floats
     structured: Nesting
 
     def __post_init__(self) -> None:
-        d = self.measure.dimension
+        d = self.steps.sets[0].dimension
         vars(self).update(dimension=d, picture={1: "line", 2: "plane"}.get(d))
 
     def region(self, index: int) -> Set:
@@ -88,7 +90,7 @@ class _Sets(Geometry):
         return self.structured.locate(points)
 
     def level(self, points: Floats) -> Floats:
-        return self.measure.heights_at(points)
+        return np.append(self.heights, 0)[self.steps.locate(points)]
 
     def describe(self, index: int) -> str:
         return str(self.region(index)) if self.dimension == 1 else ""

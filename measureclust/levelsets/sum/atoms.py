@@ -1,7 +1,7 @@
 """The forest of a sum of atoms."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import cached_property, cmp_to_key
 from typing import Any
@@ -9,16 +9,17 @@ from typing import Any
 import numpy as np
 from scipy.spatial import KDTree
 
-from ..._core.arrays import Floats, Indices
+from ..._core.arrays import Floats, Indices, Mask
 from ...sets.numbers import compare, written
-from ...sets.predicates import closer_than
-from ...sets.search import candidate_pairs
+from ...sets.overlays.passes import Passes, with_near
+from ...sets.reals import Reals, are_shorter
+from ...sets.search import boxes_of
 from ...sets.solids import Point
 from ...sets.union import union
 from ...trees.forest import ClusterForest
 from ...trees.geometry import Geometry
 from ...trees.sweep import sweep
-from ...trees.walks import clusters_at
+from ...trees.walks import Runs, clusters_at, subtree_sums
 
 
 def atoms_forest(atoms: Mapping[Point, Any], tau: Any) -> ClusterForest:
@@ -28,27 +29,33 @@ def atoms_forest(atoms: Mapping[Point, Any], tau: Any) -> ClusterForest:
     levels = sorted(set(weights), key=cmp_to_key(compare))
     rank_of = {level: rank for rank, level in enumerate(levels, start=1)}
     ranks = np.array([rank_of[weight] for weight in weights])
-    first = second = np.empty(0, np.int64)
+    passes = Passes(ranks[:0], ranks[:0], ranks[:0])
     if tau is not None:
-        pairs = zip(*candidate_pairs(points, float(tau)), strict=True)
-        close = [(i, j) for i, j in pairs if closer_than(points[i], points[j], tau)]
-        first, second = np.array(close, np.int64).reshape(-1, 2).T
-    pass_ranks = np.minimum(ranks[first], ranks[second])
-    skeleton = sweep(ranks, first, second, pass_ranks)
-    birth_ranks = skeleton.births(pass_ranks, 0)
+        atom, boxes = np.arange(len(points)), boxes_of(points)
+        passes = with_near(passes, ranks, tau, atom, boxes, _closer_than(points, tau))
+    skeleton = sweep(ranks, *passes)
+    birth_ranks = skeleton.births(passes.rank, 0)
     owners = clusters_at(skeleton.parent, birth_ranks, skeleton.home, ranks)
     masses = np.full(len(birth_ranks), 0 * levels[0], object)
     np.add.at(masses, owners, weights)
-    for cluster in np.flatnonzero(skeleton.parent >= 0)[::-1]:
-        masses[skeleton.parent[cluster]] += masses[cluster]
     columns = {
         "birth": np.array([0 * levels[0], *levels], object)[birth_ranks],
         "peak": np.full(len(masses), np.inf * levels[0], object),
-        "mass": masses,
+        "mass": subtree_sums(skeleton.parent, masses),
     }
     heights = weights.astype(float)
     geometry = AtomGeometry(points, heights, owners, skeleton.parent, heights[skeleton.summit])
     return ClusterForest(skeleton.parent, columns, geometry, "exact")
+
+
+def _closer_than(points: list[Point], tau: Any) -> Callable[[Indices, Indices], Mask]:
+    """The exact test for pairs of the points."""
+    axes = [Reals.of(axis) for axis in zip(*(point.coords for point in points), strict=True)]
+
+    def are_near(first: Indices, second: Indices) -> Mask:
+        return are_shorter([axis[first] - axis[second] for axis in axes], tau)
+
+    return are_near
 
 
 @dataclass(frozen=True, eq=False)
@@ -70,7 +77,7 @@ class AtomGeometry(Geometry):
         return {1: "line", 2: "plane"}.get(self.dimension)
 
     def region(self, index: int) -> Any:
-        return union(self._members[index])
+        return union(self.points[i] for i in self._runs.within(index))
 
     def locate(self, points: Floats) -> Indices:
         return np.append(self.owners, -1)[self._atoms_at(points)]
@@ -81,20 +88,23 @@ class AtomGeometry(Geometry):
     def level_ranges(self, forest: ClusterForest) -> tuple[Floats, Floats]:
         return forest.floats("birth"), self.heaviest[forest.origins]
 
+    def landmarks(self) -> Floats:
+        return self._tree.data
+
     def describe(self, index: int) -> str:
-        first, *others = self._members[index]
-        return f"{len(others) + 1:,} atoms" if others else f"atom at {written(first.coords)}"
+        first, *others = self._runs.within(index)
+        if others:
+            return f"{len(others) + 1:,} atoms"
+        return f"atom at {written(self.points[first].coords)}"
 
     @cached_property
-    def _members(self) -> list[list[Point]]:
-        members: list[list[Point]] = [[] for _ in self.parents]
-        for point, cluster in zip(self.points, self.owners.tolist(), strict=True):
-            while cluster >= 0:
-                members[cluster].append(point)
-                cluster = self.parents[cluster]
-        return members
+    def _runs(self) -> Runs:
+        return Runs.of(self.parents, self.owners)
+
+    @cached_property
+    def _tree(self) -> KDTree:
+        return KDTree([point.float_bounds[: self.dimension] for point in self.points])
 
     def _atoms_at(self, points: Floats) -> Indices:
         """For each point the atom that is exactly there, or else the number of atoms."""
-        tree = KDTree([point.float_bounds[: self.dimension] for point in self.points])
-        return tree.query(points, p=np.inf, distance_upper_bound=math.ulp(0))[1]
+        return self._tree.query(points, p=np.inf, distance_upper_bound=math.ulp(0))[1]

@@ -8,6 +8,7 @@ import numpy as np
 from ..._core.arrays import Array, Floats, Indices
 from ...trees.forest import Accuracy, ClusterForest
 from ...trees.geometry import Geometry
+from ...trees.walks import subtree_sums
 
 
 class Marked(NamedTuple):
@@ -50,12 +51,9 @@ def graft(upper: Marked, lower: ClusterForest) -> ClusterForest:
     exact = upper.forest.accuracy == lower.accuracy == "exact"
     levels = np.array(upper.levels, object)[tree]
     columns = _stacked_columns(upper.forest, lower, levels, object if exact else float)
-    hung = 0 * columns["mass"]
+    hung = np.full_like(columns["mass"], 0 * columns["birth"][0])
     hung[roots + offset] = columns["mass"][roots + offset]
-    for cluster in np.append(roots + offset, np.arange(offset)[::-1]):
-        if parents[cluster] >= 0:
-            hung[parents[cluster]] += hung[cluster]
-    columns["mass"][:offset] += hung[:offset]
+    columns["mass"][:offset] += subtree_sums(parents, hung)[:offset]
     geometry = GraftedGeometry(upper.forest, lower, order, position, levels.astype(float))
     forest = ClusterForest(
         position[parents[order]],
@@ -133,6 +131,9 @@ class GraftedGeometry(Geometry):
         levels[on] = self.lifts[lower[on]] + self.lower.geometry.level(points[on])
         levels[~on] = self.upper.geometry.level(points[~on])
         return levels
+
+    def landmarks(self) -> Floats:
+        return np.vstack([self.upper.geometry.landmarks(), self.lower.geometry.landmarks()])
 
     def level_ranges(self, forest: ClusterForest) -> tuple[Floats, Floats]:
         upper = self.upper.geometry.level_ranges(self.upper)

@@ -120,7 +120,7 @@ def _normals(atom: Point, cells: Overlay) -> Iterator[list[Any]]:
         elif isinstance(part, Ball):
             yield [exact(center) - x for center, x in zip(part.center, place, strict=True)]
         elif isinstance(part, Polygon):
-            for ring in (part.shell, *part.holes):
+            for ring in part.rings:
                 corners = [(exact(x) - place[0], exact(y) - place[1]) for x, y in ring]
                 for (a, b), (c, d) in zip(corners, corners[1:] + corners[:1], strict=True):
                     if a * d == b * c:

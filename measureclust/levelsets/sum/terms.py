@@ -48,7 +48,8 @@ def layers(P: Measure) -> Layers:
                 if isinstance(piece, Curve):
                     curves.append(CurveDensity(height, piece))
                 else:
-                    atoms[piece] = atoms.get(piece, 0) + height
+                    atom = Point(piece.lo) if isinstance(piece, Interval) else piece
+                    atoms[atom] = atoms.get(atom, 0) + height
         elif isinstance(part, Grid) and steps_only and _fits_in_boxes(part):
             solids += _as_boxes(weight * part)
         else:

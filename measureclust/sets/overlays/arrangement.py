@@ -9,10 +9,12 @@ from scipy.sparse.csgraph import breadth_first_order
 from ..._core.arrays import Floats, Indices
 from ..._core.kernels import kernel
 from ..reals import Reals, batched, concatenate, distinct, representatives
-from ..search import BoxTree
-from .base import labelled, spread
+from ..search import CurveTree
+from ..sheaves import of_circles, of_segments
+from .base import spread
 from .crossings import crossings, spanning
 from .outline import Outline, Vectors
+from .passes import labelled
 
 #: Computed vertices are rounded afresh unless they are this accurate, relative to their size.
 _ACCURACY = 2.0**-42
@@ -157,8 +159,18 @@ class Arrangement:
         return spanning(corners[self.tail[::2]], corners[self.tail[1::2]])
 
     @cached_property
-    def _tree(self) -> BoxTree:
-        return BoxTree(self.boxes)
+    def _tree(self) -> CurveTree:
+        return CurveTree(self.boxes, sheaves=self.sheaves)
+
+    def sheaves(self) -> Floats:
+        """A sheaf around each edge."""
+        corners, arcs = self.points.boxes(), np.flatnonzero(self.bend)
+        sheaves = of_segments(self.boxes, corners[self.tail[::2]], corners[self.tail[1::2]])
+        centers, radii = self.centers[self.curve[arcs]], self.radii[self.curve[arcs]]
+        sheaves[arcs] = of_circles(
+            self.boxes[arcs], centers.boxes(), np.transpose(radii.enclosure())
+        )
+        return sheaves
 
     @cached_property
     def _position(self) -> Indices:
@@ -191,9 +203,11 @@ class Arrangement:
         found, corners, top = np.full(len(points), -1), points.boxes(), self.boxes[:, 3].max()
         waiting = np.arange(len(points))
         reach = self._first_reach
+        # From far below, a ray would need many steps, and its length could overflow.
+        corners[:, 1::2] = corners[:, 1::2].clip(min=self.boxes[:, 1].min())
         while len(waiting):
             rays = corners[waiting] + [0, 0, 0, reach]
-            ray, edge = self._tree.query(rays)
+            ray, edge = self._tree.above(corners[waiting], reach)
             if below is not None:
                 foreign = below[edge] != waiting[ray]
                 ray, edge = ray[foreign], edge[foreign]
@@ -229,7 +243,7 @@ class Arrangement:
 
     def edges_at(self, points: Vectors) -> tuple[Indices, Indices]:
         """The index of a point and of an edge, for each edge that contains a point."""
-        point, edge = self._tree.query(points.boxes())
+        point, edge = self._tree.above(points.boxes(), 0.0)
         here = points[point]
         a, b = here - self.points[self.tail[2 * edge]], here - self.points[self.tail[2 * edge + 1]]
         # An edge is monotone, so it is all of its line or circle that lies in its box.

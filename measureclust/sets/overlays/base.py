@@ -3,27 +3,22 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
 from flint import fmpq
-from scipy.sparse import coo_array
-from scipy.sparse.csgraph import connected_components
 
 from ..._core.arrays import Array, Floats, Indices, Mask
 from ..base import Set
 from ..exact import to_sympy, total
-from ..numbers import to_float
 from ..reals import objects
-from ..search import BoxTree
 from ..solids import Point
 from .levels import Levels
+from .passes import Passes, labelled
 
 Terms = list[tuple[Any, Set]]
-_PAIRS_AT_ONCE = 100_000
-_NEIGHBOURS = 8
 
 
 class Blocks(NamedTuple):
@@ -38,25 +33,6 @@ class Blocks(NamedTuple):
     def are_boxes(self) -> bool:
         """Whether the blocks are parallel to the axes."""
         return self.name == "dyadic" or (self.name == "balls" and self.p == np.inf)
-
-
-class Passes(NamedTuple):
-    """The cells ``first[i]`` and ``second[i]`` are joined up to the level of rank ``rank[i]``."""
-
-    first: Indices
-    second: Indices
-    rank: Indices
-
-    def sorted(self) -> Passes:
-        """The same passes in the order of their first cells."""
-        order = np.argsort(self.first)
-        return Passes(*(column[order] for column in self))
-
-
-def combined(*passes: Passes) -> Passes:
-    """All the passes that lie above level 0."""
-    first, second, rank = map(np.concatenate, zip(*passes, strict=True))
-    return Passes(first[rank > 0], second[rank > 0], rank[rank > 0])
 
 
 class Overlay(ABC):
@@ -107,6 +83,10 @@ class Overlay(ABC):
     def region(self, cells: Indices, origin: Any = None) -> Set:
         """The union of some cells. See `Patch` for ``origin``."""
 
+    @abstractmethod
+    def middles(self) -> Floats:
+        """For each cell a point that is likely to lie in it."""
+
     def highest_at(self, points: Floats) -> Indices:
         """The highest cell that contains each point, or -1."""
         (point, cell), count = self.cells_at(points), len(self.rank)
@@ -114,17 +94,15 @@ class Overlay(ABC):
         np.maximum.at(keys, point, self.rank[cell] * count + cell)
         return np.where(keys < 0, -1, keys % count)
 
-    def joining(self, first: Indices, second: Indices) -> Passes:
-        """Passes between cells, each as high as the lower cell."""
-        return Passes(first, second, np.minimum(self.rank[first], self.rank[second]))
-
     def masses(self, group: Indices, count: int) -> Array:
         """The integral over each of ``count`` groups, given the group of each cell."""
         cells, size = np.flatnonzero(self.rank > 0), len(self.levels.multiples)
         keys, layer = np.unique(group[cells] * size + self.rank[cells], return_inverse=True)
         volumes, (group, rank) = self.volumes(cells, layer, len(keys)), np.divmod(keys, size)
         if volumes.dtype != object or not self.levels.is_exact:
-            return np.bincount(group, volumes.astype(np.float64) * self.levels.floats(rank), count)
+            with np.errstate(over="ignore", invalid="ignore"):
+                products = volumes.astype(np.float64) * self.levels.floats(rank)
+            return np.bincount(group, products, count)
         products = map(_product, volumes, self.levels.column(rank))
         return symbolic_sums(group, count, objects(products))
 
@@ -145,46 +123,6 @@ class Overlay(ABC):
         order = np.argsort(label, kind="stable")
         groups = np.split(cells[order], np.flatnonzero(np.diff(label[order])) + 1)
         return [self.region(group, passes) for group in groups]
-
-    def with_near(
-        self,
-        passes: Passes,
-        tau: Any,
-        cell: Indices,
-        boxes: Floats,
-        are_near: Callable[[Indices, Indices], Mask],
-    ) -> Passes:
-        """Add passes between the cells of items that ``are_near`` finds closer than ``tau``.
-
-        In a crowd the search widens in rounds and skips the pairs of one basin, which are joined
-        already. So a large ``tau`` does not test all pairs.
-        """
-        reach = full = min(to_float(tau), float(np.ptp(boxes)))
-        crowd = _NEIGHBOURS * len(cell)
-        if len(BoxTree(boxes).pairs(full, crowd)[0]) == crowd:
-            sides = np.ptp(boxes.reshape(len(cell), 2, -1), axis=1).max(axis=1)
-            reach = min(np.median(sides) / 4, full) or full
-        while True:
-            first, second = BoxTree(boxes, self._basins(passes)[cell]).pairs(reach)
-            for start in range(0, len(first), _PAIRS_AT_ONCE):
-                a, b = first[start : start + _PAIRS_AT_ONCE], second[start : start + _PAIRS_AT_ONCE]
-                near = are_near(a, b)
-                passes = combined(passes, self.joining(cell[a[near]], cell[b[near]]))
-            if reach == full:
-                return passes
-            reach = min((2 if len(first) else 4) * reach, full)
-
-    def _basins(self, passes: Passes) -> Indices:
-        """Labels such that two cells with the same one are joined at the level of the lower."""
-        count, ends = len(self.rank), np.stack(passes[:2])
-        low, high = np.where(self.rank[ends[0]] <= self.rank[ends[1]], ends, ends[::-1])
-        flat = self.rank[high] == passes.rank
-        plateau = labelled(count, low[flat], high[flat])
-        rising = ~flat & (self.rank[low] == passes.rank)
-        uphill = np.zeros(count, np.int64)
-        np.maximum.at(uphill, plateau[low[rising]], self.rank[high[rising]] * count + high[rising])
-        slopes = np.flatnonzero(uphill)
-        return labelled(count, slopes, plateau[uphill[slopes] % count])[plateau]
 
 
 def _product(volume: Any, level: Any) -> Any:
@@ -236,12 +174,6 @@ class Patch(Set):
     def __repr__(self) -> str:
         lo, hi = np.reshape(self.float_bounds, (2, -1))
         return "region in " + " x ".join(f"[{a:.6g}, {b:.6g}]" for a, b in zip(lo, hi, strict=True))
-
-
-def labelled(count: int, first: Indices, second: Indices) -> Indices:
-    """The connected component of each of ``count`` vertices, numbered by first vertex."""
-    graph = coo_array((np.ones(len(first)), (first, second)), shape=(count, count))
-    return connected_components(graph, directed=False)[1].astype(np.int64)
 
 
 def spread(starts: Indices, stops: Indices) -> tuple[Indices, Indices]:

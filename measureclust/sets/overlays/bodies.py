@@ -20,12 +20,14 @@ from ..reals import objects
 from ..search import BoxTree, boxes_of, candidate_pairs, holders, widened
 from ..solids import Point
 from ..union import union
-from .base import Blocks, Overlay, Passes, Patch, Terms, parts_of, symbolic_sums
+from .base import Blocks, Overlay, Patch, Terms, parts_of, symbolic_sums
 from .levels import Weights
+from .passes import Passes
 from .touching import common_box, touch_joins
 from .volumes import closed_form_volume, spread_points
 
 MOST_INTERSECTIONS = 20_000
+MOST_NEIGHBOURS = 2_000_000
 _POINTS_IN_ALL = 2**19
 Cell = frozenset[int]
 
@@ -54,7 +56,13 @@ class BodyOverlay(Overlay):
         self._around = [{i} for i in range(len(self.parts))]
         self._crossing: list[set[int]] = [set() for _ in self.parts]
         self._touching: list[set[int]] = [set() for _ in self.parts]
-        for i, j in np.column_stack(candidate_pairs(self.parts)).tolist():
+        pairs = np.column_stack(candidate_pairs(self.parts))
+        if len(pairs) > MOST_NEIGHBOURS:
+            raise InvalidInput(
+                f"{len(pairs):,} pairs of the balls and boxes have bounding boxes that meet; "
+                f"the limit is {MOST_NEIGHBOURS:,}"
+            )
+        for i, j in pairs.tolist():
             a, b = self._bodies[i], self._bodies[j]
             gap = gap_sign(a, b)
             if gap < 0 and is_within(a, b):
@@ -148,7 +156,7 @@ class BodyOverlay(Overlay):
         from scipy.cluster.hierarchy import DisjointSet
 
         reach = 0.0 if blocks.tau is None else to_float(blocks.tau)
-        candidates = self.joining(*BoxTree(self.boxes).pairs(reach))
+        candidates = Passes.joining(self.rank, *BoxTree(self.boxes).pairs(reach))
         sizes = np.array([len(core) for core in self.cores])
         order = np.lexsort((sizes[candidates.first] + sizes[candidates.second], -candidates.rank))
         joined, chosen = DisjointSet(range(len(self.cores))), []
@@ -214,6 +222,9 @@ class BodyOverlay(Overlay):
             if own.dtype == object
             else np.bincount(group, own, count)
         )
+
+    def middles(self) -> Floats:
+        return np.add(*np.hsplit(self.boxes / 2, 2))
 
     def cells_at(self, points: Floats) -> tuple[Indices, Indices]:
         (point, member), count = holders(self.parts, points), len(points)

@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Sequence
 from functools import cached_property, reduce
-from operator import add, mul
+from operator import mul
 from typing import Any
 
 import numpy as np
@@ -15,12 +15,13 @@ from ..._core.errors import InvalidInput
 from ..base import Set
 from ..exact import exact, is_dyadic, rounded, to_sympy
 from ..interval import Interval
-from ..reals import Reals, distinct, representatives
+from ..reals import Reals, are_shorter, distinct, representatives
 from ..search import BoxTree, boxes_of, widened
 from ..solids import Ball, Box, Point
 from ..union import union
-from .base import Blocks, Overlay, Passes, Patch, Terms, parts_of, symbolic_sums
+from .base import Blocks, Overlay, Patch, Terms, parts_of, symbolic_sums
 from .levels import Weights
+from .passes import Passes, with_near
 
 MOST_CELLS = 5_000_000
 
@@ -118,12 +119,17 @@ class BoxOverlay(Overlay):
                 fits &= dyadic[start[:, axis]] | ~flat[:, axis]
             fits |= flat.sum(axis=1) == 1
             first, second = first[fits], second[fits]
-        passes = self.joining(first, second)
+        passes = Passes.joining(self.rank, first, second)
         if blocks.tau is None:
             return passes
         cells, boxes = np.arange(len(self.rank)), widened(self.boxes)
-        return self.with_near(
-            passes, blocks.tau, cells, boxes, lambda a, b: self._are_near(a, b, blocks.tau)
+        return with_near(
+            passes,
+            self.rank,
+            blocks.tau,
+            cells,
+            boxes,
+            lambda a, b: self._are_near(a, b, blocks.tau),
         )
 
     def _are_near(self, first: Indices, second: Indices, tau: Any) -> Mask:
@@ -135,8 +141,7 @@ class BoxOverlay(Overlay):
             (t[start[:, i]] - t[stop[:, i]]) * (start[:, i] > stop[:, i])
             for i, t in enumerate(self.ticks)
         ]
-        reach = Reals.of([tau])[0 * first]
-        return (reduce(add, (gap * gap for gap in gaps)) - reach * reach).sign() < 0
+        return are_shorter(gaps, tau)
 
     def volumes(self, cells: Indices, group: Indices, count: int) -> Array:
         sides = (t[self.hi[cells, i]] - t[self.lo[cells, i]] for i, t in enumerate(self.ticks))
@@ -148,6 +153,9 @@ class BoxOverlay(Overlay):
     @cached_property
     def _tree(self) -> BoxTree:
         return BoxTree(self.boxes)
+
+    def middles(self) -> Floats:
+        return np.add(*np.hsplit(self.boxes / 2, 2))
 
     def cells_at(self, points: Floats) -> tuple[Indices, Indices]:
         return self._tree.query(np.hstack([points, points]))
@@ -210,7 +218,7 @@ class LineOverlay(BoxOverlay):
     def passes(self, blocks: Blocks) -> Passes:
         if blocks.tau is None:
             first = np.flatnonzero(self.hi[:-1, 0] == self.lo[1:, 0])
-            return self.joining(first, first + 1)
+            return Passes.joining(self.rank, first, first + 1)
         # In a level set, neighbours are cells with only lower cells between them.
         rank, pairs, visible = self.rank.tolist(), [], [0]
         for cell in range(1, len(rank)):
@@ -222,7 +230,7 @@ class LineOverlay(BoxOverlay):
             visible.append(cell)
         first, second = np.array(pairs, np.int64).reshape(-1, 2).T
         near = self._are_near(first, second, blocks.tau)
-        return self.joining(first[near], second[near])
+        return Passes.joining(self.rank, first[near], second[near])
 
     def region(self, cells: Indices, origin: Any = None) -> Set:
         lo, hi = self.lo[np.sort(cells)], self.hi[np.sort(cells)]

@@ -8,8 +8,9 @@ from ..._core.arrays import Indices, Mask
 from ..exact import is_dyadic
 from ..reals import Reals
 from .arrangement import Arrangement
-from .base import Blocks, Passes, spread
+from .base import Blocks, spread
 from .outline import Vectors
+from .passes import Passes
 
 #: The direction with given signs of x and y, in eighths of a turn.
 _EIGHTHS = np.array([[-1, 2, 6], [0, 1, 7], [4, 3, 5]])

@@ -10,7 +10,8 @@ from ..._core.errors import InvalidInput
 from ..._core.kernels import kernel
 from ..numbers import SLACK
 from ..reals import Reals, batched, where
-from ..search import BoxTree, widened
+from ..search import CurveTree, widened
+from ..sheaves import of_circles, of_segments
 from .outline import Vectors
 
 MOST_CROSSINGS = 3_000_000
@@ -53,7 +54,12 @@ def crossings(
     corners, n = points.boxes(), len(start)
     around = widened(centers.boxes()) + np.outer(radii.enclosure()[1], [-1, -1, 1, 1])
     boxes = np.vstack([spanning(corners[start], corners[end]), widened(around)])
-    first, second = BoxTree(boxes).pairs()
+
+    def sheaves() -> Floats:
+        circles = of_circles(boxes[n:], centers.boxes(), np.transpose(radii.enclosure()))
+        return np.vstack([of_segments(boxes[:n], corners[start], corners[end]), circles])
+
+    first, second = CurveTree(boxes, sheaves=sheaves).pairs()
     kept, middles = np.ones(len(first), bool), (points.floats, centers.floats)
     for begin in range(0, len(first), _PAIRS_AT_ONCE):
         run = slice(begin, begin + _PAIRS_AT_ONCE)

@@ -12,7 +12,7 @@ import numpy as np
 
 from ..._core.arrays import Array, Floats, Indices, Mask
 from ..base import Set
-from ..polygon import Polygon
+from ..polygon import Polygon, all_floats
 from ..reals import Reals, concatenate
 from ..solids import Ball, Box
 
@@ -132,17 +132,13 @@ def outline_of(parts: Sequence[Any]) -> Outline:
     )
 
 
-def _rings(part: Any) -> Any:
-    if type(part) is Polygon:
-        return part.rings
-    return [(part.lo, (part.hi[0], part.lo[1]), part.hi, (part.lo[0], part.hi[1]))]
-
-
 def _of_rings(parts: list[Any]) -> Outline:
-    owned = [_rings(part) for part in parts]
-    rings = list(chain.from_iterable(owned))
-    sizes = np.fromiter(map(len, rings), np.int64)
-    flat = Reals.of(list(chain.from_iterable(chain.from_iterable(rings))))
+    owned = [part.sizes if type(part) is Polygon else (4,) for part in parts]
+    sizes = np.fromiter(chain.from_iterable(owned), np.int64)
+    if all(type(part) is Polygon and part.is_plain for part in parts):
+        flat = Reals.of_floats(all_floats(parts))
+    else:
+        flat = Reals.of([x for part in parts for ring in part.rings for xy in ring for x in xy])
     start, stops = np.arange(len(flat) // 2), np.cumsum(sizes)
     end = start + 1
     end[stops - 1] = stops - sizes

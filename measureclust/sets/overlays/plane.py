@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -12,24 +12,15 @@ from ..._core.arrays import Array, Floats, Indices
 from ..base import Set
 from ..exact import to_sympy
 from ..reals import Reals, batched, objects, representatives
-from ..search import boxes_of
+from ..search import CurveTree, boxes_of
 from ..solids import CORNERS, Point
 from .arrangement import Arrangement
-from .base import (
-    Blocks,
-    Overlay,
-    Passes,
-    Patch,
-    Terms,
-    combined,
-    parts_of,
-    spread,
-    symbolic_sums,
-)
+from .base import Blocks, Overlay, Patch, Terms, parts_of, spread, symbolic_sums
 from .contacts import edges_are_near, pinches
 from .hidden import without_hidden
 from .levels import Weights
 from .outline import Outline, Vectors, outline_of
+from .passes import Passes, combined, with_near
 
 #: With more irrational corners than this, closed forms are too long to be of use.
 MOST_SYMBOLIC_CORNERS = 1000
@@ -54,17 +45,19 @@ class PlaneOverlay(Overlay):
     def passes(self, blocks: Blocks) -> Passes:
         plane = self.plane
         left, right = plane.face[::2], plane.face[1::2]
-        passes = combined(self.joining(left, right), pinches(plane, self.rank, blocks))
+        passes = combined(Passes.joining(self.rank, left, right), pinches(plane, self.rank, blocks))
         if blocks.tau is None:
             return passes
         edges = np.flatnonzero(self.rank[left] != self.rank[right])
         higher = np.where(self.rank[left] > self.rank[right], left, right)[edges]
-        return self.with_near(
+        return with_near(
             passes,
+            self.rank,
             blocks.tau,
             higher,
             plane.boxes[edges],
             lambda a, b: edges_are_near(plane, edges[a], edges[b], blocks.tau),
+            partial(CurveTree, sheaves=lambda: plane.sheaves()[edges]),
         )
 
     @cached_property
@@ -86,6 +79,10 @@ class PlaneOverlay(Overlay):
         halves, group = self.borders(cells, group)
         areas = _exact_areas(self.plane, halves, group, count) if self.is_exact else None
         return _rounded_areas(self.plane, halves, group, count) if areas is None else areas
+
+    def middles(self) -> Floats:
+        face, corners = self.plane.face, self.plane.points.floats[self.plane.tail]
+        return np.column_stack([np.bincount(face, x / np.bincount(face)[face]) for x in corners.T])
 
     def cells_at(self, points: Floats) -> tuple[Indices, Indices]:
         found: list[Any] = [(np.empty(0, np.int64),) * 2]

@@ -1,0 +1,118 @@
+"""Closed sequences of corners: their canonical form, their area, and quick tests in floats."""
+
+import math
+import operator
+from collections.abc import Sequence
+from functools import cmp_to_key
+from itertools import chain, compress, pairwise
+from typing import Any
+
+import numpy as np
+
+from .._core.errors import InvalidInput
+from .numbers import SLACK, as_coordinates, compare, to_float
+
+Ring = tuple[tuple[Any, Any], ...]
+Rounded = Sequence[Sequence[float]]
+
+
+def as_ring(corners: Any, name: str, direction: int) -> Ring:
+    """Corners without repeats, from the least one: anticlockwise for 1, and clockwise for -1."""
+    ring, plain = _corners(corners, name)
+    differs, key = (operator.ne, None) if plain else (_order, cmp_to_key(_order))
+    ring = list(compress(ring, map(differs, ring, ring[-1:] + ring)))
+    turn = _turn(ring, ring if plain else ring_floats(ring)) if len(ring) > 2 else 0
+    if not turn:
+        raise InvalidInput(f"{name} encloses no area, or its boundary crosses itself")
+    ring = ring[:: turn * direction]
+    start = ring.index(min(ring, key=key))
+    return tuple(ring[start:] + ring[:start])
+
+
+def ring_floats(ring: Any) -> list[tuple[float, float]]:
+    """The corners, rounded."""
+    return [(to_float(x), to_float(y)) for x, y in ring]
+
+
+def _corners(corners: Any, name: str) -> tuple[Any, bool]:
+    """Pairs of numbers, and whether they are plain ones, which need no closer look."""
+    if hasattr(type(corners), "geom_type"):
+        import shapely
+
+        corners = shapely.get_coordinates(corners)
+    if hasattr(corners, "__array__"):
+        array = np.asanyarray(corners)
+        corners = array if array.dtype.kind in "mM" else array.tolist()
+    try:
+        ring = list(map(tuple, corners))
+    except TypeError as error:
+        raise InvalidInput(f"{name} must be a sequence of corners, not {corners!r}") from error
+    for row, corner in enumerate(ring):
+        if len(corner) != 2:
+            raise InvalidInput(f"corner {row} of {name} has {len(corner)} coordinates, not 2")
+    if all(type(x) in (int, float) and abs(x) < 1e100 for x in chain(*ring)):
+        return ring, True
+    return [as_coordinates(one, f"corner {row} of {name}") for row, one in enumerate(ring)], False
+
+
+def _order(a: tuple[Any, Any], b: tuple[Any, Any]) -> int:
+    return compare(a[0], b[0]) or compare(a[1], b[1])
+
+
+def _turn(ring: Any, rounded: Any) -> int:
+    """The sign of the area that a ring encloses."""
+    (x, y), area, size = rounded[-1], 0.0, 0.0
+    for u, v in rounded:
+        area, size = area + (x * v - y * u), size + abs(x * v) + abs(y * u)
+        x, y = u, v
+    if abs(area) > SLACK * len(ring) * size + 1e-300:
+        return 1 if area > 0 else -1
+    from .exact import sign
+
+    return sign(double_area(ring))
+
+
+def double_area(ring: Ring) -> Any:
+    """Twice the signed area, exactly."""
+    from .exact import exact
+
+    corners = [(exact(x), exact(y)) for x, y in (*ring, ring[0])]
+    return sum(x * v - y * u for (x, y), (u, v) in pairwise(corners))
+
+
+def rough_double_area(ring: Rounded) -> tuple[float, float]:
+    """Twice the signed area, and the size of the terms to which its rounding is relative."""
+    (a, b), x, y, terms, size = ring[0], 0.0, 0.0, [], 0.0
+    for corner in ring[1:]:
+        u, v = corner[0] - a, corner[1] - b
+        terms.append(x * v - y * u)
+        x, y, size = u, v, size + abs(x * v) + abs(y * u)
+    return math.fsum(terms) if size < 1e300 else math.inf, size
+
+
+def is_clearly_convex(ring: Rounded) -> bool:
+    """Whether a ring turns left at each corner by more than rounding, and goes round once."""
+    size, reversals = SLACK * max(map(abs, chain(*ring))), 0
+    x, y = ring[-1]
+    dx, dy = x - ring[-2][0], y - ring[-2][1]
+    for u, v in ring:
+        du, dv = u - x, v - y
+        doubt = size * (abs(dx) + abs(dy) + abs(du) + abs(dv) + size) + 1e-300
+        if not doubt < dx * dv - dy * du < math.inf:
+            return False
+        reversals += (dx > 0) != (du > 0)
+        x, y, dx, dy = u, v, du, dv
+    return reversals == 2
+
+
+def are_clearly_inside(points: Rounded, convex: Rounded) -> bool:
+    """Whether points lie to the left of each edge of a ring by more than rounding."""
+    largest = max(map(abs, chain(*points, *convex)))
+    doubt, (x, y) = 8 * SLACK * largest * largest + 1e-300, convex[-1]
+    for u, v in convex:
+        dx, dy = u - x, v - y
+        for a, b in points:
+            if not dx * (b - y) - dy * (a - x) > doubt:
+                return False
+        x, y = u, v
+    return largest < 1e150
