@@ -42,7 +42,7 @@ class Chart:
     def is_possible(geometry: Any) -> bool:
         """Whether a geometry is that of one density on a bounded box."""
         is_cells = type(geometry).__name__ == "CellGeometry"
-        return is_cells and bool(np.isfinite(geometry.field.density.box).all())
+        return is_cells and bool(np.isfinite(geometry.field.limits).all())
 
     @classmethod
     def of(cls, forest: Any) -> Chart:

@@ -63,16 +63,23 @@ def cells_record(forest: GridForest) -> dict[str, Any]:
 def read_cells(node: Node, parents: Indices, columns: dict[str, Array]) -> GridGeometry:
     """The geometry of a `cells_record`."""
     P, count = read_grid(node), len(parents)
-    dtype = index_type(P.array.size)
-    labels = node["labels"].indices(P.array.shape, -1, min(count, P.array.size * 2), dtype)
-    summits = node["summits"].indices((count,), 0, P.array.size, dtype)
-    ends, below = subtree_ends(parents), np.arange(count)
-    homes = labels.ravel()[summits]
-    node["summits"].require(((below <= homes) & (homes < ends)).all(), "lie in their clusters")
+    node["values"].require(count < 2 * P.array.size, "have cells enough for the clusters")
+    labels = node["labels"].indices(P.array.shape, -1, count, index_type(P.array.size))
+    ends = subtree_ends(parents)
+    summits = read_summits(node, labels.ravel(), ends)
     before = np.bincount(labels.ravel() + 1, minlength=count + 1).cumsum()
-    sizes = columns.get("size", below[:0])
+    sizes = columns.get("size", ends[:0])
     node["labels"].require(np.array_equal(before[ends] - before[:-1], sizes), "fit the sizes")
     return GridGeometry(P, _LabelledCells(P.array, labels), parents, sizes, summits)
+
+
+def read_summits(node: Node, labels: Indices, ends: Indices) -> Indices:
+    """For each cluster, its highest cell or point, whose label must be within the cluster."""
+    summits = node["summits"].indices(ends.shape, 0, len(labels), labels.dtype)
+    homes = labels[summits]
+    is_inside = (np.arange(len(ends)) <= homes) & (homes < ends)
+    node["summits"].require(is_inside.all(), "lie in their clusters")
+    return summits
 
 
 class _LabelledCells(Cells):

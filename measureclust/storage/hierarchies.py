@@ -101,7 +101,7 @@ def _read_levels(node: Node, objective: str, n: int) -> Analysis:
     centers = node["centers"].floats((None, n)) if node["centers"] else None
     goal = Objective.of(points, objective, metric, centers, is_metric=node["is_metric"].flag())
     # A space may work in a unit of its own, which is a power of two that need not be a float.
-    unit = np.frexp(goal.space.unscaled(2.0**480))[1] - 481
+    unit = np.frexp(goal.space.unscaled(2.0**479))[1] - 480
     limits = node["limits"].floats((n - 1,), 0, infinite=True)
     bounds = node["bounds"].floats((n,), 0, infinite=True)
     with np.errstate(over="ignore"):

@@ -58,6 +58,9 @@ def opened(path: Path) -> Iterator[Node]:
             )
         try:
             archive.root["version"].integer(1, VERSION)
+            archive.root.require(
+                type(archive.root["expressions"].value) is list, "list expressions"
+            )
             yield archive.root
         except (InvalidInput, Undecided) as error:
             raise InvalidInput(f"{path} is damaged: {error}") from error

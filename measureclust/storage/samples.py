@@ -14,6 +14,8 @@ from ..levelsets.sample.forest import SampleForest, SampleGeometry
 from ..levelsets.sample.graph import Balls
 from ..levelsets.sample.relief import Relief
 from ..levelsets.sample.rows import Frame, Sample
+from ..trees.walks import subtree_ends
+from .grids import read_summits
 from .reading import Node
 from .writing import narrowed
 
@@ -57,16 +59,20 @@ def read_sample(node: Node, parents: Indices, columns: dict[str, Array]) -> Samp
     is_sound = births.dtype == float and (births[parents < 0] == -np.inf).all()
     node.require(is_sound and not np.isnan(births).any(), "come with log_birth, -inf for roots")
     weightless = node["weightless"].floats((np.count_nonzero(sample.slots < 0), d))
+    labels = node["labels"].indices((n,), -1, count, np.int32)
+    shift = node["unit"].integer(-(2**15), 2**15) - sample.frame.exponent
+    with np.errstate(over="ignore"):
+        squares = np.ldexp(node["squared_radii"].floats((n,), 0, infinite=True), 2 * shift)
     return SampleGeometry(
         balls,
-        node["squared_radii"].floats((n,), 0, infinite=True),
+        squares,
         node["log_densities"].floats((n,)),
         Relief(basins, peaks, passes, first[:0], first[:0]),
         parents,
         births,
         node["homes"].indices(peaks.shape, -1, count, np.int32),
-        node["summits"].indices((count,), 0, n),
-        node["labels"].indices((n,), -1, count, np.int32),
+        read_summits(node, labels, subtree_ends(parents)),
+        labels,
         sample.frame.place(weightless),
     )
 
@@ -75,8 +81,6 @@ def _read_balls(node: Node) -> Balls:
     points = node["points"].floats((None, None))
     node["points"].require(points.size, "hold a point")
     n, frame = len(points), Frame.of(points)
-    unit = node["unit"].integer(frame.exponent - 2, frame.exponent + 2)
-    frame = frame._replace(exponent=unit)
     weights = node["weights"].floats((n,), np.finfo(float).smallest_subnormal)
     filling = node["filling"].floats((None,), np.finfo(float).smallest_subnormal)
     node["filling"].require(len(filling) == n or not (len(filling) or (weights != 1).any()), "fit")

@@ -108,7 +108,7 @@ class ClusterForest(Frozen, Sequence["Cluster"]):
         return frozen(np.arange(len(self)) if self._origin is None else self._origin)
 
     def heirs(self, clusters: Indices) -> Indices:
-        """For clusters as numbered before any pruning, the deepest one left around each,."""
+        """For clusters as numbered before any pruning, their nearest remaining ancestors."""
         return clusters if self._owner is None else self._owner[clusters]
 
     def floats(self, name: str) -> Floats:
@@ -231,7 +231,19 @@ class ClusterForest(Frozen, Sequence["Cluster"]):
     ) -> Any:
         """Draw the clusters' sets, or the tree if ``tree`` is set or the sets have no picture.
 
-        Returns the Matplotlib axes.
+        Parameters
+        ----------
+        ax
+            Matplotlib axes, which are returned. By default, those of a new figure.
+        tree
+            Draw the tree over the levels, even if the sets have a picture.
+        numbers
+            Whether to write the clusters' indices. By default, for up to 20 clusters.
+        most
+            About the most clusters to draw. A larger forest is shown as pruning by mass leaves it.
+        log
+            Whether the tree's levels are on a logarithmic scale. By default they are, if a linear
+            one would flatten the tree.
         """
         from ..plot.forest import plot_forest
 

@@ -90,6 +90,7 @@ FORESTS = {
     ),
     "simple": lambda: nested_intervals(mc.Intervals()),
     "approximant": lambda: mc.cluster(mc.approximate(shapes(), 1)),
+    "outline": lambda: mc.cluster(mc.approximate(mc.Indicator(mc.Ball((0, 0), 2)), 1)),
     "region as a set": lambda: mc.cluster(mc.Uniform(mc.cluster(discs())[0].region)),
     "own family": lambda: nested_intervals(Anything()),
     "curve": lambda: mc.cluster(mc.Density(2 + sp.cos(2 * t), on=CIRCLE)),
