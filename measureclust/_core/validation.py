@@ -157,7 +157,11 @@ def as_count(value: Any, name: str, *, least: int = 0, most: int | None = None) 
     value = _scalar(value)
     if isinstance(value, float | np.floating) and float(value).is_integer():
         value = int(value)
-    if isinstance(value, bool | np.bool_) or not hasattr(value, "__index__") or np.ndim(value):
+    if (
+        isinstance(value, bool | np.bool_ | np.ndarray)
+        or not hasattr(value, "__index__")
+        or np.ndim(value)
+    ):
         raise InvalidInput(f"{name} must be a whole number, not {value!r}")
     count = operator.index(value)
     if count < least or (most is not None and count > most):

@@ -30,6 +30,9 @@ class PriceInstance(NamedTuple):
     centers: Floats | None
     prices: dict[str, float]
 
+    def __repr__(self) -> str:
+        return f"PriceInstance({len(self.distances):,} points, prices={self.prices})"
+
 
 def _instance(distances: Any, n: int, **prices: float) -> PriceInstance:
     """From the distances between the points and after them the centres."""

@@ -21,6 +21,10 @@ class WardInstance(NamedTuple):
     k: int
     labels: Indices
 
+    def __repr__(self) -> str:
+        n, d = self.points.shape
+        return f"WardInstance({n:,} points in R^{d}, k={self.k})"
+
 
 def _instance(points: Any, weights: Any, labels: Any) -> WardInstance:
     arrays = np.array(points, float), np.array(weights, float), np.array(labels)

@@ -5,12 +5,12 @@ from __future__ import annotations
 import math
 from abc import ABC, abstractmethod
 from fractions import Fraction
-from functools import cached_property
 from typing import Any
 
 import numpy as np
 
 from .._core.arrays import Floats, Seed
+from .._core.caches import cached_property
 from .._core.errors import InvalidInput
 from .._core.rope import Rope
 from .._core.validation import (
@@ -52,7 +52,9 @@ class Measure(ABC):
         raise InvalidInput(f"{self!r} has no density with respect to Lebesgue measure")
 
     def _scaled(self, weight: Any) -> Measure:
-        return Sum.of(Rope(*((weight * own, part) for own, part in self.terms)), self)
+        name = "the product of a measure's weights"
+        terms = ((as_positive(weight * own, name), part) for own, part in self.terms)
+        return Sum.of(Rope(*terms), self)
 
     def _plus(self, other: Measure) -> Measure:
         return Sum.of(Rope(self._rope, other._rope), self, other)
@@ -141,6 +143,8 @@ class Sum(Measure):
 
     def _sample(self, n: int, rng: np.random.Generator) -> Floats:
         masses = np.array([float(weight) * float(part.mass) for weight, part in self.terms])
+        if not 0 < sum(masses.tolist()) < math.inf:
+            raise InvalidInput("this measure's mass is beyond the range of a float; scale it")
         counts = rng.multinomial(n, masses / masses.sum())
         draws = [np.empty((0, self.dimension))]
         for (_, part), count in zip(self.terms, counts, strict=True):

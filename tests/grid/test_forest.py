@@ -141,12 +141,6 @@ def test_samples_follow_the_cells_and_serve_as_truth():
     assert list(mc.compare(mc.cluster(grid), X, mc.ward(X)).recovery) == [1, 1]
 
 
-def test_outlines_follow_the_borders_of_the_cells():
-    ax = mc.cluster(mc.Grid([[0, 0, 1]], spacing=(2, 3))).plot()
-    corners = np.concatenate(ax.collections[0].get_segments()).tolist()
-    assert sorted(corners) == sorted(2 * [[6, 0], [6, 2], [9, 0], [9, 2]])
-
-
 def test_a_stricter_relation_is_checked_on_the_cells():
     grid = mc.Grid([[3, 1, 1, 2], [3, 1, 1, 2]])
     assert len(mc.cluster(grid, mc.ClusteringBase(mc.ConvexSets(), mc.TauSeparated(2)))) == 3

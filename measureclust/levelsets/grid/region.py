@@ -1,11 +1,12 @@
 """A cluster of a `Grid` as a set."""
 
-from functools import cached_property, partial
+from functools import partial
 from typing import Any
 
 import numpy as np
 
 from ..._core.arrays import Floats, Indices, Mask
+from ..._core.caches import cached_property
 from ..._core.kernels import kernel
 from ...measures.grid import cells_at, is_lazy
 from ...sets.base import Set
