@@ -102,7 +102,8 @@ class DensityTree(ClusterMixin, BaseEstimator):
     def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
         """Estimate the cluster tree of the rows of ``X``. ``y`` is ignored."""
         rows = validate_data(self, X)
-        self.forest_ = estimate(rows, sample_weight, k=self.k, significance=self.significance)
+        weights = as_weights(sample_weight, len(rows), "sample_weight")
+        self.forest_ = estimate(rows, weights, k=self.k, significance=self.significance)
         self.labels_ = self.forest_.flat_labels(assign_all=self.assign_all)
         self.n_clusters_ = int(self.forest_.is_leaf.sum())
         return self

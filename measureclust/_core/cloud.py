@@ -22,6 +22,8 @@ Result = TypeVar("Result")
 #: Squared distances within this factor are tied, so that rounding does not break a symmetry.
 TIED = 1 + 1e-7
 
+# So few points are searched quickly in any order, which spares compiling the partition.
+_MOST_UNSORTED = 200
 _FEWEST_SCREENED_DIMENSIONS = 12
 _SCREENED_LEAF_SIZE = 256
 
@@ -49,6 +51,8 @@ class Cloud(NamedTuple):
     def of(cls, points: Floats) -> tuple["Cloud", Indices]:
         """The cloud, and the row of ``points`` in each of its slots."""
         count, d = points.shape
+        if count <= _MOST_UNSORTED:
+            return cls.in_order(points.copy()), np.arange(count, dtype=np.int32)
         size, multiple = _leaf_shape(d)
         # Splitting goes on inside screened leaves, so that a whole panel can be dismissed early.
         size = 2 * multiple if size == _SCREENED_LEAF_SIZE else size

@@ -34,7 +34,7 @@ class Rivals(NamedTuple):
         return cls(colours, lightness, only, cloud.over_nodes(lightness, np.maximum), tied)
 
 
-@kernel(_nrt=False)
+@kernel(_nrt=False, forceinline=True)
 def cheapest_rival(
     cloud: Cloud,
     room: Room,
@@ -49,24 +49,21 @@ def cheapest_rival(
     tree, nodes, floors, screen = cloud.tree, room.nodes, room.floors, room.screen
     query, row = queries[rows[0]], tile_row(screen, queries, rows)
     partner, least, tied = -1, limit, rivals.tied
-    nodes[0], floors[0], waiting = 1, 0.0, 1
+    nodes[0], floors[0], waiting = 1, 0.0, np.uint64(1)
     while waiting:
-        waiting -= 1
+        waiting -= np.uint64(1)
         node = nodes[waiting]
-        if floors[waiting] >= least * tied:
+        if floors[waiting] >= least * tied or rivals.node_colours[node] == colour:
             continue
         if not is_leaf(tree, node):
-            top = waiting
-            for child in range(2 * node, 2 * node + 2):
-                if rivals.node_colours[child] != colour:
-                    square = square_to_box(tree, child, query, screen)
-                    nodes[waiting] = child
-                    floors[waiting] = square / (lightness + rivals.node_lightness[child])
-                    waiting += 1
-            if waiting == top + 2:  # The more promising child goes on top.
-                left, right = floors[top], floors[top + 1]
-                nodes[top], floors[top] = 2 * node + (left <= right), max(left, right)
-                nodes[top + 1], floors[top + 1] = 2 * node + (left > right), min(left, right)
+            left = square_to_box(tree, 2 * node, query, screen)
+            right = square_to_box(tree, 2 * node + 1, query, screen)
+            left /= lightness + rivals.node_lightness[2 * node]
+            right /= lightness + rivals.node_lightness[2 * node + 1]
+            nodes[waiting], floors[waiting] = 2 * node + (left <= right), max(left, right)
+            waiting += np.uint64(max(left, right) < least * tied)
+            nodes[waiting], floors[waiting] = 2 * node + (left > right), min(left, right)
+            waiting += np.uint64(1)
             continue
         first, last = slots_of(tree, node)
         factor = tied * (lightness + rivals.node_lightness[node])

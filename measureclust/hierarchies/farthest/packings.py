@@ -4,6 +4,7 @@ import numpy as np
 
 from ..._core.arrays import Array, Floats, Indices, Mask
 from ..._core.kernels import kernel
+from ..._core.threads import parallel_map
 from ..metric.objectives import Objective
 from ..metric.spaces import MOST_TABULATED
 from .traversal import Traversal
@@ -34,14 +35,16 @@ def packing_bounds(objective: Objective, traversal: Traversal) -> Floats:
     positive = scales[scales > 0]
     by_level = positive[np.geomspace(1, len(positive), _THRESHOLDS).astype(int) - 1]
     by_size = np.geomspace(positive[len(positive) * 9 // 10], positive[0], _THRESHOLDS)
-    for limit in np.unique(np.append(by_level, by_size)):
-        within = distances / _AMBITION <= limit
+
+    def packing(limit: float) -> tuple[int, float]:
+        """How many points were packed, and what it costs to serve two of them together."""
+        within = distances <= limit * _AMBITION
         packed = greedy_packing(within if by_pairs else _sharing_a_site(within))
-        if len(packed) > 1:
-            # What it costs to serve two of the packed points together.
-            reaches = distances[packed[:, None], packed] if by_pairs else distances[packed]
-            raised = bounds[: len(packed) - 1]
-            np.maximum(raised, _least_second(reaches), out=raised)
+        reaches = distances[packed[:, None], packed] if by_pairs else distances[packed]
+        return len(packed), _least_second(reaches)
+
+    for count, cost in parallel_map(packing, np.unique(np.append(by_level, by_size)).tolist()):
+        np.maximum(bounds[: count - 1], cost, out=bounds[: count - 1])
     return bounds
 
 
@@ -53,7 +56,9 @@ def _least_second(table: Floats) -> float:
 
 def _sharing_a_site(within: Mask) -> Mask:
     """Which points have a True in the same column."""
-    served = np.ascontiguousarray(np.packbits(within, axis=0).T)
+    # The square part is symmetric, which saves transposing it.
+    square, listed = np.split(within, [len(within)], axis=1)
+    served = np.vstack([np.packbits(square, axis=1), np.packbits(listed.T, axis=1)])
     served = np.pad(served, ((0, 0), (0, -served.shape[1] % 8))).view(np.uint64)
     sharing = np.zeros((len(within), served.shape[1]), np.uint64)
     _unite_served(within, served, sharing)
@@ -73,7 +78,7 @@ def _unite_served(within: Mask, served: Array, sharing: Array) -> None:
 def greedy_packing(clashes: Mask) -> Indices:
     """Points of which no two clash. Each in turn is the one that rules out the fewest others."""
     is_packed = np.zeros(len(clashes), bool)
-    counts = np.count_nonzero(clashes, axis=1).astype(np.int32)
+    counts = clashes.sum(axis=1, dtype=np.int32)
     _pack(np.ascontiguousarray(clashes), counts, np.ones(len(clashes), bool), is_packed)
     return np.flatnonzero(is_packed)
 

@@ -14,6 +14,7 @@ import numpy as np
 
 from ..._core.arrays import Floats, Indices
 from ..._core.distinct import distinct
+from ..._core.results import Printed, Summary
 from ..._core.validation import as_count
 from ...trees.hierarchy import Hierarchy
 from .sample import Sample, centered, principal_axes
@@ -64,7 +65,7 @@ class Suggestion(NamedTuple):
     smallest: float
 
 
-class Suggestions(tuple[Suggestion, ...]):
+class Suggestions(Printed, tuple[Suggestion, ...]):
     """Suggestions by falling score. It prints as a table."""
 
     @property
@@ -72,13 +73,18 @@ class Suggestions(tuple[Suggestion, ...]):
         """The most plausible number of clusters."""
         return self[0].k
 
-    def __repr__(self) -> str:
-        rows = (
-            f"{k:>4} {score:>11.1f} {explained:>10.1%} {jump:>9.3g} {smallest:>9.1%}"
+    def plot(self, ax: Any = None) -> Any:
+        """Draw each suggestion's score, and return the Matplotlib axes."""
+        from ...plot.ratios import draw_suggestions
+
+        return draw_suggestions(ax, [one.k for one in self], [one.score for one in self])
+
+    def _summary(self) -> Summary:
+        rows = [
+            (str(k), f"{score:.1f}", f"{explained:.1%}", f"{jump:.3g}", f"{smallest:.1%}")
             for k, score, explained, jump, smallest in self
-        )
-        heading = f"{'k':>4} {'score':>11} {'explained':>10} {'jump':>9} {'smallest':>9}"
-        return "\n".join([heading, *rows])
+        ]
+        return Summary([], Suggestion._fields, rows)
 
 
 class _Level(NamedTuple):

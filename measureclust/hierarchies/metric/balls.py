@@ -1,5 +1,6 @@
 """Smallest enclosing balls under the 1-, 2- and ∞-norm."""
 
+import math
 from typing import NamedTuple
 
 import numpy as np
@@ -29,7 +30,7 @@ class Ball(NamedTuple):
 def enclosing_ball(points: Floats, p: float) -> Ball:
     """The smallest ball around some points, found in a frame where they have about unit size."""
     offsets = points - points[0]
-    exponent = np.frexp(np.abs(offsets).max())[1]
+    exponent = math.frexp(np.abs(offsets).max())[1]
     local = np.ldexp(offsets, -exponent)
     if p == 2:
         ball = _round_ball(local)
@@ -57,7 +58,7 @@ def _round_ball(points: Floats) -> Ball:
     size, lower, upper = _pivot(points, support, centre, np.zeros(most), np.empty((most, most + 1)))
     if upper > lower * (1 + BALL_TOLERANCE):
         raise Undecided("rounding kept the smallest ball around a cluster from being found")
-    return Ball(np.sqrt(upper), centre, support[:size])
+    return Ball(math.sqrt(upper), centre, support[:size])
 
 
 @kernel(_nrt=False)

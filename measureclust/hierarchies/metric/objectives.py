@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -32,7 +33,8 @@ def is_kmeans(objective: Any, metric: Any, centers: Any) -> bool:
 def groups(labels: Indices) -> list[Indices]:
     """The rows of each label that occurs, in the order of the labels."""
     order = np.argsort(labels, kind="stable")
-    return np.split(order, np.flatnonzero(np.diff(labels[order])) + 1)
+    starts = (np.flatnonzero(np.diff(labels[order])) + 1).tolist()
+    return [order[start:stop] for start, stop in pairwise([0, *starts, len(order)])]
 
 
 def renumbered(labels: Array) -> Indices:

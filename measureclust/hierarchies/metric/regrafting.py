@@ -10,12 +10,13 @@ import numpy as np
 
 from ..._core.arrays import Array, Floats, Indices
 from ..._core.kernels import kernel
+from ..._core.vectors import accumulate
 
 #: How a node's cost follows from its radii.
 WIDEST_MEMBER, BEST_MEMBER, BEST_SITE = range(3)
 
 _NO_RADIUS = 2**31 - 1
-_BREACH = 2**46
+_BREACH = 2.0**46
 _SCORE_UNIT = 2.0**28
 _MOVES_PER_CALL = 512
 _LEVELS_SAMPLED = 4
@@ -25,12 +26,14 @@ _FIRST_TOLERANCE = 4
 class _Tree(NamedTuple):
     """A tree under repair. A node's height is the cost of its dearest descendant.
 
-    ``levels`` holds the inner nodes' heights in descending order, and so each level's cost.
+    ``levels`` holds the inner nodes' heights in descending order, and so each level's cost. A node
+    has its radii in the row of ``radii`` that ``rows`` names.
     """
 
     parents: Indices
     children: Indices
     radii: Array
+    rows: Indices
     heights: Floats
     levels: Floats
     references: Floats
@@ -39,6 +42,18 @@ class _Tree(NamedTuple):
     marks: Array
     bits: Array
     rule: int
+
+
+class _Journal(NamedTuple):
+    """What undoes a move: the nodes that it refitted, their rows and heights, and the levels.
+
+    The rows beyond the move's last entry are spare.
+    """
+
+    nodes: Indices
+    rows: Indices
+    heights: Floats
+    levels: Floats
 
 
 def regrafted(
@@ -54,7 +69,7 @@ def regrafted(
     ``distances`` has a row for each point and a column for each site.
     """
     n = len(distances)
-    radii = np.empty((2 * n - 1, distances.shape[1]), np.int32)
+    radii = np.empty((3 * n, distances.shape[1]), np.int32)
     radii[:n] = distances.view(np.int64) >> 33 << 1
     radii[np.arange(n), np.arange(n)] |= 1
     parents = np.full(2 * n - 1, -1)
@@ -63,6 +78,7 @@ def regrafted(
         parents,
         children=np.concatenate([np.zeros((n, 2), np.int64), pairs]),
         radii=radii,
+        rows=np.arange(2 * n - 1),
         heights=np.zeros(2 * n - 1),
         levels=np.zeros(n - 1),
         references=np.maximum(references, np.finfo(float).tiny),
@@ -72,12 +88,13 @@ def regrafted(
         bits=np.zeros(1, np.int64),
         rule=rule,
     )
+    journal = _Journal(np.empty(n, np.int64), np.arange(2 * n, 3 * n), np.empty(n), np.empty(n - 1))
     for node in range(n, 2 * n - 1):
-        _refit(tree, node)
+        _refit(tree, node, journal, 0)
     rng = np.random.default_rng(0)
     for share in np.linspace(1, 0, 2 + moves // _MOVES_PER_CALL):
         draws = rng.random((min(moves, _MOVES_PER_CALL), 6))
-        _try_moves(tree, distances, draws, share**2 * _FIRST_TOLERANCE * _SCORE_UNIT)
+        _try_moves(tree, journal, distances, draws, share**2 * _FIRST_TOLERANCE * _SCORE_UNIT)
     return _pairs(tree, n)
 
 
@@ -92,19 +109,22 @@ def _pairs(tree: _Tree, n: int) -> Indices:
 
 
 @kernel(_nrt=False)
-def _try_moves(tree: _Tree, distances: Floats, draws: Floats, tolerance: float) -> None:
+def _try_moves(
+    tree: _Tree, journal: _Journal, distances: Floats, draws: Floats, tolerance: float
+) -> None:
     """Move a branch that holds some cluster's outermost point next to a point nearby."""
     n, parents, heights = len(distances), tree.parents, tree.heights
+    score = _score(tree)
     for move in range(len(draws)):
         cluster = _troubled(tree, draws[move, 0], draws[move, 1])
         point = _outermost(tree, distances, cluster, draws[move, 2] < 0.5)
         branch = _climb(tree, point, heights[cluster] * draws[move, 3] ** 2)
         left = branch if draws[move, 4] < 0.2 or heights[branch] >= heights[cluster] else cluster
-        near, gap, other = -1, np.inf, int(draws[move, 2] * 2**30)
+        near, gap, other = np.int64(-1), np.inf, int(draws[move, 2] * 2**30)
         for _ in range(4 + int(n ** draws[move, 4])):
             other = (other * 48271 + 11) % 2147483647
             rival = other * n >> 31
-            if distances[point, rival] < gap and not tree.radii[left, rival] & 1:
+            if distances[point, rival] < gap and not tree.radii[tree.rows[left], rival] & 1:
                 near, gap = rival, distances[point, rival]
         if near < 0:
             continue
@@ -113,8 +133,15 @@ def _try_moves(tree: _Tree, distances: Floats, draws: Floats, tolerance: float) 
         sibling = tree.children[joint, 0] + tree.children[joint, 1] - branch
         if target in (sibling, joint):
             continue
-        if _regraft(tree, branch, target) > tolerance * draws[move - 1, 5]:
-            _regraft(tree, branch, sibling)
+        for level in range(n - 1):
+            journal.levels[level] = tree.levels[level]
+        entries = _regraft(tree, journal, branch, target)
+        moved = _score(tree)
+        if moved - score <= tolerance * draws[move - 1, 5]:
+            score = moved
+        else:
+            _relink(tree, branch, sibling)
+            _restore(tree, journal, entries)
 
 
 @kernel(_nrt=False, forceinline=True)
@@ -144,45 +171,61 @@ def _climb(tree: _Tree, node: int, height: float) -> int:
 @kernel(_nrt=False)
 def _outermost(tree: _Tree, distances: Floats, node: int, flip: bool) -> int:
     """A member that sets a node's cost. ``flip`` picks between the two ends of a diameter."""
-    n, cost = len(distances), _cost_code(tree, node)
+    radii, cost = tree.radii[tree.rows[node]], _cost_code(tree, node)
     site = 0
-    while tree.radii[node, site] | (tree.rule == BEST_SITE) != cost:
+    while radii[site] | (tree.rule == BEST_SITE) != cost:
         site += 1
     if flip and tree.rule == WIDEST_MEMBER:
         return site
     point, farthest = 0, -1.0
-    for member in range(n):
-        if tree.radii[node, member] & 1 and distances[member, site] > farthest:
+    for member in range(len(distances)):
+        if radii[member] & 1 and distances[member, site] > farthest:
             point, farthest = member, distances[member, site]
     return point
 
 
 @kernel(_nrt=False)
-def _regraft(tree: _Tree, branch: int, target: int) -> int:
-    """Make a branch the sibling of a target outside it, and return the change in the score."""
-    parents, children = tree.parents, tree.children
+def _regraft(tree: _Tree, journal: _Journal, branch: int, target: int) -> int:
+    """Make a branch the sibling of a target outside it, and return the number of entries made."""
+    parents, entries = tree.parents, np.int64(0)
     joint = parents[branch]
     node = parents[joint]
-    _replace(tree, joint, children[joint, 0] + children[joint, 1] - branch)
-    _replace(tree, target, joint)
-    children[joint, 0], children[joint, 1] = branch, target
-    parents[target] = joint
-    _mark_ancestors(tree, joint, True)
-    change = 0
+    _relink(tree, branch, target)
+    _mark_ancestors(tree, joint, np.True_)
     while node >= 0 and not tree.marks[node]:
-        change += _refit(tree, node)
-        node = parents[node]
-    _mark_ancestors(tree, joint, False)
+        _refit(tree, node, journal, entries)
+        node, entries = parents[node], entries + 1
+    _mark_ancestors(tree, joint, np.False_)
     # Above the first node that held the branch before and after, only heights can change.
     common, is_above, node = node, False, joint
     while node >= 0:
         height = tree.heights[node]
-        change += _refit(tree, node)
+        _refit(tree, node, journal, entries)
+        entries += 1
         if is_above and tree.heights[node] == height:
             break
         is_above |= node == common
         node = parents[node]
-    return change
+    return entries  # type: ignore[return-value]
+
+
+@kernel(_nrt=False, forceinline=True)
+def _restore(tree: _Tree, journal: _Journal, entries: int) -> None:
+    for entry in range(entries):
+        node = journal.nodes[entry]
+        tree.rows[node], journal.rows[entry] = journal.rows[entry], tree.rows[node]
+        tree.heights[node] = journal.heights[entry]
+    for level in range(len(tree.levels)):
+        tree.levels[level] = journal.levels[level]
+
+
+@kernel(_nrt=False, forceinline=True)
+def _relink(tree: _Tree, branch: int, target: int) -> None:
+    joint = tree.parents[branch]
+    _replace(tree, joint, tree.children[joint, 0] + tree.children[joint, 1] - branch)
+    _replace(tree, target, joint)
+    tree.children[joint, 0], tree.children[joint, 1] = branch, target
+    tree.parents[target] = joint
 
 
 @kernel(_nrt=False, forceinline=True)
@@ -200,37 +243,35 @@ def _mark_ancestors(tree: _Tree, node: int, mark: bool) -> None:
 
 
 @kernel(_nrt=False)
-def _refit(tree: _Tree, node: int) -> int:
-    """Bring a node and the levels up to date, and return the change in the score."""
-    left, right = tree.children[node, 0], tree.children[node, 1]
-    first, second, united = tree.radii[left], tree.radii[right], tree.radii[node]
+def _refit(tree: _Tree, node: int, journal: _Journal, entry: int) -> None:
+    """Bring a node and the levels up to date, and note its old state in one entry."""
+    left, right, rows = tree.children[node, 0], tree.children[node, 1], tree.rows
+    journal.nodes[entry], journal.heights[entry] = node, tree.heights[node]
+    rows[node], journal.rows[entry] = journal.rows[entry], rows[node]
+    first, second, united = tree.radii[rows[left]], tree.radii[rows[right]], tree.radii[rows[node]]
     for site in range(len(united)):
         united[site] = max(first[site], second[site]) | (first[site] | second[site]) & 1
     tree.bits[0] = np.int64(_cost_code(tree, node)) >> 1 << 33
     old = tree.heights[node]
     new = max(tree.bits.view(np.float64)[0], tree.heights[left], tree.heights[right])
     if new == old:
-        return 0
+        return
     tree.heights[node], levels = new, tree.levels
     level, stop = 0, len(levels)
     while level < stop:
         middle = (level + stop) // 2
         level, stop = (middle + 1, stop) if levels[middle] > old else (level, middle)
-    change, step = 0, -1 if new > old else 1
-    while True:
-        beyond = level + step
-        shifts = 0 <= beyond < len(levels) and (levels[beyond] - new) * step > 0
-        height = levels[beyond] if shifts else new
-        change += _score(tree, level, height) - _score(tree, level, levels[level])
-        levels[level], level = height, beyond
-        if not shifts:
-            return change
+    step = -1 if new > old else 1
+    while 0 <= level + step < len(levels) and (levels[level + step] - new) * step > 0:
+        levels[level] = levels[level + step]
+        level += step
+    levels[level] = new
 
 
 @kernel(_nrt=False)
 def _cost_code(tree: _Tree, node: int) -> int:
     """A node's cost as an odd integer."""
-    radii = tree.radii[node]
+    radii = tree.radii[tree.rows[node]]
     if tree.rule == WIDEST_MEMBER:
         code = np.int32(1)
         for site in range(len(radii)):
@@ -243,8 +284,12 @@ def _cost_code(tree: _Tree, node: int) -> int:
     return np.int64(code)  # type: ignore[return-value]
 
 
-@kernel(_nrt=False, forceinline=True)
-def _score(tree: _Tree, level: int, height: float) -> int:
-    """A high power of the ratio, as an integer so that a move and its undoing cancel."""
-    ratio = min(height / tree.references[level], 3.0)
-    return int(tree.weights[level] * ratio**8) + _BREACH * (height > tree.ceilings[level])
+@kernel(_nrt=False)
+def _score(tree: _Tree) -> float:
+    """A high power of each level's ratio. The terms are whole, so their order does not matter."""
+    score = 0.0
+    for level in range(len(tree.levels)):
+        height = tree.levels[level]
+        term = np.floor(tree.weights[level] * min(height / tree.references[level], 3.0) ** 8)
+        score = accumulate(score, term + _BREACH * (height > tree.ceilings[level]))
+    return score

@@ -7,7 +7,7 @@ on a curve or a subspace, and balls about rounded values cover equally many of t
 import math
 
 import numpy as np
-from scipy.special import log_ndtr
+from scipy.special import log_ndtr, ndtri_exp
 
 from ..._core.arrays import Floats, Indices
 from ..._core.cloud import Cloud, Room, square_between
@@ -26,26 +26,44 @@ _RADII = 4
 _SLACK = 1.002
 
 
-def log_p_values(balls: Balls, squares: Floats, relief: Relief, skeleton: Skeleton) -> Floats:
+def log_p_values(
+    balls: Balls, squares: Floats, relief: Relief, skeleton: Skeleton, significance: float
+) -> Floats:
     """For each cluster, the log of a p-value that allows for the search over the whole sample.
 
-    A cluster has at least the evidence of its descendants. That of a root is 0.
+    A cluster has at least the evidence of its descendants. That of a root is 0. A value above
+    ``significance`` may be reported as any larger one.
     """
     sample, born = balls.sample, np.flatnonzero(skeleton.parent >= 0)
+    born = born[np.argsort(skeleton.summit[born])]  # Neighbours then follow each other.
     size, k = sample.size, max(balls.k / sample.unit, 1)
+    allowance = math.log(_trials(size / k))
+    # Even against an empty saddle, a point at the summit adds at most this to the squared score.
+    share = 2 * math.log(2) * sample.votes.max() * (sample.votes / sample.variances).max()
+    needed = -ndtri_exp(math.log(significance) - allowance)
+    fewest = needed**2 / share / _SLACK if significance < 1 else 0.0
     passes = skeleton.birth_pass[born]
     summits = relief.peaks[skeleton.summit[born]]
     scores, gaps = np.empty((2, len(born)))
     most = max(_MOST_BALLS * k, _FEWEST_COUNTED)
     places = np.column_stack([summits, relief.saddles[passes], relief.far_ends[passes]])
-    arguments = sample.votes, sample.variances, most, squares, places.astype(np.int32), scores, gaps
+    arguments = (
+        sample.votes,
+        sample.variances,
+        fewest,
+        most,
+        squares,
+        places.astype(np.int32),
+        scores,
+        gaps,
+    )
     cloud = sample.cloud
     parallel_ranges(
         lambda start, stop: _weigh(start, stop, cloud, cloud.room(), cloud.room(), *arguments),
         len(born),
         grain=64 if cloud.panels is None else 4,
     )
-    valley = log_ndtr(-scores) + math.log(_trials(size / k))
+    valley = log_ndtr(-scores) + allowance
     # The gap test gets half of the accepted chance.
     gap = math.log(2 * size) - gaps * GAP_DECAY
     logs = np.full(len(skeleton.parent), -np.inf)
@@ -91,6 +109,7 @@ def _weigh(
     low: Room,
     votes: Floats,
     variances: Floats,
+    fewest: float,
     most: float,
     squares: Floats,
     places: Indices,
@@ -108,9 +127,11 @@ def _weigh(
         top, saddle, far = places[i, 0], places[i, 1], places[i, 2]
         widest = max(squares[saddle], squares[top]) * _SLACK
         above, reached = gather(cloud, high, points, places[i, :1], homes, widest, ones, most)
+        scores[i] = gaps[i] = 0.0
+        if above < fewest and far < 0:
+            continue
         widest = min(widest, reached)
         below, _ = gather(cloud, low, points, places[i, 1:2], homes, widest, ones, np.inf)
-        scores[i] = gaps[i] = 0.0
         narrowest = min(squares[top] * _SLACK, widest)
         for step in range(_RADII):
             square = widest * (narrowest / widest) ** (step / (_RADII - 1))

@@ -90,7 +90,7 @@ def estimate(
     )
     masses = subtree_sums(parents, np.bincount(clusters, sample.weights, len(parents)))
     sizes = np.bincount(geometry.labels(None) + 1, minlength=len(parents) + 1)[1:]
-    evidence = log_p_values(balls, squares, relief, skeleton)
+    evidence = log_p_values(balls, squares, relief, skeleton, significance or 1)
     columns = {
         "birth": densities(births),
         "peak": densities(peaks),

@@ -107,6 +107,8 @@ def bridged(relief: Relief, cloud: Cloud, squares: Floats, levels: Floats, d: in
     A bridge lies at the level of its lower end's ball, grown to be centred on the gap.
     """
     basins, peaks, passes, saddles, far_ends = relief
+    if len(passes.levels) == len(peaks) - 1:
+        return relief
     link = np.arange(len(peaks), dtype=np.int32)
     _unite(link, passes.first, passes.second)
     while len(passes.levels) < len(peaks) - 1:
