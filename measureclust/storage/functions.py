@@ -35,7 +35,7 @@ def function_record(P: Density) -> dict[str, Any]:
     if isinstance(P._given, _Lacking):
         points, values = P._given
     else:
-        points = np.random.default_rng(0).uniform(*P.box.T, (_PROBES, P.dimension))
+        points = np.random.default_rng(0).uniform(P.box[:, 0], P.box[:, 1], (_PROBES, P.dimension))
         values = P._density(points)
     bounds = [[lo, hi] for _, lo, hi in P.limits]
     return {"type": "function", "bounds": bounds, "points": points, "values": values}
@@ -64,7 +64,7 @@ class Functions:
         points = node["points"].floats((None, len(bounds)))
         values = node["values"].floats((len(points),), infinite=True, nan=True)
         place = len(self._places)
-        f = self._given[place] if place < len(self._given) else _Lacking(points, values)
+        f: Any = self._given[place] if place < len(self._given) else _Lacking(points, values)
         P = Density.from_function(f, bounds)
         self._places.append((P, points, values))
         return P

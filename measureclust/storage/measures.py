@@ -11,6 +11,7 @@ from ..levelsets.dispatch import Source
 from ..measures.base import Measure, Sum
 from ..measures.grid import Grid
 from ..measures.mixture import GaussianMixture
+from ..sets.numbers import as_number
 from .functions import Functions, function_record
 from .grids import grid_record, read_grid
 from .reading import Node
@@ -31,12 +32,16 @@ _TYPES = "mixture", "grid", "function", "formula", "curve", "indicator", "unifor
 
 def measure_record(P: Measure) -> list[dict[str, Any]]:
     """A measure as its weighted terms. It raises `Unstorable` for a class of the user's."""
-    terms = P.terms if isinstance(P, Sum) or P.kind == "simple" else [(1, P)]
+    terms: Any = P.terms if isinstance(P, Sum) or P.kind == "simple" else [(1, P)]
     return [
-        {"weight": number(weight * own), **_term_record(part)}
+        {"weight": _weight(weight) if own == 1 else float(weight) * own, **_term_record(part)}
         for weight, whole in terms
         for own, part in (whole._functions() if _is_function(whole) else [(1, whole)])
     ]
+
+
+def _weight(weight: Any) -> Any:
+    return weight if hasattr(weight, "is_number") else number(as_number(weight, "a weight"))
 
 
 def _is_function(P: Any) -> bool:

@@ -89,7 +89,10 @@ class _Archive:
             header = _HEADER.fullmatch(member.read(length))
             if magic != b"\x93NUMPY\x01\x00" or not header:
                 raise ValueError("it is not an array of real numbers")
-            dtype, shape = np.dtype(header[1]), tuple(map(int, re.findall(rb"\d+", header[2])))
+            dtype, shape = (
+                np.dtype(header[1].decode()),
+                tuple(map(int, header[2].replace(b",", b" ").split())),
+            )
             size = math.prod(shape) * dtype.itemsize
             if 10 + length + size != self._members.getinfo(name).file_size:
                 raise ValueError(f"its length does not fit the shape {shape}")

@@ -58,7 +58,7 @@ def read_sample(node: Node, parents: Indices, columns: dict[str, Array]) -> Samp
     # The search for a point's cluster ends at a root only if that is born below every level.
     is_sound = births.dtype == float and (births[parents < 0] == -np.inf).all()
     node.require(is_sound and not np.isnan(births).any(), "come with log_birth, -inf for roots")
-    weightless = node["weightless"].floats((np.count_nonzero(sample.slots < 0), d))
+    weightless = node["weightless"].floats((int((sample.slots < 0).sum()), d))
     labels = node["labels"].indices((n,), -1, count, np.int32)
     shift = node["unit"].integer(-(2**15), 2**15) - sample.frame.exponent
     with np.errstate(over="ignore"):

@@ -2,19 +2,23 @@
 
 from typing import Any
 
+import numpy as np
+
+from .._core.errors import MeasureClustError
 from ..sets.base import Set
 from ..sets.curve import Curve
 from ..sets.interval import Interval
+from ..sets.overlays.bodies import BodyOverlay, BodyPatch
 from ..sets.overlays.plane import PlanePatch
 from ..sets.polygon import Polygon
 from ..sets.solids import Ball, Box, Point
-from ..sets.union import union
+from ..sets.union import common_dimension, union
 from .expressions import Table
 from .outlines import outline_record, read_outline
 from .reading import Node
 from .writing import Unstorable, number
 
-_TYPES = "interval", "point", "box", "ball", "polygon", "curve", "outline"
+_TYPES = "interval", "point", "box", "ball", "polygon", "curve", "outline", "overlaps"
 
 
 def storable(expr: Any) -> Any:
@@ -49,6 +53,8 @@ def _piece_record(A: Any) -> dict[str, Any]:
         return {"type": "curve", "coordinates": coordinates, "limit": limit}
     if type(A) is PlanePatch:
         return outline_record(A)
+    if type(A) is BodyPatch:
+        return _overlaps_record(A)
     raise Unstorable(f"it rests on a set of the class {type(A).__name__}")
 
 
@@ -79,8 +85,44 @@ def _read_piece(node: Node) -> Set:
         return Polygon(rings[0], rings[1:])
     if name == "outline":
         return read_outline(node)
+    if name == "overlaps":
+        return _read_overlaps(node)
     coordinates = [one.expression() for one in node["coordinates"].list(2)]
     return Curve(coordinates, read_limit(node["limit"]))
+
+
+def _overlaps_record(A: BodyPatch) -> dict[str, Any]:
+    """A union of intersections of balls and boxes."""
+    cores = [sorted(A.overlay.cores[cell]) for cell in A.cells]
+    places = {body: place for place, body in enumerate(sorted(set().union(*cores)))}
+    bodies = [A.overlay.parts[body] for body in places]
+    cores = [[places[body] for body in core] for core in cores]
+    try:
+        _overlaps(bodies, cores)
+    except MeasureClustError as error:
+        raise Unstorable(f"it rests on a set that cannot be rebuilt: {error}") from error
+    return {"type": "overlaps", "bodies": list(map(_piece_record, bodies)), "intersections": cores}
+
+
+def _read_overlaps(node: Node) -> Set:
+    bodies = [
+        body["type"].text("ball", "box") and _read_piece(body) for body in node["bodies"].list()
+    ]
+    node["bodies"].require(bodies and common_dimension(bodies), "hold a body")
+    cores = [
+        [body.integer(0, len(bodies) - 1) for body in core.list()]
+        for core in node["intersections"].list()
+    ]
+    node["intersections"].require(cores and all(cores), "not be empty")
+    return _overlaps(bodies, cores)
+
+
+def _overlaps(bodies: list[Any], cores: list[list[int]]) -> Set:
+    cells = BodyOverlay([(1, body) for body in bodies])
+    inside = [any(map(cells._closure(own).issuperset, cores)) for own in cells.cores]
+    if not any(inside):
+        raise Unstorable("its bodies do not overlap")
+    return cells.region(np.flatnonzero(inside))
 
 
 def read_limit(node: Node) -> tuple[Any, ...]:

@@ -91,6 +91,9 @@ FORESTS = {
     "simple": lambda: nested_intervals(mc.Intervals()),
     "approximant": lambda: mc.cluster(mc.approximate(shapes(), 1)),
     "outline": lambda: mc.cluster(mc.approximate(mc.Indicator(mc.Ball((0, 0), 2)), 1)),
+    "lens": lambda: mc.cluster(
+        mc.approximate(sum(mc.Indicator(mc.Ball((k, 0, 0), 2)) for k in (0, 3, 6)), 1)
+    ),
     "region as a set": lambda: mc.cluster(mc.Uniform(mc.cluster(discs())[0].region)),
     "own family": lambda: nested_intervals(Anything()),
     "curve": lambda: mc.cluster(mc.Density(2 + sp.cos(2 * t), on=CIRCLE)),
@@ -193,7 +196,7 @@ def assert_same_forest(loaded, saved, points):
             got, expected = (one.flat_labels(rows, assign_all=True) for one in (loaded, saved))
             np.testing.assert_array_equal(got, expected)
     for got, expected in zip(loaded[:3], saved[:3], strict=True):
-        assert type(got.region) is type(expected.region)
+        assert got.region.hausdorff_dimension == expected.region.hausdorff_dimension
         assert got.region.bounds == expected.region.bounds
         np.testing.assert_array_equal(got.region.contains(points), expected.region.contains(points))
 

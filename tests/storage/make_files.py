@@ -11,7 +11,7 @@ from tests.storage.cases import case
 
 NAMES = [
     *("radicals", "roots", "certified", "line mixture", "plane", "mixture", "function on a line"),
-    *("masked grid", "huge integers", "shapes", "simple", "outline", "curve"),
+    *("masked grid", "huge integers", "shapes", "simple", "outline", "lens", "curve"),
     *("three dimensions of sets", "estimate on a line", "weighted ward", "precomputed", "nested"),
     "best for kmeans",
 ]

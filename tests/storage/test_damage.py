@@ -16,7 +16,7 @@ from tests.storage.files import as_array, as_bytes, pack, unpacked
 FILES = Path(__file__).parent / "version_1"
 #: Together they have every field of the format.
 MUTATED = """roots function_on_a_line masked_grid huge_integers estimate_on_a_line mixture shapes
-curve simple outline weighted_ward precomputed best_for_kmeans"""
+curve simple outline lens weighted_ward precomputed best_for_kmeans"""
 
 
 def load_changed(folder, name, path, new):

@@ -43,6 +43,14 @@ class CurveGeometry(Geometry):
             levels[on] = np.maximum(levels[on], line.level(t))
         return levels
 
+    def landmarks(self) -> Floats:
+        return np.vstack(
+            [
+                part.curve.at([(one.lo + one.hi) / 2 for own in line.parts for one in own])
+                for part, line in zip(self.parts, self.lines, strict=True)
+            ]
+        )
+
     def describe(self, index: int) -> str:
         holding = [curve for curve, line in enumerate(self.lines) if line.parts[index]]
         if len(holding) > 1:
