@@ -22,7 +22,7 @@ def table1() -> None:
         for ax, (name, P) in zip(row, densities.items(), strict=True):
             mc.cluster(P, mc.Intervals(), tau=tau).plot(ax, numbers=False)
             ax.set(title=f"{name}, {label}", xlabel="", ylabel="")
-    figure.subplots_adjust(0.05, 0.05, 0.98, 0.94, hspace=0.3)
+    figure.subplots_adjust(0.05, 0.05, 0.98, 0.94, wspace=0.25, hspace=0.3)
     figure.savefig("table1.png")
 
 

@@ -96,10 +96,11 @@ class Comparison(Frozen):
 
     def _summary(self) -> Summary:
         error = f" ± {self.mean_distortion_error:.1g}" if self.mean_distortion_error else ""
+        pairs = counted(self.sibling_pairs, "sibling pair")
         above = [
             f"Comparison of a tree on {counted(self.points, 'point')} "
             f"with {counted(len(self.truth), 'true cluster')}",
-            f"separated   {self.separated_pairs:,} of {counted(self.sibling_pairs, 'sibling pair')}",
+            f"separated   {self.separated_pairs:,} of {pairs}",
             f"distortion  max {self.max_distortion:.4g}, mean {self.mean_distortion:.4g}{error}",
         ]
         shown, colours = coloured(self.truth, _MOST_LINES)
@@ -152,9 +153,8 @@ def compare(truth: ClusterForest, X: Any, tree: Any, *, rng: Seed = 0) -> Compar
     ]
     labels, nesting, levels = parallel_map(operator.call, tasks)
     births, peaks = truth.geometry.level_ranges(truth)
-    labels, levels, highest = _line_up(
-        nesting.rows, labels, levels, truth.parents, births, births.min()
-    )
+    labels, levels = labels[nesting.rows].astype(np.int32), levels[nesting.rows]
+    highest = _settle(labels, levels, truth.parents, births, births.min())
     # A pole has no midpoint, so there the highest sample point stands in for the peak.
     peaks = np.where(np.isinf(peaks), levels[highest], peaks)
     forks = minimum_table(nesting.fork)
@@ -188,10 +188,10 @@ def require_truth(truth: Any) -> None:
 
 
 @kernel
-def _line_up(
-    rows: Indices, labels: Indices, levels: Floats, parents: Indices, births: Floats, floor: float
-) -> tuple[Indices, Floats, Indices]:
-    """Labels and levels in the order of ``rows``, and each cluster's highest position or -1.
+def _settle(
+    labels: Indices, levels: Floats, parents: Indices, births: Floats, floor: float
+) -> Indices:
+    """Adjust the levels in place, and return each cluster's highest position or -1.
 
     A level is kept between its cluster's birth and split. That absorbs rounding, puts points
     outside the truth at its floor, and levels the peaks that were pruned away.
@@ -199,24 +199,19 @@ def _line_up(
     splits = np.full(len(parents) + 1, np.inf)
     for cluster in range(len(parents)):
         splits[parents[cluster]] = births[cluster]
-    lined_labels, lined_levels = np.empty(len(rows), np.int32), np.empty(len(rows))
-    for position, row in enumerate(rows):
-        lined_labels[position], lined_levels[position] = labels[row], levels[row]
     highest = np.full(len(parents), -1)
-    for position, label in enumerate(lined_labels):
+    for position, label in enumerate(labels):
         if label < 0:
-            lined_levels[position] = floor
+            levels[position] = floor
             continue
-        level = lined_levels[position]
-        lined_levels[position] = (
-            min(level, splits[label]) if level > births[label] else births[label]
-        )
-        if highest[label] < 0 or lined_levels[position] > lined_levels[highest[label]]:
+        level = levels[position]
+        levels[position] = min(level, splits[label]) if level > births[label] else births[label]
+        if highest[label] < 0 or levels[position] > levels[highest[label]]:
             highest[label] = position
     for cluster in range(len(parents) - 1, -1, -1):
         parent, position = parents[cluster], highest[cluster]
         if parent < 0 or position < 0:
             continue
-        if highest[parent] < 0 or lined_levels[position] > lined_levels[highest[parent]]:
+        if highest[parent] < 0 or levels[position] > levels[highest[parent]]:
             highest[parent] = position
-    return lined_labels, lined_levels, highest
+    return highest

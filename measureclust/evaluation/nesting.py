@@ -83,20 +83,25 @@ def _optics_forest(spans: Array, ordering: Indices) -> tuple[Indices, Indices]:
     return parents, labels
 
 
-def _of_pairs(pairs: Array) -> Nesting:
-    return Nesting(*_lay_out(pairs.astype(np.int32, order="C"), np.ones(2 * len(pairs) + 1, bool)))
+def _of_pairs(pairs: Array, is_cluster: Mask | None = None) -> Nesting:
+    n = len(pairs) + 1
+    lengths = n, 2 * n - 1, 2 * n - 1, 2 * n - 1, n, n - 1
+    tree = Nesting(*(np.empty(length, np.int32) for length in lengths))
+    is_cluster = np.ones(2 * n - 1, bool) if is_cluster is None else is_cluster
+    _lay_out(pairs.astype(np.int32, order="C"), is_cluster, tree)
+    return tree
 
 
 def _of_forest(parents: Indices, labels: Indices) -> Nesting:
-    return Nesting(*_lay_out(*_binary(parents, labels)))
+    is_cluster = np.zeros(2 * len(labels) - 1, bool)
+    return _of_pairs(_binary(parents, labels, is_cluster), is_cluster)
 
 
 @kernel
-def _binary(parents: Indices, labels: Indices) -> tuple[Indices, Mask]:
-    """Merges that gather each cluster one member at a time, and which nodes are whole clusters."""
+def _binary(parents: Indices, labels: Indices, is_cluster: Mask) -> Indices:
+    """Merges that gather each cluster one member at a time. Marks the nodes that are clusters."""
     n, clusters = len(labels), len(parents)
     pairs = np.empty((n - 1, 2), np.int32)
-    is_cluster = np.zeros(2 * n - 1, np.bool_)
     # The last entry gathers the roots and the rows that are in no cluster.
     gathered = np.full(clusters + 1, -1)
     made = 0
@@ -114,20 +119,18 @@ def _binary(parents: Indices, labels: Indices) -> tuple[Indices, Mask]:
             member = n + made
             made += 1
         gathered[owner] = member
-    return pairs, is_cluster
+    return pairs
 
 
 @kernel
-def _lay_out(pairs: Indices, is_cluster: Mask) -> tuple[Indices, ...]:
-    """The fields of `Nesting`, from merges in SciPy's numbering."""
+def _lay_out(pairs: Indices, is_cluster: Mask, tree: Nesting) -> None:
+    """Fill in the tree from merges in SciPy's numbering."""
     n = len(pairs) + 1
     counts = np.empty(n, np.int32)
     for row in range(n - 1):
         first, second = pairs[row, 0] - n, pairs[row, 1] - n
         counts[row] = (counts[first] if first >= 0 else 1) + (counts[second] if second >= 0 else 1)
-    rows, leaf, fork = np.empty(n, np.int32), np.empty(n, np.int32), np.empty(n - 1, np.int32)
-    start, size = np.empty(2 * n - 1, np.int32), np.empty(2 * n - 1, np.int32)
-    holder = np.empty(2 * n - 1, np.int32)
+    rows, start, size, holder, leaf, fork = tree
     # A node's slots hold its name and its parent's holder until its turn comes.
     size[0], holder[0] = 2 * n - 2, -1
     position = 0
@@ -148,4 +151,3 @@ def _lay_out(pairs: Indices, is_cluster: Mask) -> tuple[Indices, ...]:
         fork[position + most - 1] = node
         size[node + 1], size[node + 2 * most] = larger, smaller
         holder[node + 1] = holder[node + 2 * most] = holder[node]
-    return rows, start, size, holder, leaf, fork

@@ -238,7 +238,8 @@ def _as_callable(method: Any) -> Callable[[Floats], Any]:
     if callable(method):
         return method
     raise InvalidInput(
-        f"a method must be a callable, a model or one of {', '.join(_OUR_METHODS)}, not {method!r}"
+        f"each of methods must be a callable, a model or one of {', '.join(_OUR_METHODS)}, "
+        f"not {clipped(repr(method), 40)}"
     )
 
 

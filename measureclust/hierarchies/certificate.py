@@ -1,11 +1,11 @@
 """How far a partition can be from the k-means optimum, and how well it is separated."""
 
 from dataclasses import dataclass, field
-from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from .._core.caches import cached_property
 from .._core.distinct import distinct
 from .._core.results import Printed, Summary
 from ..trees.text import counted

@@ -4,12 +4,14 @@ from typing import Any
 
 import numpy as np
 
+from .._core.errors import InvalidInput
 from .._core.validation import as_count
 from .kmeans.exact import optimal_costs
 from .kmeans.sample import Sample
 from .ward.method import ward
 
 _DEFAULT_LEVELS = 100
+_MOST_WORK = 2**32
 
 
 class Ratios(np.ndarray):
@@ -28,6 +30,16 @@ class Ratios(np.ndarray):
         return np.asarray(array)[()] if return_scalar else np.asarray(array)
 
 
+def kmeans_levels(most: Any, n: int) -> int:
+    """The number of k-means levels to bound for ``n`` points. Each takes a pass over them."""
+    most = as_count(min(n, _DEFAULT_LEVELS) if most is None else most, "most", least=1, most=n)
+    if most * n > _MOST_WORK:
+        raise InvalidInput(
+            f"most must be at most {_MOST_WORK // n:,} for {n:,} points, not {most:,}"
+        )
+    return most
+
+
 def ward_ratios(X: Any, most: Any = None, *, weights: Any = None) -> Ratios:
     """Ward's cost over the optimal k-means cost, for each k from 1 to ``most``.
 
@@ -36,7 +48,8 @@ def ward_ratios(X: Any, most: Any = None, *, weights: Any = None) -> Ratios:
     X
         Any number of points on the line, or up to 20 distinct points in any dimension.
     most
-        The largest k. By default it is n or 100, whichever is less. The time grows as ``most * n``.
+        The largest k. By default it is n or 100, whichever is less. The time grows as ``most * n``,
+        which may be up to 2**32.
     weights
         One weight for each row, none negative.
 
@@ -52,10 +65,7 @@ def ward_ratios(X: Any, most: Any = None, *, weights: Any = None) -> Ratios:
     [1.0, 1.0, 1.014, 1.1667, 1.0, 1.0]
     """
     sample = Sample.of(X, weights)
-    rows = len(sample.rows)
-    most = as_count(
-        min(rows, _DEFAULT_LEVELS) if most is None else most, "most", least=1, most=rows
-    )
+    most = kmeans_levels(most, len(sample.rows))
     optima = optimal_costs(sample, most)
     positive = np.count_nonzero(optima)
     ratios = np.ones(most)

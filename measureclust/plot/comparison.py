@@ -10,6 +10,7 @@ from .._core.errors import InvalidInput
 from ..evaluation.comparison import Comparison
 from ..trees.colours import OUTSIDE
 from ..trees.text import clipped
+from ..trees.walks import subtree_sums
 from .branches import draw_branches, line_width, places_of
 from .forest import draw_sets
 from .points import draw_points
@@ -25,9 +26,10 @@ def draw(comparison: Comparison, ax: Any) -> Any:
     if ax is None:
         panels = new_axes(3, (12.5, 3.8), width_ratios=[1, 1, 1.25])
     else:
-        given = np.ravel(ax).tolist() if isinstance(ax, list | tuple | np.ndarray) else [ax]
-        if not 1 <= len(given) <= 3 or None in given:
-            raise InvalidInput(f"ax must be one, two or three Matplotlib axes, not {ax!r}")
+        given = ax.ravel().tolist() if isinstance(ax, np.ndarray) else ax
+        given = given if isinstance(given, list | tuple) else [given]
+        if not 1 <= len(given) <= 3 or any(one is None for one in given):
+            raise InvalidInput("ax must be one, two or three Matplotlib axes")
         panels = [axes(one) for one in given]
     view = View.of(comparison.truth, _MOST_CLUSTERS)
     matches = _Matches(comparison, view)
@@ -63,6 +65,21 @@ class _Matches:
             self.parents[node] = up
             if self.matched[node] < 0:
                 self.owners[node] = self.owners[up]
+
+    def places(self, true_places: Floats) -> Floats:
+        """`places_of` the nodes, with siblings in the order of the true clusters that they hold."""
+        own = np.append(true_places, 0)[self.matched], (self.matched >= 0).astype(float)
+        totals, counts = (subtree_sums(self.parents, values) for values in own)
+        keys = np.divide(totals, counts, out=np.full(len(counts), np.inf), where=counts > 0)
+        children: dict[int, list[int]] = {}
+        for node in np.argsort(keys, kind="stable")[::-1].tolist():
+            children.setdefault(int(self.parents[node]), []).append(node)
+        order, waiting = [], children.get(-1, [])
+        while waiting:
+            order.append(waiting.pop())
+            waiting += children.get(order[-1], [])
+        ranks = np.append(np.argsort(order), -1)
+        return places_of(ranks[self.parents[order]])[ranks[:-1]]
 
     def labels(self, positions: Indices) -> Indices:
         """For ascending positions, the cluster that the deepest matched node around matches."""
@@ -102,11 +119,15 @@ def _draw_trees(comparison: Comparison, view: View, matches: _Matches, ax: Any) 
     least = min(sizes[sizes > 0].min(initial=comparison.points), matches.sizes.min(initial=2**62))
     limits = least / 1.6, 1.5 * comparison.points
     colours = [*view.colours, OUTSIDE]
-    true_places = _hang(
-        ax, view.parents, np.maximum(sizes, limits[0]), view.colours, limits, 0, 0.3
-    )
+    true_places = _between(places_of(view.parents), 0, 0.3)
+    places = _between(matches.places(true_places), 0.38, 1)
     own = [colours[owner] for owner in matches.owners[:-1]]
-    places = _hang(ax, matches.parents, matches.sizes, own, limits, 0.38, 1)
+    for parents, x, y, lines in (
+        (view.parents, true_places, np.maximum(sizes, limits[0]), view.colours),
+        (matches.parents, places, matches.sizes, own),
+    ):
+        spans = np.append(y, limits[1] / 1.1)[parents], y
+        draw_branches(ax, parents, x, spans, lines, min(line_width(len(x)), 2))
     scores = comparison.recovery[view.indices]
     # Where clusters share their best node, the worse matches are rings around the better.
     found = [c for c in np.argsort(scores, kind="stable").tolist() if scores[c] > 0]
@@ -137,12 +158,5 @@ def _draw_trees(comparison: Comparison, view: View, matches: _Matches, ax: Any) 
     finish(ax, "", "points", view.note)
 
 
-def _hang(
-    ax: Any, parents: Indices, sizes: Any, colours: list[str], limits: Any, lo: float, hi: float
-) -> Floats:
-    """Draw a forest between two abscissae, and return the places of its nodes."""
-    places = places_of(parents)
-    places = lo + (hi - lo) * (places + 0.5) / (places.max(initial=0) + 1)
-    spans = np.append(sizes, limits[1] / 1.1)[parents], np.asarray(sizes, float)
-    draw_branches(ax, parents, places, spans, colours, min(line_width(len(parents)), 2))
-    return places
+def _between(places: Floats, lo: float, hi: float) -> Floats:
+    return lo + (hi - lo) * (places + 0.5) / (places.max(initial=0) + 1)

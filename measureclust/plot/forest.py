@@ -12,7 +12,7 @@ from .branches import draw_branches, line_width, places_of
 from .style import axes, finish, write
 from .view import View, as_choice
 
-# Levels go on a logarithmic scale if most leaves, or most splits, are below this share of the highest.
+# The scale is logarithmic if most leaves, or most splits, are below this share of the top.
 _FLAT = 0.005
 _MOST_DECADES = 100
 

@@ -10,7 +10,7 @@ from .._core.validation import as_count
 from ..trees.colours import PALETTE
 from ..trees.hierarchy import Hierarchy, leaf_names
 from .branches import line_width
-from .style import axes, finish, ink, label_colours, plain
+from .style import axes, finish, ink, label_colours, letters_across, plain
 
 _MOST_NAMED = 60
 _MOST_WHOLE = 300
@@ -77,7 +77,7 @@ def draw(hierarchy: Hierarchy, ax: Any, k: Any, names: Any, most: Any) -> Any:
     ax.set(xlim=(0, n), ylim=(0, 1.05 * min(heights[0], 1e300) or 1), xticks=[])
     if branches == n and n <= (_MOST_NAMED if names is None else _MOST_WHOLE):
         text = [plain(labels[row]) for row in top.nodes[top.tips]]
-        turn = 0 if names is None and n <= 20 else 90
+        turn = 0 if n * (max(map(len, text)) + 0.5) <= letters_across(ax) else 90
         ax.set_xticks(places[top.tips], text, rotation=turn, fontsize=min(10, 330 / n))
         ax.tick_params(axis="x", length=0)
     note = f"{n:,} rows" + f", folded into {branches:,} branches" * (branches < n)

@@ -4,39 +4,59 @@ from typing import Any
 
 import numpy as np
 import shapely
+from contourpy import contour_generator
 from matplotlib.collections import LineCollection, PathCollection
 from matplotlib.path import Path
+from scipy.ndimage import find_objects
 
 from .._core.arrays import Floats
 from ..trees.geometry import Geometry
+from ..trees.walks import subtree_ends
 from .style import finish, ink, keep_proportions, write
 from .view import View
 
 _CONTOUR_TICKS = 160
 _CONTOURS = 7
+_POINTS_ACROSS = 200
+_MOST_OUTLINED = 20
+_TRACING_TICKS = 900
 
 
 def draw(view: View, ax: Any) -> None:
     """Areas lie under curves, and curves under atoms. A smooth density also shows its contours."""
-    shapes = [region.to_shapely() for region in view.regions]
+    geometry, regions = view.forest.geometry, view.regions
+    shapes = {
+        node: regions[node].to_shapely() for node in np.flatnonzero(view.parents < 0).tolist()
+    }
+    window = shapely.total_bounds(list(shapes.values())).reshape(2, 2)
+    is_smooth = geometry.knows_levels and _is_smooth(geometry, window)
+    is_crowded = is_smooth and len(view) > _MOST_OUTLINED
+    if is_crowded:
+        shapes = _traced(view, window) | shapes
+    ordered = [
+        shapes[node] if node in shapes else region.to_shapely()
+        for node, region in enumerate(regions)
+    ]
     depths = np.zeros(len(view), np.int64)
     for node in range(len(view) - 1, -1, -1):
         if view.parents[node] >= 0:
             depths[view.parents[node]] = max(depths[view.parents[node]], depths[node] + 1)
     # A parent's curve stays visible as a rim around those of its children.
-    draw_shapes(ax, shapes, view.colours, 2.5 + 3.5 * np.minimum(depths, 2))
-    window = shapely.total_bounds(shapes).reshape(2, 2)
-    if view.forest.geometry.knows_levels and shapely.area(shapes).any():
-        _draw_contours(view.forest.geometry, window, ax)
-    if np.isinf(view.regions[0].float_bounds).any():
+    draw_shapes(ax, ordered, view.colours, 2.5 + 3.5 * np.minimum(depths, 2), not is_crowded)
+    if is_smooth and not is_crowded:
+        _draw_contours(geometry, window, ax)
+    if np.isinf(regions[0].float_bounds).any():
         ax.set(xlim=window[:, 0], ylim=window[:, 1])
-    for node in range(len(view) * view.numbered):
-        children = [shapes[child] for child in np.flatnonzero(view.parents == node)]
-        _number(ax, view.indices[node], shapes[node], children, np.ptp(window, axis=0).max())
+    extent, written = np.ptp(window, axis=0).max(), []
+    for node in reversed(range(len(view) * view.numbered)):
+        children = [ordered[child] for child in np.flatnonzero(view.parents == node)]
+        written.append(_number(ax, view.indices[node], ordered[node], children + written, extent))
     finish(ax, "$x$", "$y$", view.note, boxed=True)
 
 
-def draw_shapes(ax: Any, shapes: list[Any], colours: list[str], widths: Any) -> None:
+def draw_shapes(
+    ax: Any, shapes: list[Any], colours: list[str], widths: Any, edged: bool = True
+) -> None:
     """Shapely geometries, each over those before it. ``widths`` are those of their curves."""
     parts, owners = shapely.get_parts(shapes, return_index=True)
     parts, inner = shapely.get_parts(parts, return_index=True)
@@ -46,7 +66,7 @@ def draw_shapes(ax: Any, shapes: list[Any], colours: list[str], widths: Any) -> 
     own = np.array(colours)[owners]
     if areas.any():
         paths = [_path(polygon) for polygon in shapely.orient_polygons(parts[areas])]
-        rim = 0.6 if len(paths) < 200 else 0.1
+        rim = np.clip(3 / np.sqrt(len(paths)), 0.1, 0.6) * edged
         ax.add_collection(
             PathCollection(paths, facecolors=own[areas], edgecolors=ink(), linewidths=rim)
         )
@@ -66,13 +86,42 @@ def _path(polygon: Any) -> Path:
     return Path.make_compound_path(*rings)
 
 
-def _draw_contours(geometry: Geometry, window: Floats, ax: Any) -> None:
+def _is_smooth(geometry: Geometry, window: Floats) -> bool:
     probes = np.random.default_rng(0).uniform(*window, (100, 2))
     nearby = probes + 1e-7 * np.ptp(window, axis=0)
-    if np.array_equal(geometry.level(probes), geometry.level(nearby)):
-        return
-    x, y = np.meshgrid(*np.linspace(*window, _CONTOUR_TICKS).T)
-    levels = geometry.level(np.column_stack([x.ravel(), y.ravel()])).reshape(x.shape)
+    differs = geometry.level(probes) != geometry.level(nearby)
+    return bool(np.ptp(window, axis=0).all() and differs.any())
+
+
+def _on_lattice(function: Any, window: Floats, ticks: int) -> tuple[Floats, Floats, Any]:
+    x, y = np.meshgrid(*np.linspace(*window, ticks).T)
+    return x, y, function(np.column_stack([x.ravel(), y.ravel()])).reshape(x.shape)
+
+
+def _traced(view: View, window: Floats) -> dict[int, Any]:
+    """The areas of all clusters from one lattice. Their own outlines are finer, but far slower."""
+    x, y, found = _on_lattice(view.forest.locate, window, _TRACING_TICKS)
+    nodes, ends = view.owner[found], subtree_ends(view.parents)
+    boxes = find_objects(nodes + 1, len(view))
+    shapes = {}
+    for node, region in enumerate(view.regions):
+        if region.hausdorff_dimension < 2:
+            continue
+        shapes[node] = shapely.Polygon()
+        if own := [box for box in boxes[node : ends[node]] if box]:
+            box = tuple(
+                slice(max(min(s.start for s in sides) - 1, 0), max(s.stop for s in sides) + 1)
+                for sides in zip(*own, strict=True)
+            )
+            inside = (node <= nodes[box]) & (nodes[box] < ends[node])
+            rings, offsets = contour_generator(x[box], y[box], inside).filled(0.5, 2)
+            parts = (np.split(*part)[1:-1] for part in zip(rings, offsets, strict=True))
+            shapes[node] = shapely.MultiPolygon([(shell, holes) for shell, *holes in parts])
+    return shapes
+
+
+def _draw_contours(geometry: Geometry, window: Floats, ax: Any) -> None:
+    x, y, levels = _on_lattice(geometry.level, window, _CONTOUR_TICKS)
     levels = np.ma.masked_where(~np.isfinite(levels) | (levels <= 0), levels)
     if levels.count() and levels.min() < levels.max():
         heights = np.unique(np.linspace(levels.min(), levels.max(), _CONTOURS + 2)[1:-1])
@@ -81,17 +130,24 @@ def _draw_contours(geometry: Geometry, window: Floats, ax: Any) -> None:
         ax.set(**limits)
 
 
-def _number(ax: Any, index: int, shape: Any, children: list[Any], extent: float) -> None:
-    """Write an index where the cluster has most room outside its children, or else beside it."""
-    own = shape.difference(shapely.union_all(shapely.buffer(children, 1e-3 * extent)))
+def _number(ax: Any, index: int, shape: Any, taken: list[Any], extent: float) -> Any:
+    """Write an index where the cluster has most room that is not taken, or else beside it.
+
+    Returns the room that the text takes, roughly.
+    """
+    own = shape.difference(shapely.union_all(shapely.buffer(taken, 1e-3 * extent)))
     parts = shapely.get_parts(shapely.get_parts(shape if own.is_empty else own))
     if not len(parts):
-        return
+        return shape
     part = max(parts, key=lambda part: (part.area, part.length))
+    place, offset = shapely.get_coordinates(part)[0], np.array([7, 7])
     if part.area:
         radius = shapely.maximum_inscribed_circle(part, 1e-2 * np.sqrt(part.area))
-        place, has_room = radius.coords[0], radius.length > 0.015 * extent
-    else:
-        middle = part.interpolate(0.5, normalized=True) if part.length else part
-        place, has_room = middle.coords[0], False
-    write(ax, index, place, (0, 0) if has_room else (7, 7))
+        place, offset = radius.coords[0], offset * (radius.length < 0.015 * extent)
+    elif part.length:
+        nearby = part.interpolate([0.49, 0.5, 0.51], normalized=True)
+        before, place, after = shapely.get_coordinates(nearby)
+        across = np.arctan2(*(after - before)[::-1]) % np.pi + np.pi / 2
+        offset = 10 * np.array([np.cos(across), np.sin(across)])
+    write(ax, index, place, offset)
+    return shapely.Point(place + offset * extent / _POINTS_ACROSS).buffer(0.03 * extent)

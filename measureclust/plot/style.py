@@ -1,5 +1,6 @@
 """What all pictures share."""
 
+import textwrap
 from collections.abc import Sequence
 from typing import Any
 
@@ -70,9 +71,16 @@ def write(ax: Any, text: object, place: Any, offset: Any = (0, 0), **options: An
     )
 
 
+def letters_across(ax: Any) -> int:
+    """About how many letters of a label fit below the axes."""
+    points = 72 * ax.get_position(original=True).width * ax.figure.bbox.width / ax.figure.dpi
+    return max(int(1.9 * points / ax.xaxis.label.get_fontsize()), 20)
+
+
 def finish(ax: Any, xlabel: str, ylabel: str, *notes: str, boxed: bool = False) -> None:
     """Name the axes, with the notes on what was left out below."""
-    ax.set(xlabel="\n".join(filter(None, [xlabel, *notes])), ylabel=ylabel)
+    lines = [line for text in (xlabel, *notes) for line in textwrap.wrap(text, letters_across(ax))]
+    ax.set(xlabel="\n".join(lines), ylabel=ylabel)
     if not boxed:
         ax.spines[["top", "right"]].set_visible(False)
 

@@ -1,12 +1,12 @@
 """The clusters of a forest that its pictures show."""
 
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Any
 
 import numpy as np
 
 from .._core.arrays import Floats, Indices, Mask
+from .._core.caches import cached_property
 from .._core.errors import InvalidInput
 from .._core.validation import as_count
 from ..trees.colours import coloured

@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 #: Six of Okabe and Ito's colours and Tol's wine, which colour-blind readers can tell apart.
 PALETTE = ("#0072B2", "#E69F00", "#009E73", "#D55E00", "#56B4E9", "#882255", "#CC79A7")
 #: For a root around everything, and for what lies in no cluster.
-GROUND, OUTSIDE = "#C8C8C8", "#606060"
+GROUND, OUTSIDE = "#C8C8C8", "#000000"
 MOST_DRAWN = 1000
 
 
@@ -52,7 +52,7 @@ def _chosen(parents: Indices, masses: Floats) -> Indices:
         for other in others:
             neighbours[node].append(other)
             neighbours[other].append(node)
-    chosen = {0: 0} if len(parents) > 1 and (parents[1:] >= 0).all() else {}
+    chosen = {0: 0} if np.count_nonzero(parents < 0) == 1 else {}
     order = most_lasting(shown_parents, masses[indices], len(indices)).tolist()
     # Among those that all differ anyway, the colours come in the order of the indices.
     leading = len(PALETTE) + len(chosen)

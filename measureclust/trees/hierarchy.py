@@ -193,7 +193,7 @@ class Hierarchy(Frozen):
         leaves = leaf_names(names, self.size)
         parents, heights = self.parents, self._node_heights()
         lengths = np.append(heights[parents[:-1]] - heights[:-1], np.inf)
-        return newick(parents, leaves + [""] * len(self.linkage), lengths)
+        return newick(parents, leaves, lengths)
 
     def plot(
         self, ax: Any = None, *, k: Any = None, names: Iterable[Any] | None = None, most: Any = None

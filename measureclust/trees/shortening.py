@@ -36,7 +36,7 @@ def most_lasting(parents: Indices, masses: Floats, most: int) -> Indices:
     """
     first = np.full(len(parents) + 1, -np.inf)
     second = first.copy()
-    masses = np.nan_to_num(masses)
+    masses = np.abs(np.nan_to_num(masses))  # A grid's cells may be negative.
     np.maximum.at(first, parents, masses)
     is_first = masses == first[parents]
     np.maximum.at(second, parents[~is_first], masses[~is_first])

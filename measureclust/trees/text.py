@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from .._core.arrays import Floats, Indices
+from .._core.kernels import kernel
 from .._core.results import Summary
 from .colours import coloured
 from .shortening import Shortened, shortened
@@ -21,9 +22,10 @@ if TYPE_CHECKING:
 
 _MOST_LINES = 30
 _WIDTH = 100
-_LEAST_ROOM = 12
+_LEAST_ROOM = 30
 _LONGEST_EXACT = 24
 _MOST_EXACT_TERMS = 30
+_NEEDS_QUOTES = re.compile(r"[^A-Za-z0-9.]")
 
 
 def short(number: Any) -> str:
@@ -103,7 +105,9 @@ def summary(cluster: Cluster, width: int = _WIDTH) -> str:
     names = _value_names(cluster.forest)
     values = ", ".join(f"{name} {level_text(cluster, name)}" for name in names)
     room = width - len(f"{cluster.index}:   {values}")
-    where = clipped(_where(cluster), room) if room >= _LEAST_ROOM else ""
+    where = _where(cluster)
+    if len(where) > room:
+        where = clipped(where, room) if room >= _LEAST_ROOM else ""
     return f"{cluster.index}: {where}  {values}" if where else f"{cluster.index}: {values}"
 
 
@@ -157,30 +161,45 @@ def forest_summary(forest: ClusterForest) -> Summary:
 
 
 def newick(parents: Indices, names: Iterable[str], lengths: Floats) -> str:
-    """The Newick text of a parent array in any order. Several roots hang under an unnamed node."""
-    labels = [
-        _quoted(name) + (f":{length!r}" if math.isfinite(length) else "")
-        for name, length in zip(names, lengths.tolist(), strict=True)
-    ] + [""]
-    children: list[list[int]] = [[] for _ in labels]
-    for node, parent in enumerate(parents.tolist()):
-        children[parent].append(node)
-    roots = children[-1]
-    waiting: list[int | str] = [";", roots[0] if len(roots) == 1 else -1]
-    pieces = []
-    while waiting:
-        item = waiting.pop()
-        if isinstance(item, str):
-            pieces.append(item)
-        elif children[item]:
-            waiting.append(")" + labels[item])
-            for child in reversed(children[item]):
-                waiting += [child, ","]
-            waiting[-1] = "("
-        else:
-            pieces.append(labels[item])
-    return "".join(pieces)
+    """The Newick text of a parent array in any order. Several roots hang under an unnamed node.
+
+    The nodes after the last of ``names`` have none.
+    """
+    names = list(names)
+    if _NEEDS_QUOTES.search("".join(names)):
+        names = [_quoted(name) if _NEEDS_QUOTES.search(name) else name for name in names]
+    order, opened = _postorder(parents.astype(np.int64)).T
+    labels = np.full(len(parents), "", object)
+    labels[: len(names)] = names
+    nodes = zip(opened.tolist(), labels[order].tolist(), lengths[order].tolist(), strict=True)
+    text = "".join(
+        [
+            ("," + "(" * count if count >= 0 else ")")
+            + (f"{label}:{length!r}" if math.isfinite(length) else label)
+            for count, label, length in nodes
+        ]
+    )[1:]
+    return f"({text});" if np.count_nonzero(parents < 0) > 1 else f"{text};"
 
 
 def _quoted(name: str) -> str:
-    return name if re.fullmatch(r"[A-Za-z0-9.]*", name) else "'" + name.replace("'", "''") + "'"
+    return "'" + name.replace("'", "''") + "'"
+
+
+@kernel
+def _postorder(parents: Indices) -> Indices:
+    """Each node after its children, with the number of subtrees that open at a leaf, or else -1."""
+    n = len(parents)
+    first_child, next_sibling = np.full(n + 1, -1), np.full(n, -1)
+    for node in range(n - 1, -1, -1):
+        next_sibling[node], first_child[parents[node]] = first_child[parents[node]], node
+    rows = np.empty((n, 2), np.int64)
+    node, descends = first_child[-1], True
+    for row in range(n):
+        opened = 0 if descends else -1
+        while descends and first_child[node] >= 0:
+            node, opened = first_child[node], opened + 1
+        rows[row, 0], rows[row, 1] = node, opened
+        descends = next_sibling[node] >= 0
+        node = next_sibling[node] if descends else parents[node]
+    return rows

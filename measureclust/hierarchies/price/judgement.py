@@ -23,12 +23,12 @@ from ..kmeans.sample import Sample
 from ..metric.levels import Costed, level_ratios
 from ..metric.objectives import Objective, is_kmeans
 from ..metric.spaces import MOST_TABULATED
+from ..ratios import kmeans_levels
 from ..subsets import best_costs
 from .search import ROUNDED_ONE
 from .tables import subset_costs
 
 _MOST_POINTS_ENUMERATED = 12
-_DEFAULT_KMEANS_LEVELS = 100
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -121,7 +121,8 @@ def judge(
         True solves every level, and ``"worst"`` only those that could have the worst ratio. Both
         have the limits of `optimal_clustering`.
     most
-        The largest k. By default it is n, but at most 100 for k-means.
+        The largest k. By default it is n, but at most 100 for k-means, where ``most * n`` may be
+        up to 2**32.
     time_limit
         Seconds after which the radius and diameter levels that are left keep their bounds.
 
@@ -139,6 +140,8 @@ def judge(
     effort = Effort.within(time_limit)
     if not isinstance(exact, bool | np.bool_ | str) or exact not in (False, True, "worst"):
         raise InvalidInput(f"exact must be False, True or 'worst', not {exact!r}")
+    if not isinstance(assume_metric, bool | np.bool_):
+        raise InvalidInput(f"assume_metric must be True or False, not {assume_metric!r}")
     if is_kmeans(objective, metric, centers):
         return _judge_kmeans(Sample.of(X), tree, bool(exact), most)
     goal = Objective.of(
@@ -189,9 +192,7 @@ def _solved(
 
 def _judge_kmeans(sample: Sample, tree: Any, exact: bool, most: Any) -> Judgement:
     n, d = sample.points.shape
-    most = as_count(
-        min(n, _DEFAULT_KMEANS_LEVELS) if most is None else most, "most", least=1, most=n
-    )
+    most = kmeans_levels(most, n)
     increases = np.zeros(n)
     nodes = np.concatenate([sample.points, np.empty((n - 1, d))])
     _merge_centroids(
@@ -201,9 +202,11 @@ def _judge_kmeans(sample: Sample, tree: Any, exact: bool, most: Any) -> Judgemen
     if exact or d == 1 or n <= _MOST_POINTS_ENUMERATED:
         lower = upper = optimal_costs(sample, most)
     else:
-        bounds = Bounds(sample)
-        lower = np.array([costs[0], *(bounds.best(k, 0.0)[0] for k in range(2, most + 1))])
-        upper = costs
+        bounds, lower, upper = Bounds(sample), costs.copy(), costs
+        with progress(most - 1, "Bounds", " levels") as bar:
+            for k in range(2, most + 1):
+                lower[k - 1] = bounds.best(k, 0.0)[0]
+                bar.update()
     return _judgement("kmeans", costs, lower, upper, np.vectorize(sample.cost))
 
 
