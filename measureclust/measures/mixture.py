@@ -4,12 +4,12 @@ from __future__ import annotations
 
 import math
 from dataclasses import dataclass
-from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from .._core.arrays import Floats, frozen
+from .._core.caches import cached_property
 from .._core.errors import InvalidInput
 from .._core.validation import as_points, as_weights, finite_floats
 from .base import Measure

@@ -52,6 +52,24 @@ def test_nearly_equal_saddles_make_a_binary_tree():
     assert all(len(cluster.children) in (0, 2) for cluster in mc.cluster(P))
 
 
+@pytest.mark.parametrize("height", [1e-4, 1e-6])
+def test_ripples_on_a_ring_are_not_taken_for_a_level_ridge(height):
+    assert len(mc.cluster(square(50 - (r2 - 1) ** 2 + 50 * height * x**2)).leaves) == 2
+
+
+def test_a_faint_hill_beside_a_level_ridge():
+    ring, faint = sp.Max(0, 1 - 9 * (r2 - 1) ** 2), sp.Max(0, 0.01 - r2) / 100
+    assert sorted(mc.cluster(square(ring + faint)).floats("peak")) == pytest.approx([1e-4, 1])
+
+
+def test_marks_on_both_sides_of_a_curve_of_zeros():
+    forest, leaves = marked_forest(mc.catalog.bullseye(), None, np.array([[0.5, 0], [0, 1.5]]))
+    assert forest.floats("birth")[leaves] == pytest.approx([0.75**2 * 3.75, 1.25**2 * 1.75])
+    assert [forest[leaf].parent.region.volume / np.pi for leaf in leaves] == pytest.approx(
+        [1, 3], rel=1e-4
+    )
+
+
 def test_deep_valleys_keep_their_order():
     forest = mc.cluster(square(hill(-10, 0) + hill(10, 0) + hill(40, 0), sp.oo))
     assert forest.parents.tolist() == [-1, 0, 1, 1, 0]

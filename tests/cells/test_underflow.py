@@ -45,6 +45,47 @@ def test_a_factor_with_a_zero_does_not_part_the_hills():
     assert forest.parents.tolist() == [-1, 0, 1, 1, 0]
 
 
+@pytest.mark.parametrize(
+    ("factor", "log_factor"),
+    [(y**2, -np.log(15000 * np.e)), (1 - sp.cos(y), -np.log(30000 * np.e))],
+)
+def test_a_line_of_zeros_halves_each_hill_and_parts_nothing_else(factor, log_factor):
+    forest = mc.cluster(square(factor * sum(HILLS)))
+    assert forest.parents.tolist() == [-1, 0, 1, 1, 0, -1, 5, 6, 6, 5]
+    # Midway between two hills, 2 y² exp(-5000 y²) is highest at y² = 1/5000.
+    assert forest[2].log_birth == pytest.approx(np.log(6) + log_factor - 1250, abs=1e-3)
+    assert forest.locate([[-1, -0.01], [-1, 0.01], [-1, 0]]).tolist() == [2, 7, -1]
+    assert forest.table()["volume"][[0, 5]] == pytest.approx([8, 8], rel=1e-4)
+
+
+def test_a_circle_of_zeros_has_a_root_beyond_it_that_floats_cannot_hold():
+    forest = mc.cluster(square((x**2 + y**2 - 3) ** 2 * (HILLS[0] + HILLS[2])))
+    assert forest.parents.tolist() == [-1, 0, 0, -1, 3, 3]
+    assert sorted(root.region.volume for root in forest.roots) == pytest.approx(
+        [16 - 3 * np.pi, 3 * np.pi], rel=1e-4
+    )
+
+
+def test_a_lone_zero_leaves_faint_valleys_their_levels():
+    hills = sum(sp.exp(-200 * ((x - a) ** 2 + y**2)) for a in (-1, 1, 3))
+    forest = mc.cluster(square((x**2 + (y - 1) ** 2) * hills, 4))
+    births = sorted({cluster.log_birth for cluster in forest[1:]})
+    assert births == pytest.approx(np.log([2, 10]) - 200, abs=0.01)
+
+
+@pytest.mark.parametrize("support", [x * y, x**2 - y**2 + x**5])
+def test_supports_that_touch_in_a_point_stay_apart(support):
+    forest = mc.cluster(square(sp.Max(0, support) * sp.exp(-200 * (x**2 + y**2)), 0.9))
+    assert forest.parents.tolist() == [-1, -1]
+
+
+def test_roots_that_only_underflow_may_part_are_refused():
+    # No factor shows that this is the square of sin(y) - 1/2.
+    valley = sp.sin(y) ** 2 - sp.sin(y) + sp.S.Half**2
+    with pytest.raises(mc.Undecided, match="valleys"):
+        mc.cluster(square(valley * sum(HILLS)), max_cells=30_000)
+
+
 def test_a_density_that_underflows_everywhere():
     _, left, _ = mc.cluster(square(sp.exp(-2000 - 5 * WELLS)))
     assert (left.log_birth, left.log_peak) == pytest.approx((-2005, -2000), abs=1e-9)
@@ -58,7 +99,7 @@ def test_a_likelihood_that_underflows_everywhere():
 
 def test_bounds_hold_every_value():
     P = square((2 + sp.sin(x)) * sum(HILLS) ** 2 + (x - y) ** 2 * sp.exp(-900 * WELLS))
-    field, rng = SquashedField(field_of(P)), np.random.default_rng(0)
+    field, rng = SquashedField(field_of(P), P.expr), np.random.default_rng(0)
     lo = rng.uniform(-2, 1, (100, 2))
     hi = lo + 10 ** rng.uniform(-9, 0, (100, 1))
     bounds, precise = field.bounds(lo, hi), sp.lambdify((x, y), P.expr, "mpmath")

@@ -8,9 +8,11 @@ import shapely
 from scipy import integrate, ndimage, stats
 
 import measureclust as mc
-from measureclust.levelsets.mixture import engine, seeds, separated, slices
+from measureclust.levelsets.mixture import engine, seeds, slices
 from measureclust.levelsets.mixture.frame import Frame
 from measureclust.levelsets.mixture.survey import Survey
+from measureclust.measures.cells.bumps import MixtureField
+from measureclust.measures.cells.field import inside, lattice
 from tests.mixture.oracle import Plain, persistence, random_mixture
 
 MODE_COUNTS = dict(zip("ABCDEFGHIJKL", [1, 1, 1, 1, 2, 2, 2, 2, 3, 2, 3, 4], strict=True))
@@ -361,13 +363,43 @@ def test_tau_in_the_plane_and_in_space(d, options):
     assert left.birth == right.birth == pytest.approx(expected, abs=1e-5)
 
 
-def test_tau_does_not_overlook_a_spike_among_many_components(monkeypatch):
-    monkeypatch.setattr(separated, "_SHORT_FORMULA", 1)
-    spike = mc.GaussianMixture([1e-6], [[0.123, 2.345]], [1e-5 * np.eye(2)])
-    assert len(mc.cluster(two_equal(2), tau=0.5).leaves) == 2
-    assert len(mc.cluster(two_equal(2) + spike, tau=1e-3).leaves) == 3
-    with pytest.raises(mc.Undecided, match="narrower"):
-        mc.cluster(kernel_estimate() + spike, tau=0.5)
+def test_tau_does_not_overlook_a_spike_among_many_components():
+    crowd = unit_bumps(np.random.default_rng(0).normal(size=(210, 2)) / 5)
+    spike = mc.GaussianMixture([1e-3], [[0.123, 3.345]], [1e-5 * np.eye(2)])
+    assert len(mc.cluster(crowd + spike, tau=1e-3).leaves) == 2
+
+
+def test_tau_across_deep_valleys_between_many_components():
+    # Each group is one round Gaussian, so a bridge lies on the line between two of them.
+    P = unit_bumps(np.repeat([[0, 0], [30, 0], [30, 400]], 10, axis=0))
+    forest = mc.cluster(P, tau=2)
+    depths = sorted(cluster.log_birth - cluster.log_peak for cluster in forest[1:])
+    assert depths == pytest.approx(-(np.array([199, 199, 14, 14]) ** 2) / 2, rel=1e-7)
+    with pytest.raises(mc.Undecided, match="max_cells=300 "):
+        mc.cluster(P, tau=2, max_cells=300)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_bounds_on_cells_hold_the_mixture(seed):
+    P, rng = random_mixture(seed, most=10, thinness=1), np.random.default_rng(seed)
+    field = MixtureField(P, 0.0)
+    lo = P.sample(2000, rng) + rng.normal(size=(2000, P.dimension))
+    hi = lo + 10 ** rng.uniform(-3, 1, lo.shape)
+    bounds = field.bounds(lo, hi)
+    values = field.values(inside(lo, hi, lattice(np.linspace(0, 1, 7), P.dimension)))
+    assert ((bounds.low <= values.min(axis=1)) & (values.max(axis=1) <= bounds.high)).all()
+    modes = np.array([leaf.region.mode for leaf in mc.cluster(P, mass_tolerance=1).leaves])
+    around = modes[rng.integers(len(modes), size=2000)] - (hi - lo) * rng.random(lo.shape)
+    assert bounds.sloped.mean() > 0.3
+    assert not field.bounds(around, around + hi - lo).sloped.any()
+
+
+def test_many_clusters_have_the_masses_that_whole_lines_give(monkeypatch):
+    P = unit_bumps(np.random.default_rng(0).uniform(0, 20, (16, 2)))
+    forest = mc.cluster(P)
+    monkeypatch.setattr(slices, "_FEW_CLUSTERS", len(forest))
+    assert len(forest) > 16
+    np.testing.assert_allclose(forest.floats("mass"), mc.cluster(P).floats("mass"), rtol=1e-9)
 
 
 @pytest.mark.parametrize("seed", [104, 105])

@@ -1,19 +1,18 @@
 """Refine cells until their bounds prove the shape of the forest, up to a small error."""
 
-import contextlib
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
 
 from ..._core.arrays import Floats, Indices
 from ..._core.errors import Undecided
-from ...measures.box import NoMass, require_mass
+from ...measures.box import require_mass
 from ...measures.cells.field import LEAST_LEVEL, Field
-from ...measures.cells.formula import FormulaField
-from ...measures.cells.horizon import reaches_horizon, widen
 from ...measures.cells.partition import Partition
-from ...measures.cells.squashed import SquashedField
+from ...measures.cells.scale import LogScale
 from .landscape import Landscape, Scale
+from .ridges import level_ridges
 
 # By dimension: the relative error to aim for, and the largest to settle for.
 _AIM = {1: 1e-11, 2: 1e-10, 3: 1e-6}
@@ -22,13 +21,15 @@ _WORST = {1: 1e-4, 2: 1e-3, 3: 3e-2}
 # Past this many cells in one step, as along a ridge of maxima, the error reached so far will do.
 _CROWD = 12_000
 _CROWD_WITH_TAU = 600
+# So many cells in doubt at the largest error suggest a whole curve of critical points.
+_LONG_RIDGE = 400
 # So it will after this many rounds on the first cells, and this many visits to cells besides.
 _ROUNDS, _PATIENCE = 60, 400_000
 # Rounds that cut few cells out of many count against the budget too.
 _VISITS_PER_CELL = 16
-_STEP = 4
-_WIDENINGS = 8
-_FAINT = 1e-3
+_FIRST_ERROR, _STEP = 0.1, 4
+# A valley needs no scale of its own above this share of the scale, or this multiple of its error.
+_FAINT, _FAINT_LOGARITHM, _CLEAR = 1e-3, 2e-2, 1e4
 
 
 class Certificate(NamedTuple):
@@ -65,47 +66,10 @@ class Certificate(NamedTuple):
         return joins[self.landscape.elder[summits] >= 0].min(initial=np.inf)
 
 
-def certify(
+def refine(
     field: Field, reach: float | None, tolerance: float | None, max_cells: int
 ) -> Certificate:
-    """A certificate within ``tolerance``, or else the best one that comes cheaply.
-
-    An unbounded domain's box grows until it holds the clusters above the deepest valley.
-    """
-    certificate = _certify_on_best_scale(field, reach, tolerance, max_cells)
-    for _ in range(_WIDENINGS):
-        valley = certificate.deepest_valley()
-        if not (0 < valley < np.inf and reaches_horizon(certificate.field, valley)):
-            break
-        widen(field)
-        certificate = _certify_on_best_scale(field, reach, tolerance, max_cells)
-    return certificate
-
-
-def _certify_on_best_scale(
-    field: Field, reach: float | None, tolerance: float | None, max_cells: int
-) -> Certificate:
-    """Where a formula underflows, the certificate is for its squashed logarithm."""
-    try:
-        plain = _certify(field, reach, tolerance, max_cells)
-    except NoMass:
-        if not isinstance(field, FormulaField):
-            raise
-        return _certify(SquashedField(field), reach, tolerance, max_cells)
-    if not isinstance(field, FormulaField):
-        return plain
-    hidden = plain.deepest_valley() <= LEAST_LEVEL and (field.positive or field.underflows)
-    if hidden or field.reached < 1e20 * LEAST_LEVEL:
-        # A curve of zeros is a bottomless valley of the logarithm, which no budget settles.
-        budget = max_cells if field.positive else min(max_cells, 6 * _CROWD)
-        with contextlib.suppress(Undecided):
-            return _certify(SquashedField(field), reach, tolerance, budget)
-    return plain
-
-
-def _certify(
-    field: Field, reach: float | None, tolerance: float | None, max_cells: int
-) -> Certificate:
+    """A certificate within ``tolerance``, or else the best one that comes cheaply."""
     cells = Partition(field)
     refiner = _Refiner(cells, reach, tolerance, max_cells)
     certificate = refiner.run(np.inf)
@@ -136,7 +100,9 @@ def _widest_step(field: Field, scale: Scale, top: float, error: float = 0) -> fl
 def _lower_scale(certificate: Certificate) -> float | None:
     """The level down to which errors should be relative, if that is lower than now."""
     field, lowest, least = certificate.field, certificate.deepest_valley(), certificate.scale.least
-    if lowest >= _FAINT * least or least <= LEAST_LEVEL:
+    # On the logarithmic scale, a level that is not low at all may stand for a faint one.
+    faint = (_FAINT_LOGARITHM if isinstance(field, LogScale) else _FAINT) * least
+    if lowest >= min(faint, _CLEAR * certificate.slack(lowest)) or least <= LEAST_LEVEL:
         return None
     # Where a positive formula underflows, its logarithm gets there sooner.
     if lowest == 0 and (not field.fades or (field.underflows and field.positive)):
@@ -189,30 +155,65 @@ class _Refiner:
 
     def _level_summits(self, enough: float) -> float:
         """Cut the cells that may hold a summit until they are level. Returns the error reached."""
-        cells, error = self.cells, 0.1
         aims = _AIM if self.reach is None else _AIM_WITH_TAU
-        doubtful: Indices = np.flatnonzero((cells.child < 0) & ~cells.sloped & ~cells.final)
+        aim = max(aims[self.dimension], enough)
+        may_skim = self.reach is None and not enough
+        for error, doubtful in self._steps(self.cells.leaves, _FIRST_ERROR, aim):
+            if may_skim and error <= self._worst() and len(doubtful) >= _LONG_RIDGE:
+                if self._shows_all(doubtful, error, aim):
+                    break
+                may_skim = False
+        require_mass(self.cells)
+        return error
+
+    def _steps(
+        self, doubtful: Indices, error: float, aim: float
+    ) -> Iterator[tuple[float, Indices]]:
+        """Ever smaller errors, down to an aim or until the cells crowd, and the cells in doubt."""
+        cells = self.cells
         while True:
-            self._rescale()
-            before, fresh, kept = cells.leaf_count, doubtful, []
-            while len(fresh):
-                high = cells.high[fresh]
-                slack = error * self.scale.at(np.minimum(high, 1e300))
-                uneven = high - cells.low[fresh] > slack
-                kept.append(fresh[~uneven & (high > 0)])
-                if np.count_nonzero(cells.jumps[fresh[uneven]]) > _CROWD and cells.field.proved:
-                    cells.sample_jumps()
-                fresh = self._split(fresh[uneven])
-                if error == 0.1:
-                    self._rescale()
-                fresh = fresh[~cells.sloped[fresh] & ~cells.final[fresh]]
-            doubtful = np.concatenate([fresh, *kept])
-            added = cells.leaf_count - before
-            aim = min(max(aims[self.dimension], enough), self._worst())
-            if error <= aim or (added > _CROWD and error <= self._worst()):
-                require_mass(cells)
-                return error
-            error = max(error / _STEP, self._worst() if error > self._worst() else aim)
+            before = cells.leaf_count
+            doubtful = self._level(cells.leaves_under(doubtful), error)
+            added, worst = cells.leaf_count - before, self._worst()
+            yield error, doubtful
+            if error <= min(aim, worst) or (added > _CROWD and error <= worst):
+                return
+            error = max(error / _STEP, worst if error > worst else aim)
+
+    def _shows_all(self, doubtful: Indices, error: float, aim: float) -> bool:
+        """Whether the cells in doubt lie on level ridges, and a smaller error would find no more.
+
+        The other cells are refined all the same. Then any two critical levels must be equal, or
+        so far apart that this error tells them apart.
+        """
+        cells = self.cells
+        slack = error * self.scale.at(cells.high[doubtful])
+        ridges, on_ridge = level_ridges(cells, doubtful, slack)
+        if not len(ridges):
+            return False
+        *_, (finest, others) = self._steps(doubtful[~on_ridge], error, aim)
+        levels = np.sort(np.concatenate([[0], ridges, cells.high[others]]))
+        gaps = np.diff(levels) / self.scale.at(levels[1:])
+        # Many small gaps may add up to a slope.
+        starts = np.flatnonzero(np.append(True, gaps > 4 * error))
+        spans = np.add.reduceat(np.append(np.where(gaps > 4 * error, 0, gaps), 0), starts)
+        return bool(spans.max() <= 4 * finest)
+
+    def _level(self, fresh: Indices, error: float) -> Indices:
+        """Cut cells until those parts that may hold a summit are level, and return these parts."""
+        cells, kept = self.cells, [fresh[:0]]
+        self._rescale()
+        while len(fresh := fresh[~cells.sloped[fresh] & ~cells.final[fresh]]):
+            high = cells.high[fresh]
+            slack = error * self.scale.at(np.minimum(high, 1e300))
+            uneven = high - cells.low[fresh] > slack
+            kept.append(fresh[~uneven & (high > 0)])
+            if np.count_nonzero(cells.jumps[fresh[uneven]]) > _CROWD and cells.field.proved:
+                cells.sample_jumps()
+            fresh = self._split(fresh[uneven])
+            if error == _FIRST_ERROR:
+                self._rescale()
+        return np.concatenate(kept)
 
     def _revive(self, landscape: Landscape, slack: Floats) -> bool:
         """Restore summits that samples took for slopes: they rise above all that reaches them."""
@@ -228,7 +229,7 @@ class _Refiner:
     def _is_crowded(self, count: int) -> bool:
         """Whether cutting so many cells to stop leaks is too much for an error not asked for."""
         limit = _CROWD if self.reach is None else _CROWD_WITH_TAU
-        return count > limit or self.patience < 0 or self.cells.leaf_count > self.max_cells // 4
+        return count > limit or self.patience < 0 or self.cells.leaf_count > self.max_cells // 2
 
     def _rescale(self) -> None:
         """Measure errors against the range of the density, as far as it is known."""

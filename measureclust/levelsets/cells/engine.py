@@ -9,14 +9,17 @@ import numpy as np
 from ..._core.arrays import Floats, Indices
 from ..._core.errors import Undecided
 from ..._core.validation import as_count, as_positive
+from ...measures.cells.field import Field
 from ...measures.cells.partition import field_of
-from ...measures.cells.squashed import SquashedField
+from ...measures.cells.scale import LogScale
 from ...trees.forest import ClusterForest
 from ...trees.sweep import sweep
-from .certificate import Certificate, certify
+from .certificate import Certificate
 from .geometry import CellGeometry
 from .polish import pass_ranges, peak_ranges, tied
+from .scales import certify
 from .searches import ROUNDING
+from .sides import side_by_side
 
 if TYPE_CHECKING:
     from ...axioms.bases import ClusteringBase
@@ -58,11 +61,35 @@ def marked_forest(
     A mark joins at its entry of ``levels``, by default the density there, which must be positive.
     Its leaf has no mass, unless it is the only child of a cluster and so has become that cluster.
     """
+    return field_forest(field_of(P), tau, marks, levels, tolerance=tolerance, max_cells=max_cells)
+
+
+def field_forest(
+    field: Field, tau: Any, marks: Floats, levels: Floats | None, *, tolerance: Any, max_cells: Any
+) -> tuple[ClusterForest, Indices]:
+    """`marked_forest` for anything that has bounds on cells."""
     if tolerance is not None:
         tolerance = float(as_positive(tolerance, "tolerance"))
     max_cells = as_count(max_cells, "max_cells", least=1)
     reach = None if tau is None else float(tau) * _REACH
-    proof = certify(field_of(P), reach, tolerance, max_cells)
+    proofs = certify(field, reach, tolerance, max_cells)
+    side = np.argmax([proof.field.values(marks) > 0 for proof in proofs], axis=0)
+    forests: list[ClusterForest] = []
+    leaves = np.empty(len(marks), np.int64)
+    for number, proof in enumerate(proofs):
+        own = side == number
+        forest, found = _forest(
+            proof, marks[own], None if levels is None else np.asarray(levels)[own]
+        )
+        leaves[own] = found + sum(map(len, forests))
+        forests.append(forest)
+    return side_by_side(forests), leaves
+
+
+def _forest(
+    proof: Certificate, marks: Floats, levels: Floats | None
+) -> tuple[ClusterForest, Indices]:
+    """`marked_forest` for one certificate."""
     field, land = proof.field, proof.landscape
     summits, joins = proof.summits()
     if not len(summits):
@@ -97,9 +124,9 @@ def marked_forest(
     columns = {"mass": geometry.masses}
     for name, values in ("birth", births), ("peak", heights[skeleton.summit]):
         columns[name] = field.densities(values)
-        if isinstance(field, SquashedField):
+        if isinstance(field, LogScale):
             columns[f"log_{name}"] = field.log_densities(values)
-    proved = field.proved and not land.guessed.any()
+    proved = field.proved and not land.guessed.any() and land.low[summits].min() > land.hidden
     top = max(peaks.upper[np.isfinite(peaks.estimate)].max(initial=0), births.max())
     forest = ClusterForest(
         skeleton.parent,

@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-from functools import cached_property
 from typing import TYPE_CHECKING
 
 import numpy as np
 
 from ..._core.arrays import Array, Floats, Indices, Mask
+from ..._core.caches import cached_property
 from ...measures.cells.quadrature import Pieces, integrate
 from ...trees.geometry import Geometry
 from ...trees.walks import clusters_at, subtree_ends, subtree_sums
@@ -71,7 +71,7 @@ class CellGeometry(Geometry):
 
     def locate(self, points: Floats) -> Indices:
         within = np.ones(len(points), bool)
-        for coordinates, (lo, hi) in zip(points.T, self.field.density.box, strict=True):
+        for coordinates, (lo, hi) in zip(points.T, self.field.limits, strict=True):
             within &= (lo <= coordinates) & (coordinates <= hi)
         # Beyond the horizon of an unbounded domain, the nearest point of the box stands in.
         points = np.clip(points, *self.field.box.T)
@@ -148,10 +148,10 @@ class CellGeometry(Geometry):
         cells = (self.leaf >= index) & (self.leaf < self.ends[index])
         box = self.field.box
         reaches = [(self.lo[cells] <= box[:, 0]).any(0), (self.hi[cells] >= box[:, 1]).any(0)]
-        return np.transpose(reaches) & np.isinf(self.field.density.box) & (self.parents[index] < 0)
+        return np.transpose(reaches) & np.isinf(self.field.limits) & (self.parents[index] < 0)
 
     def _endless(self) -> list[int]:
-        if np.isfinite(self.field.density.box).all():
+        if np.isfinite(self.field.limits).all():
             return []
         roots = np.flatnonzero(self.parents < 0).tolist()
         return [root for root in roots if self.open_sides(root).any()]

@@ -56,7 +56,7 @@ class Landscape:
         self.jumps, self.final, self.guessed = cells.jumps, cells.final, cells.guessed
         self.child = cells.child.copy()
         self.finder = Finder(cells.axis, self.hi[self.child, cells.axis], self.child)
-        self.sources, self.reach = sources, reach
+        self.sources, self.reach, self.hidden = sources, reach, cells.hidden
         size = cells.size
         self._pairs = np.empty((0, 2), np.int64)
         count = size * 3**cells.field.dimension // 3 + 1
@@ -97,6 +97,15 @@ class Landscape:
             pairs = graph.links_within(self.reach, *tree, basins.order, basins.owner, need, *forest)
         return pairs, np.minimum(basins.level[pairs[:, 0]], basins.level[pairs[:, 1]])
 
+    def joining_levels(self, first: Indices, second: Indices) -> Floats:
+        """For pairs of sources, the level at which the lower bounds join them, or else 0."""
+        return graph.joining_levels(self._above, self._joined, first, second)
+
+    def roots_touch(self) -> bool:
+        """Whether the upper bounds join any two sources that the lower bounds do not."""
+        pairs, _ = self._links(self.upper, np.zeros(len(self.low)))
+        return not self.joining_levels(*self.upper.owner[pairs.T]).all()
+
     def needs(self, error: float, scale: Scale) -> Floats | None:
         """None if both kinds of bound agree within ``error`` on how all sources join.
 
@@ -106,7 +115,7 @@ class Landscape:
         pairs, levels = self._links(upper, upper.level - error * scale.at(upper.level))
         owners = upper.owner[pairs[:, 0]], upper.owner[pairs[:, 1]]
         wanted = levels - error * scale.at(levels)
-        proved = graph.joining_levels(self._above, self._joined, *owners)
+        proved = self.joining_levels(*owners)
         leaks = proved < wanted
         if not leaks.any():
             return None

@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from ..._core.arrays import Floats, Mask
+from ..._core.caches import cached_property
 from ...measures.cells.field import orthants
 from ...sets.base import Set
 

@@ -49,7 +49,7 @@ def cluster(
         mass_tolerance = _PLANE_TOLERANCE if P.dimension == 2 else _SPACE_TOLERANCE
     mass_tolerance = float(as_positive(mass_tolerance, "mass_tolerance"))
     given = {"tolerance": tolerance, "max_cells": max_cells}
-    limits = {name: limit for name, limit in given.items() if limit is not None}
+    limits = [name for name, limit in given.items() if limit is not None]
     if limits and (base.tau is None or P.dimension == 1):
         raise InvalidInput(f"for a GaussianMixture, {min(limits)} applies only to tau off the line")
     if P.dimension == 1:
@@ -62,7 +62,7 @@ def cluster(
         return plain
     from .separated import with_tau
 
-    return with_tau(P, base, limits)
+    return with_tau(P, plain, base.tau, tolerance, max_cells)
 
 
 def _on_the_line(P: GaussianMixture, tau: Any) -> ClusterForest:

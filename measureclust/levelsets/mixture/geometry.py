@@ -2,12 +2,12 @@
 
 import math
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Any
 
 import numpy as np
 
 from ..._core.arrays import Array, Floats, Indices, Mask
+from ..._core.caches import cached_property
 from ...sets.base import Set
 from ...trees.forest import ClusterForest
 from ...trees.geometry import Geometry

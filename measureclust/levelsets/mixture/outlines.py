@@ -1,11 +1,12 @@
 """The clusters of a mixture in the plane as polygons."""
 
-from itertools import groupby, pairwise
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
 
-from ..._core.arrays import Floats
+from ..._core.arrays import Array, Floats
+from ..._core.caches import cached_property
 from .basins import Basins
 from .slices import Quadrature, cut
 
@@ -50,21 +51,42 @@ class Outlines:
             return True
         return bool((abs(middle[1] - (low[1] + high[1]) / 2) > allowed[low[0].astype(int)]).any())
 
+    @cached_property
+    def _crossings(self) -> tuple[Array, ...]:
+        """The lines' heights. Then the cluster, line and place of each crossing, in that order."""
+        heights = sorted(self._edges)
+        counts = [self._edges[y].shape[1] for y in heights]
+        owners, places = np.hstack([self._edges[y] for y in heights])
+        order = np.argsort(owners, kind="stable")
+        lines = np.repeat(np.arange(len(heights)), counts)
+        return np.array(heights), owners[order], lines[order], places[order]
+
     def polygon(self, cluster: int) -> Any:
         """One cluster as a shapely geometry, in the frame."""
         import shapely
 
-        lines = [(y, xs[owners == cluster]) for y, (owners, xs) in sorted(self._edges.items())]
-        runs = [list(run) for _, run in groupby(lines, key=lambda line: len(line[1]))]
+        heights, owners, lines, places = self._crossings
+        own = slice(*np.searchsorted(owners, [cluster, cluster + 1]))
+        lines, places = lines[own], places[own]
+        if not len(lines):
+            return shapely.Polygon()
+        counts = np.bincount(lines - lines[0])
+        heights = heights[lines[0] : lines[-1] + 1]
+        # A run of lines with equally many crossings has their heights and a row of places each.
+        starts = np.flatnonzero(np.diff(counts)) + 1
+        blocks = np.split(places, counts.cumsum()[starts - 1])
+        runs = [
+            (ys, xs.reshape(len(ys), -1))
+            for ys, xs in zip(np.split(heights, starts), blocks, strict=True)
+        ]
         pieces = []
-        for run in runs:
-            ys, xs = np.array([y for y, _ in run]), np.array([xs for _, xs in run])
-            for left, right in xs.T.reshape(-1, 2, len(run)) if len(run) > 1 else ():
+        for ys, xs in runs:
+            for left, right in xs.T.reshape(-1, 2, len(ys)) if len(ys) > 1 else ():
                 ring = np.transpose([np.append(right, left[::-1]), np.append(ys, ys[::-1])])
                 pieces.append(shapely.make_valid(shapely.Polygon(ring), method="structure"))
         # Where the number of intervals changes, the strip is thin, and what overlaps is joined.
-        for below, above in pairwise(runs):
-            (low, lower), (high, upper) = below[-1], above[0]
+        for (lows, below), (highs, above) in pairwise(runs):
+            low, lower, high, upper = lows[-1], below[-1], highs[0], above[0]
             lefts = np.maximum.outer(lower[::2], upper[::2])
             rights = np.minimum.outer(lower[1::2], upper[1::2])
             pieces += list(shapely.box(lefts[lefts < rights], low, rights[lefts < rights], high))

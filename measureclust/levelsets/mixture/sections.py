@@ -39,10 +39,10 @@ class Sections(NamedTuple):
         rows = (np.take_along_axis(a.T, order, 1) for a in (centres, np.sqrt(squares), heights))
         return cls(*map(np.ascontiguousarray, rows), used.sum(axis=0))  # type: ignore[call-arg]
 
-    def turns(self, lo: float, hi: float) -> "Turns":
-        """The peaks and valleys of each function for t from lo to hi."""
+    def turns(self, spans: Floats | tuple[float, float]) -> "Turns":
+        """The peaks and valleys of each function for t within a span: its own, or one for all."""
         room = np.empty((2 * self.counts.sum() + 4 * len(self.counts), 2))
-        ends = _trace(self, lo, hi, room)
+        ends = _trace(self, np.full((len(self.counts), 2), spans), room)
         sizes = np.diff(ends, prepend=0)
         if ((sizes == 0) & (self.counts > 0)).any():
             raise Undecided("the components of this mixture are too narrow for their distances")
@@ -79,13 +79,13 @@ def line_of(sections: Sections, row: int) -> Line:
 
 
 @kernel
-def _trace(sections: Sections, lo: float, hi: float, room: Floats) -> Indices:
+def _trace(sections: Sections, spans: Floats, room: Floats) -> Indices:
     """Write the rows' turning points one after another, and return where each row's end."""
     ends = np.empty(len(sections.counts), np.int64)
     used = 0
     for row in range(len(ends)):
         if sections.counts[row]:
-            line = line_of(sections, row)
+            line, lo, hi = line_of(sections, row), spans[row, 0], spans[row, 1]
             # Beyond the outermost centres f is monotone.
             first = min(max(lo, line.centres[0]), hi)
             turns = turning_points(line, first, max(min(hi, line.centres[-1]), first))

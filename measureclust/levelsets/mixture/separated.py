@@ -4,48 +4,28 @@ from typing import Any
 
 import numpy as np
 
-from ..._core.errors import InvalidInput, Undecided
-from ...axioms.bases import ClusteringBase
-from ...measures.density import Density
+from ..._core.errors import InvalidInput
+from ...measures.cells.bumps import MixtureField
 from ...measures.mixture import GaussianMixture
 from ...trees.forest import ClusterForest
-from ..cells import engine as cells
+from ..cells.engine import field_forest
 
-_SHORT_FORMULA, _LONGEST_FORMULA = 24, 200
-# A function's box reaches so many standard deviations beyond the means.
-_BOX_REACH = 8.5
-# By dimension, the number of steps across the box in which that engine first samples a function.
-_FIRST_STEPS = {2: 256, 3: 64}
+# The default budget is so many cells times components, within limits.
+_MOST_TERMS, _FEWEST_CELLS, _MOST_CELLS = 10**9, 20_000, 1_000_000
 
 
-def with_tau(P: GaussianMixture, base: ClusteringBase, limits: dict[str, Any]) -> ClusterForest:
-    """The forest of a mixture with several modes, within the limits given to that engine."""
-    if P.dimension not in _FIRST_STEPS:
+def with_tau(
+    P: GaussianMixture, plain: ClusterForest, tau: Any, tolerance: Any, max_cells: Any
+) -> ClusterForest:
+    """The forest of a mixture with several modes, given the one without tau."""
+    if P.dimension > 3:
         raise InvalidInput(
             f"a GaussianMixture with several modes can be clustered with tau in up to three "
             f"dimensions, but not in R^{P.dimension}; drop tau, and prune the forest instead"
         )
-    forest = cells.cluster(_as_density(P), base, **limits)
-    lost = "log_birth" not in forest.columns and forest.floats("birth")[1:] < np.finfo(float).tiny
-    if len(forest.roots) > 1 or np.any(lost):
-        raise Undecided(
-            "with tau, a valley of this mixture underflows too far to be found; drop tau, or "
-            "cluster the distant groups of components one by one"
-        )
-    return forest
-
-
-def _as_density(P: GaussianMixture) -> Density:
-    """A formula, unless that is long and no component can fall between a function's samples."""
-    bumps = P._gaussians
-    reaches = _BOX_REACH * np.linalg.norm(bumps.factors, axis=2)
-    lo, hi = (bumps.means - reaches).min(axis=0), (bumps.means + reaches).max(axis=0)
-    steps = (hi - lo) / _FIRST_STEPS[P.dimension] * np.linalg.norm(bumps.whiteners, axis=1)
-    if len(steps) > _SHORT_FORMULA and steps.max() <= 1:
-        return Density.from_function(P.density, np.transpose([lo, hi]))
-    if len(steps) > _LONGEST_FORMULA:
-        raise Undecided(
-            f"with tau and more than {_LONGEST_FORMULA} components, none may be narrower than "
-            f"1/{_FIRST_STEPS[P.dimension]} of the mixture; drop tau, and prune the forest instead"
-        )
-    return P.as_density()
+    if max_cells is None:
+        max_cells = min(max(_MOST_TERMS // len(P.weights), _FEWEST_CELLS), _MOST_CELLS)
+    # Tau only raises births, so the box holds every cluster but the root.
+    field = MixtureField(P, plain[1].log_birth - 1)
+    marks = np.empty((0, P.dimension))
+    return field_forest(field, tau, marks, None, tolerance=tolerance, max_cells=max_cells)[0]

@@ -16,6 +16,8 @@ from .sections import Sections, Turns, in_batches, line_of
 # Terms this far below the lowest birth, all together, move no boundary noticeably.
 _FAINT = 18.0
 _MOST_HALVINGS = 40
+# Up to this many clusters, lines are always cut from end to end.
+_FEW_CLUSTERS = 16
 # Beside the tip of a thin cluster, a difference can be less than half of the error.
 _CAUTION = 3
 # Refinement stops at so many lines times the number of bumps and clusters.
@@ -25,7 +27,7 @@ _RULES = np.array([[7, 32, 12, 32, 7], [1, -4, 6, -4, 1], [-1, 2, 0, -2, 1]]) / 
 
 
 class Cut(NamedTuple):
-    """The clusters, apart from the root, on horizontal lines."""
+    """The clusters, apart from the root, on parallel lines."""
 
     #: ``[line, :, cluster]`` is the integral of f, the length, and the number of edges.
     sizes: Floats
@@ -41,41 +43,85 @@ class Quadrature(NamedTuple):
     ys: Floats
 
 
-def cut(basins: Basins, births: Floats, ys: Floats, wanted: Mask | None = None) -> Cut:
-    """Cut the clusters along the lines at heights ``ys``: all, or the ``wanted`` ones of each.
+def cut(basins: Basins, births: Floats, places: Floats, axis: int = 1) -> Cut:
+    """Cut all clusters along the lines on which a coordinate has the given values.
 
     ``births`` lie just above the tree's, so that a line through a saddle is cut there.
     """
+    spans = np.full((len(places), 2), [-np.inf, np.inf])
+    return _cut_spans(
+        basins, births, places, spans, np.ones((len(places), len(births)), bool), axis
+    )
+
+
+def _cut_spans(
+    basins: Basins, births: Floats, places: Floats, spans: Floats, wanted: Mask, axis: int = 1
+) -> Cut:
+    """`cut` for a span of each line, and for some clusters that do not reach beyond it."""
     # Levels are lowered, so that f stays below 1 however many bumps pile up.
     count = len(basins.bumps.heights)
     bumps = basins.bumps._replace(heights=basins.bumps.heights - math.log(count))
     tree = basins.tree._replace(births=births - math.log(count))
     floor = tree.births[1] - _FAINT - math.log(count)
     depth = depths(tree.parent)
-    chosen = np.ones((len(ys), len(births)), bool) if wanted is None else wanted
+    along, across = np.eye(2)[[1 - axis, axis]]
+    lowest_births = np.where(wanted, tree.births, np.inf)[:, 1:].min(axis=1)
 
     def batch(rows: slice) -> Cut:
-        origins = np.column_stack([np.zeros_like(ys[rows]), ys[rows]])
-        sections = Sections.along(bumps, origins, np.array([[1.0, 0.0]]), floor)
+        origins = np.outer(places[rows], across)
+        sections = Sections.along(bumps, origins, along[None], floor)
         condense(sections, floor)
-        turns = sections.turns(-np.inf, np.inf)
-        places = np.column_stack([turns.places, ys[rows][turns.rows]])
-        clusters = basins.locate(places[turns.peaks])
+        turns = sections.turns(spans[rows])
+        points = origins[turns.rows] + np.outer(turns.places, along)
+        floors = lowest_births[rows][turns.rows]
+        matters, clusters = (turns.levels >= floors)[turns.peaks], np.zeros_like(turns.peaks)
+        clusters[matters] = basins.locate(points[turns.peaks[matters]])
         sizes = np.zeros((len(origins), 3, len(births)))
-        edges, lowest = np.empty((2 * depth[clusters].sum(), 3)), np.zeros((len(places), 2), int)
-        used = _descend(sections, turns, clusters, tree, chosen[rows], sizes, edges, lowest)
-        torn = np.flatnonzero(lowest[:, 0] != lowest[:, 1])
+        edges, lowest = np.empty((2 * depth[clusters].sum(), 3)), np.zeros((len(points), 2), int)
+        found = sizes, edges, lowest
+        used = _descend(sections, spans[rows], turns, clusters, tree, wanted[rows], *found)
+        torn = np.flatnonzero((lowest[:, 0] != lowest[:, 1]) & (turns.levels >= floors))
         if len(torn):
-            raise Overlooked(places[torn], places[torn - 1], places[torn + 1])
+            raise Overlooked(points[torn], points[torn - 1], points[torn + 1])
         sizes[:, 0] *= count
         return Cut(sizes, edges[:used] + np.array([rows.start, 0, 0]))
 
-    return Cut(*map(np.concatenate, zip(*in_batches(batch, len(ys), bumps), strict=True)))
+    return Cut(*map(np.concatenate, zip(*in_batches(batch, len(places), bumps), strict=True)))
+
+
+def _extents(basins: Basins, births: Floats) -> Floats:
+    """For each cluster two values of x between which it lies: being connected, it meets every
+    vertical line between the first and the last that it meets."""
+    extents = np.full((len(births), 2), [-np.inf, np.inf])
+    if len(births) > _FEW_CLUSTERS:
+        xs = _first_lines(basins, 0)
+        lines, clusters = cut(basins, births, xs, 0).edges[:, :2].T.astype(np.int64)
+        xs, extents[clusters] = np.concatenate([[-np.inf], xs, [np.inf]]), [np.inf, -np.inf]
+        np.minimum.at(extents[:, 0], clusters, xs[lines])
+        np.maximum.at(extents[:, 1], clusters, xs[lines + 2])
+    return extents
+
+
+def _sizes(basins: Basins, births: Floats, ys: Floats, wanted: Mask, extents: Floats) -> Floats:
+    """The sizes of a `Cut` for the wanted clusters of each line, which is cut only near them."""
+    order = np.argsort(extents[:, 0], kind="stable")
+    (lo, hi), chosen = extents[order].T, wanted[:, order]
+    reached = np.maximum.accumulate(np.where(chosen, hi, -np.inf), axis=1)
+    begins = chosen & (lo >= np.insert(reached[:, :-1], 0, -np.inf, axis=1))
+    lines, clusters = np.nonzero(chosen)
+    is_first = begins[lines, clusters]
+    firsts = np.flatnonzero(is_first)
+    spans = np.column_stack([lo[clusters[firsts]], np.maximum.reduceat(hi[clusters], firsts)])
+    own = np.zeros((len(spans), len(births)), bool)
+    own[is_first.cumsum() - 1, order[clusters]] = True
+    sizes = _cut_spans(basins, births, ys[lines[firsts]], spans, own).sizes
+    return np.add.reduceat(sizes, np.searchsorted(lines[firsts], np.arange(len(ys))))
 
 
 @kernel
 def _descend(
     sections: Sections,
+    spans: Floats,
     turns: Turns,
     clusters: Indices,
     tree: Tree,
@@ -93,7 +139,7 @@ def _descend(
         for side in (-1, 1):
             valley = peak + side
             is_inner = 0 <= valley < len(turns.rows) and turns.rows[valley] == row
-            bottom = turns.places[valley] if is_inner else side * np.inf
+            bottom = turns.places[valley] if is_inner else spans[row, (side + 1) // 2]
             place, cluster, mass = turns.places[peak], clusters[number], 0.0
             while cluster > 0:
                 leaves = not is_inner or tree.births[cluster] >= turns.levels[valley]
@@ -114,22 +160,22 @@ def _descend(
     return count
 
 
-def _first_lines(basins: Basins) -> Floats:
+def _first_lines(basins: Basins, axis: int) -> Floats:
     """Lines through all modes, on the scale of each bump, and beyond all clusters."""
     bumps = basins.bumps
-    means, deviations = bumps.means[:, 1:], np.linalg.norm(bumps.factors[:, 1:], axis=2)
+    means, deviations = bumps.means[:, [axis]], np.linalg.norm(bumps.factors[:, [axis]], axis=2)
     above = bumps.heights[:, None] + math.log(len(means)) - basins.tree.births[1]
     reaches = np.sqrt(2 * np.maximum(above, 0)) * deviations
     # Rounding lets the bumps of a kernel estimate share their lines.
     spacings = 2.0 ** np.ceil(np.log2(deviations))
     lines = np.round(means / spacings + np.arange(-3, 4)) * spacings
     lo, hi = (means - reaches).min(), (means + reaches).max()
-    return np.unique([lo, hi, *lines.clip(lo, hi).ravel(), *basins.modes.places[:, 1]])
+    return np.unique([lo, hi, *lines.clip(lo, hi).ravel(), *basins.modes.places[:, axis]])
 
 
 def integrate(basins: Basins, births: Floats, tolerance: float) -> Quadrature:
     """Boole's rule on panels, each halved for the clusters of which it misses a share."""
-    edges = _first_lines(basins)
+    edges, extents = _first_lines(basins, 1), _extents(basins, births)
     ys = edges[:-1, None] + np.diff(edges)[:, None] * np.linspace(0, 1, 5)
     lines, position = np.unique(ys, return_inverse=True)
     sizes = cut(basins, births, lines).sizes[position.reshape(ys.shape)]
@@ -153,7 +199,7 @@ def integrate(basins: Basins, births: Floats, tolerance: float) -> Quadrature:
         if not rough.any():
             break
         between, unsettled = (ys[rough, :-1] + ys[rough, 1:]) / 2, unsettled[rough]
-        added = cut(basins, births, between.ravel(), unsettled.repeat(4, axis=0)).sizes
+        added = _sizes(basins, births, between.ravel(), unsettled.repeat(4, axis=0), extents)
         added = added.reshape(-1, 4, *sizes.shape[2:])
         ys, sizes = _halves(ys[rough], between), _halves(sizes[rough], added)
         lines, unsettled = np.append(lines, between), np.tile(unsettled, (2, 1))

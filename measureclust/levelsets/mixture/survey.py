@@ -24,6 +24,7 @@ _NEAREST_MODES = 5
 _STRONGEST_BUMPS = 3
 _SEEDS_FOR_EACH_MODE = 12
 _MOST_REPAIRS = 6
+_SEGMENT = 0.0, 1.0
 _BEADS = 65
 _RELAXATIONS = 24
 # Critical points count as one if log f would fall by less than this between them.
@@ -137,7 +138,7 @@ class Survey:
         def chains(rows: slice) -> tuple[Floats, Floats, Floats, Floats]:
             """Points before and after each low point, that point, and its level."""
             origins, ends = starts[rows], stops[rows]
-            turns = Sections.along(self._bumps, origins, ends - origins, -np.inf).turns(0.0, 1.0)
+            turns = Sections.along(self._bumps, origins, ends - origins, -np.inf).turns(_SEGMENT)
             places = origins[turns.rows] + turns.places[:, None] * (ends - origins)[turns.rows]
             valleys = np.setdiff1d(np.arange(len(places)), turns.peaks)
             firsts = np.searchsorted(turns.rows, np.arange(len(origins) + 1))
@@ -175,7 +176,7 @@ class Survey:
         steps = np.vstack(beside(self._bumps, new, new.nudges()[:, -1])) - centres
 
         def first_peaks(rows: slice) -> Floats:
-            turns = Sections.along(self._bumps, centres[rows], steps[rows], -np.inf).turns(0.0, 1.0)
+            turns = Sections.along(self._bumps, centres[rows], steps[rows], -np.inf).turns(_SEGMENT)
             firsts = np.flatnonzero(np.diff(turns.rows, prepend=-1))
             rises = turns.levels[firsts] > levels[rows] + self._levels.tie(levels[rows])
             return np.where(rises, turns.places[firsts], 1.0)
@@ -246,13 +247,13 @@ def merged(known: Spots, found: Spots) -> tuple[Spots, Indices]:
     radii = np.minimum(np.sqrt(_INDISTINCT / flattest) + 100 * both.grains / flattest, 0.3)
     count = len(known.levels)
     positions, waiting = np.empty(len(both.levels), np.int64), np.arange(count, len(both.levels))
-    kept = list(range(count))
+    kept, inverses = list(range(count)), np.linalg.inv(both.axes)
     position = 0
     while len(waiting):
         if position == len(kept):
             kept.append(waiting[0])
         spot = kept[position]
-        offsets = np.linalg.solve(both.axes[spot], (both.places[waiting] - both.places[spot]).T)
+        offsets = inverses[spot] @ (both.places[waiting] - both.places[spot]).T
         same = (offsets * offsets).sum(axis=0) <= radii[spot] ** 2
         positions[waiting[same]] = position
         waiting, position = waiting[~same], position + 1

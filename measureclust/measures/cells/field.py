@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import itertools
 from abc import ABC, abstractmethod
+from collections.abc import Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
@@ -12,6 +13,7 @@ from ..._core.arrays import Floats, Indices, Mask
 from ..._core.errors import InvalidInput
 
 if TYPE_CHECKING:
+    from ..base import Measure
     from ..density import Density
 
 # Values this far below zero, relative to the largest, pass for rounding errors.
@@ -52,9 +54,10 @@ class Field(ABC):
     #: The cells to start from are the box, halved this many times.
     first_depth = 0
 
-    def __init__(self, density: Density) -> None:
-        self.density = density
-        self.box = density.box
+    def __init__(self, density: Measure, limits: Floats, names: Sequence[object]) -> None:
+        self.density, self.names = density, names
+        #: The ``(d, 2)`` ends of the whole domain, and those of the box, which are made finite.
+        self.limits = self.box = limits
         self.dimension = len(self.box)
         widths = self.box[:, 1] - self.box[:, 0]
         #: For each axis, the length against which cells count as wide or narrow.
@@ -76,6 +79,12 @@ class Field(ABC):
             self._repair(flat, values)
         return values.reshape(points.shape[:-1])
 
+    def at_resolution(self, lo: Floats, hi: Floats) -> Floats:
+        """The level of cells that cannot be cut: the highest value sampled around each."""
+        width = hi - lo
+        around = inside(lo - width, hi + width, lattice(np.linspace(0, 1, 5), self.dimension))
+        return self.values(np.clip(around, *self.box.T)).max(axis=1)
+
     def densities(self, values: Floats) -> Floats:
         """The densities that some values stand for. A field may use any rising scale."""
         return values
@@ -84,8 +93,8 @@ class Field(ABC):
         """The inverse of `densities`."""
         return densities
 
-    def _evaluate(self, points: Floats) -> Floats:
-        return self.density.function(points)
+    @abstractmethod
+    def _evaluate(self, points: Floats) -> Floats: ...
 
     def _repair(self, points: Floats, values: Floats) -> None:
         """Step aside from points such as 0/0, and round tiny negative values to zero."""
@@ -116,7 +125,7 @@ class Field(ABC):
 
     def place(self, point: Floats) -> str:
         """A point in words."""
-        pairs = zip(self.density.variables, point, strict=True)
+        pairs = zip(self.names, point, strict=True)
         return ", ".join(f"{symbol} = {value:.9g}" for symbol, value in pairs)
 
     def probe(self) -> None:
@@ -125,6 +134,18 @@ class Field(ABC):
         values = self.values(self.spread(shares))
         self.reached = values.max()
         self.fades = bool(((values > 0) & (values < FAINT * self.reached)).any())
+
+
+class DensityField(Field):
+    """The field of a formula or a callable."""
+
+    density: Density
+
+    def __init__(self, density: Density) -> None:
+        super().__init__(density, density.box, density.variables)
+
+    def _evaluate(self, points: Floats) -> Floats:
+        return self.density.function(points)
 
 
 def lattice(ticks: Floats | tuple[float, ...], dimension: int) -> Floats:

@@ -5,10 +5,11 @@ from __future__ import annotations
 from typing import TYPE_CHECKING
 
 import numpy as np
+import sympy as sp
 
 from ..._core.arrays import Floats, Mask
 from ..._core.threads import parallel_ranges
-from .field import FAINT, LEAST_LEVEL, Bounds, Field, halves
+from .field import FAINT, LEAST_LEVEL, Bounds, DensityField, halves
 from .intervals import EXP, LOGISTIC, WHOLE
 from .slopes import bound_cells
 from .tape import Tape
@@ -20,7 +21,7 @@ _SUSPECTS = 128
 _HALVINGS_PER_AXIS = 24
 
 
-class FormulaField(Field):
+class FormulaField(DensityField):
     """Bounds by interval arithmetic. Raises `Unsupported` for a function that the tape lacks."""
 
     proved = True
@@ -53,16 +54,33 @@ class FormulaField(Field):
         bound_cells(start, stop, *tape, self.box, self.drift, self.floor, *cells, sides)
         return sides[2, :, 0, 0]
 
-    def lower_bounds(self, tape: Tape) -> Floats:
+    def _lower_bounds(self, tape: Tape) -> Floats:
         """For each step of a tape, a lower bound on the whole box."""
         lo, hi = self.box.T[:, None].copy()
         return self._bound(
             0, 1, tape, lo, hi, np.ones(1, bool), np.empty((1, 3)), np.empty_like(lo)
         )
 
+    def is_nonnegative(self, part: sp.Expr) -> bool:
+        """Whether a formula in the density's variables is proved so on the whole box."""
+        return self._lower_bounds(Tape.of(part, self.density.variables))[-1] >= 0
+
+    def is_positive(self, part: sp.Expr) -> bool:
+        """Likewise, even if it underflows."""
+        tape = Tape.of(part, self.density.variables)
+        return tape.is_positive(self._lower_bounds(tape))
+
+    def ranges(self, part: sp.Expr, points: Floats) -> Floats:
+        """Lower and upper bounds on a formula in the density's variables at some points."""
+        count, points = len(points), np.ascontiguousarray(points)
+        ranges = np.empty((count, 3))
+        cells = points, points, np.ones(count, bool), ranges, np.empty_like(points)
+        self._bound(0, count, Tape.of(part, self.density.variables), *cells)
+        return ranges.T[:2]
+
     def probe(self) -> None:
         super().probe()
-        least = self.lower_bounds(self.tape)
+        least = self._lower_bounds(self.tape)
         self.positive = self.tape.is_positive(least)
         faintest = least[np.isin(self.tape.steps[:, 0], (EXP, LOGISTIC))].min(initial=1)
         self.fades, self.underflows = bool(faintest < FAINT), bool(faintest < LEAST_LEVEL)

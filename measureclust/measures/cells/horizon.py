@@ -4,7 +4,7 @@ import numpy as np
 
 from ..._core.arrays import Floats
 from ..._core.errors import InvalidInput
-from .field import Field, halves, lattice
+from .field import DensityField, Field, halves, lattice
 
 _RADII = 2.0 ** np.arange(-40, 101)
 _NEGLIGIBLE = 1e-17
@@ -17,7 +17,7 @@ _WALL_TICKS = {2: 1025, 3: 65}
 def reaches_horizon(field: Field, level: float) -> bool:
     """Whether samples exceed a level on a side of the box that stands for infinity."""
     d = field.dimension
-    for axis, side in np.argwhere(np.isinf(field.density.box)):
+    for axis, side in np.argwhere(np.isinf(field.limits)):
         shares = np.insert(lattice(np.linspace(0, 1, _WALL_TICKS[d]), d - 1), axis, side, axis=1)
         if field.values(field.spread(shares)).max() > level:
             return True
@@ -27,11 +27,11 @@ def reaches_horizon(field: Field, level: float) -> bool:
 def widen(field: Field) -> None:
     """Double the box along each axis that has an infinite limit."""
     growth = np.ptp(field.box, axis=1, keepdims=True) * [-0.5, 0.5]
-    field.box = field.box + growth * np.isinf(field.density.box)
+    field.box = field.box + growth * np.isinf(field.limits)
     field.probe()
 
 
-def confine(field: Field) -> None:
+def confine(field: DensityField) -> None:
     """Shrink ``field.box`` to the shells of doubling radius that hold all but 1e-17 of the mass.
 
     The shells further out, up to a radius of 1e30, are bounded on cells. If that fails, samples

@@ -23,14 +23,26 @@ class Log(sp.Function):
         return np.log(np.maximum(value, 0.0))
 
 
+class Positive(sp.Function):
+    """``Max(0, a)``, which SymPy builds a hundred times sooner in this form."""
+
+    is_nonnegative = True
+
+    @staticmethod
+    def _imp_(value: Floats) -> Floats:
+        return np.maximum(value, 0.0)
+
+
 def logarithm(expr: sp.Expr, is_nonnegative: Callable[[sp.Expr], bool]) -> sp.Expr:
     """`Log` of a formula, taken inward as far as its parts are nonnegative."""
 
     def inward(part: sp.Expr) -> sp.Expr:
-        if part.is_zero:
+        if part.is_number and part.is_nonpositive:
             return -sp.oo
         if part.func is sp.exp:
             return part.args[0]
+        if part.func is Positive:
+            return inward(part.args[0])
         if part.is_Pow and is_nonnegative(part.base):
             return part.exp * inward(part.base)
         if part.is_Pow and part.exp.is_even:

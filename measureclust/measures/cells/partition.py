@@ -9,7 +9,7 @@ import numpy as np
 
 from ..._core.arrays import Array, Floats, Indices, Mask
 from ..._core.errors import InvalidInput
-from .field import Field, halves, inside, lattice
+from .field import DensityField, Field, halves
 from .formula import FormulaField
 from .horizon import confine
 from .sampled import SampledField
@@ -24,6 +24,7 @@ _UNDERFLOW = 1e-300
 _NEGLIGIBLE = 1e-270
 # A cell whose bounds are this close, relative to the top, keeps them at the resolution.
 _NEARLY_LEVEL = 1e-5
+_INVISIBLE = 1e-11
 _COLUMNS = ("lo", "hi", "low", "high", "sloped", "axis", "jumps", "child", "final", "guessed")
 
 
@@ -34,7 +35,7 @@ def field_of(density: Density) -> Field:
             f"a Density can have at most 3 variables, not {density.dimension}; in more dimensions "
             "use a GaussianMixture or a Grid"
         )
-    field: Field = SampledField(density)
+    field: DensityField = SampledField(density)
     if density.expr is not None:
         with contextlib.suppress(Unsupported):
             field = FormulaField(density)
@@ -64,6 +65,8 @@ class Partition:
     def __init__(self, field: Field) -> None:
         self.field = field
         self.size = 0
+        #: The highest upper bound of a cell at the resolution that was taken for a zero.
+        self.hidden = 0.0
         self._sampled: Field | None = None
         self._storage: dict[str, Array] = {}
         lo, hi = field.box.T[:, None]
@@ -84,6 +87,14 @@ class Partition:
     def leaf_count(self) -> int:
         return (self.size + 1) // 2
 
+    def leaves_under(self, cells: Indices) -> Indices:
+        """The leaves that some cells consist of."""
+        found = [cells[self.child[cells] < 0]]
+        while len(cut := self.child[cells][self.child[cells] >= 0]):
+            cells = np.append(cut, cut + 1)
+            found.append(cells[self.child[cells] < 0])
+        return np.concatenate(found)
+
     def split(self, cells: Indices) -> Indices:
         """Halve some leaves, and return the new ones: two for each, in order."""
         start = self.size
@@ -97,6 +108,7 @@ class Partition:
 
         A jump along which the density is level could otherwise never be settled.
         """
+        assert isinstance(self.field, DensityField)
         self._sampled = SampledField(self.field.density)
         for name in ("box", "lengths", "reached", "values"):
             setattr(self._sampled, name, getattr(self.field, name))
@@ -109,10 +121,13 @@ class Partition:
         narrow = hi[across] - lo[across] <= RESOLUTION * place
         guessed = narrow & (high - low > _NEARLY_LEVEL * field.reached)
         if guessed.any():
-            width = hi[guessed] - lo[guessed]
-            shares = lattice(np.linspace(0, 1, 5), field.dimension)
-            around = inside(lo[guessed] - width, hi[guessed] + width, shares)
-            low[guessed] = high[guessed] = field.values(np.clip(around, *field.box.T)).max(axis=1)
+            rows = np.flatnonzero(guessed)
+            levels = field.at_resolution(lo[rows], hi[rows])
+            # Whatever a cell at a zero might hide is below any tolerance, and needs no guess.
+            top = field.densities(np.array(field.reached))
+            at_zero = rows[(levels == 0) & (field.densities(high[rows]) <= _INVISIBLE * top)]
+            self.hidden = high[at_zero].max(initial=self.hidden)
+            low[rows], high[rows], guessed[at_zero] = levels, levels, False
         if self._sampled is not None:
             rows = np.flatnonzero(jumps & ~narrow)
             margin = (hi[rows] - lo[rows]) / 4

@@ -10,10 +10,12 @@ from .partition import RESOLUTION
 
 _NODES = 0.5 + np.sqrt(0.15) * np.array([-1.0, 0.0, 1.0])
 _WEIGHTS = np.array([5.0, 8.0, 5.0]) / 18
-# A crossing is found to this share of a cell. Below this many lines, calls cost more than values.
-_CROSSING, _FEW_LINES = 2.0**-12, 1000
+# Below this many lines, calls cost more than values, so a line is cut in 8 instead of 2.
+_FEW_LINES = 1000
+# A crossing is found to this share of a cell. Few cells are large ones, which need more digits.
+_CROSSING = {2: 2.0**-12, 8: 2.0**-15}
 # A cell that a level set may cross is at most this share of the set, so no part is overlooked.
-_CROSSED_SHARE = {1: 0.1, 2: 0.01, 3: 0.003}
+_CROSSED_SHARE = {1: 0.1, 2: 0.003, 3: 0.003}
 # Beyond this many cells in a round, as along a jump, the largest errors alone are pursued.
 _MOST_CELLS = 6_000
 
@@ -112,7 +114,7 @@ def _cut_means(field: Field, lo: Floats, hi: Floats, level: Floats) -> Floats:
     begins, crossing, width = begins[lines], np.zeros(len(lines)), 1.0
     crossed, levels = (start.take(lines, 1), way.take(lines, 1)), level[lines]
     sections = 8 if len(lines) < _FEW_LINES else 2
-    while width > _CROSSING:
+    while width > _CROSSING[sections]:
         width /= sections
         higher = along(*crossed, crossing + width * np.arange(1, sections)[:, None]) > levels
         crossing += width * (higher == begins).sum(axis=0)

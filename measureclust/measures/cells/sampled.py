@@ -3,7 +3,7 @@
 import numpy as np
 
 from ..._core.arrays import Floats, Mask
-from .field import Bounds, Field, inside, lattice
+from .field import Bounds, DensityField, inside, lattice
 
 _FIRST_DEPTH = {1: 12, 2: 14, 3: 15}
 _CELLS_AT_ONCE = 2048
@@ -12,7 +12,7 @@ _BISECTIONS = 20
 _JUMP_WIDTH = {1: 2.0**-38, 2: 2.0**-11, 3: 2.0**-7}
 
 
-class SampledField(Field):
+class SampledField(DensityField):
     """Bounds from 3^d samples in each cell, and slopes from 5^d in a cell twice its size."""
 
     @property

@@ -12,7 +12,7 @@ import sympy as sp
 from ..._core.arrays import Floats, Indices
 from .intervals import ATAN, COS, ERF, EXP, LOG, LOGISTIC, POWER, SIN, ZERO, Interval
 from .jets import ABS, ADD, CONSTANT, JUMP, KINK, LOG_SUM, MAX, MULTIPLY, SCALE, VARIABLE
-from .logarithm import Log, LogSum
+from .logarithm import Log, LogSum, Positive
 
 _ORDERS = (sp.Ge, sp.Gt, sp.Le, sp.Lt)
 _ELEMENTARY = {
@@ -96,7 +96,7 @@ class _Recorder:
         return self.known[expr]
 
     def _record(self, expr: sp.Expr) -> int:
-        if expr.is_number and not expr.has(Log, LogSum):
+        if expr.is_number and not expr.has(Log, LogSum, Positive):
             return self.step(CONSTANT, number=_enclosure(expr))
         if expr.is_Add:
             return reduce(lambda a, b: self.step(ADD, a, b), map(self.value, expr.args))
@@ -116,6 +116,8 @@ class _Recorder:
             return self.step(ABS, inner, self._negated(inner), inner)
         if expr.func in (sp.Max, sp.Min):
             return self._extreme(list(map(self.value, expr.args)), expr.func is sp.Max)
+        if expr.func is Positive:
+            return self._extreme([self.value(sp.S.Zero), self.value(expr.args[0])], True)
         if expr.func is LogSum:
             return self._pair(LOG_SUM, *map(self.value, expr.args))
         if expr.func is sp.Piecewise:
@@ -218,7 +220,10 @@ def _is_continuous(difference: sp.Expr, condition: Any) -> bool:
 def _enclosure(number: sp.Expr) -> Interval:
     if number is sp.S.NegativeInfinity:
         return -math.inf, -np.finfo(float).max.item()
-    value = complex(number if number.is_Rational else number.evalf(25))
+    if number.is_Rational and abs(number.p) < number.q * 10**308:
+        value = complex(number.p / number.q)
+    else:
+        value = complex(number.evalf(25))
     if value.imag or not math.isfinite(value.real):
         raise Unsupported
     nearest = value.real
