@@ -11,6 +11,7 @@ import sympy as sp
 Result = TypeVar("Result")
 
 _MOST_CALLS = 3_000_000
+_MOST_EXPANDED_DEGREE = 512
 
 
 class _Exhausted(BaseException):
@@ -38,6 +39,18 @@ def within_reason(work: Callable[[], Result]) -> Result | None:
         sys.settrace(tracer)
 
 
+def is_expandable(expr: sp.Expr) -> bool:
+    """Whether its powers are low enough to be multiplied out."""
+    return _degree(expr) <= _MOST_EXPANDED_DEGREE
+
+
+def _degree(expr: sp.Basic) -> int:
+    if expr.is_Pow and expr.exp.is_Rational:
+        return _degree(expr.base) * max(1, abs(expr.exp.p) // expr.exp.q)
+    degrees = [_degree(part) for part in expr.args if not part.is_Rational]
+    return sum(degrees) if expr.is_Mul else max(degrees, default=1)
+
+
 def vanishes(expr: sp.Expr) -> bool:
     """Whether SymPy can show that an expression is 0."""
 
@@ -49,4 +62,4 @@ def vanishes(expr: sp.Expr) -> bool:
             return True
         return bool(expr.is_algebraic and sp.minimal_polynomial(expr, polys=True).is_monomial)
 
-    return bool(within_reason(prove))
+    return is_expandable(expr) and bool(within_reason(prove))

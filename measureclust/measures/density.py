@@ -5,13 +5,13 @@ from __future__ import annotations
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
-from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import sympy as sp
 
 from .._core.arrays import Floats
+from .._core.caches import cached_property
 from .._core.errors import InvalidInput, Undecided
 from .._core.formulas import Limit, as_formula, as_limits, as_number, vectorised
 from .._core.validation import real_array

@@ -15,6 +15,8 @@ import sympy as sp
 from flint import arb, arb_poly, fmpq, fmpq_mpoly_ctx, fmpq_poly
 
 from ..._core.balls import precision
+from ..._core.errors import Undecided
+from ..._core.symbolic import within_reason
 from .constants import BITS, X, as_fmpq, as_sympy, ball_of
 
 Polynomial = Any
@@ -24,7 +26,9 @@ x, y, t, p = RING.gens()
 
 #: Beyond this degree, balls are much quicker than algebra.
 MOST_DEGREE = 256
-_MOST_FIELD_DEGREE = 32
+_MOST_FIELD_DEGREE, _MOST_NORM_DEGREE = 32, 512
+# Products of degrees at which a resultant takes some seconds, in one variable and in several.
+_LARGEST_RESULTANT, _LARGEST_GENERAL_RESULTANT = 3_000_000, 1200
 
 
 class Quotient(NamedTuple):
@@ -51,9 +55,10 @@ def as_quotient(expr: sp.Expr) -> Quotient | None:
         return None
     if not irrational:
         return Quotient(top, bottom)
-    if _field_degree(irrational) > _MOST_FIELD_DEGREE:
+    field = _field_degree(irrational)
+    if field > _MOST_FIELD_DEGREE or field * max(degree(top), degree(bottom)) > _MOST_NORM_DEGREE:
         return None
-    return _over_number_field(expr, irrational)
+    return within_reason(lambda: _over_number_field(expr, irrational))
 
 
 def degree(polynomial: Polynomial) -> int:
@@ -68,9 +73,13 @@ def eliminate(polynomial: Polynomial, name: str, minimal: Polynomial) -> Polynom
         return polynomial
     others = [k for k, most in enumerate(polynomial.degrees()) if most > 0 and k != index]
     plain = over_rationals(minimal)
+    size = degree(minimal) * int(polynomial.degrees()[index])
     if len(others) == 1 and plain is not None:
-        return _interpolated_resultant(polynomial, index, others[0], plain)
-    return polynomial.resultant(minimal.compose(RING.gen(index), y, t, p), name)
+        if size * degree(minimal) * polynomial.degrees()[others[0]] <= _LARGEST_RESULTANT:
+            return _interpolated_resultant(polynomial, index, others[0], plain)
+    elif size <= _LARGEST_GENERAL_RESULTANT:
+        return polynomial.resultant(minimal.compose(RING.gen(index), y, t, p), name)
+    raise Undecided(f"an algebraic number of degree {degree(minimal)} is too complicated")
 
 
 def y_as_x(polynomial: Polynomial) -> Polynomial:
@@ -114,7 +123,7 @@ def with_numbers(polynomial: Polynomial, generator: sp.Expr = sp.S.Zero) -> list
     for (of_x, _, of_t, of_p), coefficient in polynomial.terms():
         term = as_sympy(coefficient)
         coefficients[of_x] += (
-            (term * generator**of_t * sp.pi**of_p).expand() if of_t or of_p else term
+            (term * _power(generator, int(of_t)) * sp.pi**of_p).expand() if of_t or of_p else term
         )
     return coefficients
 
@@ -153,6 +162,12 @@ def in_radicals(minimal: Polynomial, ball: arb) -> sp.Expr | None:
     with precision(BITS):
         found = {root for root in roots if ball_of(root).overlaps(ball)}
     return found.pop() if len(found) == 1 else None
+
+
+@lru_cache(maxsize=256)
+def _power(number: sp.Expr, exponent: int) -> sp.Expr:
+    """A power, multiplied out one factor at a time so that equal radicals merge early."""
+    return sp.expand(number * _power(number, exponent - 1)) if exponent else sp.S.One
 
 
 def _interpolated_resultant(

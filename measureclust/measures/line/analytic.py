@@ -2,12 +2,12 @@
 
 from collections.abc import Iterator
 from fractions import Fraction
-from functools import cached_property
 from itertools import pairwise
 
 import sympy as sp
 
 from ..._core.balls import precision, sign
+from ..._core.caches import cached_property
 from ..._core.errors import InvalidInput, NotClusterable, Undecided
 from . import waves
 from .algebra import as_quotient

@@ -11,10 +11,12 @@ from sympy.core.relational import Relational
 from ..._core.errors import InvalidInput, Undecided
 from .analytic import formula, in_closed_form
 from .constants import X
+from .effort import spend
 from .program import in_primitives
 from .reals import ZERO, Order, Rational, Real, between
 
 _MOST_STEPS = 20_000
+_WORK_PER_BRANCH = 500
 _RELATIONS = {
     "<": operator.lt,
     "<=": operator.le,
@@ -83,6 +85,7 @@ class Splitter:
         return [part for cell in cells for part in self._signs_where_smooth(expr, cell)]
 
     def _signs_where_smooth(self, expr: sp.Expr, cell: Branch) -> list[Branch]:
+        spend(_WORK_PER_BRANCH)
         function = formula(expr)
         zeros = [in_closed_form(z, expr) for z in function.zeros(cell.lo, cell.hi, self._order)]
         return [
@@ -182,6 +185,7 @@ class Splitter:
                 last = self._round_down(high)
                 if slope and self._order(high, Rational(last)) == 0:
                     last -= 1
+                spend(_WORK_PER_BRANCH * (1 + last - first))
                 cuts = [
                     in_closed_form(function.solve(Rational(k), lo, hi, slope), branch.expr - k)
                     for k in range(first + 1, last + 1)

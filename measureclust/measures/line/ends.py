@@ -3,17 +3,19 @@
 import math
 from collections.abc import Callable, Iterator
 from contextlib import suppress
-from functools import cached_property, lru_cache, partial
+from functools import lru_cache, partial
 from typing import Any, TypeVar
 
 import sympy as sp
 from flint import arb
 
 from ..._core.balls import precision
+from ..._core.caches import cached_property
 from ..._core.errors import InvalidInput, Undecided
+from ..._core.symbolic import is_expandable
 from . import monomials
 from .constants import BITS, TIE_BITS, Phase, Unknown, Wave, X, ball_of
-from .germs import Germ, Scope, TooShort, germ_of
+from .germs import Germ, Scope, Term, TooShort, germ_of
 from .monomials import ONE, Monomial, S, TooNear, growth, times
 from .program import compiled
 from .reals import ZERO, Order, Rational, Real, real
@@ -53,9 +55,12 @@ class End:
 
     def __init__(self, expr: sp.Expr, place: Real, inward: int, inner: Real) -> None:
         self.expr, self.place, self.inward, self.inner = expr, place, inward, inner
-        self._variable = S if place.infinite else times(ONE, S, -1)
-        x = -inward * X if place.infinite else _named(place) + inward * X
-        self._local = _substituted(expr, x)
+        if place.infinite:
+            self._local, self._variable = _substituted(expr, X), (S, sp.Integer(-inward))
+        else:
+            self._local = _substituted(expr, _named(place) + inward * X)
+            self._variable = times(ONE, S, -1), sp.S.One
+        self._in_s = {X: -inward * X if place.infinite else 1 / X}
 
     def limit(self) -> Real:
         """The limit, which may be infinite."""
@@ -121,6 +126,8 @@ class End:
         """The unbounded angles of sines and cosines, if their speeds are in proportion."""
         angles = {wave.args[0] for wave in self.expr.atoms(sp.sin, sp.cos)}
         endless = sorted(filter(self._is_unbounded, angles), key=sp.default_sort_key)
+        if not all(map(is_expandable, endless)):
+            return {}
         parts = {angle: sp.expand(angle).as_independent(X, as_Add=True) for angle in endless}
         speeds = {angle: sp.cancel(parts[angle][1] / parts[endless[0]][1]) for angle in endless}
         if any(speed.has_free(X) for speed in speeds.values()):
@@ -163,8 +170,7 @@ class End:
 
     def _sum_of_integrals(self, germ: Germ) -> arb:
         total, start = arb(0), germ.scope.start
-        in_s = {} if self.place.infinite else {X: 1 / X}
-        waves = {symbol: wave.xreplace(in_s) for wave, symbol in self._steady_waves.items()}
+        waves = {symbol: wave.xreplace(self._in_s) for wave, symbol in self._steady_waves.items()}
         for k, (monomial, ball) in enumerate(germ.enclosed()):
             monomial = self._weighted(monomial)
             if not monomials.is_integrable(monomial):
@@ -183,11 +189,10 @@ class End:
     @cached_property
     def _steady_waves(self) -> dict[sp.Expr, Wave]:
         """A symbol for each sine or cosine whose angle is linear in s."""
-        in_s = {} if self.place.infinite else {X: 1 / X}
         return {
             wave: Wave.within(lambda bits: arb(0, 1))
             for wave in sorted(self._local.atoms(sp.sin, sp.cos), key=sp.default_sort_key)
-            if wave.has_free(X) and not wave.args[0].xreplace(in_s).diff(X).has_free(X)
+            if wave.has_free(X) and not wave.args[0].xreplace(self._in_s).diff(X).has_free(X)
         }
 
     def _place_at(self, depth: int) -> Real:
@@ -242,11 +247,11 @@ def _union(lo: arb, hi: arb, bits: int) -> arb:
 def _substituted(expr: sp.Expr, x: sp.Expr) -> sp.Expr:
     """The formula in a new variable. Angles are expanded, so that whole periods drop out."""
     return (expr if x == X else expr.xreplace({X: x})).replace(
-        lambda node: isinstance(node, sp.sin | sp.cos),
+        lambda node: isinstance(node, sp.sin | sp.cos) and is_expandable(node),
         lambda node: node.func(node.args[0].expand()),
     )
 
 
 @lru_cache(maxsize=1024)
-def _germ(expr: sp.Expr, variable: Monomial, depth: int, length: int) -> Germ:
+def _germ(expr: sp.Expr, variable: Term, depth: int, length: int) -> Germ:
     return germ_of(expr, variable, Scope(arb(2) ** depth, length))

@@ -24,6 +24,7 @@ _LONGEST_PRODUCT = 14
 # A higher power of a coefficient would have too many digits to be kept exactly.
 _HIGHEST_POWER = 1000
 _WORK_PER_TERM = 20
+_EXP = sp.exp(X)
 
 
 class TooShort(Exception):
@@ -128,7 +129,7 @@ class Germ:
         exponent = tuple(term for term in large if term[0] != LOG)
         factor = Monomial(power=dict(large).get(LOG, sp.S.Zero), exponent=exponent)
         bounded = Germ(self.scope, self.terms[len(large) :], self.rests)
-        return Germ(self.scope, [(factor, sp.S.One)]) * bounded._composed(sp.exp(X))
+        return Germ(self.scope, [(factor, sp.S.One)]) * bounded._composed(_EXP)
 
     def apply(self, name: str) -> Germ:
         """The sine, cosine, arctangent or error function."""
@@ -165,6 +166,9 @@ class Germ:
 
     def _composed(self, function: sp.Expr) -> Germ:
         """A smooth function of a bounded germ, by Taylor's theorem with Lagrange's remainder."""
+        if not self.rests and all(monomial == ONE for monomial, _ in self.terms):
+            centre = dict(self.terms).get(ONE, sp.S.Zero)
+            return self._lifted(_taylor_coefficient(function, centre, 0))
         steady = all(growth(monomial) < 0 for monomial, _ in self.rests)
         length = self.scope.length if steady else 0
         remainder = compiled(function).series(self.over(ONE), length + 1)[length]
@@ -185,9 +189,9 @@ class Germ:
         return other if isinstance(other, Germ) else Germ(self.scope, [(ONE, sp.S.One * other)])
 
 
-def germ_of(expr: sp.Expr, variable: Monomial, scope: Scope) -> Germ:
-    """The germ of a formula in which x is a monomial."""
-    program, x = compiled(expr), Germ(scope, [(variable, sp.S.One)])
+def germ_of(expr: sp.Expr, variable: Term, scope: Scope) -> Germ:
+    """The germ of a formula in which x is a multiple of a monomial."""
+    program, x = compiled(expr), Germ(scope, [variable])
 
     def constant(number: sp.Expr) -> Any:
         return Germ(scope, [], [(ONE, ball_of(number))]) if number.has(Phase) else number
@@ -213,7 +217,7 @@ def _power(base: sp.Expr, exponent: sp.Expr) -> sp.Expr:
 
 @lru_cache(maxsize=4096)
 def _taylor_coefficient(function: sp.Expr, centre: sp.Expr, k: int) -> sp.Expr:
-    return function.diff(X, k).xreplace({X: centre}) / sp.factorial(k)
+    return (function.diff(X, k) if k else function).xreplace({X: centre}) / sp.factorial(k)
 
 
 _GERMS: Arithmetic = {

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from functools import cached_property
 from itertools import pairwise
 from typing import Any, NamedTuple
 
@@ -10,6 +9,7 @@ import sympy as sp
 from flint import arb
 
 from ..._core.balls import precision
+from ..._core.caches import cached_property
 from ..._core.errors import InvalidInput, NotClusterable, Undecided
 from . import quadrature, waves
 from .algebra import as_quotient

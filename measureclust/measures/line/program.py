@@ -2,7 +2,7 @@
 
 import operator
 from collections.abc import Callable, Mapping
-from functools import cached_property, lru_cache, partial
+from functools import lru_cache, partial
 from typing import Any
 
 import numpy as np
@@ -12,7 +12,9 @@ from flint import acb, arb, arb_series, ctx
 
 from ..._core.arrays import Array, Floats
 from ..._core.balls import power, precision
+from ..._core.caches import cached_property
 from ..._core.errors import Undecided
+from ..._core.symbolic import is_expandable
 from .constants import BITS, X, ball_of
 from .effort import spend
 from .ranges import Range
@@ -77,6 +79,21 @@ class Program:
         self._size = 1
         self._result = self._compile(expr)
         self._loaded: dict[int, list[Any]] = {}
+
+    @classmethod
+    def sum_of(cls, programs: list["Program"]) -> "Program":
+        """The program of a sum, in far less time than SymPy takes to write the sum down."""
+        whole = cls(X)
+        for k, program in enumerate(programs):
+            shift = whole._size - 1
+            moved = [0, *range(shift + 1, shift + program._size), -1]
+            whole._constants |= {moved[r]: value for r, value in program._constants.items()}
+            whole._exponents |= {moved[r]: value for r, value in program._exponents.items()}
+            whole._steps += [(moved[r], op, moved[a], moved[b]) for r, op, a, b in program._steps]
+            whole._size += program._size - 1
+            result = moved[program._result]
+            whole._result = whole._step("add", whole._result, result) if k else result
+        return whole
 
     def run(self, x: Any, arithmetic: Arithmetic, registers: list[Any]) -> Any:
         """The value at ``x``, given the registers from `load`, which it fills in."""
@@ -221,7 +238,7 @@ def _square_completed(expr: sp.Expr) -> sp.Expr:
     """A quadratic with x in one place only, so that bounds on wide intervals are sharp."""
     if not (expr.is_Add and expr.count(X) > 1 and expr.is_polynomial(X)):
         return expr
-    if sp.degree(expr, X) != 2:
+    if not is_expandable(expr) or sp.degree(expr, X) != 2:
         return expr
     square, linear, constant = sp.Poly(expr, X).all_coeffs()
     return square * (X + linear / (2 * square)) ** 2 + constant - linear**2 / (4 * square)

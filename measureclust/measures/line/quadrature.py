@@ -2,12 +2,12 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import cached_property
 
 import sympy as sp
 from flint import acb, arb, ctx
 
 from ..._core.balls import precision
+from ..._core.caches import cached_property
 from ..._core.errors import Undecided
 from .constants import BITS
 from .ends import End, is_regular
@@ -82,8 +82,8 @@ def _over_compact(expr: sp.Expr, lo: Real, hi: Real, goal: int, known: arb) -> a
             start, stop, total = lo.ball(bits), hi.ball(bits), arb(0)
             programs = list(map(compiled, separate_terms(expr))) if apart else [whole]
             if apart and isinstance(whole, LongSum):
-                programs, rest = whole.near(start.union(stop))
-                total += rest[0] * (stop - start)
+                patch = whole.near(start.union(stop))
+                programs, total = patch.terms, patch.rest[0] * (stop - start)
             integrands = [_Integrand(program, start, stop) for program in programs]
             if len(integrands) > 1:
                 integrands.sort(key=_Integrand.size, reverse=True)

@@ -32,7 +32,8 @@ class Range:
 
     def __mul__(self, other: Range | arb) -> Range:
         if not isinstance(other, Range):
-            return _spanning(self.lo * other, self.hi * other)
+            lo, hi = self.lo * other, self.hi * other
+            return Range(lo, hi) if other > 0 else Range(hi, lo) if other < 0 else _spanning(lo, hi)
         first, second = self * other.lo, self * other.hi
         return Range(first.lo.min(second.lo), first.hi.max(second.hi))
 
@@ -45,8 +46,10 @@ class Range:
         if exponent < 0:
             inverse = self.monotone(lambda end: 1 / end if self.sign else arb.nan())
             return inverse.power(-exponent)
-        image = self.monotone(lambda end: balls.power(end, exponent))
-        return image if self.sign or exponent % 2 else Range(arb(0), image.hi)
+        lo, hi = balls.power(self.lo, exponent), balls.power(self.hi, exponent)
+        if exponent % 2 or self.lo > 0:
+            return Range(lo, hi)
+        return Range(hi, lo) if self.hi < 0 else Range(arb(0), lo.max(hi))
 
     def wave(self, function: Callable[[arb], arb]) -> Range:
         """The image under the sine or the cosine."""

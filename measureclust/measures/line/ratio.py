@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from functools import cached_property
+from fractions import Fraction
 from itertools import count, pairwise
 from typing import Any
 
@@ -10,7 +10,9 @@ import sympy as sp
 from flint import acb_poly, arb, ctx, fmpq
 
 from ..._core.balls import precision, sign
+from ..._core.caches import cached_property
 from ..._core.errors import InvalidInput
+from ..._core.symbolic import within_reason
 from . import algebra
 from .algebra import RING, Polynomial, Quotient, degree, eliminate, y
 from .antiderivative import Antiderivative, antiderivative
@@ -21,6 +23,9 @@ from .roots import Root, Value
 from .symbolic import RationalIntegral, RealRoot, ValueAt, as_function, value_at
 
 _ONE = RING.constant(1)
+# Up to this degree, minimal polynomials are quicker than a search for symmetry.
+_LOW_DEGREE = 12
+_LARGEST_DENOMINATOR = 10**6
 
 
 class Ratio(Formula):
@@ -147,7 +152,7 @@ class Ratio(Formula):
 
     @cached_property
     def _antiderivative(self) -> Antiderivative | None:
-        return antiderivative(*self.polynomials)
+        return within_reason(lambda: antiderivative(*self.polynomials))
 
     @cached_property
     def _roots(self) -> list[Real]:
@@ -172,6 +177,18 @@ class _ExactValue(Value):
     @property
     def degree(self) -> float:
         return self.place.least_degree * degree(self.function.quotient.modulus)
+
+    def mirrors(self, other: Real) -> bool:
+        if not isinstance(other, _ExactValue) or other.function is not self.function:
+            return False
+        if self.place.degree <= _LOW_DEGREE:
+            return False
+        guess = Fraction(float(self.place + other.place)).limit_denominator(_LARGEST_DENOMINATOR)
+        axis, order = Rational(fmpq(*guess.as_integer_ratio())), Order()
+        parts = self.function.top, self.function.bottom
+        if any(part.compose(axis.value - algebra.x, *RING.gens()[1:]) != part for part in parts):
+            return False
+        return order(axis - self.place, other.place) == 0 and order.proved
 
     def _annihilator(self) -> Polynomial:
         return algebra.y_as_x(self.function.equation("x", self.place.minimal))

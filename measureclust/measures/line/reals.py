@@ -5,13 +5,15 @@ from __future__ import annotations
 import math
 from abc import ABC, abstractmethod
 from collections.abc import Iterable
-from functools import cached_property, cmp_to_key
+from contextlib import suppress
+from functools import cmp_to_key
 from typing import Any
 
 import sympy as sp
 from flint import arb, fmpq
 
 from ..._core.balls import precision, sign
+from ..._core.caches import cached_property
 from ..._core.errors import Undecided
 from . import algebra
 from .algebra import Polynomial, t, x, y
@@ -82,6 +84,10 @@ class Real(ABC):
     def above(self, ground: Real) -> Real | None:
         """The height above an exact number, if it is known without cancellation."""
         return ZERO if self.exact and self.expression == ground.expression else None
+
+    def mirrors(self, other: Real) -> bool:
+        """Whether a symmetry proves that another number is the same."""
+        return False
 
     @abstractmethod
     def _enclose(self, bits: int) -> arb: ...
@@ -244,13 +250,16 @@ class Order:
             for raised, level, side in ((first, second, 1), (second, first, -1)):
                 if isinstance(raised, Raised) and (height := level.above(raised.ground)):
                     return side * self(raised.height, height)
-        if first.degree < math.inf and second.degree < math.inf:
-            return _compare_algebraic(first, second)
+        algebraic = first.degree < math.inf and second.degree < math.inf
+        if algebraic:
+            with suppress(Undecided):
+                return 0 if first.mirrors(second) else _compare_algebraic(first, second)
         if one.contains(0) and other.contains(0):
             one, other = first.ball(_ZERO_BITS), second.ball(_ZERO_BITS)
             if not one.overlaps(other):
                 return 1 if one > other else -1
-        if not (first.exact and second.exact and is_zero(first.expression - second.expression)):
+        closed = first.exact and second.exact and not algebraic
+        if not (closed and is_zero(first.expression - second.expression)):
             if not all(map(_is_narrow, (one, other))):
                 raise Undecided(f"the order of {one.str(15)} and {other.str(15)} is unknown")
             self.assume_tie(one, other)

@@ -24,8 +24,8 @@ def refined(cells: Cells, halves: Callable[[Cells, Floats], Cells], most: int) -
     most += cells.shape[1]
     for _ in range(_MOST_ROUNDS):
         lo, hi, lower, upper = cells
-        middle = _middles(lo, hi)
         with np.errstate(over="ignore", invalid="ignore"):
+            middle = _middles(lo, hi)
             excess = np.where((lo < middle) & (middle < hi), (upper - lower) * (hi - lo), 0)
             if excess.sum() <= _LOOSENESS * (lower @ (hi - lo)) or len(lo) > most:
                 break

@@ -1,13 +1,15 @@
 """Sums of many bumps, of which only a few matter at any one place."""
 
 import math
+from dataclasses import dataclass
 from functools import lru_cache
-from typing import NamedTuple
+from operator import add
 
 import sympy as sp
 from flint import arb, ctx
 
 from ..._core.balls import precision
+from ..._core.caches import cached_property
 from .constants import BITS, X
 from .program import Program, compiled
 from .ranges import Range
@@ -31,12 +33,18 @@ def separate_terms(expr: sp.Expr) -> list[sp.Expr]:
     return [factor * term for term in (*groups[0], sp.Add(*groups[1])) if term != 0]
 
 
-class _Patch(NamedTuple):
+@dataclass
+class Patch:
     """The terms that matter on an interval, and balls around the others' Taylor coefficients."""
 
     terms: list[Program]
     rest: list[arb]
     is_final: bool = False
+
+    @cached_property
+    def program(self) -> Program:
+        """The sum of the terms."""
+        return Program.sum_of(self.terms)
 
 
 class LongSum(Program):
@@ -48,31 +56,30 @@ class LongSum(Program):
 
     def __init__(self, expr: sp.Expr) -> None:
         super().__init__(expr)
-        self._whole = _Patch(list(map(compiled, separate_terms(expr))), [arb(0)] * _SERIES_TERMS)
-        self._patches: dict[tuple[int, int, int], _Patch] = {}
+        self._whole = Patch(list(map(compiled, separate_terms(expr))), [arb(0)] * _SERIES_TERMS)
+        self._patches: dict[tuple[int, int, int], Patch] = {}
 
     def value(self, x: arb) -> arb:
-        terms, rest = self.near(x)
-        return sum((term.value(x) for term in terms), rest[0])
+        patch = self.near(x)
+        return patch.program.value(x) + patch.rest[0]
 
     def range(self, lo: arb, hi: arb) -> Range:
-        terms, rest = self.near(lo.union(hi))
-        return sum((term.range(lo, hi) for term in terms), Range(rest[0], rest[0]))
+        patch = self.near(lo.union(hi))
+        return patch.program.range(lo, hi) + patch.rest[0]
 
     def series(self, x: arb, terms: int) -> list[arb]:
         if terms > _SERIES_TERMS:
             return super().series(x, terms)
-        programs, rest = self.near(x)
-        rows = [program.series(x, terms) for program in programs]
-        return [sum(column) for column in zip(rest[:terms], *rows, strict=True)]
+        patch = self.near(x)
+        return list(map(add, patch.program.series(x, terms), patch.rest))
 
-    def near(self, x: arb) -> tuple[list[Program], list[arb]]:
-        """The terms that matter on a ball at the current precision, and the rest as in a patch."""
+    def near(self, x: arb) -> Patch:
+        """A patch that holds a ball, for the current precision."""
         depth = next((depth for depth in _DEPTHS if depth > ctx.prec), None)
         lo, hi = float(x.lower()), float(x.upper())
         patch, size = self._whole, max(abs(lo), abs(hi))
         if depth is None or not 1e-300 < size < 1e300:
-            return patch[:2]
+            return patch
         top = math.frexp(size)[1]
         for level in range(top, top - _MOST_HALVINGS, -1):
             index = math.floor(math.ldexp(math.nextafter(lo, -math.inf), -level))
@@ -82,10 +89,10 @@ class LongSum(Program):
             if key not in self._patches:
                 self._patches[key] = _narrowed(patch, *key)
             patch = self._patches[key]
-        return patch[:2]
+        return patch
 
 
-def _narrowed(patch: _Patch, depth: int, level: int, index: int) -> _Patch:
+def _narrowed(patch: Patch, depth: int, level: int, index: int) -> Patch:
     with precision(BITS):
         lo, hi = (arb(math.ldexp(end, level)) for end in (index, index + 2))
         ranges = [term.range(lo, hi) for term in patch.terms]
@@ -96,7 +103,7 @@ def _narrowed(patch: _Patch, depth: int, level: int, index: int) -> _Patch:
         for term, size in zip(patch.terms, sizes, strict=True):
             series = term.series(lo.union(hi), _SERIES_TERMS) if size < negligible else [size]
             if abs(series[0]) < negligible and all(ball.is_finite() for ball in series):
-                rest = [old + new for old, new in zip(rest, series, strict=True)]
+                rest = list(map(add, rest, series))
             else:
                 terms.append(term)
-        return _Patch(terms, rest, len(terms) <= _FEW or all(s < floor * _SHARP for s in sizes))
+        return Patch(terms, rest, len(terms) <= _FEW or all(s < floor * _SHARP for s in sizes))

@@ -7,7 +7,7 @@ SymPy's `CRootOf` needs rational coefficients. For the end of a cluster of a pol
 from __future__ import annotations
 
 from contextlib import suppress
-from functools import cached_property, lru_cache, reduce
+from functools import lru_cache, reduce
 from operator import add
 from typing import Any
 
@@ -15,6 +15,7 @@ import sympy as sp
 from flint import arb
 
 from ..._core.balls import precision
+from ..._core.caches import cached_property
 from ..._core.errors import InvalidInput, Undecided
 from . import algebra, quadrature
 from .constants import BITS, X, ball_of, real_roots
@@ -85,7 +86,9 @@ class _Enclosed(sp.Expr):
                 if not self.ball(BITS).overlaps(ball_of(other)):
                     return False
             both = [_as_real(_divided(number, self._factor)) for number in (self, other)]
-            return max(one.degree for one in both) <= _MOST_PROVED_DEGREE and Order()(*both) == 0
+            if max(one.degree for one in both) <= _MOST_PROVED_DEGREE:
+                order = Order()
+                return order(*both) == 0 and order.proved
         return False
 
     @property

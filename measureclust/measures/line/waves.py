@@ -7,6 +7,7 @@ from functools import lru_cache
 import sympy as sp
 from flint import acb, arb
 
+from ..._core.symbolic import is_expandable
 from .constants import X, ball_of, sign_of
 
 #: Sines and cosines, each as often as it is a factor.
@@ -33,7 +34,7 @@ def wave_terms(expr: sp.Expr) -> dict[Product, sp.Expr]:
     waves = [wave for wave in expr.atoms(sp.sin, sp.cos) if wave.has_free(X)]
     names = {wave: sp.Dummy() for wave in waves if not wave.args[0].diff(X).has_free(X)}
     held = expr.xreplace(names)
-    if not names or not held.is_polynomial(*names.values()):
+    if not (names and held.is_polynomial(*names.values()) and is_expandable(held)):
         return {}
     polynomial = sp.Poly(held, *names.values(), domain=sp.EXRAW)
     return {
