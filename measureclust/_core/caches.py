@@ -1,5 +1,6 @@
 """Attributes that are computed on first use."""
 
+import functools
 from typing import TYPE_CHECKING, Any
 
 __all__ = ["cached_property"]
@@ -8,20 +9,14 @@ if TYPE_CHECKING:
     from functools import cached_property
 else:
 
-    class cached_property:
+    class cached_property(functools.cached_property):
         """`functools.cached_property` without the lock that Python 3.11 shares among instances.
 
         That lock lets two threads deadlock, and stays held in a forked child. Here both threads
         compute the value, and both get the one that was stored first.
         """
 
-        def __init__(self, function: Any) -> None:
-            self.func, self.__doc__ = function, function.__doc__
-
-        def __set_name__(self, owner: type, name: str) -> None:
-            self.name = name
-
         def __get__(self, instance: Any, owner: type | None = None) -> Any:
             if instance is None:
                 return self
-            return vars(instance).setdefault(self.name, self.func(instance))
+            return vars(instance).setdefault(self.attrname, self.func(instance))

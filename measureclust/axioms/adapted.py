@@ -22,6 +22,8 @@ class Verdict:
 
     Attributes
     ----------
+    holds
+        The answer.
     reason
         Why, in words.
     witness

@@ -4,12 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from functools import cached_property
 from itertools import chain, combinations
 
 import numpy as np
 
 from .._core.arrays import Floats, Indices
+from .._core.caches import cached_property
 from .._core.errors import InvalidInput
 from ..sets.base import Set, Shape
 from ..sets.polygon import Polygon
@@ -17,6 +17,7 @@ from ..sets.predicates import components, is_subset
 from ..sets.search import BoxTree, boxes_of, meeting, widened
 from ..sets.separation import Disjoint, Separation, TauSeparated
 from ..sets.union import union
+from ..trees.walks import jump_pointers
 from .amounts import content_of
 from .location import contained, deepest_holders, inner_points
 
@@ -47,6 +48,8 @@ class Nesting:
 
     def locate(self, points: Floats) -> Indices:
         """The deepest set that holds each point, or -1."""
+        if not self.sets:
+            return np.full(len(points), -1)
         return deepest_holders(self.sets, self.parents, points)
 
     def supersets(self, sets: Sequence[Set]) -> list[int]:
@@ -55,9 +58,15 @@ class Nesting:
         return [self._first_around(A, start) for A, start in zip(sets, starts, strict=True)]
 
     def _first_around(self, A: Set, node: int) -> int:
+        """From a node rootward, in O(log depth) tests."""
         while node >= 0 and not is_subset(A, self.sets[node]):
-            node = int(self.parents[node])
+            up, far = int(self.parents[node]), int(self._jumps[node])
+            node = far if far not in (node, up) and not is_subset(A, self.sets[far]) else up
         return node
+
+    @cached_property
+    def _jumps(self) -> Indices:
+        return jump_pointers(self.parents)
 
 
 def nest(sets: Sequence[Set], separation: Separation) -> tuple[Nesting, list[int]]:

@@ -4,12 +4,12 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterable, Mapping
-from functools import cached_property
 from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
 import numpy as np
 
 from .._core.arrays import Floats
+from .._core.caches import cached_property
 from .._core.errors import InvalidInput
 from ..measures.base import Measure
 from ..measures.shapes import Uniform
@@ -17,6 +17,7 @@ from ..sets.base import Immutable, Set, require_bounded
 from ..sets.numbers import as_number, as_positive_number, require_in_range
 from ..sets.predicates import is_subset
 from ..sets.union import as_set, as_sets
+from ..trees.text import clipped
 from .amounts import amount, exported, order, total
 from .base_measures import HausdorffMeasures, Restrictions
 from .bases import ClusteringBase, as_base
@@ -26,7 +27,7 @@ from .nesting import Nesting, NotAForest, nest
 if TYPE_CHECKING:
     import networkx as nx
 
-_MOST_SHOWN = 4
+_MOST_SHOWN, _WIDEST = 4, 48
 
 
 class Levels(NamedTuple):
@@ -117,6 +118,7 @@ class SimpleMeasure(Immutable, Measure):
 
     @cached_property
     def mass(self) -> Any:
+        """The sum of all α_A."""
         return exported(total(self.alphas))
 
     @property
@@ -153,7 +155,7 @@ class SimpleMeasure(Immutable, Measure):
                 size = amount(share * levels.sizes[up] if carried else A.content)
             if not size and measures != HausdorffMeasures():
                 raise InvalidInput(f"{A!r} is no base set: its reference measure is 0")
-            require_in_range(size, "the size of", A)
+            require_in_range(size, "the size of", A, divisor=True)
             step = self.alphas[index] / size if self.steps is None else self.steps[index]
             levels.sizes.append(size)
             levels.floors.append(levels.heights[up] if carried else 0)
@@ -193,6 +195,12 @@ class SimpleMeasure(Immutable, Measure):
         """Q restricted to part of its forest, such as ``networkx.descendants(Q.forest, A)``."""
         chosen = sorted({self.index(A) for A in as_sets(sets, "sets")})
         return SimpleMeasure(self.base, [(self.nesting.sets[i], self.alphas[i]) for i in chosen])
+
+    def plot(self, ax: Any = None) -> Any:
+        """Draw every set in the colour of its cluster, and return the Matplotlib axes."""
+        from ..plot.steps import draw_simple
+
+        return draw_simple(self, ax)
 
     @property
     def terms(self) -> tuple[tuple[Any, Measure], ...]:
@@ -274,7 +282,8 @@ class SimpleMeasure(Immutable, Measure):
 
     def __repr__(self) -> str:
         first = zip(self.nesting.sets[:_MOST_SHOWN], self.alphas, strict=False)
-        shown = ", ".join(f"{A!r}: {alpha}" for A, alpha in first)
+        texts = (f"{clipped(repr(A), _WIDEST)}: {clipped(str(a), _WIDEST)}" for A, a in first)
+        shown = ", ".join(texts)
         more = f", ... ({len(self.alphas):,} sets)" * (len(self.alphas) > _MOST_SHOWN)
         return f"SimpleMeasure({{{shown}{more}}})"
 

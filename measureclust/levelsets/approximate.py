@@ -32,8 +32,8 @@ from .sum.terms import as_density
 Steps = list[tuple[Set, Any]]
 
 _FORMULAS = {"line", "cells", "mixture", "shapes"}
-_MOST_TERMS = 10_000
-_FIRST_DEPTH, _LAST_FIRST_DEPTH = 3, 9
+_MOST_TERMS, _MOST_FILLINGS, _MOST_IN_PLANE = 10_000, 2048, 256
+_FIRST_DEPTH, _LAST_FIRST_DEPTH, _LAST_DEPTH = 3, 9, 12
 _SPARE_BITS = 64
 
 
@@ -50,7 +50,8 @@ def approximate(
         A density or mixture on the line, shapes, or a density on a bounded box in the plane.
     n
         From 1 to 10,000. A density is cut at up to 3n levels in each cluster. Shapes that are made
-        of the family's blocks are simple already, so their sequence is constant.
+        of the family's blocks are simple already, so their sequence is constant. In the plane the
+        limit is 256 for a density, and 2,048 for other shapes.
     base, tau
         As in `cluster`, with a built-in family and uniform base measures.
     skew
@@ -139,6 +140,7 @@ def _cell_steps(P: Any, base: ClusteringBase, n: int, skew: Fraction) -> Steps:
 
     if Box((0, 0), (1, 1)) not in base:
         raise InvalidInput(f"a density in the plane is approximated by boxes, which {base} lacks")
+    as_count(n, "for a density in the plane, n", least=1, most=_MOST_IN_PLANE)
     forest, anchors = cluster(P, base), np.empty((0, 2))
 
     def attempt(depth: int, count: int) -> Steps | None:
@@ -163,7 +165,7 @@ def _cell_steps(P: Any, base: ClusteringBase, n: int, skew: Fraction) -> Steps:
         return _stacked(forest, count, skew, cut)
 
     for first in range(_FIRST_DEPTH, _LAST_FIRST_DEPTH + 1):
-        if attempt(first, 1) and (steps := attempt(first + _more_depth(n), n)):
+        if attempt(first, 1) and (steps := attempt(min(first + _more_depth(n), _LAST_DEPTH), n)):
             return steps
     raise _too_fine()
 
@@ -178,6 +180,7 @@ def _shape_steps(P: Any, base: ClusteringBase, n: int, skew: Fraction) -> Steps:
     if P.dimension == 1:
         return _line_steps(as_density(P), base, n, skew)
 
+    as_count(n, "for shapes that need filling, n", least=1, most=_MOST_FILLINGS)
     filler = Filler([part.set for _, part in P.terms], base.sets)  # type: ignore[arg-type]
     nesting, places = nest([region for region, _ in steps], Disjoint())
 

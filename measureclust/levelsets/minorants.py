@@ -2,13 +2,13 @@
 
 import math
 from collections.abc import Iterable, Sequence
-from functools import cached_property
 from itertools import pairwise
 from typing import Any
 
 import numpy as np
 
 from .._core.arrays import Floats
+from .._core.caches import cached_property
 from .._core.errors import InvalidInput, Undecided
 from ..axioms.adapted import Cover, Minorants
 from ..axioms.amounts import amount, exported, least, order
@@ -19,7 +19,7 @@ from ..axioms.location import inner_points
 from ..axioms.nesting import Nesting, nest
 from ..axioms.simple import SimpleMeasure
 from ..measures.base import Measure
-from ..sets.base import Set
+from ..sets.base import Set, require_bounded
 from ..sets.interval import Interval
 from ..sets.predicates import components, is_subset
 from ..sets.separation import Disjoint
@@ -126,6 +126,7 @@ class _Sampled(_Tower):
 
 def _probes(A: Set) -> Floats:
     """Points of a set: its corners, pulled slightly inward, and a sample."""
+    require_bounded(A)
     inner = inner_points([A])
     corners = np.reshape(A.float_bounds, (2, -1)) if A.dimension == 1 else inner
     if A.dimension == 2:

@@ -20,9 +20,23 @@ from .sum.terms import layers
 def are_kin(P: Measure, A: Any, B: Any, base: Any = None, *, tau: Any = None) -> Verdict:
     """Whether one base measure below P supports both sets (Definition 13).
 
-    If so, the witness is a ``Cover(set, height)``: the component of a level set around both, which
-    base sets exhaust. The default base is that of `cluster`.
+    Parameters
+    ----------
+    P
+        A measure.
+    A, B
+        Sets in its space.
+    base, tau
+        As in `cluster`. A simple measure has its own base by default.
 
+    Returns
+    -------
+    Verdict
+        If true, its witness is a ``Cover(set, height)``: the component of a level set around both,
+        which base sets exhaust.
+
+    Examples
+    --------
     >>> from measureclust import Interval, catalog
     >>> are_kin(catalog.merlon(), Interval(0, 0.25), Interval(0.75, 1))
     True: the height 1/2 on [0, 1] supports both
@@ -35,9 +49,19 @@ def are_kin(P: Measure, A: Any, B: Any, base: Any = None, *, tau: Any = None) ->
 def is_subadditive(P: Measure, base: Any = None, *, tau: Any = None) -> Verdict:
     """Whether a base is P-subadditive (Definition 14).
 
-    For a `FiniteFamily` that is not, the witness is two overlapping base measures below P, each a
-    ``Cover(set, height)``, of which neither extends over both sets. For a merged base it is the
-    curve along which the density of the higher dimension varies.
+    Parameters
+    ----------
+    P
+        A measure.
+    base, tau
+        As in `cluster`. A simple measure has its own base by default.
+
+    Returns
+    -------
+    Verdict
+        If false for a `FiniteFamily`, its witness is two overlapping base measures below P, each a
+        ``Cover(set, height)``, of which neither extends over both sets. For a merged base it is
+        the curve along which the density of the higher dimension varies.
     """
     require_measure(P)
     base = _base_for(P, base, tau)
@@ -108,7 +132,17 @@ def is_strictly_motivated(Q: SimpleMeasure, P: Measure) -> Verdict:
 def is_adapted(Q: SimpleMeasure, P: Measure) -> Verdict:
     """Whether Q is grounded, fine and strictly motivated (Definition 18), under its own base.
 
-    The witness is that of the first condition that fails. `is_below` tells whether Q ≤ P.
+    Parameters
+    ----------
+    Q
+        A simple measure. `is_below` tells whether Q ≤ P.
+    P
+        Any measure on the same space.
+
+    Returns
+    -------
+    Verdict
+        Its witness is that of the first condition that fails.
     """
     return _below(Q, P).is_adapted(Q)
 

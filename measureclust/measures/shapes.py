@@ -83,7 +83,8 @@ class Uniform(_OnSet):
 
     @property
     def height(self) -> Any:
-        return 1 / symbolic(require_in_range(self.set.content, "the volume of", self.set))
+        volume = require_in_range(self.set.content, "the volume of", self.set, divisor=True)
+        return 1 / symbolic(volume)
 
     @property
     def mass(self) -> Any:

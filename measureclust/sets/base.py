@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from functools import cached_property
 from typing import Any
 
 import numpy as np
 
 from .._core.arrays import Floats, Mask, Seed
+from .._core.caches import cached_property
 from .._core.errors import InvalidInput, Undecided
 from .._core.validation import MOST_ROWS, MOST_VALUES, as_count, as_generator, as_points
 from .numbers import FARTHEST, compare, to_float
@@ -106,6 +106,12 @@ class Set(ABC):
         return by_rejection(
             n, lambda count: rng.uniform(lo, hi, (count, len(lo))), self._contains, len(lo)
         )
+
+    def plot(self, ax: Any = None) -> Any:
+        """Draw a set on the line or in the plane, and return the Matplotlib axes."""
+        from ..plot.steps import draw_set
+
+        return draw_set(self, ax)
 
     def __or__(self, other: Set) -> Set:
         from .union import joined

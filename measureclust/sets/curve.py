@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable, Sequence
-from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -12,6 +11,7 @@ import shapely
 import sympy as sp
 
 from .._core.arrays import Floats, Mask
+from .._core.caches import cached_property
 from .._core.errors import InvalidInput
 from .._core.formulas import Limit, as_formula, as_limits, vectorised
 from .._core.validation import real_array
@@ -112,11 +112,13 @@ class Curve(Immutable, Set):
 
     @cached_property
     def bounds(self) -> tuple[Any, Any]:
+        """The corners of the bounding box of `trace`, as floats."""
         vertices = self.trace.vertices
         return tuple(vertices.min(axis=0).tolist()), tuple(vertices.max(axis=0).tolist())
 
     @cached_property
     def content(self) -> float:
+        """The arc length."""
         return float(self.trace.integrals(np.ones_like, self.trace.knots).sum())
 
     def _contains(self, points: Floats) -> Mask:

@@ -14,6 +14,7 @@ from typing import Any
 
 from flint import fmpq
 
+from .._core.balls import precision
 from .._core.errors import Undecided
 
 ZERO, ONE = fmpq(0), fmpq(1)
@@ -149,15 +150,20 @@ def sign(x: Any) -> int:
 def _constant_sign(expr: Any) -> int:
     import sympy
 
+    from .._core.symbolic import vanishes
+
     try:
-        return int(sympy.sign(expr.evalf(20, strict=True, maxn=600)))
+        return int(sympy.sign(evaluated(expr, 20, strict=True)))
     except sympy.PrecisionExhausted:
-        # As exponentials, sines and cosines cancel in a fraction of the time that simplify takes.
-        if expr.as_numer_denom()[0].rewrite(sympy.exp).expand() == 0 or sympy.simplify(expr) == 0:
-            return 0
-        if expr.is_algebraic and sympy.minimal_polynomial(expr, polys=True).is_monomial:
+        if vanishes(expr):
             return 0
     raise Undecided(f"cannot decide whether {expr} is zero")
+
+
+def evaluated(expr: Any, digits: int, *, strict: bool = False) -> Any:
+    """A SymPy number to some digits. mpmath's precision is global too, so threads take turns."""
+    with precision(4 * digits):
+        return expr.evalf(digits, strict=strict, maxn=1000 + digits)
 
 
 def sqrt(x: Any) -> Any:
@@ -222,7 +228,7 @@ def to_sympy(x: Any) -> Any:
 def approximate(x: Any, bits: int = 80) -> fmpq:
     """A rational with a relative error of a small multiple of ``2**-bits``."""
     if type(x) is Constant:
-        return exact(x.expr.evalf(bits // 3 + 1, maxn=600 + bits)) if sign(x) else ZERO
+        return exact(evaluated(x.expr, bits // 3 + 1)) if sign(x) else ZERO
     if type(x) is not Surd:
         return fmpq(x)
     a, b, r = approximate(x.a, bits), approximate(x.b, bits), approximate(x.r, bits)

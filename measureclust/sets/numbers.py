@@ -2,7 +2,7 @@
 
 import math
 import sys
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from decimal import Decimal
 from fractions import Fraction
 from typing import Any
@@ -16,6 +16,7 @@ from .._core.validation import as_positive, as_real
 SLACK = 2.0**-46
 #: The largest coordinate, which leaves floats room for sums and differences.
 FARTHEST = 1e300
+_MOST_SHOWN = 6
 _PLAIN = (int, float, Fraction)
 
 
@@ -85,14 +86,14 @@ def as_coordinates(values: Any, name: str) -> tuple[Any, ...]:
     return coordinates
 
 
-def require_in_range(value: Any, what: str, owner: Any) -> Any:
-    """A computed positive number, unless it or its inverse has left the range of floats."""
+def require_in_range(value: Any, what: str, owner: Any, *, divisor: bool = False) -> Any:
+    """A computed positive number, unless it, or the inverse of a divisor, has left the floats."""
     value = value.item() if isinstance(value, np.generic) else value
     try:
-        fits = 1 / sys.float_info.max < to_float(value) < math.inf
+        rounded = to_float(value)
     except OverflowError:
-        fits = False
-    if not fits:
+        rounded = math.inf
+    if not (rounded < math.inf and value) or (divisor and rounded < sys.float_info.min):
         raise InvalidInput(f"{what} {owner!r} is beyond the range of floats; use other units")
     return value
 
@@ -101,7 +102,11 @@ def to_float(value: Any) -> float:
     """The nearest float."""
     if type(value) in _PLAIN:
         return float(value)
-    return value.p / value.q if value.is_Rational else float(value.evalf(30, maxn=1000))
+    if value.is_Rational:
+        return value.p / value.q
+    from .exact import evaluated
+
+    return float(evaluated(value, 30))
 
 
 def is_exact(value: Any) -> bool:
@@ -142,6 +147,7 @@ def difference(a: Any, b: Any) -> Any:
     return to_float(a) - to_float(b)
 
 
-def written(coordinates: Iterable[Any]) -> str:
-    """A point as text."""
-    return f"({', '.join(map(str, coordinates))})"
+def written(coordinates: Sequence[Any]) -> str:
+    """A point as text, shortened in many dimensions."""
+    more = f", ... ({len(coordinates):,} axes)" * (len(coordinates) > _MOST_SHOWN)
+    return f"({', '.join(map(str, coordinates[:_MOST_SHOWN]))}{more})"

@@ -4,13 +4,14 @@ from __future__ import annotations
 
 import math
 from array import array
-from functools import cached_property, cmp_to_key
+from functools import cmp_to_key
 from itertools import chain, pairwise
 from typing import Any
 
 import numpy as np
 
 from .._core.arrays import Floats, Mask
+from .._core.caches import cached_property
 from .._core.errors import InvalidInput
 from .base import Shape
 from .numbers import compare, is_exact, to_float, written
@@ -27,6 +28,7 @@ from .union import union
 
 _MOST_SHOWN = 6
 _FEW_CORNER_PAIRS = 400
+_WILD_POWER = 200
 
 
 class Polygon(Shape):
@@ -140,6 +142,7 @@ class Polygon(Shape):
 
     @cached_property
     def is_exact(self) -> bool:
+        """Whether the corners were given without any float."""
         return all(map(is_exact, self._numbers))
 
     @property
@@ -149,6 +152,7 @@ class Polygon(Shape):
 
     @cached_property
     def volume(self) -> Any:
+        """The area: a SymPy number where it is exact."""
         if self.is_plain and not self.is_exact and len(self.sizes) == 1:
             area, doubt = rough_double_area(self.floats.tolist())
             if 1e-290 < doubt < 8 * area < math.inf:
@@ -157,13 +161,20 @@ class Polygon(Shape):
 
         return (to_sympy if self.is_exact else rounded)(sum(map(double_area, self.rings)) / 2)
 
+    @cached_property
+    def _power(self) -> int:
+        """GEOS gets the corners over this power of 2, so that its products stay within floats."""
+        power = math.frexp(max(map(abs, self.float_bounds)))[1]
+        return power if abs(power) > _WILD_POWER else 0
+
     @property
     def _rounded_shape(self) -> Any:
         import shapely
 
+        corners = np.ldexp(self.floats, -self._power)
         if len(self.sizes) == 1:
-            return shapely.polygons(self.floats)
-        shell, *holes = np.split(self.floats, np.cumsum(self.sizes[:-1]))
+            return shapely.polygons(corners)
+        shell, *holes = np.split(corners, np.cumsum(self.sizes[:-1]))
         return shapely.Polygon(shell, holes)
 
     @cached_property
@@ -176,11 +187,18 @@ class Polygon(Shape):
         return shapely.make_valid(shape, method="structure")
 
     def to_shapely(self) -> Any:
-        return self._shape
+        import shapely
+
+        if not self._power:
+            return self._shape
+        return shapely.transform(self._shape, lambda corners: np.ldexp(corners, self._power))
 
     def _contains(self, points: Floats) -> Mask:
         import shapely
 
+        if self._power:
+            with np.errstate(over="ignore"):
+                points = np.ldexp(points, -self._power)
         # Preparing is not safe across threads, so each call works on a copy.
         return shapely.intersects_xy(shapely.force_2d(self._shape), points[:, 0], points[:, 1])
 
@@ -188,15 +206,12 @@ class Polygon(Shape):
     def _triangles(self) -> tuple[Floats, Floats]:
         import shapely
 
-        # At a size near 1, the products in GEOS neither overflow nor underflow.
-        power = math.frexp(max(map(abs, self.float_bounds)))[1]
-        scaled = shapely.transform(self._shape, lambda points: np.ldexp(points, -power))
-        triangles = shapely.get_parts(shapely.constrained_delaunay_triangles(scaled))
+        triangles = shapely.get_parts(shapely.constrained_delaunay_triangles(self._shape))
         areas = shapely.area(triangles)
         if not areas.any():
             raise InvalidInput(f"{self!r} is too thin for floats, so it cannot be sampled")
         corners = shapely.get_coordinates(triangles).reshape(-1, 4, 2)[:, :3]
-        return np.ldexp(corners, power), areas / areas.sum()
+        return np.ldexp(corners, self._power), areas / areas.sum()
 
     def _sample(self, n: int, rng: np.random.Generator) -> Floats:
         corners, shares = self._triangles

@@ -235,9 +235,9 @@ def representatives(ranks: Indices) -> Indices:
 @kernel
 def _combine(
     operation: int, left: Floats, left_error: Floats, right: Floats, right_error: Floats
-) -> tuple[Floats, Floats]:
-    """One operation with bounds on its errors. Its own rounding is computed, so it can be 0."""
-    value, error = np.empty(len(left)), np.empty(len(left))
+) -> Floats:
+    """A row of results, and one of error bounds. The rounding is computed, so they can be 0."""
+    rows = np.empty((2, len(left)))
     for i in range(len(left)):
         a, b, da, db = left[i], right[i], left_error[i], right_error[i]
         if operation == _ADD:
@@ -260,9 +260,9 @@ def _combine(
                 bound += inherited + _TINY * underflows
                 if operation == _DIVIDE:
                     bound = bound / (abs(b) - db) + _TINY * underflows if abs(b) > db else np.inf
-        value[i] = result
-        error[i] = bound * (1 + 16 * _ULP) if bound < np.inf else np.inf
-    return value, error
+        rows[0, i] = result
+        rows[1, i] = bound * (1 + 16 * _ULP) if bound < np.inf else np.inf
+    return rows
 
 
 @kernel

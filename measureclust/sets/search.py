@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from functools import cached_property
 from typing import TYPE_CHECKING
 
 import numpy as np
 
 from .._core.arrays import Array, Floats, Indices
+from .._core.caches import cached_property
 from .._core.errors import InvalidInput
 from .._core.kernels import kernel
 from .numbers import SLACK
@@ -104,6 +104,10 @@ class CurveTree:
         if len(found[0]) < most:
             return found
         return self._tight.query(widened(of_segments(rays, points, tips)))
+
+    def through(self, boxes: Floats) -> tuple[Indices, Indices]:
+        """The indices of a box and of a curve, if it may pass through the box."""
+        return self._tight.query(widened(of_segments(boxes, boxes, boxes)))
 
 
 def _crowd(count: int) -> int:

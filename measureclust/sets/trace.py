@@ -1,7 +1,6 @@
 """Numerical work along one curve: a polyline, integrals, and the parameters of points."""
 
 from collections.abc import Callable
-from functools import cached_property
 
 import numpy as np
 import shapely
@@ -9,6 +8,7 @@ from scipy.integrate import tanhsinh
 from scipy.spatial import KDTree
 
 from .._core.arrays import Array, Floats, Indices, Mask
+from .._core.caches import cached_property
 from .._core.errors import InvalidInput, Undecided
 from .._core.threads import get_threads
 

@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
-from functools import cached_property, cmp_to_key
+from functools import cmp_to_key
 from typing import Any
 
 import numpy as np
 
 from .._core.arrays import Floats, Indices, Mask
+from .._core.caches import cached_property
 from .._core.errors import InvalidInput
 from .._core.rope import Rope
 from .base import Immutable, Set, Shape, by_rejection

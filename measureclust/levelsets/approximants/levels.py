@@ -6,6 +6,7 @@ from fractions import Fraction
 from typing import Any
 
 from ...axioms.amounts import amount
+from ...sets.exact import evaluated
 from ...trees.forest import Cluster
 
 _MOST_HALVINGS = 30
@@ -22,7 +23,7 @@ def top(cluster: Cluster) -> Any:
 def rational(value: Any) -> Fraction:
     """A finite number as a fraction: itself if it is one, and otherwise its first 60 digits."""
     if hasattr(value, "evalf") and not value.is_Rational:
-        return Fraction(str(value.evalf(_DIGITS)))
+        return Fraction(str(evaluated(value, _DIGITS)))
     return Fraction(amount(value))
 
 

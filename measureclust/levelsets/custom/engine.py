@@ -1,15 +1,14 @@
 """`cluster` under a reference measure (Proposition 3) or under a user's own family."""
 
-import copy
 import dataclasses
 from collections.abc import Callable
-from functools import cached_property
 from typing import Any
 
 import numpy as np
 import sympy
 
 from ..._core.arrays import Floats
+from ..._core.caches import cached_property
 from ..._core.errors import InvalidInput, NotClusterable
 from ...axioms.amounts import amount, exported
 from ...axioms.base_measures import ReferenceMeasure
@@ -18,6 +17,7 @@ from ...axioms.integrals import mass_in
 from ...axioms.simple import SimpleMeasure
 from ...measures.base import Measure
 from ...measures.density import Density
+from ...measures.grid import Grid
 from ...measures.line.graph import Arc, Graph
 from ...trees.forest import ClusterForest
 from ...trees.walks import subtree_sums
@@ -69,10 +69,8 @@ def _cell_quotient(P: Any, reference: Any) -> Measure:
     dividend, divisor = np.asarray(P.cell_densities()), np.asarray(reference.cell_densities())
     for cell in np.argwhere((dividend > 0) & (divisor <= 0))[:1].tolist():
         raise NotClusterable(f"P has mass in cell {cell}, where its reference has none", cell)
-    quotient = copy.copy(P)
-    quotient.array, quotient.weight = dividend / np.where(divisor > 0, divisor, np.inf), 1.0
-    quotient.reader = dataclasses.replace(P.reader, floor=0)
-    return quotient
+    quotient, cells = dividend / np.where(divisor > 0, divisor, np.inf), P.lattice
+    return Grid(quotient, spacing=cells.spacing, origin=cells.origin, periodic=cells.periodic)
 
 
 class _Derivative(Density):

@@ -1,12 +1,12 @@
 """The clustering of a step function: cells are peaks, and the contacts that join them passes."""
 
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Any
 
 import numpy as np
 
 from ..._core.arrays import Array, Floats, Indices
+from ..._core.caches import cached_property
 from ...axioms.bases import ClusteringBase, as_base
 from ...axioms.families import Balls, DyadicBoxes
 from ...measures.base import Measure
@@ -81,7 +81,7 @@ def cells_and_passes(P: Measure, base: ClusteringBase) -> tuple[Overlay, Passes]
     for height, (_, part) in zip(heights, terms, strict=True):
         require_in_range(height, "the density on", part.set)
     cells = overlay(zip(heights, (part.set for _, part in terms), strict=True))
-    require_in_range(cells.levels.floats(cells.rank.max(keepdims=True))[0], "the density of", P)
+    require_in_range(cells.levels.column(cells.rank.max(keepdims=True))[0], "the density of", P)
     return cells, cells.passes(Blocks(name, getattr(family, "p", 2), family.tau))
 
 

@@ -3,16 +3,16 @@
 import math
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from functools import cached_property, cmp_to_key
 from typing import Any
 
 import numpy as np
 from scipy.spatial import KDTree
 
 from ..._core.arrays import Floats, Indices, Mask
-from ...sets.numbers import compare, written
+from ..._core.caches import cached_property
+from ...sets.numbers import written
 from ...sets.overlays.passes import Passes, with_near
-from ...sets.reals import Reals, are_shorter
+from ...sets.reals import Reals, are_shorter, representatives
 from ...sets.search import boxes_of
 from ...sets.solids import Point
 from ...sets.union import union
@@ -26,9 +26,8 @@ def atoms_forest(atoms: Mapping[Point, Any], tau: Any) -> ClusterForest:
     """Without tau each atom is a root. With it, the weights are a density on τ-connected sets."""
     points = sorted(atoms, key=lambda point: point.float_bounds)
     weights = np.array([atoms[point] for point in points], object)
-    levels = sorted(set(weights), key=cmp_to_key(compare))
-    rank_of = {level: rank for rank, level in enumerate(levels, start=1)}
-    ranks = np.array([rank_of[weight] for weight in weights])
+    ranks = Reals.of(weights.tolist()).ranks() + 1
+    levels = weights[representatives(ranks - 1)]
     passes = Passes(ranks[:0], ranks[:0], ranks[:0])
     if tau is not None:
         atom, boxes = np.arange(len(points)), boxes_of(points)

@@ -1,12 +1,11 @@
 """The exact subdivision of the plane by segments and arcs."""
 
-from functools import cached_property
-
 import numpy as np
 from scipy.sparse import coo_array
 from scipy.sparse.csgraph import breadth_first_order
 
 from ..._core.arrays import Floats, Indices
+from ..._core.caches import cached_property
 from ..._core.kernels import kernel
 from ..reals import Reals, batched, concatenate, distinct, representatives
 from ..search import CurveTree
@@ -159,7 +158,8 @@ class Arrangement:
         return spanning(corners[self.tail[::2]], corners[self.tail[1::2]])
 
     @cached_property
-    def _tree(self) -> CurveTree:
+    def tree(self) -> CurveTree:
+        """A search among the edges."""
         return CurveTree(self.boxes, sheaves=self.sheaves)
 
     def sheaves(self) -> Floats:
@@ -207,7 +207,7 @@ class Arrangement:
         corners[:, 1::2] = corners[:, 1::2].clip(min=self.boxes[:, 1].min())
         while len(waiting):
             rays = corners[waiting] + [0, 0, 0, reach]
-            ray, edge = self._tree.above(corners[waiting], reach)
+            ray, edge = self.tree.above(corners[waiting], reach)
             if below is not None:
                 foreign = below[edge] != waiting[ray]
                 ray, edge = ray[foreign], edge[foreign]
@@ -243,7 +243,7 @@ class Arrangement:
 
     def edges_at(self, points: Vectors) -> tuple[Indices, Indices]:
         """The index of a point and of an edge, for each edge that contains a point."""
-        point, edge = self._tree.above(points.boxes(), 0.0)
+        point, edge = self.tree.above(points.boxes(), 0.0)
         here = points[point]
         a, b = here - self.points[self.tail[2 * edge]], here - self.points[self.tail[2 * edge + 1]]
         # An edge is monotone, so it is all of its line or circle that lies in its box.
@@ -304,15 +304,17 @@ class Arrangement:
 
 
 @kernel
-def _preorder_spans(order: Indices, parent: Indices) -> tuple[Indices, Indices]:
+def _preorder_spans(order: Indices, parent: Indices) -> Indices:
     """Where each subtree starts and stops in a preorder. ``order`` lists parents first."""
     size = np.ones(len(order), np.int64)
     for i in range(len(order) - 1, 0, -1):
         size[parent[order[i]]] += size[order[i]]
-    enter, leave = np.zeros(len(order), np.int64), np.ones(len(order), np.int64)
+    spans = np.ones((2, len(order)), np.int64)
+    enter, leave = spans[0], spans[1]
+    enter[order[0]] = 0
     for i in range(1, len(order)):
         node = order[i]
         enter[node] = leave[parent[node]]
         leave[parent[node]] += size[node]
         leave[node] = enter[node] + 1
-    return enter, leave
+    return spans

@@ -4,13 +4,13 @@ from __future__ import annotations
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
-from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
 from flint import fmpq
 
 from ..._core.arrays import Array, Floats, Indices, Mask
+from ..._core.caches import cached_property
 from ..base import Set
 from ..exact import to_sympy, total
 from ..reals import objects
@@ -103,8 +103,8 @@ class Overlay(ABC):
             with np.errstate(over="ignore", invalid="ignore"):
                 products = volumes.astype(np.float64) * self.levels.floats(rank)
             return np.bincount(group, products, count)
-        products = map(_product, volumes, self.levels.column(rank))
-        return symbolic_sums(group, count, objects(products))
+        products = objects(map(_product, volumes, self.levels.column(rank)))
+        return symbolic_sums(group, count, products)
 
     def total_mass(self) -> Any:
         """The integral over the whole space."""

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from functools import cached_property
 from itertools import combinations
 from typing import Any
 
@@ -11,6 +10,7 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from ..._core.arrays import Array, Floats, Indices
+from ..._core.caches import cached_property
 from ..._core.errors import InvalidInput, Undecided
 from ..base import Set
 from ..convex import Body, body, gap_sign, is_within, joint_gap_sign

@@ -4,13 +4,14 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
-from functools import cached_property, reduce
+from functools import reduce
 from operator import mul
 from typing import Any
 
 import numpy as np
 
 from ..._core.arrays import Array, Floats, Indices, Mask
+from ..._core.caches import cached_property
 from ..._core.errors import InvalidInput
 from ..base import Set
 from ..exact import exact, is_dyadic, rounded, to_sympy
@@ -24,6 +25,8 @@ from .levels import Weights
 from .passes import Passes, with_near
 
 MOST_CELLS = 5_000_000
+#: Cutting two boxes takes time cubic in their dimension.
+MOST_AXES = 512
 
 
 def is_box(part: Set) -> bool:
@@ -47,11 +50,10 @@ class BoxOverlay(Overlay):
     def __init__(self, terms: Terms) -> None:
         super().__init__(terms)
         (parts, term), d = parts_of(terms), self.dimension
-        ends, self.ticks, boxes = (
-            list(map(_ends, parts)),
-            [],
-            np.empty((2, len(parts), d), np.int64),
-        )
+        if d > MOST_AXES and len(parts) > 1:
+            raise InvalidInput(f"several boxes may have at most {MOST_AXES} dimensions, not {d}")
+        ends, boxes = list(map(_ends, parts)), np.empty((2, len(parts), d), np.int64)
+        self.ticks: list[Reals] = []
         for axis in range(d):
             values = Reals.of([end[axis] for end in ends] + [end[d + axis] for end in ends])
             ranks = values.ranks()

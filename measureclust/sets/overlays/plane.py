@@ -2,13 +2,15 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Sequence
-from functools import cached_property, partial
+from functools import partial
 from typing import Any
 
 import numpy as np
 
 from ..._core.arrays import Array, Floats, Indices
+from ..._core.caches import cached_property
 from ..base import Set
 from ..exact import to_sympy
 from ..reals import Reals, batched, objects, representatives
@@ -25,6 +27,7 @@ from .passes import Passes, combined, with_near
 #: With more irrational corners than this, closed forms are too long to be of use.
 MOST_SYMBOLIC_CORNERS = 1000
 _POINTS_AT_ONCE = 2**15
+_POINTS_IN_A_TILE = 16
 
 
 class PlaneOverlay(Overlay):
@@ -85,6 +88,20 @@ class PlaneOverlay(Overlay):
         return np.column_stack([np.bincount(face, x / np.bincount(face)[face]) for x in corners.T])
 
     def cells_at(self, points: Floats) -> tuple[Indices, Indices]:
+        """Among very many points, one stands for all in a tile that no edge passes through."""
+        if len(points) < max(_POINTS_AT_ONCE, _POINTS_IN_A_TILE * len(self.plane.bend)):
+            return self._faces_at(points)
+        tile, boxes = _tiles(points, self.plane.boxes)
+        crossed = np.zeros(len(boxes), bool)
+        crossed[self.plane.tree.through(boxes)[0]] = True
+        doubtful, clear = np.flatnonzero(crossed[tile]), np.flatnonzero(~crossed[tile])
+        witnesses, faces = representatives(tile)[~crossed], np.zeros(len(boxes), np.int64)
+        point, face = self._faces_at(points[witnesses])
+        faces[tile[witnesses[point]]] = face
+        point, face = self._faces_at(points[doubtful])
+        return np.append(clear, doubtful[point]), np.append(faces[tile[clear]], face)
+
+    def _faces_at(self, points: Floats) -> tuple[Indices, Indices]:
         found: list[Any] = [(np.empty(0, np.int64),) * 2]
         for start in range(0, len(points), _POINTS_AT_ONCE):
             batch = Vectors.of_floats(points[start : start + _POINTS_AT_ONCE])
@@ -99,6 +116,20 @@ class PlaneOverlay(Overlay):
 
     def region(self, cells: Indices, origin: Any = None) -> Set:
         return PlanePatch(self, cells, origin)
+
+
+def _tiles(points: Floats, edges: Floats) -> tuple[Indices, Floats]:
+    """Each point's tile in a lattice over the boxes of some edges, and a box around each tile."""
+    side, tile = math.isqrt(len(points) // _POINTS_IN_A_TILE), np.zeros(len(points), np.int64)
+    for x, lo, hi in zip(points.T, edges[:, :2].min(axis=0), edges[:, 2:].max(axis=0), strict=True):
+        shares = (x.clip(lo, hi) - lo) / ((hi - lo) or 1)
+        tile = tile * (side + 2) + (shares * side).astype(np.int64) + (x >= lo)
+    tile = (np.cumsum(np.bincount(tile) > 0) - 1)[tile]
+    sides = np.repeat([[np.inf], [-np.inf]], 2, axis=0) * np.ones(tile.max() + 1)
+    for axis in (0, 1):
+        np.minimum.at(sides[axis], tile, points[:, axis])
+        np.maximum.at(sides[2 + axis], tile, points[:, axis])
+    return tile, sides.T
 
 
 def _rounded_areas(plane: Arrangement, halves: Indices, group: Indices, count: int) -> Floats:
