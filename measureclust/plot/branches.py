@@ -12,7 +12,7 @@ from .._core.arrays import Floats, Indices
 def places_of(parents: Indices) -> Floats:
     """For nodes in preorder: leaves stand at 0, 1, ..., and others amid their children."""
     is_leaf = ~np.isin(np.arange(len(parents)), parents)
-    places = np.cumsum(is_leaf) - 1.0
+    places = np.cumsum(is_leaf, dtype=np.float64) - 1
     last_child = {parent: node for node, parent in enumerate(parents.tolist())}
     for node in np.flatnonzero(~is_leaf)[::-1].tolist():
         places[node] = (places[node + 1] + places[last_child[node]]) / 2
@@ -40,5 +40,5 @@ def draw_branches(
     xs, ys = [places, places, left[:-1], right[:-1]], [starts, ends, ends, ends]
     # In reverse, so that a parent's bar covers the feet of its children.
     lines = list(np.transpose([xs, ys])[::-1])
-    options = {"linewidths": width, "joinstyle": "round", "capstyle": "round"}
+    options: dict[str, Any] = {"linewidths": width, "joinstyle": "round", "capstyle": "round"}
     ax.add_collection(LineCollection(lines, colors=list(colours)[::-1], **options))

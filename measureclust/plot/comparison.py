@@ -8,7 +8,7 @@ from matplotlib.lines import Line2D
 from .._core.arrays import Floats, Indices
 from .._core.errors import InvalidInput
 from ..evaluation.comparison import Comparison
-from ..trees.colours import OUTSIDE
+from ..trees.colours import MOST_BRANCHES, OUTSIDE
 from ..trees.text import clipped
 from ..trees.walks import subtree_sums
 from .branches import draw_branches, line_width, places_of
@@ -17,7 +17,6 @@ from .points import draw_points
 from .style import axes, count_ticks, finish, ink, new_axes, rgb_table, write
 from .view import View
 
-_MOST_CLUSTERS = 100
 _MOST_SCORED = 12
 
 
@@ -31,7 +30,7 @@ def draw(comparison: Comparison, ax: Any) -> Any:
         if not 1 <= len(given) <= 3 or any(one is None for one in given):
             raise InvalidInput("ax must be one, two or three Matplotlib axes")
         panels = [axes(one) for one in given]
-    view = View.of(comparison.truth, _MOST_CLUSTERS)
+    view = View.of(comparison.truth, MOST_BRANCHES)
     matches = _Matches(comparison, view)
     if len(panels) > 1:
         _draw_spaces(comparison, view, matches, *panels[:2])

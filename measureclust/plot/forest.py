@@ -7,6 +7,7 @@ import numpy as np
 from matplotlib.ticker import MaxNLocator
 
 from .._core.arrays import Floats
+from ..trees.colours import MOST_BRANCHES, MOST_DRAWN
 from ..trees.forest import ClusterForest
 from .branches import draw_branches, line_width, places_of
 from .style import axes, finish, write
@@ -21,13 +22,16 @@ def plot_forest(
     forest: ClusterForest, ax: Any, *, tree: Any, numbers: Any, most: Any, log: Any
 ) -> Any:
     """The work of `ClusterForest.plot`."""
+    tree = as_choice(tree, "tree", False) or forest.geometry.picture is None
+    if most is None:
+        most = MOST_BRANCHES if tree else MOST_DRAWN
     view = View.of(forest, most, numbers)
-    tree, log = as_choice(tree, "tree", False), as_choice(log, "log", _needs_logarithms(view))
+    log = as_choice(log, "log", _needs_logarithms(view))
     ax = axes(ax)
     if not len(view):
         ax.text(0.5, 0.5, "no clusters", ha="center", va="center", transform=ax.transAxes)
         ax.set(xticks=[], yticks=[])
-    elif tree or forest.geometry.picture is None:
+    elif tree:
         draw_tree(view, ax, log)
     else:
         draw_sets(view, ax)

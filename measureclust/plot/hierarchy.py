@@ -70,7 +70,7 @@ def draw(hierarchy: Hierarchy, ax: Any, k: Any, names: Any, most: Any) -> Any:
         x, half, floor = places[folded], 0.45 * top.widths[folded], np.zeros(len(folded))
         wedges = np.transpose([[x - half, x, x + half], [floor, heights[folded], floor]])
         own = [colours[tip] for tip in folded]
-        ax.add_collection(PolyCollection(wedges, facecolors=own, linewidths=0))
+        ax.add_collection(PolyCollection(list(wedges), facecolors=own, linewidths=0))
     if k is not None and 1 < k <= branches:
         height = hierarchy.heights[1 - k] / 2 + (hierarchy.heights[-k] if k < n else 0) / 2
         ax.axhline(height, color=ink(), linestyle=(0, (4, 4)), linewidth=0.6)

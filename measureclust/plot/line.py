@@ -20,8 +20,6 @@ def draw(view: View, ax: Any) -> None:
     """An atom is a pin, as long as its weight. A pole runs out of the picture."""
     geometry = view.forest.geometry
     spans = [[part.float_bounds for part in region.parts] for region in view.regions]
-    if not geometry.knows_levels:
-        return _draw_bars(view, spans, ax)
     births, tops = view.levels
     ends = np.array([span for own in spans for span in own])
     atoms = np.unique(ends[ends[:, 0] == ends[:, 1], 0])
@@ -31,7 +29,7 @@ def draw(view: View, ax: Any) -> None:
     pins = dict(zip(atoms.tolist(), geometry.level(atoms[:, None]).tolist(), strict=True))
     ceiling = _ceiling(x, y, np.array([*births, *tops, *pins.values()]))
     y = np.minimum(y, 2 * ceiling)
-    outlines, fills, heads = [], [], {}
+    outlines, fills, bands, heads = [], [], {}, {}
     for node, own in enumerate(spans):
         top = np.inf if view.is_leaf[node] else tops[node]
         for lo, hi in own:
@@ -39,7 +37,9 @@ def draw(view: View, ax: Any) -> None:
             if lo == hi:
                 heads[lo] = node
             elif inside.start < inside.stop:
-                outlines.append(band(x[inside], y[inside], births[node], top))
+                # Up to the graph, for the hills that were pruned away. Children cover the rest.
+                outlines.append(band(x[inside], y[inside], births[node], np.inf))
+                bands[node] = band(x[inside], y[inside], births[node], top)
                 fills.append(node)
     if fills:
         ax.add_collection(PolyCollection(outlines, facecolors=[view.colours[i] for i in fills]))
@@ -47,7 +47,7 @@ def draw(view: View, ax: Any) -> None:
     if heads:
         _draw_pins(view, heads, pins, np.interp(list(heads), x, y), ax)
     if view.numbered:
-        number_bands(view, dict(zip(fills, outlines, strict=True)), ceiling, ax)
+        number_bands(view, bands, ceiling, ax)
     ax.set(xlim=(x[0], x[-1]), ylim=(0, ceiling))
     finish(ax, "$x$", "density" if fills else "weight", view.note)
 
@@ -85,16 +85,6 @@ def _draw_pins(
     ax.scatter(*np.transpose(tips), c=colours, zorder=3, clip_on=False)
     for tip, node in zip(tips, heads.values(), strict=True) if view.numbered else ():
         write(ax, view.indices[node], tip, (6, 0), ha="left")
-
-
-def _draw_bars(view: View, spans: list[list[tuple[float, ...]]], ax: Any) -> None:
-    """Without the density, each cluster is a bar at its birth."""
-    finite = [end for own in spans for span in own for end in span if np.isfinite(end)] or [0]
-    margin = 0.1 * (np.ptp(finite) or 1)
-    for own, birth, colour in zip(spans, view.levels[0], view.colours, strict=True):
-        for span in np.clip(own, min(finite) - margin, max(finite) + margin):
-            ax.plot(span, [birth, birth], color=colour, lw=3, marker="|")
-    finish(ax, "$x$", "birth", view.note)
 
 
 def _ceiling(x: Floats, y: Floats, levels: Floats) -> float:

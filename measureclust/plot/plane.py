@@ -47,7 +47,8 @@ def draw(view: View, ax: Any) -> None:
         _draw_contours(geometry, window, ax)
     if np.isinf(regions[0].float_bounds).any():
         ax.set(xlim=window[:, 0], ylim=window[:, 1])
-    extent, written = np.ptp(window, axis=0).max(), []
+    extent = np.ptp(window, axis=0).max()
+    written: list[Any] = []
     for node in reversed(range(len(view) * view.numbered)):
         children = [ordered[child] for child in np.flatnonzero(view.parents == node)]
         written.append(_number(ax, view.indices[node], ordered[node], children + written, extent))
@@ -87,14 +88,14 @@ def _path(polygon: Any) -> Path:
 
 
 def _is_smooth(geometry: Geometry, window: Floats) -> bool:
-    probes = np.random.default_rng(0).uniform(*window, (100, 2))
+    probes = np.random.default_rng(0).uniform(window[0], window[1], (100, 2))
     nearby = probes + 1e-7 * np.ptp(window, axis=0)
     differs = geometry.level(probes) != geometry.level(nearby)
     return bool(np.ptp(window, axis=0).all() and differs.any())
 
 
 def _on_lattice(function: Any, window: Floats, ticks: int) -> tuple[Floats, Floats, Any]:
-    x, y = np.meshgrid(*np.linspace(*window, ticks).T)
+    x, y = np.meshgrid(*np.linspace(window[0], window[1], ticks).T)
     return x, y, function(np.column_stack([x.ravel(), y.ravel()])).reshape(x.shape)
 
 
@@ -114,8 +115,8 @@ def _traced(view: View, window: Floats) -> dict[int, Any]:
                 for sides in zip(*own, strict=True)
             )
             inside = (node <= nodes[box]) & (nodes[box] < ends[node])
-            rings, offsets = contour_generator(x[box], y[box], inside).filled(0.5, 2)
-            parts = (np.split(*part)[1:-1] for part in zip(rings, offsets, strict=True))
+            filled: Any = contour_generator(x[box], y[box], inside).filled(0.5, 2)
+            parts = (np.split(*part)[1:-1] for part in zip(*filled, strict=True))
             shapes[node] = shapely.MultiPolygon([(shell, holes) for shell, *holes in parts])
     return shapes
 

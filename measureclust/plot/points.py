@@ -21,8 +21,9 @@ def thinned(count: int) -> tuple[Indices, str]:
     return rows, f"{_MOST_DOTS:,} of {count:,} points"
 
 
-def draw_dots(ax: Any, x: Floats, y: Floats, colours: Floats) -> None:
+def draw_dots(ax: Any, points: Floats, colours: Floats) -> None:
     """Dots that are smaller the more there are."""
+    x, y = points.T
     size = np.clip(400 / np.sqrt(len(x)), 1.5, 40)
     ax.scatter(x, y, size, c=colours, linewidths=0, rasterized=len(x) > _LEAST_RASTERIZED)
 
@@ -46,7 +47,7 @@ def draw_points(
         if d > 2:
             points, centers = _projected(points, centers)
             names = ("principal component 1", "principal component 2")
-        draw_dots(ax, *points.T, colours[labels[rows]])
+        draw_dots(ax, points, colours[labels[rows]])
         keep_proportions(ax, np.ptp(points, axis=0))
         finish(ax, *names, note, *notes, boxed=True)
     if 0 < len(centers) <= _MOST_CENTERS:
@@ -77,7 +78,7 @@ def _draw_histogram(ax: Any, x: Floats, labels: Indices, colours: Floats) -> Non
     left, right, bottoms = lo + width * cells, lo + width * (cells + 1), tops - counts
     corners = np.transpose([[left, left, right, right], [bottoms, tops, tops, bottoms]])
     own = colours[labels]
-    ax.add_collection(PolyCollection(corners, facecolors=own, edgecolors=own, linewidths=0.3))
+    ax.add_collection(PolyCollection(list(corners), facecolors=own, edgecolors=own, linewidths=0.3))
     ax.autoscale_view()
     ax.set_ylim(0, 1.08 * tops.max())
     ax.yaxis.get_major_locator().set_params(integer=True)

@@ -18,7 +18,7 @@ def draw(view: View, ax: Any) -> None:
     nodes = view.owner[view.forest.heirs(clusters)]
     if geometry.dimension == 1:
         points = np.column_stack([points, densities(logs)])
-    draw_dots(ax, *points.T, rgb_table(view.colours)[nodes])
+    draw_dots(ax, points, rgb_table(view.colours)[nodes])
     for node in range(len(view) * view.numbered):
         if len(own := np.flatnonzero(nodes == node)):
             # A leaf is numbered at its top, and any other cluster on its flank.

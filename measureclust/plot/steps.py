@@ -60,7 +60,9 @@ def draw_simple(Q: SimpleMeasure, ax: Any) -> Any:
     bottom, top = heights[parents[nodes]], heights[nodes]
     corners = np.transpose([[lo, lo, hi, hi], [bottom, top, top, bottom]])
     fills, rim = [colours[node] for node in nodes], 0.5 if len(sets) < 100 else 0
-    ax.add_collection(PolyCollection(corners, facecolors=fills, edgecolors=ink(), linewidths=rim))
+    ax.add_collection(
+        PolyCollection(list(corners), facecolors=fills, edgecolors=ink(), linewidths=rim)
+    )
     ax.autoscale_view()
     ax.set_ylim(0, 1.08 * top.max())
     finish(ax, "$x$", "density")

@@ -17,7 +17,8 @@ if TYPE_CHECKING:
 PALETTE = ("#0072B2", "#E69F00", "#009E73", "#D55E00", "#56B4E9", "#882255", "#CC79A7")
 #: For a root around everything, and for what lies in no cluster.
 GROUND, OUTSIDE = "#C8C8C8", "#000000"
-MOST_DRAWN = 1000
+#: The clusters that a picture of the sets, and one of the tree, show by default.
+MOST_DRAWN, MOST_BRANCHES = 1000, 200
 
 
 def colour_numbers(forest: ClusterForest) -> Indices:
@@ -48,10 +49,12 @@ def _chosen(parents: Indices, masses: Floats) -> Indices:
     hues = 1 + np.arange(len(parents)) % len(PALETTE)
     indices, shown_parents, _ = shortened(parents, masses, MOST_DRAWN)
     neighbours: list[list[int]] = [[] for _ in indices]
-    for node, others in enumerate(_earlier_neighbours(shown_parents)):
-        for other in others:
-            neighbours[node].append(other)
-            neighbours[other].append(node)
+    for most in (MOST_DRAWN, MOST_BRANCHES):
+        nodes, ups, _ = shortened(shown_parents, masses[indices], most)
+        for node, others in zip(nodes.tolist(), _earlier_neighbours(ups), strict=True):
+            for other in nodes[others].tolist():
+                neighbours[node].append(other)
+                neighbours[other].append(node)
     chosen = {0: 0} if np.count_nonzero(parents < 0) == 1 else {}
     order = most_lasting(shown_parents, masses[indices], len(indices)).tolist()
     # Among those that all differ anyway, the colours come in the order of the indices.

@@ -37,7 +37,7 @@ def seen_at(ax, places):
 
 
 def branch_colours(forest):
-    return forest.plot(panel(), tree=True).collections[0].get_colors()[::-1, :3]
+    return forest.plot(panel(), tree=True, most=1000).collections[0].get_colors()[::-1, :3]
 
 
 def noise(seed, shape):
@@ -93,6 +93,14 @@ def test_neighbours_differ_and_pruning_keeps_the_colours(seed):
         clashing = {b.index for a, b in pairs if (old[a.index] == old[b.index]).all()}
         assert set(np.flatnonzero((own != old).any(axis=1))) <= clashing
         assert not clashing or (forest is not whole and len(whole) > 8)
+
+
+def test_a_shortened_tree_has_the_colours_of_the_sets():
+    forest = noise(0, (200, 200))
+    ax = forest.plot(panel(), tree=True, numbers=True)
+    shown = [int(text.get_text()) for text in ax.texts]
+    assert 190 < len(shown) <= 200
+    assert ax.collections[0].get_colors()[::-1, :3] == pytest.approx(colours(forest)[shown])
 
 
 def test_the_sources_of_a_noisy_image_all_differ():

@@ -41,6 +41,7 @@ def comb(teeth):
 FORESTS = {
     "tails": lambda: on_line(1 / (1 + x**2), -sp.oo, sp.oo),
     "poles": lambda: on_line(1 / sp.sqrt(x * (1 - x)), 0, 1),
+    "function": lambda: mc.cluster(mc.Density.from_function(lambda p: 1 + p[:, 0] ** 2, [(-1, 1)])),
     "huge": lambda: on_line(10**400 * (2 - (x**2 - 1) ** 2), -1, 1),
     "far hills": lambda: mc.cluster(mc.GaussianMixture([1, 1, 1], [0, 100, 300], [1, 1, 1])),
     "space": lambda: mc.cluster(mc.GaussianMixture([1, 1], 5 * X[:2], [np.eye(3)] * 2)),
@@ -150,6 +151,11 @@ def test_a_narrow_hill_far_out_is_found():
     ax = on_line(sp.exp(-((x - 1234) ** 2) * 10**4), -sp.oo, sp.oo).plot(panel())
     assert ax.lines[0].get_ydata().max() == pytest.approx(1)
     assert ax.get_xlim() == pytest.approx((1234, 1234), abs=0.05)
+
+
+def test_a_function_on_the_line_is_drawn_as_a_density():
+    xs, ys = result("function").plot(panel()).lines[0].get_data()
+    assert ys == pytest.approx((1 + xs**2) * (abs(xs) <= 1))
 
 
 def test_a_large_forest_is_drawn_as_pruning_by_mass_leaves_it():

@@ -33,7 +33,7 @@ class CellGeometry(Geometry):
     def __init__(self, proof: Certificate, leaf: Indices, parents: Indices, births: Floats) -> None:
         field, land = proof.field, proof.landscape
         self.field, self.dimension, self.parents, self.leaf = field, field.dimension, parents, leaf
-        self.picture = "plane" if self.dimension == 2 else None
+        self.picture = {1: "line", 2: "plane"}.get(self.dimension)
         self.lo, self.hi, self.high = land.lo, land.hi, land.high
         self.low = np.where(land.jumps, 0, land.low)
         self.finder = land.finder
