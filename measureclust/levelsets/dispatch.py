@@ -48,7 +48,14 @@ def cluster(P: Measure, base: Any = None, *, tau: Any = None, **options: Any) ->
     tau
         Use τ-connected base sets and τ-separation: parts are separate from distance ``tau`` on.
     **options
-        Limits of the engine for this kind of measure, as listed on its page of the manual.
+        Limits of the engine. A `Density` off the line, or from a function, takes ``tolerance``,
+        the largest error of a level, and ``max_cells``. A `GaussianMixture` takes
+        ``mass_tolerance``, and with ``tau`` off the line the other two.
+
+    Returns
+    -------
+    ClusterForest
+        The clusters, with an ``accuracy`` that says how much of them is proved.
 
     Raises
     ------
@@ -69,7 +76,8 @@ def cluster(P: Measure, base: Any = None, *, tau: Any = None, **options: Any) ->
     try:
         signature(engine).bind(P, base, **options)
     except TypeError as error:
-        raise InvalidInput(f"for this kind of measure, cluster {error}") from None
+        known = ", ".join(["tau", *list(signature(engine).parameters)[2:]])
+        raise InvalidInput(f"for this kind of measure, cluster {error}; it takes {known}") from None
     forest: ClusterForest = engine(P, base, **options)
     base.require_separated(forest)
     if P.kind == "simple" or not all(ClusteringBase(p.sets).is_builtin for p in base.parts):

@@ -115,7 +115,9 @@ def arguments_record(source: Source) -> dict[str, Any]:
             for family in source.families
         ],
         "reference": None if source.reference is None else measure_record(source.reference),
-        "options": {name: float(v) for name, v in source.options.items() if v is not None},
+        "options": {
+            name: float(min(v, 1e300)) for name, v in source.options.items() if v is not None
+        },
     }
 
 

@@ -13,13 +13,13 @@ import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from fractions import Fraction
-from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from .._core.arrays import Array, Floats, Indices
+from .._core.caches import cached_property
 from .._core.errors import InvalidInput, Undecided
 from ..trees.walks import subtree_ends
 from .writing import FORMAT, MANIFEST, MANTISSAS, PIECE, VERSION

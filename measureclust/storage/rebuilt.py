@@ -7,12 +7,12 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from .._core.arrays import Array, Floats, Indices
+from .._core.caches import cached_property
 from .._core.errors import InvalidInput
 from ..levelsets.dispatch import Source
 from ..trees.forest import ClusterForest

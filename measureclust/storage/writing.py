@@ -12,13 +12,13 @@ import zipfile
 import zlib
 from collections.abc import Iterator
 from fractions import Fraction
-from functools import cached_property
 from pathlib import Path
 from typing import IO, Any
 
 import numpy as np
 
 from .._core.arrays import Array
+from .._core.caches import cached_property
 from .._core.errors import InvalidInput
 
 FORMAT, VERSION, MANIFEST = "measureclust", 1, "manifest.json"

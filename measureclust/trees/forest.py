@@ -6,12 +6,12 @@ import dataclasses
 import math
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from functools import cached_property
 from typing import TYPE_CHECKING, Any, Literal, Self, overload
 
 import numpy as np
 
 from .._core.arrays import Array, Floats, Indices, Mask, frozen
+from .._core.caches import cached_property
 from .._core.errors import InvalidInput
 from .._core.results import Frozen
 from .._core.validation import as_points, as_real, real_array
@@ -71,7 +71,12 @@ class ClusterForest(Frozen, Sequence["Cluster"]):
     @overload
     def __getitem__(self, index: slice) -> list[Cluster]: ...
     def __getitem__(self, index: int | slice) -> Cluster | list[Cluster]:
-        chosen = range(len(self))[index]
+        try:
+            chosen = range(len(self))[index]
+        except IndexError:
+            raise IndexError(f"there is no cluster {index} among {len(self):,}") from None
+        except TypeError:
+            raise TypeError(f"a forest's index is an integer or a slice, not {index!r}") from None
         if isinstance(chosen, range):
             return [Cluster(self, i) for i in chosen]
         return Cluster(self, chosen)
@@ -226,7 +231,7 @@ class ClusterForest(Frozen, Sequence["Cluster"]):
         *,
         tree: bool = False,
         numbers: bool | None = None,
-        most: int = 1000,
+        most: int | None = None,
         log: bool | None = None,
     ) -> Any:
         """Draw the clusters' sets, or the tree if ``tree`` is set or the sets have no picture.
@@ -240,7 +245,8 @@ class ClusterForest(Frozen, Sequence["Cluster"]):
         numbers
             Whether to write the clusters' indices. By default, for up to 20 clusters.
         most
-            About the most clusters to draw. A larger forest is shown as pruning by mass leaves it.
+            About the most clusters to draw: by default 1,000 sets or 200 branches. A larger forest
+            is shown as pruning by mass leaves it.
         log
             Whether the tree's levels are on a logarithmic scale. By default they are, if a linear
             one would flatten the tree.
@@ -338,6 +344,9 @@ class Cluster:
         if name != "forest" and name in self.forest.columns:
             return self._value(name)
         raise AttributeError(f"this cluster has no attribute {name!r}")
+
+    def __dir__(self) -> list[str]:
+        return sorted({*object.__dir__(self), *self.forest.columns})
 
     def __repr__(self) -> str:
         return f"Cluster({summary(self)})"

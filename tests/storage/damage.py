@@ -8,7 +8,7 @@ import measureclust as mc
 from tests.storage.files import as_array, as_bytes
 
 #: Integer arrays that hold data and no indices.
-DATA = {"values", "points", "size", "exponents", "colours"}
+DATA = {"values", "points", "size", "exponents", "colours", "gaps"}
 #: Float arrays in which NaN can be right.
 MAY_BE_NAN = {"values", "points", "mass_error", "volume", "p_value", "log_birth", "log_peak"}
 
@@ -54,7 +54,7 @@ def array_mutations(name, array):
     yield "zeros", False, np.zeros_like(array)
     if array.dtype.kind == "i" and name not in DATA:
         yield "floats", True, array.astype(float)
-        for place, value in [(0, -4), (-1, 2**31), (0, 2**63 - 1), (-1, -(2**63))]:
+        for place, value in [(0, -5), (-1, 2**31), (0, 2**63 - 1), (-1, -(2**63))]:
             yield f"index {value}", True, with_entry(array, place, value, np.int64)
         yield "one more", False, with_entry(array, array.argmax(), array.max() + 1, np.int64)
     if array.dtype.kind == "f":

@@ -44,15 +44,15 @@ def test_every_member_and_field(name, tmp_path):
 
 
 def test_every_truncation_and_a_flip_in_every_byte(tmp_path):
-    whole, path = (FILES / "weighted_ward.mcz").read_bytes(), tmp_path / "changed"
+    whole = (FILES / "weighted_ward.mcz").read_bytes()
     expected = mc.load(FILES / "weighted_ward.mcz")
     for place in range(len(whole)):
-        path.write_bytes(whole[:place])
+        (path := tmp_path / f"cut {place}").write_bytes(whole[:place])
         with pytest.raises(mc.InvalidInput):
             mc.load(path)
-        path.write_bytes(
-            whole[:place] + bytes([whole[place] ^ 1 << place % 8]) + whole[place + 1 :]
-        )
+        flipped = bytearray(whole)
+        flipped[place] ^= 1 << place % 8
+        (path := tmp_path / f"flipped {place}").write_bytes(flipped)
         # A zip file has bytes that mean nothing, such as dates.
         with contextlib.suppress(mc.InvalidInput):
             loaded = mc.load(path)

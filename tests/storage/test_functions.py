@@ -43,7 +43,7 @@ def test_a_border_needs_the_function_but_an_outline_does_not(tmp_path):
     loaded, outline = reloaded(saved, tmp_path), saved[1].region.to_shapely()
     assert loaded[1].region.to_shapely().equals(outline)
     with pytest.raises(mc.InvalidInput, match=r"near a cluster's border.*function=f"):
-        loaded.locate(outline.exterior.coords)
+        loaded.locate([[0, 0]])
     # The function can still be given after a saving without it.
     assert_same_forest(reloaded(loaded, tmp_path, function=hills), saved, probes(saved))
 

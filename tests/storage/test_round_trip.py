@@ -1,10 +1,13 @@
 """A loaded result behaves as the saved one did."""
 
+import io
 import pickle
 
 import numpy as np
 import pytest
+from matplotlib.figure import Figure
 
+import measureclust as mc
 from measureclust.trees.colours import colour_numbers
 from tests.storage.cases import (
     FORESTS,
@@ -46,3 +49,15 @@ def test_a_forest_pruned_to_nothing(name, tmp_path):
 def test_a_hierarchy_is_whole(name, tmp_path):
     saved = case(name)
     assert_same_hierarchy(reloaded(reloaded(saved, tmp_path), tmp_path), saved)
+
+
+@pytest.mark.parametrize("name", ["radicals", "mixture", "grid", "atoms on a line", "estimate"])
+def test_a_loaded_forest_is_drawn_and_compared_alike(name, tmp_path):
+    saved = case(name)
+    X, seen = probes(saved), []
+    for forest in saved, reloaded(saved, tmp_path):
+        figure = Figure((2, 2), 40)
+        forest.plot(figure.subplots())
+        figure.savefig(pixels := io.BytesIO(), format="raw")
+        seen.append((pixels.getvalue(), repr(mc.compare(forest, X, mc.ward(X)))))
+    assert seen[0] == seen[1]

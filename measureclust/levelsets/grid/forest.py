@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Any
 
 import numpy as np
 
 from ..._core.arrays import Array, Floats, Indices
+from ..._core.caches import cached_property
 from ..._core.errors import InvalidInput
 from ..._core.validation import as_points
 from ...measures.grid import CellReader, Grid, as_cells, cells_at

@@ -2,13 +2,14 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import cached_property, reduce
+from functools import reduce
 from operator import or_
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from ..._core.arrays import Array, Floats, Indices
+from ..._core.caches import cached_property
 from ...trees.forest import ClusterForest
 from ...trees.geometry import Geometry
 from ...trees.text import short
