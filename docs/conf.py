@@ -26,9 +26,10 @@ autodoc_member_order = "bysource"
 autodoc_inherit_docstrings = False
 autodoc_default_options = {
     # Members that serve the engines, and carry no promise to users.
-    "exclude-members": "alphas, blocks, box, corners, float_bounds, function, graph, has_blocks_of,"
-    "heights_at, is_builtin, kind, levels, origins, part, part_of, pieces, require_builtin,"
-    "require_separated, set_fit_request, stretch, trace",
+    "exclude-members": """alphas, blocks, box, cell_densities, clearly_holds, corners, filled,
+    float_bounds, floats, function, graph, has_blocks_of, heights_at, heirs, index, is_builtin,
+    is_convex, is_plain, kind, levels, origins, part, part_of, pieces, require_builtin,
+    require_separated, rings, set_fit_request, sizes, steps, stretch, trace, weight""",
 }
 toc_object_entries_show_parents = "hide"
 

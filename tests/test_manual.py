@@ -8,7 +8,7 @@ import matplotlib.pyplot as plt
 import pytest
 
 import measureclust as mc
-from measureclust import estimators
+from measureclust import estimators, plot
 
 ROOT = Path(__file__).parents[1]
 DOCS, README = ROOT / "docs", ROOT / "README.md"
@@ -36,6 +36,7 @@ def anchors(page):
 def test_the_reference_lists_each_public_name_once():
     public = [name for name in mc.__all__ if name not in ("catalog", "estimators", "plot")]
     public += [f"catalog.{name}" for name in mc.catalog.__all__]
+    public += [f"plot.{name}" for name in plot.__all__]
     public += [
         f"estimators.{name}"
         for name, value in vars(estimators).items()
