@@ -66,6 +66,8 @@ def with_entries(names: re.Match[str]) -> str:
 
 
 def expand(app: Sphinx, page: str, source: list[str]) -> None:
+    # The blank line that ends a doctest's output would show inside its box.
+    source[0] = source[0].replace("\n\n```\n", "\n```\n")
     if page == "index":
         source[0] = with_contents(source[0])
     elif page == "api":
