@@ -100,7 +100,7 @@ FORESTS = {
     "atoms": lambda: mc.cluster(
         2 * mc.Dirac((0, 0)) + mc.Dirac((1, 0)) + 3 * mc.Dirac((2, 0)) + mc.Dirac((9, 9)), tau=1.5
     ),
-    "atoms on a line": lambda: mc.cluster(catalog.example5()),
+    "atoms on a line": lambda: mc.cluster(catalog.twin_peaks() + mc.Dirac(HALF) + mc.Dirac(2)),
     "three dimensions of sets": lambda: mc.cluster(
         mc.Indicator(mc.Box((-2, -2), (2, 2)))
         + mc.Uniform(CIRCLE)

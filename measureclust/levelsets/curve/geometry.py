@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from ..._core.arrays import Floats, Indices
+from ..._core.caches import cached_property
 from ...measures.curve import CurveDensity
 from ...sets.union import union
 from ...trees.geometry import Geometry
@@ -24,11 +25,18 @@ class CurveGeometry(Geometry):
     picture = "plane"
 
     def region(self, index: int) -> Any:
-        return union(
-            part.curve.arc(interval.lo, interval.hi)
-            for part, line in zip(self.parts, self.lines, strict=True)
-            for interval in line.parts[index]
-        )
+        if index not in self._regions:
+            self._regions[index] = union(
+                part.curve.arc(interval.lo, interval.hi)
+                for part, line in zip(self.parts, self.lines, strict=True)
+                for interval in line.parts[index]
+            )
+        return self._regions[index]
+
+    @cached_property
+    def _regions(self) -> dict[int, Any]:
+        """Those that were asked for. Each new arc has to be traced."""
+        return {}
 
     def locate(self, points: Floats) -> Indices:
         found = np.full(len(points), -1)
