@@ -4,19 +4,30 @@ from typing import Any, Self
 
 import numpy as np
 
-from ._core.arrays import Floats, Indices
+from ._core.arrays import Array, Floats, Indices
+from ._core.cloud import Cloud
+from ._core.distinct import distinct
 from ._core.errors import InvalidInput
 from ._core.extras import require
-from ._core.validation import as_count, as_real, as_weights
+from ._core.nearest import nearest
+from ._core.validation import as_count, as_points, as_real, as_weights
 
 require("sklearn", extra="sklearn")
 
 from sklearn.base import BaseEstimator, ClusterMixin
-from sklearn.neighbors import KDTree
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from .hierarchies.ward.method import ward
 from .levelsets.sample.method import estimate
+from .levelsets.sample.rows import Frame
+
+
+def _rows_of(estimator: BaseEstimator, X: Any, *, reset: bool) -> Array:
+    """scikit-learn's validation, which also records or checks the columns, with our error."""
+    try:
+        return validate_data(estimator, X, reset=reset)
+    except (ValueError, OverflowError) as error:
+        raise InvalidInput(f"X is not usable: {error}") from error
 
 
 class Ward(ClusterMixin, BaseEstimator):
@@ -47,11 +58,13 @@ class Ward(ClusterMixin, BaseEstimator):
         """Build the hierarchy of the rows of ``X``, and cut it. ``y`` is ignored."""
         if (self.n_clusters is None) == (self.distance_threshold is None):
             raise InvalidInput("exactly one of n_clusters and distance_threshold must be None")
-        rows = validate_data(self, X)
+        rows = _rows_of(self, X, reset=True)
         weights = as_weights(sample_weight, len(rows), "sample_weight")
         self.n_leaves_ = len(rows)
         if self.n_clusters is None:
             threshold = as_real(self.distance_threshold, "distance_threshold")
+            if threshold < 0:
+                raise InvalidInput(f"distance_threshold must not be negative, but is {threshold}")
         else:
             name = f"n_clusters for n_samples={self.n_leaves_}"
             self.n_clusters_ = as_count(self.n_clusters, name, least=1, most=self.n_leaves_)
@@ -61,17 +74,24 @@ class Ward(ClusterMixin, BaseEstimator):
         if self.n_clusters is None:
             self.n_clusters_ = 1 + int((self.distances_ >= threshold).sum())
         labels = self.hierarchy_.cut(self.n_clusters_)
+        shares = weights / weights.max() / len(rows)
         with np.errstate(invalid="ignore"):  # A cluster without weight comes last.
-            means = np.bincount(labels, weights * rows[:, 0]) / np.bincount(labels, weights)
-        self.labels_ = means.argsort().argsort()[labels]
+            means = np.bincount(labels, shares * rows[:, 0]) / np.bincount(labels, shares)
+        self.labels_ = means.argsort(kind="stable").argsort()[labels]
         self._rows, self._labels = rows.compress(weights > 0, axis=0), self.labels_[weights > 0]
         return self
 
     def predict(self, X: Any) -> Indices:
         """The label of the nearest fitted row that has weight. Those rows get ``labels_``."""
         check_is_fitted(self)
-        points = validate_data(self, X, reset=False)
-        return self._labels[KDTree(self._rows).query(points, return_distance=False)[:, 0]]
+        points = _rows_of(self, X, reset=False)
+        rows = as_points(self._rows)
+        frame = Frame.of(rows)
+        places, _, place_of_row = distinct(frame.place(rows), np.ones(len(rows)))
+        labels = np.empty(len(places), self._labels.dtype)
+        labels[place_of_row] = self._labels
+        cloud, order = Cloud.of(places)
+        return labels[order[nearest(cloud, frame.place(as_points(points)))[0]]]
 
 
 class DensityTree(ClusterMixin, BaseEstimator):
@@ -101,7 +121,7 @@ class DensityTree(ClusterMixin, BaseEstimator):
 
     def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
         """Estimate the cluster tree of the rows of ``X``. ``y`` is ignored."""
-        rows = validate_data(self, X)
+        rows = _rows_of(self, X, reset=True)
         weights = as_weights(sample_weight, len(rows), "sample_weight")
         self.forest_ = estimate(rows, weights, k=self.k, significance=self.significance)
         self.labels_ = self.forest_.flat_labels(assign_all=self.assign_all)
@@ -111,5 +131,5 @@ class DensityTree(ClusterMixin, BaseEstimator):
     def predict(self, X: Any) -> Indices:
         """The labels of new points. The rows that were fitted get ``labels_``."""
         check_is_fitted(self)
-        points = validate_data(self, X, reset=False)
+        points = _rows_of(self, X, reset=False)
         return self.forest_.flat_labels(points, assign_all=self.assign_all)

@@ -14,7 +14,7 @@ from .arrays import Array, Floats, Indices
 from .kdtree import MOST_WAITING, KdTree, bound, leaf_starts, partition
 from .kernels import kernel
 from .screen import Panels, Screen, aim, next_passing
-from .threads import parallel_ranges
+from .threads import get_threads, parallel_map
 from .vectors import TILE_COLUMNS, accumulate, eight_squares, lowest_bit
 
 Result = TypeVar("Result")
@@ -26,6 +26,7 @@ TIED = 1 + 1e-7
 _MOST_UNSORTED = 200
 _FEWEST_SCREENED_DIMENSIONS = 12
 _SCREENED_LEAF_SIZE = 256
+_RANGES_PER_THREAD, _LONGEST_RANGE, _LONGEST_SCREENED_RANGE = 8, 2**16, 2**9
 
 
 class Room(NamedTuple):
@@ -82,11 +83,15 @@ class Cloud(NamedTuple):
     def search(
         self, function: Callable[..., Result], count: int, *arguments: Any, grain: int
     ) -> list[Result]:
-        """`parallel_ranges`, with the cloud and a room of its own before each call's arguments."""
-        return parallel_ranges(
-            lambda start, stop: function(start, stop, self, self.room(), *arguments),
-            count,
-            grain=grain,
+        """Call ``function(start, stop, cloud, room, *arguments)`` on ranges that tile the count.
+
+        The ranges are short enough for Ctrl-C to be noticed soon.
+        """
+        longest = _LONGEST_RANGE if self.panels is None else _LONGEST_SCREENED_RANGE
+        step = min(max(grain, count // (_RANGES_PER_THREAD * get_threads())), longest)
+        return parallel_map(
+            lambda start: function(start, min(start + step, count), self, self.room(), *arguments),
+            range(0, count, step),
         )
 
     def over_nodes(self, values: Array, combine: np.ufunc) -> Array:

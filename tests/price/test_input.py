@@ -61,7 +61,7 @@ def test_refusals(call, change, message):
         (lambda: mc.nested_hierarchy(X, "point_radius", algorithm=2), "algorithm 2"),
         (lambda: mc.optimal_clustering(X, 2, "radius", weights=X[:, 0]), "weights"),
         (lambda: mc.optimal_clustering(X, 2, "radius", time_limit=-1), "time_limit"),
-        (lambda: mc.nest(X, [0, 1], [0] * 7, "radius"), "fine must hold 7"),
+        (lambda: mc.nest(X, [0, 1], [0] * 7, "radius"), r"fine must have shape \(7,\)"),
         (lambda: mc.judge(X, linkage(X[:5]), "radius"), "built on 5 rows"),
         (lambda: mc.judge(X, changed(linkage(X), (3, 1), 12), "radius"), "row 3"),
         (lambda: mc.judge(X[:3], [[0, 1, 1, 2], [0, 3, 1, 3]], "radius"), "row 1"),

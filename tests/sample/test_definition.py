@@ -1,9 +1,12 @@
 import pickle
+from itertools import product
 
 import numpy as np
 import pytest
+from scipy.spatial.distance import cdist
 
 import measureclust as mc
+from measureclust._core.nearest import nearest
 from measureclust.levelsets.sample.graph import degree_for
 from tests.sample import oracle
 
@@ -35,6 +38,58 @@ def test_the_unpruned_forest_is_that_of_the_definition(d, k):
     queries = blobs(50, d, seed=99)
     expected = oracle.log_density(X, k, queries)
     np.testing.assert_allclose(np.log(forest.geometry.level(queries)), expected)
+
+
+@pytest.mark.parametrize("d", [1, 2, 3, 14])
+def test_ties_and_repeats_follow_the_definition(d):
+    rng = np.random.default_rng(d)
+    for n in [2, 3, 4, 5, 9, 17, 40, 40, 60, 250]:
+        # Values that are not evenly spaced make ties, but no edges across a rounding step.
+        values = [0, 1, 3, 7, 12, 20, 30, 44, 65, 80, 96] if d < 4 else [0, 1]
+        X = np.unique([*rng.choice(values, (n, d)), [0] * d, [1] * d], axis=0)
+        weights = rng.integers(1, rng.choice([2, 4, 30]), len(X))
+        k = rng.integers(1, min(weights.sum(), 12) + 1)
+        forest = mc.estimate(X, weights, k=k, significance=None)
+        near, levels = oracle.weighted_graph(X, weights, k, degree_for(len(X)))
+        np.testing.assert_allclose(forest.log_densities, levels, atol=1e-9)
+        if not forest.geometry.balls.sample.steps.any():
+            assert oracle.members(forest) == oracle.level_set_tree(near, levels)
+
+
+@pytest.mark.parametrize("d", [12, 130, 200])
+@pytest.mark.parametrize("apart", [0, 1e3, 1e7, 1e60])
+def test_single_precision_loses_no_neighbour(d, apart):
+    X, queries = blobs(700, d, apart), blobs(30, d, 2 * apart, seed=1)
+    X[:100] = X[0] + X[:100] * 1e-6
+    geometry = mc.estimate(X, k=5).geometry
+    cloud, placed = geometry.balls.sample.cloud, geometry.balls.sample.frame.place(queries)
+    squares = cdist(cloud.points, cloud.points, "sqeuclidean")
+    np.testing.assert_allclose(geometry.squares, np.sort(squares)[:, 4], rtol=1e-12)
+    squares = cdist(placed, cloud.points, "sqeuclidean")
+    np.testing.assert_allclose(nearest(cloud, placed)[1], squares.min(axis=1), rtol=1e-12)
+
+
+@pytest.mark.parametrize("significance", [None, 0.05])
+@pytest.mark.parametrize("d", [1, 2, 3])
+def test_the_unit_of_rounded_values_does_not_matter(d, significance):
+    for seed, (n, steps, k) in enumerate(product([30, 150, 600], [2, 5, 20], [None, 5])):
+        X = np.round(blobs(n, d, 4, seed) * steps)
+        whole, tenths = (mc.estimate(Y, k=k, significance=significance) for Y in (X, X / 10 + 3.3))
+        assert np.array_equal(whole.labels, tenths.labels)
+        assert np.array_equal(*(one.flat_labels(assign_all=True) for one in (whole, tenths)))
+
+
+@pytest.mark.parametrize("outlier", [1e30, 1e160, 1e250])
+def test_an_outlier_hides_no_cluster(outlier):
+    assert len(mc.estimate([*blobs(400, 2), [outlier, 0]]).leaves) == 2
+
+
+@pytest.mark.parametrize("d", [1, 2])
+def test_pruning_keeps_what_is_significant_under_a_laxer_level(d):
+    X = blobs(4000, d, apart=7) + np.arange(4000)[:, None] % 3 * 30
+    strict, lax = (mc.estimate(X, k=40, significance=level) for level in (1e-4, 0.999))
+    assert len(strict.leaves) == 6
+    assert_same(strict, lax.select(lax.columns["p_value"] <= 1e-4))
 
 
 def test_a_tied_point_belongs_only_to_the_parent_in_any_order():
@@ -129,22 +184,6 @@ def test_assigning_all_points_keeps_those_of_the_leaves(significance):
     assert np.bincount(strict + 1)[1:].tolist() == [leaf.size for leaf in forest.leaves]
     assert np.array_equal(strict[strict >= 0], full[strict >= 0])
     assert full.min() == 0
-
-
-@pytest.mark.parametrize(
-    ("options", "message"),
-    [
-        ({"k": 0}, "k must be from 1 to 4"),
-        ({"k": 5}, "k must be from 1 to 4"),
-        ({"k": 2.5}, "whole"),
-        ({"significance": 0}, "significance"),
-        ({"significance": 5}, "significance"),
-        ({"weights": [1, 1, -1, 1]}, "row 2"),
-    ],
-)
-def test_bad_options_are_named(options, message):
-    with pytest.raises(mc.InvalidInput, match=message):
-        mc.estimate([0, 1, 2, 4], **options)
 
 
 @pytest.mark.parametrize("d", [1, 2])

@@ -1,10 +1,9 @@
 """Lower bounds on the k-means optimum that need no partition."""
 
-from functools import cached_property
-
 import numpy as np
 
 from ..._core.arrays import Floats
+from ..._core.caches import cached_property
 from ..._core.distinct import distinct
 from ..._core.threads import get_threads, parallel_map
 from .line import best_split

@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Mapping, Set
-from functools import cached_property
 from typing import Any
 
 import numpy as np
 from scipy.sparse import csc_array
 
 from ..._core.arrays import Array, Floats, Indices
+from ..._core.caches import cached_property
 from ..._core.errors import InvalidInput
 from .neighbours import Neighbours
 from .sample import Sample, require_in_range
@@ -97,36 +97,36 @@ def squared_norms(vectors: Floats) -> Floats:
     return np.einsum("...i,...i->...", vectors, vectors)
 
 
-def as_labels(labels: Any, count: int) -> Indices:
+def as_labels(labels: Any, count: int, name: str = "labels") -> Indices:
     """Numbers from 0 for one hashable label on each of ``count`` rows."""
     if isinstance(labels, Mapping | Set) or not isinstance(labels, Iterable):
-        raise InvalidInput(f"labels must be a sequence, not {type(labels).__name__}")
+        raise InvalidInput(f"{name} must be a sequence, not {type(labels).__name__}")
     if isinstance(labels, np.ma.MaskedArray) and np.ma.is_masked(labels):
-        raise InvalidInput(f"labels is masked at row {np.argwhere(labels.mask)[0, 0]}")
+        raise InvalidInput(f"{name} is masked at row {np.argwhere(labels.mask)[0, 0]}")
     # NumPy would turn a list's 1 and "1" into the same text, and its tuples into rows.
     array = np.asarray(labels) if hasattr(labels, "__array__") else np.fromiter(labels, object)
     if array.shape not in ((count,), (count, 1)):
-        raise InvalidInput(f"labels must have shape ({count},), not {array.shape}")
+        raise InvalidInput(f"{name} must have shape ({count},), not {array.shape}")
     array = array.reshape(count)
     if array.dtype == object:
-        return _number_objects(array)
+        return _number_objects(array, name)
     missing = array != array
     if missing.any():
-        raise InvalidInput(f"labels is missing at row {missing.argmax()}")
+        raise InvalidInput(f"{name} is missing at row {missing.argmax()}")
     return np.unique(array, return_inverse=True)[1]
 
 
-def _number_objects(labels: Array) -> Indices:
+def _number_objects(labels: Array, name: str) -> Indices:
     numbers: dict[Any, int] = {}
     numbered = np.empty(len(labels), np.int64)
     for row, label in enumerate(labels):
         try:
             numbered[row] = numbers.setdefault(label, len(numbers))
         except TypeError as error:
-            raise InvalidInput(f"labels must be hashable, but is {label!r} at row {row}") from error
+            raise InvalidInput(f"{name} must be hashable, but is {label!r} at row {row}") from error
     for label, number in numbers.items():
         # NaN differs from itself, and pandas' NA does not even compare to a truth value.
         same = label == label
         if not (isinstance(same, bool | np.bool_) and same):
-            raise InvalidInput(f"labels is missing at row {np.argmax(numbered == number)}")
+            raise InvalidInput(f"{name} is missing at row {np.argmax(numbered == number)}")
     return numbered

@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Any
 
 import numpy as np
 
 from ..._core.arrays import Array, Floats, Mask
+from ..._core.caches import cached_property
 from ..._core.errors import InvalidInput
 from ..._core.validation import as_points, as_weights, real_array
 from ..ward.rows import residues_of

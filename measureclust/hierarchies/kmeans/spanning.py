@@ -5,13 +5,12 @@ edges. An edge is then in it with probability (w + w') / W, so its expected weig
 k-means cost. Hence the lightest forest of k trees weighs no more than any k clusters cost.
 """
 
-from functools import cached_property
-
 import numpy as np
 from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components, minimum_spanning_tree
 
 from ..._core.arrays import Floats
+from ..._core.caches import cached_property
 from ..._core.cloud import square_between
 from ..._core.kernels import kernel
 from ..._core.threads import parallel_ranges

@@ -20,7 +20,7 @@ from ...trees.hierarchy import Hierarchy
 from .sample import Sample, centered, principal_axes
 from .valleys import valley
 
-_DEFAULT_MOST = 200
+_DEFAULT_MOST, _MOST_LEVELS = 200, 5000
 # The points are judged along their leading principal axes, with several points for each axis.
 _MOST_AXES = 32
 _POINTS_PER_AXIS = 10
@@ -105,6 +105,7 @@ def suggest_k(sample: Sample, hierarchy: Hierarchy, most: Any, count: Any) -> Su
         return Suggestions([Suggestion(1, 0.0, 0.0, np.nan, 1.0)])
     size = _effective_size(weights, sample)
     most = min(most, len(places), max(1, round(size) // 2))
+    as_count(most, "most", least=1, most=_MOST_LEVELS)
     shares = weights / weights.sum()
     coordinates, blur = _leading_coordinates(places, shares, size)
     row_labels, labels = hierarchy.cut(most), np.empty(len(places), np.int64)

@@ -7,12 +7,12 @@ from __future__ import annotations
 
 import heapq
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from ..._core.arrays import Array, Floats, Indices
+from ..._core.caches import cached_property
 from ..._core.kernels import kernel
 from ..._core.progress import progress
 from ..._core.results import Frozen

@@ -5,7 +5,6 @@ from __future__ import annotations
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
-from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -13,6 +12,7 @@ from scipy.spatial import KDTree
 from scipy.spatial.distance import cdist
 
 from ..._core.arrays import Array, Floats, Indices
+from ..._core.caches import cached_property
 from ..._core.errors import InvalidInput
 from ..._core.results import Frozen
 from ..._core.threads import parallel_map, parallel_ranges

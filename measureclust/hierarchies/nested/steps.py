@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from ..._core.arrays import Indices
-from ..._core.errors import InvalidInput
+from ..kmeans.partition import as_labels
 from ..metric.objectives import Objective, groups, renumbered
 
 
@@ -28,7 +28,7 @@ def nest(
     X, objective, metric, centers
         As for `farthest_first`.
     fine, coarse
-        Two partitions, each as one label for each point.
+        Two partitions, each as one hashable label for each point.
 
     Returns
     -------
@@ -41,20 +41,11 @@ def nest(
     [0, 0, 0, 1]
     """
     goal = Objective.of(X, objective, metric, centers, is_metric=False)
-    fine, coarse = _as_labels(fine, "fine", goal.size), _as_labels(coarse, "coarse", goal.size)
+    fine = renumbered(as_labels(fine, goal.size, "fine"))
+    coarse = renumbered(as_labels(coarse, goal.size, "coarse"))
     if fine.max() <= coarse.max():
         return fine
     return renumbered(destinations(goal, fine, coarse)[fine])
-
-
-def _as_labels(values: Any, name: str, count: int) -> Indices:
-    try:
-        labels = np.asarray(values)
-        if labels.shape == (count,) and (labels == labels).all():
-            return renumbered(labels)
-    except (TypeError, ValueError):
-        pass
-    raise InvalidInput(f"{name} must hold {count} labels of one type, with none missing")
 
 
 def destinations(objective: Objective, fine: Indices, coarse: Indices) -> Indices:

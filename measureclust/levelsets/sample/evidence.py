@@ -13,7 +13,6 @@ from ..._core.arrays import Floats, Indices
 from ..._core.cloud import Cloud, Room, square_between
 from ..._core.kernels import kernel
 from ..._core.nearest import gather
-from ..._core.threads import parallel_ranges
 from ...trees.sweep import Skeleton
 from .graph import GAP_DECAY, Balls
 from .relief import Relief
@@ -57,12 +56,11 @@ def log_p_values(
         scores,
         gaps,
     )
-    cloud = sample.cloud
-    parallel_ranges(
-        lambda start, stop: _weigh(start, stop, cloud, cloud.room(), cloud.room(), *arguments),
-        len(born),
-        grain=64 if cloud.panels is None else 4,
-    )
+
+    def weigh(start: int, stop: int, cloud: Cloud, room: Room) -> None:
+        _weigh(start, stop, cloud, room, cloud.room(), *arguments)
+
+    sample.cloud.search(weigh, len(born), grain=16)
     valley = log_ndtr(-scores) + allowance
     # The gap test gets half of the accepted chance.
     gap = math.log(2 * size) - gaps * GAP_DECAY

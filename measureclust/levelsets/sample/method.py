@@ -40,7 +40,7 @@ def estimate(
         Whole numbers stand for repeated rows. Other weights are relative.
     k : int, optional
         The number of rows in each ball, its centre included. The default grows like n^0.55 to
-        n^0.6, up to 300.
+        n^0.6, up to 300. Its product with the number of distinct rows may be at most 2^39.
     significance : float or None
         The accepted chance that noise alone makes a split. None keeps every split.
 

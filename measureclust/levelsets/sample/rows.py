@@ -1,12 +1,13 @@
 """From the user's rows to distinct weighted points, and what their repeats mean."""
 
 from dataclasses import dataclass
-from functools import cached_property, partial
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
 from ..._core.arrays import Floats, Indices
+from ..._core.caches import cached_property
 from ..._core.cloud import Cloud
 from ..._core.distinct import distinct
 from ..._core.errors import InvalidInput
