@@ -107,7 +107,7 @@ def _leaf(expr: Any) -> list[Any] | None:
         return ["Float", hex(-mantissa if sign else mantissa), int(exponent), expr._prec]
     if expr.is_Atom and expr in _NAMES:
         return [_NAMES[expr]]
-    if type(expr) in (sp.Symbol, sp.Dummy) and expr.name.isprintable():
+    if type(expr) in (sp.Symbol, sp.Dummy):
         known = {key: on for key, on in expr.assumptions0.items() if key in _ASSUMPTIONS.split()}
         return [type(expr).__name__, expr.name, known]
     return None

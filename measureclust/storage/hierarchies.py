@@ -52,7 +52,7 @@ def read_hierarchy(node: Node) -> Hierarchy:
     """The hierarchy of a `hierarchy_record`."""
     linkage = _read_linkage(node)
     n, objective, data = len(linkage) + 1, node["objective"].text(), node["data"]
-    costs = node["costs"].floats((n,), 0, infinite=True) if node["costs"] else None
+    costs = node["costs"].floats((n,), infinite=True) if node["costs"] else None
     guarantee = node["guarantee"].real(1) if node["guarantee"] else None
     if not data:
         analysis = Analysis()

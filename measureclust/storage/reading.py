@@ -138,8 +138,8 @@ class Node:
         return [Node(v, f"{self.where}[{i}]", self._archive) for i, v in enumerate(self.value)]
 
     def text(self, *choices: str) -> Any:
-        """Printable text, or one of some choices."""
-        self.require(type(self.value) is str and self.value.isprintable(), "be printable text")
+        """Text, or one of some choices."""
+        self.require(type(self.value) is str, "be text")
         if choices and self.value not in choices:
             self.require(False, f"be one of {', '.join(choices)}")
         return self.value
