@@ -11,7 +11,7 @@ import numpy as np
 
 from .._core.arrays import Array, Floats, Indices
 from .._core.errors import InvalidInput
-from .._core.validation import as_count, finite_floats
+from .._core.validation import as_count, finite_floats, real_array
 
 _ROUNDING = 4 * math.ulp(1.0)
 
@@ -30,6 +30,9 @@ class Lattice:
         """A lattice from the arguments of `Grid`."""
         d = len(shape)
         sizes = _for_each_axis(spacing, "spacing", d)
+        if (given := real_array(spacing, "spacing")).dtype.type in (np.float16, np.float32):
+            # The larger of the two readings in `as_tau`, so that a gap of τ stays one.
+            sizes = tuple(np.maximum(sizes, given.astype(str).astype(float)).tolist())
         if min(sizes) <= 0:
             raise InvalidInput(f"spacing must be positive, not {spacing}")
         starts = _for_each_axis(origin, "origin", d)
@@ -43,8 +46,8 @@ class Lattice:
         if not 0 < math.prod(sizes) < math.inf:
             raise InvalidInput(f"spacing {spacing} gives cells a volume beyond the range of floats")
         several = np.iterable(periodic) and not isinstance(periodic, str | bytes | Mapping)
-        given = periodic if several else [periodic]
-        axes = {as_count(axis, "an axis in periodic", least=-d, most=d - 1) % d for axis in given}
+        listed = periodic if several else [periodic]
+        axes = {as_count(axis, "an axis in periodic", least=-d, most=d - 1) % d for axis in listed}
         return cls(tuple(shape), sizes, starts, tuple(sorted(axes)))
 
     @property

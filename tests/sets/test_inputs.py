@@ -60,7 +60,7 @@ REFUSALS = [
     (lambda v: Polygon(CORNERS, v), [*JUNK, None], "hole"),
     (lambda v: Polygon(shapely.box(0, 0, 1, 1), v), [None, [CORNERS]], "holes"),
     (lambda v: mc.Curve(v, (t, 0, 1)), [*NUMBER, (t, t, t)], "coordinate|curve"),
-    (lambda v: mc.Curve((t, t), v), [*NUMBER, (t, 1, 0), (t, 0, sp.oo), (t, 0, 10**400)], "limits"),
+    (lambda v: mc.Curve((t, t), v), [*NUMBER, (t, 1, 0), (t, 0, sp.oo), (t, 0, 10**400)], "limit"),
     (lambda v: mc.Curve((t, v), (t, 0, 1)).bounds, [1e30, 1e308, 1 / t], "curve"),
     (lambda v: mc.Curve((t, t), (t, 0, 1)).at(v), ["a", 1j, None], "t "),
     (mc.union, [*SET, [UNIT, None], [UNIT, SQUARE]], "sets|geometry"),
@@ -194,6 +194,9 @@ def test_a_gap_of_exactly_a_float32_tau_separates(typed):
         assert len(mc.cluster(Indicator(mc.union(apart)), tau=tau)) == 2
         assert len(mc.cluster(mc.Dirac(0) + mc.Dirac(gap), mc.Points(tau=tau))) == 2
     assert len(mc.cluster(Indicator(Interval(-1, 0) | Interval(tau * 0.999999, 2)), tau=tau)) == 1
+    for spacing in (tau, float(typed)):
+        for reach in (tau, float(typed)):
+            assert len(mc.cluster(mc.Grid([1, 0, 1], spacing=spacing), tau=reach)) == 2
     gapped = sp.Piecewise((0, (t > 0) & (t < sp.Rational(typed))), (1, True))
     assert len(mc.cluster(mc.Density(gapped, (t, -1, 2)), tau=tau)) == 2
 

@@ -16,9 +16,9 @@ from ...sets.overlay import overlay
 from ...sets.overlays.base import Blocks, Overlay
 from ...sets.overlays.passes import Passes, combined
 from ...trees.forest import Accuracy, ClusterForest
-from ...trees.geometry import Geometry
 from ...trees.sweep import sweep
 from ...trees.walks import Runs, clusters_at, subtree_sums
+from .geometry import OfSets
 
 
 def cluster(P: Measure, base: ClusteringBase) -> ClusterForest:
@@ -95,7 +95,7 @@ def _density(weight: Any, height: Any) -> Any:
 
 
 @dataclass(frozen=True, eq=False)
-class StepGeometry(Geometry):
+class StepGeometry(OfSets):
     """The cells of an overlay, each with the deepest cluster that holds it, or -1."""
 
     cells: Overlay
@@ -103,8 +103,7 @@ class StepGeometry(Geometry):
     parent: Indices
 
     def __post_init__(self) -> None:
-        d = self.cells.dimension
-        vars(self).update(dimension=d, picture={1: "line", 2: "plane"}.get(d))
+        self._lies_in(self.cells.dimension)
 
     @cached_property
     def _runs(self) -> Runs:
@@ -123,6 +122,3 @@ class StepGeometry(Geometry):
 
     def landmarks(self) -> Floats:
         return self.cells.middles()
-
-    def describe(self, index: int) -> str:
-        return str(self.region(index)) if self.dimension == 1 else ""

@@ -18,9 +18,9 @@ from ...measures.base import Sum
 from ...sets.base import Set
 from ...sets.numbers import compare
 from ...trees.forest import Accuracy, ClusterForest
-from ...trees.geometry import Geometry
 from ...trees.walks import structure_within
 from .. import dispatch
+from ..shapes.geometry import OfSets
 
 
 def cluster(P: SimpleMeasure, base: ClusteringBase) -> ClusterForest:
@@ -72,7 +72,7 @@ def _column(values: list[Any], exact: bool) -> Array:
 
 
 @dataclass(frozen=True, eq=False)
-class SetsGeometry(Geometry):
+class SetsGeometry(OfSets):
     """All sets of a simple measure with their heights, and the sets of its structure."""
 
     steps: Nesting
@@ -80,8 +80,7 @@ class SetsGeometry(Geometry):
     structured: Nesting
 
     def __post_init__(self) -> None:
-        d = self.steps.sets[0].dimension
-        vars(self).update(dimension=d, picture={1: "line", 2: "plane"}.get(d))
+        self._lies_in(self.steps.sets[0].dimension)
 
     def region(self, index: int) -> Set:
         return self.structured.sets[index]
@@ -91,6 +90,3 @@ class SetsGeometry(Geometry):
 
     def level(self, points: Floats) -> Floats:
         return np.append(self.heights, 0)[self.steps.locate(points)]
-
-    def describe(self, index: int) -> str:
-        return str(self.region(index)) if self.dimension == 1 else ""

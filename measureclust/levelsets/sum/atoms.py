@@ -17,9 +17,9 @@ from ...sets.search import boxes_of
 from ...sets.solids import Point
 from ...sets.union import union
 from ...trees.forest import ClusterForest
-from ...trees.geometry import Geometry
 from ...trees.sweep import sweep
 from ...trees.walks import Runs, clusters_at, subtree_sums
+from ..shapes.geometry import OfSets
 
 
 def atoms_forest(atoms: Mapping[Point, Any], tau: Any) -> ClusterForest:
@@ -58,7 +58,7 @@ def _closer_than(points: list[Point], tau: Any) -> Callable[[Indices, Indices], 
 
 
 @dataclass(frozen=True, eq=False)
-class AtomGeometry(Geometry):
+class AtomGeometry(OfSets):
     """The atoms with their weights and deepest clusters, and each cluster's heaviest weight."""
 
     points: list[Point]
@@ -67,13 +67,8 @@ class AtomGeometry(Geometry):
     parents: Indices
     heaviest: Floats
 
-    @property
-    def dimension(self) -> int:  # type: ignore[override]
-        return self.points[0].dimension
-
-    @property
-    def picture(self) -> str | None:  # type: ignore[override]
-        return {1: "line", 2: "plane"}.get(self.dimension)
+    def __post_init__(self) -> None:
+        self._lies_in(self.points[0].dimension)
 
     def region(self, index: int) -> Any:
         return union(self.points[i] for i in self._runs.within(index))

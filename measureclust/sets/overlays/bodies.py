@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from functools import reduce
 from itertools import combinations
 from typing import Any
 
@@ -18,7 +19,7 @@ from ..exact import ZERO, exact
 from ..numbers import to_float
 from ..reals import objects
 from ..search import BoxTree, boxes_of, candidate_pairs, holders, widened
-from ..solids import Point
+from ..solids import Ball, Point
 from ..union import union
 from .base import Blocks, Overlay, Patch, Terms, parts_of, symbolic_sums
 from .levels import Weights
@@ -30,6 +31,28 @@ MOST_INTERSECTIONS = 20_000
 MOST_NEIGHBOURS = 2_000_000
 _POINTS_IN_ALL = 2**19
 Cell = frozenset[int]
+_APART, _TOUCHING, _CROSSING, _WITHIN, _AROUND = range(1, 6)
+
+
+def _relation(a: Body, b: Body) -> int:
+    """How one body lies to another."""
+    if (gap := gap_sign(a, b)) >= 0:
+        return _APART if gap else _TOUCHING
+    return _WITHIN if is_within(a, b) else _AROUND if is_within(b, a) else _CROSSING
+
+
+def _clear_relations(parts: list[Any], first: Indices, second: Indices) -> Indices:
+    """`_relation` for the pairs of Euclidean balls where floats show it, and 0 for the others."""
+    boxes = np.array([part.float_bounds for part in parts])
+    lo, hi = np.hsplit(boxes, 2)
+    round_ = [isinstance(part, Ball) and part.p == 2 for part in parts]
+    radius = np.where(round_, (hi[:, 0] - lo[:, 0]) / 2, np.nan)
+    doubt = 1e-12 * np.abs(boxes).max(axis=1) * boxes.shape[1] + 1e-300
+    distance = reduce(np.hypot, (x[first] - x[second] for x in (lo + hi).T / 2), 0.0)
+    r, s, doubt = radius[first], radius[second], doubt[first] + doubt[second]
+    near, far = distance - doubt, distance + doubt
+    cases = [near > r + s, far < s - r, far < r - s, (near > abs(r - s)) & (far < r + s)]
+    return np.select(cases, [_APART, _WITHIN, _AROUND, _CROSSING])
 
 
 class BodyOverlay(Overlay):
@@ -62,15 +85,15 @@ class BodyOverlay(Overlay):
                 f"{len(pairs):,} pairs of the balls and boxes have bounding boxes that meet; "
                 f"the limit is {MOST_NEIGHBOURS:,}"
             )
-        for i, j in pairs.tolist():
-            a, b = self._bodies[i], self._bodies[j]
-            gap = gap_sign(a, b)
-            if gap < 0 and is_within(a, b):
+        clear = _clear_relations(self.parts, *pairs.T)
+        for (i, j), known in zip(pairs.tolist(), clear.tolist(), strict=True):
+            relation = known or _relation(self._bodies[i], self._bodies[j])
+            if relation == _WITHIN:
                 self._around[i].add(j)
-            elif gap < 0 and is_within(b, a):
+            elif relation == _AROUND:
                 self._around[j].add(i)
-            elif gap <= 0:
-                neighbours = self._crossing if gap < 0 else self._touching
+            elif relation != _APART:
+                neighbours = self._crossing if relation == _CROSSING else self._touching
                 neighbours[i].add(j)
                 neighbours[j].add(i)
 
