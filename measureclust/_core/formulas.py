@@ -3,6 +3,7 @@
 import math
 import numbers
 import re
+import sys
 from collections.abc import Callable, Sequence
 from decimal import Decimal
 from fractions import Fraction
@@ -21,6 +22,7 @@ _TYPED_DIGITS = 15
 # So few numbers have denominators this small that a match to 15 digits is no accident.
 _LARGEST_DENOMINATOR = 100_000
 _LARGEST_DENOMINATOR_OF_PI = 360
+_LARGEST_EXPONENT = 100_000
 _MOST_NODES, _MOST_DEPTH = 1_000_000, 150
 _UNEVALUATED = sp.Sum, sp.Product, sp.Derivative, sp.Integral, sp.Limit, sp.Subs, sp.UnevaluatedExpr
 # Such a name is no code, and hides nothing that generated code calls.
@@ -81,6 +83,8 @@ def as_limits(limits: Sequence[Any]) -> tuple[Limit, ...]:
             raise InvalidInput(f"limits are given twice for {symbol}")
         lo = as_number(limit[1], f"the lower limit of {symbol}")
         hi = as_number(limit[2], f"the upper limit of {symbol}")
+        if any(end.is_finite and abs(end) > sys.float_info.max for end in (lo, hi)):
+            raise InvalidInput(f"a limit of {symbol} is too large for a float; oo is allowed")
         if (lo < hi) is not sp.true:
             raise InvalidInput(f"the limits of {symbol} must have lo < hi, but are {lo} and {hi}")
         clean[symbol] = symbol, lo, hi
@@ -100,19 +104,28 @@ def vectorised(expr: sp.Expr, variables: Sequence[sp.Symbol]) -> Callable[[Float
     try:
         function = sp.lambdify(variables, expr, ["scipy", "numpy"], docstring_limit=0)
     except (NotImplementedError, ValueError) as error:
-        raise Undecided(unknown.format(expr)) from error
+        raise Undecided(unknown.format(shortened(expr))) from error
 
     def evaluate(points: Floats) -> Floats:
         try:
             with np.errstate(all="ignore"):
                 values = np.asarray(function(*points.T))
-        except (NameError, TypeError, ValueError, OverflowError) as error:
-            raise Undecided(unknown.format(expr)) from error
+                values = values.astype(np.complex128) if values.dtype == object else values
+        except OverflowError as error:
+            raise InvalidInput(f"{shortened(expr)} has a number too large for a float") from error
+        except (NameError, TypeError, ValueError) as error:
+            raise Undecided(unknown.format(shortened(expr))) from error
         if values.dtype.kind == "c":
             values = np.where(values.imag == 0, values.real, np.nan)
         return np.broadcast_to(values, len(points)).astype(np.float64)
 
     return evaluate
+
+
+def shortened(text: Any, most: int = 200) -> str:
+    """A formula or a message as text, with its middle left out if it is long."""
+    text = str(text)
+    return text if len(text) <= most else f"{text[: most // 2]} ... {text[-most // 2 :]}"
 
 
 def _nodes(expr: sp.Expr, name: str) -> list[sp.Basic]:
@@ -148,6 +161,8 @@ def _as_expression(value: Any, name: str) -> sp.Expr:
         return value.as_expr()
     if isinstance(value, sp.Expr) and not isinstance(value, sp.Lambda) and not value.is_Matrix:
         return value
+    if isinstance(value, np.timedelta64):
+        raise InvalidInput(f"{name} is a duration; convert it to the unit that you mean")
     if isinstance(value, numbers.Rational):
         return sp.Rational(int(value.numerator), int(value.denominator))
     if isinstance(value, Decimal) and value.is_finite():
@@ -186,6 +201,8 @@ def _as_typed(number: sp.Float) -> sp.Expr:
     """
     value = float(number)
     if sp.Float(value) != number:
+        if abs(sp.log(abs(number), 10)) > _LARGEST_EXPONENT:
+            raise InvalidInput(f"the float {number} is too extreme; write it with exp or a power")
         return sp.Rational(*Decimal(str(number)).as_integer_ratio())
     if float(f"{value:.{_TYPED_DIGITS}g}") != value:
         for unit, largest in (

@@ -10,7 +10,7 @@ import numpy as np
 from .._core.arrays import Floats
 from .._core.caches import cached_property
 from .._core.errors import InvalidInput
-from .._core.formulas import as_formula, as_number
+from .._core.formulas import as_formula, as_number, shortened
 from ..sets.curve import Curve
 from .base import Measure
 from .density import Density
@@ -63,4 +63,4 @@ class CurveDensity(Measure):
         return CurveDensity(as_number(weight, "the weight of a measure") * self.expr, self.curve)
 
     def __repr__(self) -> str:
-        return f"Density({self.expr}, on={self.curve!r})"
+        return f"Density({shortened(self.expr)}, on={self.curve!r})"

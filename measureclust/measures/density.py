@@ -13,7 +13,7 @@ import sympy as sp
 from .._core.arrays import Floats
 from .._core.caches import cached_property
 from .._core.errors import InvalidInput, Undecided
-from .._core.formulas import Limit, as_formula, as_limits, as_number, vectorised
+from .._core.formulas import Limit, as_formula, as_limits, as_number, shortened, vectorised
 from .._core.validation import real_array
 from .base import Measure
 
@@ -84,10 +84,19 @@ class Density(Measure):
             Takes ``(n, d)`` points and returns ``n`` values.
         bounds
             ``[(lo, hi), ...]``, a pair for each axis.
+
+        Examples
+        --------
+        >>> P = Density.from_function(lambda points: points[:, 0] ** 2, [(0, 3)])
+        >>> P.density([2, 4]).tolist()
+        [4.0, 0.0]
         """
         if not callable(f):
             raise InvalidInput(f"f must be callable, not {type(f).__name__}")
-        pairs = np.atleast_2d(np.asarray(bounds, dtype=object))
+        try:
+            pairs = np.atleast_2d(np.asarray(bounds, dtype=object))
+        except ValueError:
+            pairs = np.empty(0)
         if pairs.ndim != 2 or pairs.shape[1] != 2 or not len(pairs):
             raise InvalidInput(f"bounds must be [(lo, hi), ...], not {bounds!r}")
         limits = as_limits([(sp.Symbol(f"x{axis}"), *pair) for axis, pair in enumerate(pairs)])
@@ -137,6 +146,7 @@ class Density(Measure):
 
     @cached_property
     def mass(self) -> Any:
+        """The integral: a SymPy number for a piecewise rational formula on the line."""
         if self.kind == "line":
             return self.graph.mass()
         from .box import mass
@@ -225,7 +235,7 @@ class Density(Measure):
     def __repr__(self) -> str:
         if self.expr is None:
             return f"Density.from_function({self._given!r}, {self.box.tolist()})"
-        return f"Density({self.expr}, {', '.join(map(str, self.limits))})"
+        return f"Density({shortened(self.expr)}, {', '.join(map(str, self.limits))})"
 
 
 @dataclass(frozen=True)

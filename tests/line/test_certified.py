@@ -25,6 +25,8 @@ def logistic(mean):
     return exp(mean - x) / (1 + exp(mean - x)) ** 2
 
 
+SINE_OVER_FOURTH = (sin(1) + cos(1) + sp.Ci(1)) / 6
+J0_AT_10, J1_AT_10 = sp.besselj(0, 10), sp.besselj(1, 10)
 # The formula, its interval, its roots and leaves, and its mass in closed form.
 KNOWN = {
     "far and narrow": (normal(10**9, R(1, 10**6)), -oo, oo, 1, 1, 1),
@@ -82,6 +84,20 @@ KNOWN = {
     "spectrum": (abs(1 - 0.5 * exp(2 * sp.I * x)) ** -2, -pi, pi, 1, 3, 8 * pi / 3),
     "waves that die": (exp(-(x**2)) * (2 + sin(5 * x)), -oo, oo, 1, 3, 2 * sqrt(pi)),
     "200 periods": (2 + sin(x), 0, 400 * pi, 1, 201, 800 * pi),
+    "waves on a heavy tail": ((3 + sin(x) / x**2) / x**2, 1, oo, 1, 1, 3 + SINE_OVER_FOURTH),
+    "Rice": (x * exp(-(x**2 + 4) / 2) * sp.besseli(0, 2 * x), 0, oo, 1, 1, 1),
+    "noncentral": (
+        exp(-x / 2 - 4) * (8 / x) ** 0.25 * sp.besseli(-0.5, sqrt(8 * x)),
+        0,
+        oo,
+        1,
+        2,
+        2,
+    ),
+    "rings": (x * sp.besselj(0, x) ** 2, 0, 10, 4, 4, 50 * (J0_AT_10**2 + J1_AT_10**2)),
+    "Fransén and Robinson": (1 / sp.gamma(x), 0, oo, 1, 1, 2.807770242028519),
+    "Raabe": (1 + log(sp.factorial(x)), 0, 1, 1, 2, log(2 * pi) / 2),
+    "a huge power": ((1 + x) ** -(10**6), 0, oo, 1, 1, R(1, 10**6 - 1)),
     "tiny": (exp(-((x * 10**20) ** 2)) * (1 + 4 * 10**40 * x**2), -oo, oo, 1, 2, 3e-20 * sqrt(pi)),
 }
 
@@ -214,6 +230,35 @@ def test_waves_on_a_heavy_tail_have_a_mass_and_samples(expr, mass):
     assert ((points > 1) & (points < 7)).mean() == pytest.approx(float(share), abs=0.01)
 
 
+def test_waves_inside_a_quotient_on_a_heavy_tail():
+    P = mc.Density(1 / (1 + x**2 + sin(x)), (x, -oo, oo))
+    # What it has more than a Cauchy density falls fast enough for a plain sum.
+    grid = np.arange(-400_000, 400_001) / 8
+    extra = (1 / (1 + grid**2 + np.sin(grid)) - 1 / (1 + grid**2)).sum() / 8
+    assert len(mc.cluster(P)) == 1
+    assert P.mass == pytest.approx(math.pi + extra, rel=1e-13)
+
+
+@pytest.mark.parametrize(("lo", "hi", "side"), [(0, 1, 1), (-1, 0, -1)])
+def test_endless_waves_at_a_finite_end_have_a_mass(lo, hi, side):
+    mass = 2 + side * (sin(1) - sp.Ci(1))
+    assert mc.Density(2 + sin(1 / x), (x, lo, hi)).mass == pytest.approx(float(mass), rel=1e-14)
+
+
+def test_a_long_sum_has_the_forest_of_its_mixture():
+    rng = np.random.default_rng(0)
+    weights, means = rng.integers(1, 9, 26), 4 * np.arange(26) ** 1.3 // 1
+    deviations = rng.integers(1, 4, 26)
+    terms = (
+        int(w) * normal(int(m), int(s)) for w, m, s in zip(weights, means, deviations, strict=True)
+    )
+    forest = mc.cluster(mc.Density(sp.Add(*terms), (x, -oo, oo)))
+    expected = mc.cluster(mc.GaussianMixture(weights, means, deviations**2))
+    assert forest.parents.tolist() == expected.parents.tolist()
+    for column in ("birth", "peak", "mass"):
+        assert forest.floats(column) == pytest.approx(expected.floats(column), rel=1e-9, abs=0)
+
+
 def test_values_next_to_zero_over_zero_keep_their_digits():
     points = 10.0 ** -np.arange(15)
     P = mc.Density((1 - cos(x)) / x**2, (x, -5, 5))
@@ -227,10 +272,10 @@ def test_a_symbols_assumptions_do_not_reach_other_terms_of_a_sum():
 
 
 def test_an_unsupported_function_is_named_and_still_has_values():
-    P = mc.Density(sp.besselj(0, x) ** 2, (x, 0, 10))
-    with pytest.raises(mc.Undecided, match="besselj"):
+    P = mc.Density(sp.airyai(x) / sp.airyai(0), (x, 0, 10))
+    with pytest.raises(mc.Undecided, match="airyai"):
         mc.cluster(P)
-    assert P.density([0, 11]).tolist() == [1, 0]
+    assert P.density([0, 11]) == pytest.approx([1, 0])
 
 
 def test_threads_do_not_disturb_each_others_precision():

@@ -2,12 +2,14 @@
 
 import pickle
 from fractions import Fraction
+from functools import reduce
 
 import numpy as np
 import pytest
 import sympy as sp
 from scipy import stats
 from sympy import exp, log, oo, pi, sin, sqrt
+from sympy.physics.units import Quantity
 
 import measureclust as mc
 
@@ -25,6 +27,14 @@ R = sp.Rational
         ((sp.Function("g")(x), (x, 0, 1)), "undefined function g"),
         ((sp.DiracDelta(x), (x, -1, 1)), "Dirac"),
         ((np.sin, (x, 0, 1)), "from_function"),
+        ((type("print", (sp.Function,), {})(x), (x, 0, 1)), "undefined function print"),
+        ((x * Quantity("print(1)"), (x, 0, 1)), "unsupported object"),
+        ((reduce(lambda u, _: u * (1 - u), range(30), x), (x, 0, 1)), "1,000,000 terms"),
+        ((reduce(lambda u, _: sin(u, evaluate=False), range(200), x), (x, 0, 1)), "150 deep"),
+        ((np.timedelta64(1, "s"), (x, 0, 1)), "duration"),
+        ((None, (x, 0, 1)), "not NoneType"),
+        ((np.nan, (x, 0, 1)), "undefined"),
+        ((x, (x, 0, 10**400)), "too large"),
         ((x,), "needs limits"),
         ((x, (0, 1)), "triples"),
         ((x, (x, 1, 1)), "lo < hi"),
@@ -57,10 +67,18 @@ def test_bad_arguments_are_named(arguments, message):
     ],
 )
 def test_what_is_no_finite_measure_is_refused_with_the_place(expr, lo, hi, message):
-    P = mc.Density(expr, (x, lo, hi))
+    theta = sp.Symbol(r"\theta")
+    P = mc.Density(expr.xreplace({x: theta}), (theta, lo, hi))
     for call in (mc.cluster, lambda P: P.mass, lambda P: P.sample(1)):
-        with pytest.raises(mc.InvalidInput, match=message):
+        with pytest.raises(mc.InvalidInput, match=message.replace("x =", r"\\theta =")):
             call(P)
+
+
+@pytest.mark.parametrize("name", ["exp", "pi", "lambda", "1/0", "x y", "v1", "y"])
+def test_a_symbols_name_is_never_code(name):
+    symbol = sp.Symbol(name, real=True)
+    P = mc.Density(pi * exp(symbol) * y, (symbol, 0, 1), (y, 0, 3))
+    assert P.density([1, 2]) == pytest.approx(2 * np.pi * np.e)
 
 
 def test_floats_are_the_numbers_that_were_typed():
@@ -149,6 +167,10 @@ SAMPLED = {
         exp(-(x**2) / 2) + 1000 * exp(-((1000 * (x - 1000)) ** 2) / 2),
         *(-oo, oo, two_far_bumps),
     ),
+    "likelihood": (x**6000 * (1 - x) ** 4000, 0, 1, stats.beta(6001, 4001).cdf),
+    "beyond floats": (exp(x), 0, 1000, lambda t: np.exp(t - 1000)),
+    "Rice": (x * exp(-(x**2) / 2) * sp.besseli(0, 2 * x), 0, oo, stats.rice(2).cdf),
+    "cancelling": (10**16 * (1 - sp.cos(x)), 0, 1e-3, lambda t: (1000 * t) ** 3),
     "endless waves": (
         exp(-x) * (1 + sin(x)),
         *(0, oo, lambda t: 1 - np.exp(-t) * (2 + np.sin(t) + np.cos(t)) / 3),

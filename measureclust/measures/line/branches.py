@@ -72,10 +72,12 @@ class Splitter:
         if branch.expr.has(sp.nan, sp.zoo, sp.oo, -sp.oo):
             raise InvalidInput(f"the density is undefined or infinite {_where(branch)}")
         cells = [branch]
-        for guard, positive in dict.fromkeys(_guards(in_primitives(branch.expr))):
+        for guard, function in dict.fromkeys(_guards(in_primitives(branch.expr))):
             cells = [part for cell in cells for part in self._signs_where_smooth(guard, cell)]
             for cell in cells:
-                if cell.expr == 0 or (positive and cell.expr < 0):
+                if function == "gamma" and cell.expr <= 0:
+                    raise Undecided(f"the gamma function's argument is too low {_where(cell)}")
+                if cell.expr == 0 or (function == "root" and cell.expr < 0):
                     raise InvalidInput(f"the density is not a real number {_where(cell)}")
         return [cell._replace(expr=branch.expr) for cell in cells]
 
@@ -200,17 +202,19 @@ class Splitter:
         return nearest - (self._order(number, Rational(nearest)) < 0)
 
 
-def _guards(expr: sp.Expr) -> Iterator[tuple[sp.Expr, bool]]:
-    """What must not vanish, the innermost first, and whether it must be positive."""
+def _guards(expr: sp.Expr) -> Iterator[tuple[sp.Expr, str]]:
+    """What must not vanish, the innermost first, and why: a quotient, a root or gamma."""
     for node in sp.postorder_traversal(expr):
         if node.is_Pow and not (node.exp.is_Integer and node.exp > 0):
-            guard, positive = node.base, not node.exp.is_Integer
+            guard, function = node.base, "quotient" if node.exp.is_Integer else "root"
         elif isinstance(node, sp.log):
-            guard, positive = node.args[0], True
+            guard, function = node.args[0], "root"
+        elif isinstance(node, sp.loggamma | sp.polygamma):
+            guard, function = node.args[-1], "gamma"
         else:
             continue
         if guard.has_free(X):
-            yield guard, positive
+            yield guard, function
 
 
 def _where(branch: Branch) -> str:

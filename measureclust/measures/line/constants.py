@@ -6,7 +6,7 @@ from functools import lru_cache, reduce
 from typing import Any
 
 import sympy as sp
-from flint import arb, ctx, fmpq, fmpq_poly
+from flint import acb, arb, ctx, fmpq, fmpq_poly
 
 from ..._core.balls import power, precision, sign
 from ..._core.errors import InvalidInput, Undecided
@@ -36,6 +36,7 @@ _FUNCTIONS: dict[Any, Callable[..., arb]] = {
     sp.Si: arb.si,
     sp.Ei: arb.ei,
     sp.loggamma: arb.lgamma,
+    sp.polygamma: lambda order, a: acb(a).polygamma(order).real,
     sp.acot: lambda a: (1 / a).atan(),
     sp.factorial: lambda a: (a + 1).gamma(),
     sp.beta: lambda a, b: a.gamma() * b.gamma() / (a + b).gamma(),

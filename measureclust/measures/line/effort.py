@@ -8,6 +8,7 @@ from contextlib import contextmanager
 import sympy as sp
 
 from ..._core.errors import MeasureClustError, Undecided
+from ..._core.formulas import shortened
 
 #: In units of one operation on balls at the working precision.
 MOST_WORK = 60_000_000
@@ -46,7 +47,7 @@ def question(variable: sp.Symbol) -> Iterator[None]:
     except RecursionError:
         raise Undecided("the formula is nested too deeply to be analysed") from None
     except MeasureClustError as error:
-        error.args = (re.sub(r"\bx\b", lambda _: variable.name, str(error)),)
+        error.args = (re.sub(r"\bx\b", lambda _: variable.name, shortened(error, 400)),)
         raise
     finally:
         _account.left = None

@@ -17,6 +17,7 @@ from .constants import Phase, Unknown, Wave, X, ball_of, sign_of
 from .effort import spend
 from .monomials import LOG, ONE, Monomial, TooNear, by_growth, compare, growth, times
 from .program import Arithmetic, compiled
+from .special import Confluent
 
 Term = tuple[Monomial, Any]
 
@@ -143,6 +144,39 @@ class Germ:
         complement = (self * side)._erfc_tail() * side + (1 - side)
         return complement if name == "erfc" else complement * -1 + 1
 
+    def loggamma(self) -> Germ:
+        """The logarithm of the gamma function, by Stirling's formula."""
+        if growth(self.order) <= 0:
+            return self._composed(sp.loggamma(X))
+        rest = self.whole(-1) * self._within(arb(0), arb(1) / 12) + sp.log(2 * sp.pi) / 2
+        return (self + -sp.S.Half) * self.log() + self * -1 + rest
+
+    def digamma(self) -> Germ:
+        """Its derivative."""
+        if growth(self.order) <= 0:
+            return self._composed(sp.polygamma(0, X))
+        inverse = self.whole(-1)
+        return self.log() + inverse * (inverse * self._within(arb(-1) / 12, arb(0)) + -sp.S.Half)
+
+    def confluent(self, b: sp.Expr) -> Germ:
+        """`Confluent`, which is I(b - 1, u) / (u/2)**(b - 1) at u²/4."""
+        if growth(self.order) <= 0:
+            return self._composed(Confluent(X, b))
+        if self.sign() < 0 or ball_of(b) < -self.scope.length:
+            raise Undecided("there are no proved bounds for this Bessel function in a tail")
+        if not ball_of(b) >= 1.5:
+            return self.confluent(b + 1) * b + self * self.confluent(b + 2)
+        # From order 1/2 on, Poisson's integral shows that I(u) sqrt(2πu) / exp(u) rises to 1.
+        half = self.root(sp.S.Half)
+        u = (2 / half.whole(-1).over(ONE).upper()).lower()
+        least = u.bessel_i(ball_of(b) - 1, scaled=True) * (2 * arb.pi() * u).sqrt()
+        size = (half * 2).exp() * half.root(sp.S.Half - b) * (1 / (2 * sp.sqrt(sp.pi)))
+        return size * self._within(least, arb(1))
+
+    def _within(self, lo: arb, hi: arb) -> Germ:
+        """Some function between two bounds."""
+        return Germ(self.scope, [], [(ONE, lo.union(hi))])
+
     def _erfc_tail(self) -> Germ:
         """The series alternates, and its error is below the first term left out."""
         inverse = self.whole(-1)
@@ -224,5 +258,6 @@ _GERMS: Arithmetic = {
     "add": operator.add,
     "mul": operator.mul,
     **{name: getattr(Germ, name) for name in ("whole", "root", "exp", "log")},
+    **{name: getattr(Germ, name) for name in ("loggamma", "digamma", "confluent")},
     **{name: partial(Germ.apply, name=name) for name in ("sin", "cos", "atan", "erf", "erfc")},
 }

@@ -15,6 +15,7 @@ from ..._core.balls import power, precision
 from ..._core.caches import cached_property
 from ..._core.errors import Undecided
 from ..._core.symbolic import is_expandable
+from . import special
 from .constants import BITS, X, ball_of
 from .effort import spend
 from .ranges import Range
@@ -23,8 +24,9 @@ from .spans import SPANS
 #: The functions of one kind of number. "whole" is a whole power, "root" any other constant one.
 Arithmetic = Mapping[str, Callable[..., Any]]
 
-_PRIMITIVES = ("exp", "log", "sin", "cos", "atan", "erf", "erfc")
+_PRIMITIVES = ("exp", "log", "sin", "cos", "atan", "erf", "erfc", "loggamma")
 _DEFINITIONS: dict[Any, Callable[..., sp.Expr]] = {
+    **special.DEFINITIONS,
     sp.tan: lambda u: sp.sin(u) / sp.cos(u),
     sp.cot: lambda u: sp.cos(u) / sp.sin(u),
     sp.sec: lambda u: 1 / sp.cos(u),
@@ -50,6 +52,7 @@ _TAME_SIZE, _TAME_EXPONENT = 1e60, 30
 _BATCH = 2**13
 # The work of starting a program, in steps.
 _OVERHEAD = 8
+_HARD_STEPS = {"erf": 10, "erfc": 10, "loggamma": 10, "digamma": 10, "confluent": 60}
 _LONG_SUM = 24
 
 
@@ -58,6 +61,8 @@ def in_primitives(expr: sp.Expr) -> sp.Expr:
     if expr.is_Atom or not expr.has_free(X):
         return expr
     arguments = [in_primitives(argument) for argument in expr.args]
+    if isinstance(expr, sp.besseli | sp.besselj) and expr.order.has_free(X):
+        return expr
     if expr.func in _DEFINITIONS:
         return _DEFINITIONS[expr.func](*arguments)
     if expr.is_Pow and arguments[1].has_free(X):
@@ -160,6 +165,10 @@ class Program:
         with precision(BITS):
             return self.load((lambda c: float(ball_of(c))) if self.is_tame else _long_float)
 
+    @cached_property
+    def _work(self) -> int:
+        return sum(_HARD_STEPS.get(name, 1) for _, name, _, _ in self._steps)
+
     def _in_batches(self, x: Array, arithmetic: Arithmetic) -> Floats:
         values = np.empty(x.shape)
         with np.errstate(all="ignore"):
@@ -170,7 +179,7 @@ class Program:
 
     def _on_balls(self, x: Any, arithmetic: Arithmetic, work: int) -> Any:
         bits = ctx.prec
-        spend((len(self._steps) + _OVERHEAD) * work * (1 + bits // 512 + (bits // 1024) ** 2))
+        spend((self._work + _OVERHEAD) * work * (1 + bits // 512 + (bits // 1024) ** 2))
         if bits not in self._loaded:
             self._loaded[bits] = self.load(ball_of)
         return self.run(x, arithmetic, self._loaded[bits].copy())
@@ -190,6 +199,10 @@ class Program:
             return self._step("whole", base, self._store(self._exponents, int(expr.exp)))
         if expr.is_Pow:
             return self._step("root", self._compile(expr.base), self._compile(expr.exp))
+        if isinstance(expr, special.Confluent):
+            return self._step("confluent", *map(self._compile, expr.args))
+        if isinstance(expr, sp.polygamma) and expr.args[0] == 0:
+            return self._step("digamma", self._compile(expr.args[1]))
         name = type(expr).__name__
         if name not in _PRIMITIVES:
             raise Undecided(
@@ -279,18 +292,24 @@ _BALLS: Arithmetic = {
     "mul": operator.mul,
     "whole": _whole,
     "root": operator.pow,
-    **{name: operator.methodcaller(name) for name in _PRIMITIVES},
+    **{name: operator.methodcaller(name) for name in (*_PRIMITIVES, "digamma")},
+    "loggamma": operator.methodcaller("lgamma"),
+    "confluent": special.confluent,
 }
 SERIES: Arithmetic = {
     **_BALLS,
     "whole": _series_whole,
     "root": lambda base, exponent: _positive(base) ** exponent,
     "log": lambda base: _positive(base).log(),
+    "loggamma": lambda u: _positive(u).lgamma(),
+    "digamma": lambda u: special.digamma_series(_positive(u)),
+    "confluent": special.confluent_series,
 }
 _COMPLEX: Arithmetic = {
     **_BALLS,
     "root": lambda base, exponent: _off_the_cut(base) ** exponent,
     "log": lambda base: _off_the_cut(base).log(),
+    "loggamma": lambda u: _off_the_cut(u).lgamma(),
     "atan": lambda z: z.atan() if abs(z.real) > 0 or abs(z.imag) < 1 else acb(arb.nan(), arb.nan()),
 }
 _RANGES: Arithmetic = {
@@ -301,6 +320,9 @@ _RANGES: Arithmetic = {
         name: partial(Range.monotone, function=getattr(arb, name))
         for name in ("exp", "log", "atan", "erf", "erfc")
     },
+    "loggamma": special.loggamma_range,
+    "digamma": partial(Range.monotone, function=lambda u: u.digamma() if u > 0 else arb.nan()),
+    "confluent": special.confluent_range,
     "sin": partial(Range.wave, function=arb.sin),
     "cos": partial(Range.wave, function=arb.cos),
 }
@@ -308,4 +330,7 @@ _FLOATS: Arithmetic = {
     **_BALLS,
     **{name: getattr(np, name) for name in ("exp", "log", "sin", "cos", "atan")},
     **{name: partial(_in_double, getattr(scipy.special, name)) for name in ("erf", "erfc")},
+    "loggamma": partial(_in_double, scipy.special.gammaln),
+    "digamma": partial(_in_double, scipy.special.digamma),
+    "confluent": special.confluent_floats,
 }

@@ -55,7 +55,7 @@ class Real(ABC):
     @cached_property
     def least_degree(self) -> float:
         """The true degree where that is cheap to find, and otherwise the bound."""
-        return algebra.degree(self.minimal) if self.degree <= _CHEAP_DEGREE else self.degree
+        return algebra.degree(self.minimal) if self.is_simple(_CHEAP_DEGREE) else self.degree
 
     @cached_property
     def minimal(self) -> Polynomial:
@@ -65,11 +65,17 @@ class Real(ABC):
     @cached_property
     def expression(self) -> sp.Expr:
         """The number in SymPy, in radicals if they are simple."""
-        if self.degree <= _CHEAP_DEGREE:
+        if self.is_simple(_CHEAP_DEGREE):
             simple = algebra.in_radicals(self.minimal, self.ball())
             if simple is not None:
                 return simple
         return self._express()
+
+    def is_simple(self, most: int) -> bool:
+        """Whether its degree is at most ``most``, and `minimal` is within reach."""
+        with suppress(Undecided):
+            return self.degree <= most and algebra.degree(self.minimal) <= most
+        return False
 
     def sharp(self) -> arb:
         """A ball that fixes all digits of a float, or else one around 0."""

@@ -59,6 +59,10 @@ def _wave(function: Callable[[Floats], Floats], crest: float, span: Floats) -> F
     return np.clip(np.where(reached, _OUTWARD, bounds), -1, 1)
 
 
+def _unbounded(span: Floats, *_: float) -> Floats:
+    return np.broadcast_to(_OUTWARD, span.shape)
+
+
 SPANS: dict[str, Callable[..., Floats]] = {
     "add": lambda span, other: _outward(span + other),
     "mul": _product,
@@ -69,6 +73,7 @@ SPANS: dict[str, Callable[..., Floats]] = {
     "atan": lambda span: _outward(np.arctan(span)),
     "erf": lambda span: _outward(scipy.special.erf(span)).clip(-1, 1),
     "erfc": lambda span: _outward(scipy.special.erfc(span[::-1])),
+    **dict.fromkeys(("loggamma", "digamma", "confluent"), _unbounded),
     "sin": partial(_wave, np.sin, np.pi / 2),
     "cos": partial(_wave, np.cos, 0.0),
 }

@@ -49,7 +49,7 @@ class _Enclosed(sp.Expr):
 
     def doit(self, **hints: Any) -> sp.Expr:
         """The number as a `CRootOf`, if it is algebraic of moderate degree."""
-        if self.number.degree > _MOST_WRITTEN_DEGREE:
+        if not self.number.is_simple(_MOST_WRITTEN_DEGREE):
             return self
         minimal = algebra.over_rationals(self.number.minimal)
         if minimal is None:
