@@ -124,6 +124,10 @@ def vectorised(expr: sp.Expr, variables: Sequence[sp.Symbol]) -> Callable[[Float
 
 def shortened(text: Any, most: int = 200) -> str:
     """A formula or a message as text, with its middle left out if it is long."""
+    if isinstance(text, sp.Basic):
+        # Python refuses to print an integer of thousands of digits.
+        long = [r for r in text.atoms(sp.Rational) if max(abs(r.p), r.q) > 10**most]
+        text = text.xreplace({number: number.evalf() for number in long})
     text = str(text)
     return text if len(text) <= most else f"{text[: most // 2]} ... {text[-most // 2 :]}"
 

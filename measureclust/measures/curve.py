@@ -54,6 +54,8 @@ class CurveDensity(Measure):
 
     @cached_property
     def _distribution(self) -> tuple[Floats, Floats]:
+        if not 0 < self.mass < np.inf:
+            raise InvalidInput("the density is too large or too small to be sampled in floats")
         return self.curve.trace.distribution(self.height, self.knots)
 
     def _sample(self, n: int, rng: np.random.Generator) -> Floats:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import inspect
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
@@ -94,6 +95,11 @@ class Density(Measure):
         if not callable(f):
             raise InvalidInput(f"f must be callable, not {type(f).__name__}")
         try:
+            with suppress(ValueError):  # Built-ins have no signature.
+                inspect.signature(f).bind(None)
+        except TypeError as error:
+            raise InvalidInput("f must take one argument, the (n, d) points") from error
+        try:
             pairs = np.atleast_2d(np.asarray(bounds, dtype=object))
         except ValueError:
             pairs = np.empty(0)
@@ -175,7 +181,8 @@ class Density(Measure):
     def _call_given(self, points: Floats) -> Floats:
         assert self._given is not None
         # The function gets a copy, because it may work in place.
-        values = real_array(self._given(points.copy()), "the result of f")
+        with np.errstate(all="ignore"):
+            values = real_array(self._given(points.copy()), "the result of f")
         count = len(points)
         if values.shape not in ((count,), (count, 1)) and (values.shape, count) != ((), 1):
             raise InvalidInput(
@@ -235,7 +242,8 @@ class Density(Measure):
     def __repr__(self) -> str:
         if self.expr is None:
             return f"Density.from_function({self._given!r}, {self.box.tolist()})"
-        return f"Density({shortened(self.expr)}, {', '.join(map(str, self.limits))})"
+        limits = ", ".join(shortened(sp.Tuple(*limit)) for limit in self.limits)
+        return f"Density({shortened(self.expr)}, {limits})"
 
 
 @dataclass(frozen=True)

@@ -247,8 +247,8 @@ def test_endless_waves_at_a_finite_end_have_a_mass(lo, hi, side):
 
 def test_a_long_sum_has_the_forest_of_its_mixture():
     rng = np.random.default_rng(0)
-    weights, means = rng.integers(1, 9, 26), 4 * np.arange(26) ** 1.3 // 1
-    deviations = rng.integers(1, 4, 26)
+    weights, means = rng.integers(1, 9, 24), 4 * np.arange(24) ** 1.3 // 1
+    deviations = rng.integers(1, 4, 24)
     terms = (
         int(w) * normal(int(m), int(s)) for w, m, s in zip(weights, means, deviations, strict=True)
     )

@@ -81,6 +81,11 @@ def test_a_symbols_name_is_never_code(name):
     assert P.density([1, 2]) == pytest.approx(2 * np.pi * np.e)
 
 
+def test_a_long_formula_prints_shortly():
+    waves = sum(sin(k * x) for k in range(50))
+    assert len(repr(mc.Density(10**5000 + waves, (x, 0, 1)))) < 250
+
+
 def test_floats_are_the_numbers_that_were_typed():
     assert mc.Density(1 - x / 0.3, (x, 0, 0.3)).mass == R(3, 20)
     assert mc.Density(0.1 * (3 - x), (x, np.float32(0.1), 3)).mass == R(841, 2000)
@@ -113,6 +118,8 @@ def test_sums_in_the_plane_and_with_functions():
 def test_from_function_checks_its_arguments():
     with pytest.raises(mc.InvalidInput, match="finite"):
         mc.Density.from_function(np.exp, [(0, np.inf)])
+    with pytest.raises(mc.InvalidInput, match="one argument"):
+        mc.Density.from_function(lambda x, y: x * y, [(0, 1), (0, 1)])
     with pytest.raises(mc.InvalidInput, match="bounds"):
         mc.Density.from_function(np.exp, [0, 1, 2])
     with pytest.raises(mc.InvalidInput, match=r"must return shape \(3,\)"):

@@ -112,3 +112,12 @@ def test_a_child_forked_while_a_thread_computes():
     finally:
         done.set()
     assert mass == pytest.approx(np.e - 1, rel=1e-14)
+
+
+def test_levels_beyond_floats_on_a_curve():
+    segment = mc.Curve((x, x), (x, -50, 50))
+    far = exp(-((x - 40) ** 2)) + exp(-((x + 40) ** 2))
+    assert mc.cluster(mc.Density(far, on=segment)).parents.tolist() == [-1, 0, 0]
+    for factor, message in ((exp(-1000), "too small"), (exp(1000), "too large")):
+        with pytest.raises(mc.InvalidInput, match=message):
+            mc.cluster(mc.Density(factor * far, on=segment))

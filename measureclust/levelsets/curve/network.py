@@ -1,5 +1,7 @@
 """Densities on curves as a network of monotone strands."""
 
+import math
+import sys
 from bisect import bisect_left
 from collections.abc import Iterator, Sequence
 from itertools import pairwise
@@ -10,13 +12,15 @@ import shapely
 from scipy.optimize import brentq
 
 from ..._core.arrays import Floats
+from ..._core.errors import InvalidInput
 from ...measures.curve import CurveDensity
-from ..line.formula import FormulaProfile
+from ...measures.line.reals import ZERO, Real
 from .contacts import Spot, junctions, least_gap
 
 # A spot this close to the end of a piece, relative to the parameter's range, is that end.
 _SNAP = 1e-7
 _BISECTIONS = 32
+_TINY = sys.float_info.min
 
 
 class Strand(NamedTuple):
@@ -141,15 +145,26 @@ class Network:
 
         def excess(t: float) -> float:
             value = limits[t] if t in limits else height(np.array([t]))[0]
-            return 0.0 if value == level else float(np.arctan(value / level - 1))
+            return 0.0 if value == level else math.atan2(value - level, level)
 
         crossing = brentq(excess, strand.lo, strand.hi, xtol=1e-15 * (strand.hi - strand.lo))
         return (strand.lo, crossing) if strand.left > strand.right else (crossing, strand.hi)
 
 
 def _monotone_pieces(curve: int, part: CurveDensity) -> list[Strand]:
-    profile = FormulaProfile(part.along)
-    return [
-        Strand(curve, float(lo), float(hi), *map(profile.graph.height, levels))
-        for lo, hi, *levels in profile.pieces
+    graph = part.along.graph
+
+    def height(level: Real) -> float:
+        value = graph.height(level)
+        if math.isinf(value) and not level.infinite:
+            raise InvalidInput("the density on a curve is too large for floats; scale it down")
+        # A valley that underflowed to 0 would split a root.
+        return max(value, _TINY) if graph.order(level, ZERO) else 0.0
+
+    strands = [
+        Strand(curve, float(arc.lo), float(arc.hi), height(arc.left), height(arc.right))
+        for arc in graph.arcs
     ]
+    if max(strand.top for strand in strands) <= _TINY:
+        raise InvalidInput("the density on a curve is too small for floats; scale it up")
+    return strands

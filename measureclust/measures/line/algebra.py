@@ -27,6 +27,8 @@ x, y, t, p = RING.gens()
 #: Beyond this degree, balls are much quicker than algebra.
 MOST_DEGREE = 256
 _MOST_FIELD_DEGREE, _MOST_NORM_DEGREE = 32, 512
+# In bits. SymPy tries to factor whatever is under a root.
+_LONGEST_RADICAND = 600
 # Products of degrees at which a resultant takes some seconds, in one variable and in several.
 _LARGEST_RESULTANT, _LARGEST_GENERAL_RESULTANT = 3_000_000, 1200
 
@@ -141,6 +143,8 @@ def over_rationals(polynomial: Polynomial) -> fmpq_poly | None:
 def in_radicals(minimal: Polynomial, ball: arb) -> sp.Expr | None:
     """The root in a narrow ball, if its polynomial is at most quadratic in a power of x - c."""
     centre, step = sp.S.Zero, 1
+    if degree(minimal) > 1 and max(c.height_bits() for c in minimal.coeffs()) > _LONGEST_RADICAND:
+        return None
     if degree(minimal) > 2:
         plain = over_rationals(minimal)
         if plain is None:

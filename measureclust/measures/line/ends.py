@@ -12,6 +12,7 @@ from flint import arb
 from ..._core.balls import precision
 from ..._core.caches import cached_property
 from ..._core.errors import InvalidInput, Undecided
+from ..._core.formulas import shortened
 from ..._core.symbolic import is_expandable
 from . import monomials
 from .constants import BITS, TIE_BITS, Phase, Unknown, Wave, X, ball_of
@@ -150,7 +151,8 @@ class End:
         return [self._frozen(waves, phase) for phase in _PHASES] if waves else []
 
     def _undecided(self, what: str) -> Undecided:
-        return Undecided(f"the {what} of {self.expr} near x = {self.place} could not be proved")
+        expr = shortened(self.expr)
+        return Undecided(f"the {what} of {expr} near x = {self.place} could not be proved")
 
     def _is_unbounded(self, angle: sp.Expr) -> bool:
         end = End(angle, self.place, self.inward, self.inner)

@@ -7,6 +7,7 @@ from flint import arb, arb_poly
 
 from ..._core.balls import precision, sign
 from ..._core.errors import Undecided
+from ..._core.formulas import shortened
 from .constants import BITS
 from .effort import spend
 from .program import Program
@@ -52,13 +53,15 @@ def isolate(program: Program, lo: Real, hi: Real, order: Order) -> list[Real]:
         if steady is not None:
             zeros += _descend(program, steady, start, stop, order, bits - BITS)
         elif blurred and bits >= _MOST_BITS:
-            raise Undecided(f"the zeros of {program.expr} near x = {start} could not be separated")
+            raise Undecided(
+                f"the zeros of {shortened(program.expr)} near x = {start} are too close"
+            )
         else:
             middle, bits = between(start, stop), bits * (1 + blurred)
             waiting += [(middle, stop, depth + 1, bits), (start, middle, depth + 1, bits)]
     raise Undecided(
-        f"the density has too many turns to list: {len(zeros):,} zeros of {program.expr} "
-        f"lie between x = {lo} and x = {start} alone"
+        f"the density has too many turns to list: {len(zeros):,} zeros of "
+        f"{shortened(program.expr)} lie between x = {lo} and x = {start} alone"
     )
 
 
