@@ -165,6 +165,6 @@ def next_near(
                 out[lane] = square = square_between(query, cloud.points[8 * group + lane])
                 near |= np.int64(square <= limit) << lane
         if near:
-            return group, near
+            return group, near  # type: ignore[return-value]
         group += 1
     return stop, 0

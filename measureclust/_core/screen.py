@@ -135,6 +135,6 @@ def next_passing(screen: Screen, row: int, group: int, stop: int, limit: float) 
             screen_tile(block, values[panel, stage], screen.zeros, before, sums, screen.hits)
             stages[panel] = stage = stage + np.uint64(1)
         if bits:
-            return (group, bits & 255) if bits & 255 else (group + 1, bits >> 8)
+            return (group, bits & 255) if bits & 255 else (group + 1, bits >> 8)  # type: ignore[return-value]
         group = (group | 1) + 1
     return stop, 0

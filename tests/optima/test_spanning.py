@@ -1,4 +1,4 @@
-"""The lightest forests against SciPy's spanning tree of the full matrix."""
+"""The bounds that share work between levels."""
 
 import numpy as np
 import pytest
@@ -6,6 +6,8 @@ from scipy.sparse import csr_array
 from scipy.sparse.csgraph import minimum_spanning_tree
 from scipy.spatial.distance import cdist
 
+from measureclust.hierarchies.kmeans.bounds import Bounds
+from measureclust.hierarchies.kmeans.sample import Sample
 from measureclust.hierarchies.kmeans.spanning import SpanningTree
 
 
@@ -22,3 +24,12 @@ def test_each_forest_is_the_lightest_whatever_was_asked_before(d, orders):
         expected = pytest.approx(edges[: len(X) - k].sum(), rel=1e-12)
         assert shared.weight(k) == expected
         assert SpanningTree(X, weights).weight(k) == expected
+
+
+def test_levels_bounded_together_get_the_bounds_that_each_gets_alone():
+    sample = Sample.of(np.random.default_rng(0).normal(size=(400, 2)) * [30, 1])
+    together = Bounds(sample, 12)
+    for k in range(2, 14):
+        bound, name = Bounds(sample).best(k, 0.0)
+        assert together.best(k, 0.0) == (pytest.approx(bound, rel=1e-9), name)
+        assert name == "projections"

@@ -121,6 +121,8 @@ def test_row_order_and_threads_do_not_matter(significance, digits):
         mc.set_threads(threads)
     assert_same(forest, shuffled)
     assert np.array_equal(forest.labels[order], shuffled.labels)
+    assigned = (one.prune(min_size=20).flat_labels(assign_all=True) for one in (forest, shuffled))
+    assert np.array_equal(next(assigned)[order], next(assigned))
 
 
 @pytest.mark.parametrize(

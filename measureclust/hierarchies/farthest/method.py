@@ -5,6 +5,7 @@ from typing import Any
 
 from ..._core.arrays import Seed
 from ..._core.errors import InvalidInput
+from ..._core.flags import as_flag
 from ..._core.validation import as_count, as_generator
 from ...trees.hierarchy import Hierarchy
 from ..metric.levels import Costed, Levels
@@ -70,7 +71,9 @@ def farthest_first(
     >>> H.cut(3).tolist(), H.cost(3), H.lower_bound(3), H.guarantee
     ([0, 0, 1, 1, 2], 2.0, 2.0, 8.0)
     """
-    goal = Objective.of(X, objective, metric, centers, is_metric=bool(assume_metric) or None)
+    refine = None if refine is None else as_flag(refine, "refine")
+    is_metric = as_flag(assume_metric, "assume_metric") or None
+    goal = Objective.of(X, objective, metric, centers, is_metric=is_metric)
     n, space = goal.size, goal.space
     if refine and n > MOST_TABULATED:
         raise InvalidInput(f"refine=True takes at most {MOST_TABULATED:,} points, not {n:,}")
@@ -78,12 +81,12 @@ def farthest_first(
     ratio, offset = (2.0, 0.0) if rng is None else (math.e, as_generator(rng).random())
     guarantee = 2 * ratio**2 / (ratio - 1)
     traversal = traverse(space, start, ratio, offset)
-    textbook = rng is not None or (refine is not None and not refine)
+    textbook = rng is not None or refine is False
     pairs, reaches = link(space, traversal, textbook)
     if n > _MOST_REFINED_BY_DEFAULT and not refine:
         levels = Levels(goal, 2 * goal.share * reaches, traversal.bounds(goal))
         return levels.hierarchy(pairs, _METHOD, guarantee)
-    if not refine and refine is not None:
+    if refine is False:
         tree = Costed.in_order(goal, pairs)
         return tree.hierarchy(goal, traversal.bounds(goal), _METHOD, guarantee)
     tree, bounds = Costed.cheapest_first(goal, pairs), packing_bounds(goal, traversal)

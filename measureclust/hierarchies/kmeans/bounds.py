@@ -6,16 +6,20 @@ from ..._core.arrays import Floats
 from ..._core.caches import cached_property
 from ..._core.distinct import distinct
 from ..._core.threads import get_threads, parallel_map
-from .line import best_split
+from .line import best_split, least_costs
 from .sample import EPSILON, LEAST_COST, Sample, centered, principal_axes
 from .spanning import SpanningTree
 
 
 class Bounds:
-    """The bounds for one sample, in its scaled units. What serves every k is worked out once."""
+    """The bounds for one sample, in its scaled units. What serves every k is worked out once.
 
-    def __init__(self, sample: Sample) -> None:
-        self.sample = sample
+    ``levels`` says that every k up to there will be asked for, which is quicker done together.
+    """
+
+    def __init__(self, sample: Sample, levels: int = 0) -> None:
+        self.sample, self._levels = sample, levels
+        self._axis_optima: dict[int, Floats] = {}
 
     def best(self, k: int, balls: float) -> tuple[float, str]:
         """The largest bound and its name, given the bound from a partition's balls.
@@ -49,10 +53,10 @@ class Bounds:
         It stops early once the axes that are left, each at its ceiling, cannot beat ``to_beat``.
         """
         total, done = 0.0, 0
-        optima = np.zeros(len(ceilings))
+        optima, axes = np.zeros(len(ceilings)), range(len(ceilings))
         while done < len(ceilings) and total + ceilings[done:].sum() > to_beat:
             batch = slice(done, done + get_threads())
-            optima[batch] = parallel_map(lambda x: self._line_optimum(x, k), self._rotated[batch])
+            optima[batch] = parallel_map(lambda axis: self._axis_optimum(axis, k), axes[batch])
             total, done = float(optima.sum()), batch.stop
         dimension = self.sample.points.shape[1]
         return self._shaved(total, 8 * EPSILON * dimension**1.5)
@@ -60,6 +64,15 @@ class Bounds:
     def tree(self, k: int) -> float:
         """The weight of the minimum spanning tree of merge costs, without its k - 1 dearest."""
         return self.sample.lowered(self._tree.weight(k) * (1 - self.sample.margin))
+
+    def _axis_optimum(self, axis: int, k: int) -> float:
+        # The first few k go one by one, as another bound often takes over after them.
+        if not self._levels // 4 < k <= self._levels:
+            return self._line_optimum(self._rotated[axis], k)
+        if axis not in self._axis_optima:
+            places, weights, _ = distinct(self._rotated[axis, :, None], self.sample.weights)
+            self._axis_optima[axis] = least_costs(places[:, 0], weights, self._levels)
+        return float(self._axis_optima[axis][k - 1]) * (1 - self.sample.margin)
 
     def _line_optimum(self, values: Floats, k: int) -> float:
         places, weights, _ = distinct(values[:, None], self.sample.weights)

@@ -120,7 +120,7 @@ def _try_moves(
         point = _outermost(tree, distances, cluster, draws[move, 2] < 0.5)
         branch = _climb(tree, point, heights[cluster] * draws[move, 3] ** 2)
         left = branch if draws[move, 4] < 0.2 or heights[branch] >= heights[cluster] else cluster
-        near, gap, other = np.int64(-1), np.inf, int(draws[move, 2] * 2**30)
+        near, gap, other = -1, np.inf, int(draws[move, 2] * 2**30)
         for _ in range(4 + int(n ** draws[move, 4])):
             other = (other * 48271 + 11) % 2147483647
             rival = other * n >> 31
@@ -128,7 +128,7 @@ def _try_moves(
                 near, gap = rival, distances[point, rival]
         if near < 0:
             continue
-        target = _climb(tree, near, max(gap, heights[branch]) * 2 * draws[move, 5])
+        target = _climb(tree, np.int64(near), max(gap, heights[branch]) * 2 * draws[move, 5])
         joint = parents[branch]
         sibling = tree.children[joint, 0] + tree.children[joint, 1] - branch
         if target in (sibling, joint):

@@ -8,6 +8,7 @@ import numpy as np
 
 from ..._core.arrays import Indices
 from ..._core.errors import InvalidInput
+from ..._core.flags import as_flag
 from ..._core.progress import progress
 from ..._core.validation import as_count
 from ...trees.hierarchy import Hierarchy
@@ -61,10 +62,9 @@ def nested_hierarchy(
     >>> H.costs.tolist(), round(H.guarantee, 3)
     ([29.0, 10.0, 10.0, 0.0], 5.828)
     """
-    effort = Effort.within(time_limit)
-    goal = Objective.of(
-        X, objective, metric, centers, is_metric=bool(assume_metric) or None, most=MOST_TABULATED
-    )
+    effort, refine = Effort.within(time_limit), as_flag(refine, "refine")
+    is_metric = as_flag(assume_metric, "assume_metric") or None
+    goal = Objective.of(X, objective, metric, centers, is_metric=is_metric, most=MOST_TABULATED)
     algorithm, ratio, guarantee = _plan(objective, algorithm)
     optima = Optima(goal)
     optima.pack()

@@ -7,6 +7,7 @@ import numpy as np
 
 from ..._core.arrays import Floats, Indices, Mask
 from ..._core.errors import InvalidInput
+from ..._core.flags import as_flag
 from ..._core.kernels import kernel
 from ..._core.progress import progress
 from ..._core.results import Frozen, Summary
@@ -140,13 +141,12 @@ def judge(
     effort = Effort.within(time_limit)
     if not isinstance(exact, bool | np.bool_ | str) or exact not in (False, True, "worst"):
         raise InvalidInput(f"exact must be False, True or 'worst', not {exact!r}")
-    if not isinstance(assume_metric, bool | np.bool_):
-        raise InvalidInput(f"assume_metric must be True or False, not {assume_metric!r}")
+    is_metric = as_flag(assume_metric, "assume_metric") or None
     if is_kmeans(objective, metric, centers):
         return _judge_kmeans(Sample.of(X), tree, bool(exact), most)
     goal = Objective.of(
         *(X, objective, metric, centers, "kmeans"),
-        is_metric=bool(assume_metric) or None,
+        is_metric=is_metric,
         most=MOST_TABULATED if exact else np.inf,
     )
     n = goal.size
@@ -202,7 +202,7 @@ def _judge_kmeans(sample: Sample, tree: Any, exact: bool, most: Any) -> Judgemen
     if exact or d == 1 or n <= _MOST_POINTS_ENUMERATED:
         lower = upper = optimal_costs(sample, most)
     else:
-        bounds, lower, upper = Bounds(sample), costs.copy(), costs
+        bounds, lower, upper = Bounds(sample, most), costs.copy(), costs
         with progress(most - 1, "Bounds", " levels") as bar:
             for k in range(2, most + 1):
                 lower[k - 1] = bounds.best(k, 0.0)[0]

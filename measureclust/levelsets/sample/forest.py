@@ -11,6 +11,7 @@ from ..._core.arrays import Array, Floats, Indices, Mask
 from ..._core.caches import cached_property
 from ..._core.cloud import TIED, Cloud
 from ..._core.errors import InvalidInput
+from ..._core.flags import as_flag
 from ..._core.kernels import kernel
 from ..._core.nearest import nearest
 from ..._core.validation import as_points
@@ -190,7 +191,7 @@ class SampleForest(ClusterForest):
         slots, clusters = geometry.place(points)
         numbers = np.append(np.where(self.is_leaf, np.cumsum(self.is_leaf) - 1, -1), -1)
         labels = numbers[self.heirs(clusters)]
-        if not assign_all:
+        if not as_flag(assign_all, "assign_all"):
             return labels
         if not len(self):
             raise InvalidInput("assign_all needs a leaf, and this forest has no clusters")

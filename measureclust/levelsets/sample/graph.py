@@ -82,7 +82,7 @@ class Balls(NamedTuple):
         rows = np.arange(len(cloud.points), dtype=np.int32)
         sizes, edges = self._measure(cloud.points, rows, cloud.tree.homes, degree)
         (squares, masses, reaches), layers = sizes, [edges]
-        for axis in np.flatnonzero(self.sample.steps):
+        for axis in np.flatnonzero(self.sample.steps).tolist():
             step = self.sample.steps[axis]
             if len(short := np.flatnonzero(reaches < (step * (1 + OFF_GRID)) ** 2)):
                 layers.append([_across_step(cloud, squares, short, axis, step)])

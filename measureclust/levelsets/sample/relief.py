@@ -49,7 +49,9 @@ def relief_of(levels: Floats, layers: list[list[Edges]]) -> Relief:
     rising = np.argsort(levels[points], kind="stable")
     ranks = np.empty(len(points))
     ranks[rising] = np.arange(len(points))
-    first, second, kept = spanning(len(peaks), Passes(first, second, ranks[which]))
+    # Passes over one saddle differ in their other basin. The order of the edges must not decide.
+    keys = ranks[which] + (first + second.astype(float)) / (4 * len(peaks))
+    first, second, kept = spanning(len(peaks), Passes(first, second, keys))
     saddles = points[rising[kept.astype(np.int64)]]
     passes = Passes(first, second, levels[saddles])
     return Relief(basins, peaks, passes, saddles, np.full(len(saddles), -1, np.int32))
