@@ -9,6 +9,7 @@ import sympy as sp
 
 from .._core.arrays import Floats
 from .._core.errors import InvalidInput, Undecided
+from .._core.symbolic import is_expandable, within_reason
 from ..sets.base import by_rejection
 from .cells.partition import Partition, field_of
 from .cells.quadrature import Pieces, integrate
@@ -29,17 +30,23 @@ class NoMass(InvalidInput):
 
 
 def mass(P: Density) -> Any:
-    """The integral: exact for a polynomial, and otherwise a float."""
+    """The integral: exact for a polynomial of moderate size, and otherwise a float."""
     cells = _envelope(P)
-    if P.expr is not None and P.expr.is_polynomial(*P.variables):
-        total = P.expr
-        for symbol, lo, hi in P.limits:
-            primitive = sp.Poly(total, symbol).integrate().as_expr()
-            total = primitive.subs(symbol, hi) - primitive.subs(symbol, lo)
-        return sp.expand(total)
+    if P.expr is not None and P.expr.is_polynomial(*P.variables) and is_expandable(P.expr):
+        exact = within_reason(lambda: _polynomial_mass(P))
+        if exact is not None:
+            return exact
     lo, hi, low, high = _leaves(cells)
     pieces = Pieces(lo, hi, low, high, np.full(len(lo), -np.inf), np.zeros(len(lo), int))
     return float(integrate(cells.field, pieces, _PRECISION)[1].sum())
+
+
+def _polynomial_mass(P: Density) -> sp.Expr:
+    total = P.expr
+    for symbol, lo, hi in P.limits:
+        primitive = sp.Poly(total, symbol).integrate().as_expr()
+        total = primitive.subs(symbol, hi) - primitive.subs(symbol, lo)
+    return sp.expand(total)
 
 
 def sample(P: Density, n: int, rng: np.random.Generator) -> Floats:

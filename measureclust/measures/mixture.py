@@ -22,6 +22,8 @@ if TYPE_CHECKING:
 _ASYMMETRY = 1e-5
 # A correlation matrix with an eigenvalue below this is singular but for rounding.
 _SINGULAR = 1e-15
+_MOST_FORMULA_ENTRIES = 10_000
+_LARGEST_LOGARITHM = 690
 
 
 @dataclass(frozen=True, eq=False, init=False, repr=False)
@@ -36,6 +38,11 @@ class GaussianMixture(Measure):
         On the line, a plain list will do.
     covariances : (m, d, d) array_like
         Symmetric and positive definite. On the line, a plain list of variances will do.
+
+    Raises
+    ------
+    InvalidInput
+        If the shapes do not match, a number is not finite, or a covariance is not as above.
 
     Examples
     --------
@@ -53,7 +60,8 @@ class GaussianMixture(Measure):
     def __init__(self, weights: Any, means: Any, covariances: Any) -> None:
         weights = np.atleast_1d(finite_floats(weights, "weights"))
         means = as_points(np.atleast_1d(finite_floats(means, "means")), "means")
-        if len(weights) == 1 and means.shape[1] == 1 and np.size(covariances) == means.size**2:
+        covariances = finite_floats(covariances, "covariances")
+        if len(weights) == 1 and means.shape[1] == 1 and covariances.size == means.size**2:
             means = means.T
         fields = {
             "weights": as_weights(weights, len(means)).copy(),
@@ -68,9 +76,12 @@ class GaussianMixture(Measure):
 
     @classmethod
     def from_sklearn(cls, model: Any) -> GaussianMixture:
-        """The mixture of a fitted scikit-learn ``GaussianMixture`` or ``BayesianGaussianMixture``.
+        """The mixture of a fitted model of scikit-learn.
 
-        Every ``covariance_type`` works.
+        Parameters
+        ----------
+        model
+            A ``GaussianMixture`` or ``BayesianGaussianMixture``, of any ``covariance_type``.
         """
         if not all(hasattr(model, name) for name in ("covariance_type", "covariances_")):
             raise InvalidInput(
@@ -85,7 +96,13 @@ class GaussianMixture(Measure):
 
     @classmethod
     def from_kde(cls, kde: Any) -> GaussianMixture:
-        """The mixture of a ``scipy.stats.gaussian_kde``, with its weights and bandwidth."""
+        """The mixture of a ``scipy.stats.gaussian_kde``, with its weights and bandwidth.
+
+        Parameters
+        ----------
+        kde
+            The estimate. Each of its points becomes a component.
+        """
         if not all(hasattr(kde, name) for name in ("dataset", "weights", "covariance")):
             raise InvalidInput(f"kde must be a scipy.stats.gaussian_kde, not {type(kde).__name__}")
         d, m = kde.dataset.shape
@@ -109,20 +126,46 @@ class GaussianMixture(Measure):
         return Gaussians.weighted(self.weights[used], self.means[used], self._factors[used])
 
     def log_density(self, points: Any) -> Floats:
-        """The natural logarithm of `density`, which does not underflow far from the means."""
+        """The natural logarithm of `density`, which does not underflow far from the means.
+
+        Parameters
+        ----------
+        points : (n, d) array_like
+
+        Returns
+        -------
+        (n,) ndarray
+        """
         return self._gaussians.at(as_points(points, "points", dimension=self.dimension)).level
 
     def as_density(self) -> Density:
-        """The same measure as a SymPy formula on the whole space, in ``x0``, ``x1`` and so on."""
+        """The same measure as a SymPy formula on the whole space, in ``x0``, ``x1`` and so on.
+
+        Raises
+        ------
+        InvalidInput
+            If the number of components times the squared dimension is over 10,000.
+        """
         import sympy
 
+        from .._core.formulas import as_number
         from .density import Density
 
+        if self._gaussians.whiteners.size > _MOST_FORMULA_ENTRIES:
+            raise InvalidInput(
+                f"{self!r} is too large for a formula, which takes at most "
+                f"{_MOST_FORMULA_ENTRIES:,} entries of covariances; cluster the mixture itself"
+            )
+        # With exact numbers and no evaluation, SymPy asks no costly questions about each term.
+        exact = np.vectorize(lambda value: as_number(value, "a parameter"), otypes=[object])
         variables = sympy.symbols(f"x:{self.dimension}", real=True)
         terms = []
         for height, mean, whitener in zip(*self._gaussians, strict=True):
-            white = sympy.Matrix(whitener) * (sympy.Matrix(variables) - sympy.Matrix(mean))
-            terms.append(math.exp(height) * sympy.exp(-white.dot(white) / 2))
+            white = exact(whitener) @ (np.array(variables) - exact(mean))
+            # A height that no float can hold stays in the exponent.
+            kept = height if abs(height) < _LARGEST_LOGARITHM else 0.0
+            exponent = exact(height - kept).item() - sympy.Add(*white**2) / 2
+            terms.append(exact(math.exp(kept)).item() * sympy.exp(exponent, evaluate=False))
         return Density(sympy.Add(*terms), *((x, -sympy.oo, sympy.oo) for x in variables))
 
     def _density(self, points: Floats) -> Floats:
@@ -159,9 +202,8 @@ class GaussianMixture(Measure):
         return f"GaussianMixture({m} component{'s' * (m > 1)} in R^{d}, mass {self.mass:.6g})"
 
 
-def _as_covariances(values: Any, m: int, d: int) -> Floats:
+def _as_covariances(matrices: Floats, m: int, d: int) -> Floats:
     """New ``(m, d, d)`` matrices that are exactly symmetric, and positive definite."""
-    matrices = finite_floats(values, "covariances")
     if (d == 1 and matrices.size == m) or (m == 1 and matrices.shape == (d, d)):
         matrices = matrices.reshape(m, d, d)
     if matrices.shape != (m, d, d):
@@ -171,7 +213,8 @@ def _as_covariances(values: Any, m: int, d: int) -> Floats:
     variances = np.diagonal(matrices, axis1=1, axis2=2)
     _require((variances > 0).all(axis=1), "has a variance that is not positive")
     scales = np.sqrt(variances)
-    correlations = matrices / scales[:, :, None] / scales[:, None, :]
+    with np.errstate(over="ignore"):
+        correlations = np.clip(matrices / scales[:, :, None] / scales[:, None, :], -2, 2)
     _require((abs(correlations - correlations.mT) <= _ASYMMETRY).all((1, 2)), "is not symmetric")
     if d > 1:
         least = np.linalg.eigvalsh((correlations + correlations.mT) / 2)[:, 0]

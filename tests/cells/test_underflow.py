@@ -86,6 +86,16 @@ def test_roots_that_only_underflow_may_part_are_refused():
         mc.cluster(square(valley * sum(HILLS)), max_cells=30_000)
 
 
+def test_a_callable_is_refused_where_zeros_keep_it_from_following_a_valley():
+    def clustered(expr):
+        P = mc.Density.from_function(square(expr).density, [(-2, 2)] * 2)
+        return mc.cluster(P, max_cells=60_000)
+
+    assert len(clustered(y**2 * sp.exp(-20 * (x**2 + y**2))).roots) == 2
+    with pytest.raises(mc.Undecided, match="faint valley"):
+        clustered(y**2 * sp.exp(-100 * WELLS))
+
+
 def test_a_density_that_underflows_everywhere():
     _, left, _ = mc.cluster(square(sp.exp(-2000 - 5 * WELLS)))
     assert (left.log_birth, left.log_peak) == pytest.approx((-2005, -2000), abs=1e-9)

@@ -26,7 +26,7 @@ _LONG_RIDGE = 400
 # So it will after this many rounds on the first cells, and this many visits to cells besides.
 _ROUNDS, _PATIENCE = 60, 400_000
 # Rounds that cut few cells out of many count against the budget too.
-_VISITS_PER_CELL = 16
+_VISITS_PER_CELL, _VISITS_WITH_TAU = 16, 5
 _FIRST_ERROR, _STEP = 0.1, 4
 # A valley needs no scale of its own above this share of the scale, or this multiple of its error.
 _FAINT, _FAINT_LOGARITHM, _CLEAR = 1e-3, 2e-2, 1e4
@@ -124,10 +124,13 @@ class _Refiner:
         cells, self.least = self.cells, least
         error = self._level_summits(enough)
         self.patience = _PATIENCE + _ROUNDS * cells.leaf_count
+        visits = _VISITS_PER_CELL if self.reach is None else _VISITS_WITH_TAU
         while True:
             self.patience -= cells.leaf_count
             slack = error * self.scale.at(cells.high)
             sources = (cells.child < 0) & ~cells.sloped & (cells.high > slack)
+            if self.patience < -visits * self.max_cells:
+                raise self._undecided(np.array([cells.size - 1]), self._budget)
             landscape = Landscape(cells, sources, self.reach)
             if not cells.field.proved and self._revive(landscape, slack):
                 continue
@@ -145,8 +148,6 @@ class _Refiner:
                 if errors.max(initial=0) > self._worst():
                     raise self._undecided(uneven[[errors.argmax()]], "rounding errors hide")
                 return Certificate(cells.field, landscape, errors.max(initial=error), self.scale)
-            if self.patience < -_VISITS_PER_CELL * self.max_cells:
-                raise self._undecided(short, self._budget)
             need = need[short]
             for _ in range(self.dimension):
                 short, need = self._split(short), np.repeat(need, 2)

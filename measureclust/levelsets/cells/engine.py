@@ -25,13 +25,16 @@ if TYPE_CHECKING:
     from ...axioms.bases import ClusteringBase
     from ...measures.density import Density
 
-_MAX_CELLS = 1_000_000
+# The default budget of cells is so much work, within limits.
+_MOST_WORK, _FEWEST_CELLS, _MOST_CELLS = 500_000_000, 20_000, 1_000_000
 # Distance tau separates. Without this margin, plateaus exactly tau apart could not be told so.
 _REACH = 1 - 1e-10
+# Far below any cell's width, but its inverse is finite.
+_LEAST_REACH = 1e-300
 
 
 def cluster(
-    P: Density, base: ClusteringBase, *, tolerance: Any = None, max_cells: Any = _MAX_CELLS
+    P: Density, base: ClusteringBase, *, tolerance: Any = None, max_cells: Any = None
 ) -> ClusterForest:
     """Cluster a formula in two or three variables, or a callable in one to three.
 
@@ -40,7 +43,8 @@ def cluster(
     tolerance
         The largest error of a level to accept. By default it is as small as comes cheaply.
     max_cells
-        The budget of cells, at which `Undecided` is raised.
+        The budget of cells, at which `Undecided` is raised. By default it is 1,000,000, and less
+        for a formula of over 500 steps.
     """
     base.require_builtin("a Density", P.dimension)
     marks = np.empty((0, P.dimension))
@@ -54,7 +58,7 @@ def marked_forest(
     levels: Floats | None = None,
     *,
     tolerance: Any = None,
-    max_cells: Any = _MAX_CELLS,
+    max_cells: Any = None,
 ) -> tuple[ClusterForest, Indices]:
     """The forest with a peak of infinite height at each of some points, and the leaf of each.
 
@@ -70,8 +74,10 @@ def field_forest(
     """`marked_forest` for anything that has bounds on cells."""
     if tolerance is not None:
         tolerance = float(as_positive(tolerance, "tolerance"))
+    if max_cells is None:
+        max_cells = min(max(_MOST_WORK // field.cost, _FEWEST_CELLS), _MOST_CELLS)
     max_cells = as_count(max_cells, "max_cells", least=1)
-    reach = None if tau is None else float(tau) * _REACH
+    reach = None if tau is None else max(float(tau) * _REACH, _LEAST_REACH)
     proofs = certify(field, reach, tolerance, max_cells)
     side = np.argmax([proof.field.values(marks) > 0 for proof in proofs], axis=0)
     forests: list[ClusterForest] = []

@@ -14,8 +14,10 @@ from ...measures.cells.formula import FormulaField
 from ...measures.cells.horizon import reaches_horizon, widen
 from ...measures.cells.squashed import SquashedField
 from .certificate import Certificate, refine
+from .searches import stays_positive
 
 _WIDENINGS = 8
+_NEIGHBOURS = 4
 # A valley is resolved if its level is this many times its error.
 _SHARP = 100
 # Zeros that were not divided off may be a bottomless valley of the logarithm, which no budget
@@ -69,7 +71,7 @@ def _by_sides(
 def _as_a_whole(field: Field, attempt: Callable[..., Certificate], max_cells: int) -> Certificate:
     """Where a formula underflows, the certificate is for its squashed logarithm."""
     if not isinstance(field, FormulaField):
-        return attempt(field, max_cells=max_cells)
+        return _checked_by_segments(attempt(field, max_cells=max_cells))
     try:
         plain = attempt(field, max_cells=max_cells)
     except NoMass:
@@ -89,6 +91,23 @@ def _as_a_whole(field: Field, attempt: Callable[..., Certificate], max_cells: in
             "where the density all but vanishes; allow more cells, or cluster parts of the box"
         )
     return plain
+
+
+def _checked_by_segments(certificate: Certificate) -> Certificate:
+    """Refuse roots that a segment joins. Samples cannot follow faint valleys beside zeros."""
+    field, land, (summits, joins) = certificate.field, certificate.landscape, certificate.summits()
+    if field.positive or not field.fades or field.dimension == 1:
+        return certificate
+    places = 0.5 * (land.lo + land.hi)[summits[joins == 0]]
+    for place in places:
+        nearest = np.argsort((((places - place) / field.lengths) ** 2).sum(axis=1))
+        for other in places[nearest[1 : _NEIGHBOURS + 1]]:
+            if stays_positive(field, place, other):
+                raise Undecided(
+                    f"samples do not settle the faint valley between {field.place(place)} and "
+                    f"{field.place(other)}; give the density as a formula"
+                )
+    return certificate
 
 
 def _squashed(field: FormulaField) -> SquashedField:

@@ -7,8 +7,9 @@ import numpy as np
 
 from ..._core.arrays import Floats, Indices
 from ..._core.errors import InvalidInput, Undecided
-from ..._core.validation import as_positive
+from ..._core.validation import as_count, as_positive
 from ...axioms.bases import ClusteringBase
+from ...measures.gaussians import Gaussians
 from ...measures.mixture import GaussianMixture
 from ...trees.forest import ClusterForest
 from ...trees.sweep import sweep
@@ -21,6 +22,7 @@ from .profile import MixtureProfile
 from .survey import Survey
 
 _MOST_ATTEMPTS = 8
+_WIDEST_RANGE = 1e70
 _PLANE_TOLERANCE, _SPACE_TOLERANCE = 1e-5, 1e-3
 # Flat stretches may hide wiggles of this height in log f.
 _SEARCH_ERROR = 1e-11
@@ -47,11 +49,16 @@ def cluster(
     base.require_builtin("a GaussianMixture", P.dimension)
     if mass_tolerance is None:
         mass_tolerance = _PLANE_TOLERANCE if P.dimension == 2 else _SPACE_TOLERANCE
-    mass_tolerance = float(as_positive(mass_tolerance, "mass_tolerance"))
+    mass_tolerance = min(float(as_positive(mass_tolerance, "mass_tolerance")), 1.0)
+    if tolerance is not None:
+        as_positive(tolerance, "tolerance")
+    if max_cells is not None:
+        as_count(max_cells, "max_cells", least=1)
     given = {"tolerance": tolerance, "max_cells": max_cells}
     limits = [name for name, limit in given.items() if limit is not None]
     if limits and (base.tau is None or P.dimension == 1):
         raise InvalidInput(f"for a GaussianMixture, {min(limits)} applies only to tau off the line")
+    _require_one_range(P._gaussians)
     if P.dimension == 1:
         return _on_the_line(P, base.tau)
     if base.tau is None:
@@ -63,6 +70,17 @@ def cluster(
     from .separated import with_tau
 
     return with_tau(P, plain, base.tau, tolerance, max_cells)
+
+
+def _require_one_range(bumps: Gaussians) -> None:
+    """Refuse a mixture whose extent, in units of its narrowest component, would overflow."""
+    with np.errstate(over="ignore", invalid="ignore"):
+        extents = np.ptp(bumps.means, axis=0) + abs(bumps.factors).max(axis=(0, 2))
+        if not (abs(bumps.whiteners).max(axis=(0, 1)) * extents).max() < _WIDEST_RANGE:
+            raise Undecided(
+                f"a component of this mixture is too narrow: the whole is over "
+                f"{_WIDEST_RANGE:.0e} times as wide"
+            )
 
 
 def _on_the_line(P: GaussianMixture, tau: Any) -> ClusterForest:

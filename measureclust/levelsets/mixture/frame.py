@@ -24,7 +24,7 @@ class Frame(NamedTuple):
         factors, levels = bumps.factors, Levels.of(bumps)
         # Floats are densest around the origin, and the narrowest bump needs that most.
         origin = bumps.means[np.argmax(abs(bumps.whiteners).max(axis=(1, 2)))]
-        axes = np.linalg.cholesky((factors @ factors.mT).mean(axis=0))
+        axes = np.linalg.cholesky((factors / len(factors) @ factors.mT).sum(axis=0))
         inverse = Gaussians.weighted(np.ones(1), origin[None], axes[None]).whiteners[0]
         moved = Gaussians(
             bumps.heights - levels.offset,

@@ -21,7 +21,7 @@ _LEADING_AXES = 3
 _PILOTS = 64
 # Points times the cost of each, divided by the tolerance. At 1e-3 that takes a few seconds.
 _MOST_WORK = 2**22
-_MOST_COORDINATES = 2**28
+_MOST_COORDINATES = 2**26
 
 
 @cache

@@ -4,14 +4,16 @@ from typing import Any
 
 import numpy as np
 
-from ..._core.errors import InvalidInput
+from ..._core.errors import InvalidInput, Undecided
 from ...measures.cells.bumps import MixtureField
+from ...measures.cells.field import LARGEST_VALUE
+from ...measures.cells.partition import RESOLUTION
 from ...measures.mixture import GaussianMixture
 from ...trees.forest import ClusterForest
 from ..cells.engine import field_forest
 
-# The default budget is so many cells times components, within limits.
-_MOST_TERMS, _FEWEST_CELLS, _MOST_CELLS = 10**9, 20_000, 1_000_000
+# The smallest cells must be this many times narrower than any component.
+_LEAST_CELLS_ACROSS = 1000
 
 
 def with_tau(
@@ -23,9 +25,15 @@ def with_tau(
             f"a GaussianMixture with several modes can be clustered with tau in up to three "
             f"dimensions, but not in R^{P.dimension}; drop tau, and prune the forest instead"
         )
-    if max_cells is None:
-        max_cells = min(max(_MOST_TERMS // len(P.weights), _FEWEST_CELLS), _MOST_CELLS)
     # Tau only raises births, so the box holds every cluster but the root.
     field = MixtureField(P, plain[1].log_birth - 1)
+    finest = RESOLUTION * np.maximum(np.abs(field.box).max(axis=1), field.lengths)
+    if (abs(field.bumps.whiteners) * finest).max() * _LEAST_CELLS_ACROSS > 1:
+        raise Undecided(
+            "with tau, a component of this mixture is too narrow for its distance from the others "
+            "or from the origin"
+        )
+    if plain[0].peak > LARGEST_VALUE:
+        raise Undecided(f"with tau, the density must stay below {LARGEST_VALUE:.0e}; scale it down")
     marks = np.empty((0, P.dimension))
     return field_forest(field, tau, marks, None, tolerance=tolerance, max_cells=max_cells)[0]

@@ -20,8 +20,8 @@ _MOST_HALVINGS = 40
 _FEW_CLUSTERS = 16
 # Beside the tip of a thin cluster, a difference can be less than half of the error.
 _CAUTION = 3
-# Refinement stops at so many lines times the number of bumps and clusters.
-_MOST_WORK = 2**23
+# Refinement stops at so many lines times the number of bumps and clusters, or at so many lines.
+_MOST_WORK, _MOST_LINES = 2**23, 2**17
 # Boole's rule, the change in Simpson's rule when its panel is halved, and a third difference.
 _RULES = np.array([[7, 32, 12, 32, 7], [1, -4, 6, -4, 1], [-1, 2, 0, -2, 1]]) / [[90], [12], [24]]
 
@@ -180,7 +180,7 @@ def integrate(basins: Basins, births: Floats, tolerance: float) -> Quadrature:
     lines, position = np.unique(ys, return_inverse=True)
     sizes = cut(basins, births, lines).sizes[position.reshape(ys.shape)]
     totals, errors = np.zeros((2, 2, len(births)))
-    budget = _MOST_WORK // (len(basins.bumps.heights) + len(births))
+    budget = min(_MOST_WORK // (len(basins.bumps.heights) + len(births)), _MOST_LINES)
     unsettled = np.ones((len(ys), len(births)), bool)
     for halving in range(_MOST_HALVINGS + 1):
         values = sizes[:, :, :2] * (ys[:, -1] - ys[:, 0])[:, None, None, None]

@@ -33,7 +33,7 @@ class MixtureField(LogScale):
         self.box = np.column_stack(
             [(bumps.means - reaches).min(axis=0), (bumps.means + reaches).max(axis=0)]
         )
-        self.lengths = np.ptp(self.box, axis=1)
+        self.lengths, self.cost = np.ptp(self.box, axis=1), len(bumps.means)
 
     def _logarithms(self, points: Floats) -> Floats:
         return self.bumps.at(points).level

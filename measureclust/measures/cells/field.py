@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import itertools
+import math
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, NamedTuple
@@ -22,6 +23,11 @@ _ROUNDING = 1e-12
 FAINT = 1e-9
 #: Below this, floats cannot be trusted to tell levels apart.
 LEAST_LEVEL = 1e-250
+#: Above this, sums of values may overflow.
+LARGEST_VALUE = 1e290
+_LONGEST_SIDE = 1e90
+# Relative to its distance from the origin. Such a side holds a thousand of the smallest cells.
+_SHORTEST_SIDE = 2.0**-32
 _CHUNK = 2**15
 
 
@@ -53,6 +59,8 @@ class Field(ABC):
     underflows = False
     #: The cells to start from are the box, halved this many times.
     first_depth = 0
+    #: The number of steps or terms that it takes to bound one cell.
+    cost = 1
 
     def __init__(self, density: Measure, limits: Floats, names: Sequence[object]) -> None:
         self.density, self.names = density, names
@@ -133,6 +141,10 @@ class Field(ABC):
         shares = lattice((np.arange(12) + 0.382) / 12, self.dimension)
         values = self.values(self.spread(shares))
         self.reached = values.max()
+        if self.reached > LARGEST_VALUE / max(self.lengths.prod(), 1):
+            raise InvalidInput(
+                f"the density and its mass must stay below {LARGEST_VALUE:.0e}; scale it down"
+            )
         self.fades = bool(((values > 0) & (values < FAINT * self.reached)).any())
 
 
@@ -142,6 +154,18 @@ class DensityField(Field):
     density: Density
 
     def __init__(self, density: Density) -> None:
+        for symbol, (lo, hi) in zip(density.variables, density.box.tolist(), strict=True):
+            if math.isinf(lo) or math.isinf(hi):
+                continue
+            if not 1 / _LONGEST_SIDE <= hi - lo <= _LONGEST_SIDE:
+                raise InvalidInput(
+                    f"the limits of {symbol} must be from {1 / _LONGEST_SIDE:.0e} to "
+                    f"{_LONGEST_SIDE:.0e} apart, not {hi - lo:.3g}; change the unit"
+                )
+            if hi - lo < _SHORTEST_SIDE * abs(lo):
+                raise InvalidInput(
+                    f"the limits of {symbol} are too close for floats so far out; shift the origin"
+                )
         super().__init__(density, density.box, density.variables)
 
     def _evaluate(self, points: Floats) -> Floats:

@@ -7,10 +7,11 @@ from typing import TYPE_CHECKING
 import numpy as np
 import sympy as sp
 
-from ..._core.arrays import Floats, Mask
+from ..._core.arrays import Array, Floats, Mask
 from ..._core.threads import parallel_ranges
 from .field import FAINT, LEAST_LEVEL, Bounds, DensityField, halves
 from .intervals import EXP, LOGISTIC, WHOLE
+from .kinks import slope_kinks
 from .slopes import bound_cells
 from .tape import Tape
 
@@ -31,6 +32,7 @@ class FormulaField(DensityField):
     def __init__(self, density: Density) -> None:
         super().__init__(density)
         self.tape = Tape.of(density.expr, density.variables)
+        self.cost = len(self.tape.steps)
         # Irrational, so that no straight border of a plateau is likely to face it.
         self.drift = np.sqrt([2.0, 3.0, 5.0])[: self.dimension] / self.lengths
 
@@ -46,12 +48,16 @@ class FormulaField(DensityField):
         low, high, noise = ranges.T
         return Bounds(low, high, noise, sloped, spreads.argmax(axis=1), wild)
 
-    def _bound(self, start: int, stop: int, tape: Tape, *cells: np.ndarray) -> Floats:
+    def _bound(self, start: int, stop: int, tape: Tape, *cells: Array) -> Floats:
         """Fill in a range of cells, and return the lower bound of each step on the last."""
+        lo, hi, sloped, ranges, spreads = cells
         slots = (self.dimension + 1) * (self.dimension + 2) // 2
-        sides = np.empty((5, len(tape.steps), slots, 2))
+        sides, kinked = np.empty((5, len(tape.steps), slots, 2)), np.zeros(len(lo), bool)
         sides[0] = WHOLE
-        bound_cells(start, stop, *tape, self.box, self.drift, self.floor, *cells, sides)
+        shared = start, stop, *tape, self.box, self.drift, self.floor, lo, hi, sloped, kinked
+        bound_cells(*shared, ranges, spreads, sides)
+        if kinked[start:stop].any() and tape.has_kinks:
+            slope_kinks(*shared, sides)
         return sides[2, :, 0, 0]
 
     def _lower_bounds(self, tape: Tape) -> Floats:

@@ -2,6 +2,8 @@
 
 import math
 
+import numpy as np
+
 from ..._core.arrays import Floats, Indices
 from ..._core.kernels import kernel
 from .intervals import (
@@ -24,6 +26,8 @@ from .intervals import (
 #: their third is positive, and otherwise their second; all but JUMP are continuous.
 VARIABLE, CONSTANT, ADD, SCALE, MULTIPLY, LOG_SUM = range(LOGISTIC + 1, LOGISTIC + 7)
 ABS, MAX, KINK, JUMP = range(LOG_SUM + 1, LOG_SUM + 5)
+#: Arguments of `run`. They are typed, because numba would compile it anew for each literal.
+CURVED, STRAIGHT, BOTH = np.True_, np.False_, np.int64(0)
 
 
 @kernel(inline="always")

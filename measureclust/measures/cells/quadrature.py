@@ -15,7 +15,7 @@ _FEW_LINES = 1000
 # A crossing is found to this share of a cell. Few cells are large ones, which need more digits.
 _CROSSING = {2: 2.0**-12, 8: 2.0**-15}
 # A cell that a level set may cross is at most this share of the set, so no part is overlooked.
-_CROSSED_SHARE = {1: 0.1, 2: 0.003, 3: 0.003}
+_CROSSED_SHARE = {1: 0.1, 2: 0.01, 3: 0.003}
 # Beyond this many cells in a round, as along a jump, the largest errors alone are pursued.
 _MOST_CELLS = 6_000
 
@@ -95,8 +95,14 @@ def _rule(field: Field, lo: Floats, hi: Floats, level: Floats) -> tuple[Floats, 
 def _cut_means(field: Field, lo: Floats, hi: Floats, level: Floats) -> Floats:
     """Gauss's rule along lines across the steepest axis, each cut where it meets the level."""
     d = field.dimension
-    corners = lattice((0, 1), d)
-    axis = np.abs(field.values(inside(lo, hi, corners)) @ (2 * corners - 1)).argmax(axis=1)
+    corners, finer = lattice((0, 1), d), lattice((0, 0.5, 1), d)
+    values = field.values(inside(lo, hi, corners))
+    slopes = values @ (2 * corners - 1)
+    # Where the density is zero on one side, the corners alone do not show which way that lies.
+    ties = np.flatnonzero(np.count_nonzero(values, axis=1) == 1)
+    if len(ties):
+        slopes[ties] = (field.values(inside(lo[ties], hi[ties], finer)) > 0) @ (2 * finer - 1)
+    axis = np.abs(slopes).argmax(axis=1)
     # Slightly askew, lest nodes lie on a diagonal along which the density touches the level.
     across = lattice(_NODES, d - 1) + 1e-6 * np.arange(1, d)
     shares = np.array([np.insert(across, k, 0, axis=1) for k in range(d)])[axis]

@@ -57,6 +57,13 @@ class Tape(NamedTuple):
         rows = list(recorder.rows)[: last + 1]
         return cls(np.array([row[:4] for row in rows]), np.array([row[4] for row in rows]))
 
+    @property
+    def has_kinks(self) -> bool:
+        """Whether a step chooses between others, or has an infinite slope where it begins."""
+        operations = self.steps[:, 0]
+        roots = (operations == POWER) & (self.numbers[:, 0] != np.floor(self.numbers[:, 0]))
+        return bool((roots | (operations == LOG) | (operations >= LOG_SUM)).any())
+
     def is_positive(self, lower_bounds: Floats) -> bool:
         """Whether the formula is positive on a cell, given each step's lower bound there.
 
