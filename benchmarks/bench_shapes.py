@@ -75,6 +75,10 @@ GROWTH: dict[str, tuple[int, Callable[[int], Any]]] = {
         COUNT,
         lambda n: mc.cluster(sum(mc.Indicator(mc.Ball(r[0], 1)) for r in scattered(n, 0.5))),
     ),
+    "nested discs": (
+        COUNT,
+        lambda n: mc.cluster(sum(mc.Indicator(mc.Ball((k / 3, 0), k + 1)) for k in range(n))),
+    ),
     "nested intervals": (
         100_000,
         lambda n: mc.cluster(sum(mc.Indicator(mc.Interval(-k, k)) for k in range(1, n + 1))),
@@ -91,7 +95,7 @@ def growth(name: str) -> None:
 
 def run(data: Path | None) -> None:
     for _, call in GROWTH.values():
-        call(100)
+        call(1000)
     mc.cluster(mc.Indicator(mc.union(map(mc.Polygon, scattered(400, 20)))))
     for name in UNIONS:
         against_shapely(name)

@@ -31,7 +31,8 @@ def kernel(function: Callable[..., Any] | None = None, /, **options: Any) -> Any
     """
     if function is None:
         return functools.partial(kernel, **options)
-    compiled: Any = numba.njit(nogil=True, error_model="numpy", **options)(function)
+    options |= {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
+    compiled: Any = numba.njit(**options)(function)
     with contextlib.suppress(RuntimeError):  # No folder is writable: compile in each process.
         compiled._cache = _CalleeAwareCache(function)
     return compiled
@@ -43,7 +44,13 @@ class _CalleeAwareCache(FunctionCache):
     def load_overload(self, sig: Any, target_context: Any) -> Any:
         # numba would first import its whole compiler, which takes longer than many a call.
         rtsys.initialize(target_context)
-        return self._load_overload(sig, target_context)
+        try:
+            found = self._load_overload(sig, target_context)
+        except (AttributeError, ImportError):  # An older release cached types that are gone.
+            self.flush()
+            return None
+        # Processes that compile at the same moment can swap their entries.
+        return found if found and found.signature.args == sig else None
 
     def _index_key(self, sig: Any, codegen: Any) -> Any:
         digests = sorted(map(_digest, _source_files(self._py_func)))

@@ -30,17 +30,32 @@ def test_a_missing_extra_gives_the_install_command():
         require("a_module_that_does_not_exist", extra="plot")
 
 
-def test_the_cache_notices_a_changed_callee_in_another_file(tmp_path):
-    header = "from measureclust._core.kernels import kernel\n"
-    (tmp_path / "caller.py").write_text(
-        f"{header}from callee import inner\n@kernel\ndef outer():\n    return inner()\n"
-    )
+HEADER = "from measureclust._core.kernels import kernel\n"
+
+
+def printed(folder, code):
+    """The number that a new process prints, with modules and cached kernels in a folder."""
     environment = os.environ | {
-        "PYTHONPATH": os.pathsep.join([str(tmp_path), *sys.path]),
-        "NUMBA_CACHE_DIR": str(tmp_path),
+        "PYTHONPATH": os.pathsep.join([str(folder), *sys.path]),
+        "NUMBA_CACHE_DIR": str(folder),
     }
+    return int(subprocess.check_output([sys.executable, "-B", "-c", code], env=environment))
+
+
+def test_the_cache_notices_a_changed_callee_in_another_file(tmp_path):
+    (tmp_path / "caller.py").write_text(
+        f"{HEADER}from callee import inner\n@kernel\ndef outer():\n    return inner()\n"
+    )
     for value in (1, 22):
-        (tmp_path / "callee.py").write_text(f"{header}@kernel\ndef inner():\n    return {value}\n")
-        command = [sys.executable, "-c", "import caller; print(caller.outer())"]
-        assert int(subprocess.check_output(command, env=environment)) == value
+        (tmp_path / "callee.py").write_text(f"{HEADER}@kernel\ndef inner():\n    return {value}\n")
+        assert printed(tmp_path, "import caller; print(caller.outer())") == value
     assert list(tmp_path.rglob("caller*.nbi"))
+
+
+def test_the_cache_survives_an_upgrade_that_renames_a_type(tmp_path):
+    for name in ("Old", "Newer"):
+        (tmp_path / "boxes.py").write_text(
+            f"{HEADER}import typing\nclass {name}(typing.NamedTuple):\n    value: int\n"
+            "@kernel\ndef opened(box):\n    return box.value\n"
+        )
+        assert printed(tmp_path, f"from boxes import *; print(opened({name}(5)))") == 5
