@@ -245,6 +245,14 @@ def test_endless_waves_at_a_finite_end_have_a_mass(lo, hi, side):
     assert mc.Density(2 + sin(1 / x), (x, lo, hi)).mass == pytest.approx(float(mass), rel=1e-14)
 
 
+def test_masses_along_a_deep_chain():
+    forest = mc.cluster(mc.Density(2 + sin(x) + x / 1000, (x, 0, 400)))
+    lo, hi = forest.table()["lo"], forest.table()["hi"]
+    masses = (hi - lo) * (2 + (hi + lo) / 2000) + np.cos(lo) - np.cos(hi)
+    assert len(forest.leaves) == 64
+    assert forest.floats("mass") == pytest.approx(masses, rel=1e-11)
+
+
 def test_a_long_sum_has_the_forest_of_its_mixture():
     rng = np.random.default_rng(0)
     weights, means = rng.integers(1, 9, 24), 4 * np.arange(24) ** 1.3 // 1

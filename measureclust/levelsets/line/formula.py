@@ -2,13 +2,17 @@
 
 import sys
 from bisect import bisect_left, bisect_right
+from contextlib import suppress
+from functools import reduce
 from itertools import pairwise
+from operator import add
 from typing import Any
 
 import numpy as np
 
 from ..._core.arrays import Array
 from ..._core.balls import precision
+from ..._core.errors import Undecided
 from ..._core.formulas import as_number
 from ...measures.density import Density
 from ...measures.line.analytic import constant_term, formula
@@ -17,6 +21,8 @@ from ...measures.line.reals import ZERO, Real, as_float, real
 from ...measures.line.symbolic import as_result
 from ...trees.forest import Accuracy
 from .profile import End, Piece, Profile
+
+_BLOCK = 16
 
 
 class FormulaProfile(Profile):
@@ -35,6 +41,7 @@ class FormulaProfile(Profile):
         self.exact = self.graph.exact
         self._order = self.graph.order.continued()
         self._crossings: dict[tuple[int, Real], Real] = {}
+        self._blocks: dict[tuple[int, int, bool], Any] = {}
         self._level_error = 0.0
 
     def compare(self, first: Real, second: Real) -> int:
@@ -108,10 +115,20 @@ class FormulaProfile(Profile):
         return first.formula.at(place)
 
     def mass(self, start: End, stop: End) -> Any:
-        arcs = self._arcs[start.piece : stop.piece + 1]
-        places = pairwise([start.place, *(arc.lo for arc in arcs[1:]), stop.place])
-        parts = [(arc.formula, *ends) for arc, ends in zip(arcs, places, strict=True)]
-        return self.graph.total(parts, self.exact)
+        first, last = start.piece // _BLOCK + 1, stop.piece // _BLOCK
+        if first < last:
+            # Nested clusters share most of their arcs, and adding them anew would be quadratic.
+            with suppress(Undecided):
+                masses = [
+                    self._arcs_mass(start, self._end_of(first * _BLOCK - 1)),
+                    self._arcs_mass(self._start_of(last * _BLOCK), stop),
+                ]
+                while first < last:
+                    count = min(first & -first, 1 << (last - first).bit_length() - 1)
+                    masses.append(self._blocks_mass(first, count))
+                    first += count
+                return self._added(masses)
+        return self._arcs_mass(start, stop)
 
     def accuracy(self) -> tuple[Accuracy, float]:
         if self.exact and self._order.proved:
@@ -138,6 +155,34 @@ class FormulaProfile(Profile):
         if self._order(last.hi, stop):
             levels[-1] = last.formula.at(stop)
         return self.export_level(min(levels, key=self._order.key))
+
+    def _arcs_mass(self, start: End, stop: End) -> Any:
+        arcs = self._arcs[start.piece : stop.piece + 1]
+        places = pairwise([start.place, *(arc.lo for arc in arcs[1:]), stop.place])
+        parts = [(arc.formula, *ends) for arc, ends in zip(arcs, places, strict=True)]
+        return self.graph.total(parts, self.exact)
+
+    def _blocks_mass(self, first: int, count: int) -> Any:
+        """The mass of some whole blocks of arcs. Their count is a power of 2."""
+        key, half = (first, count, self.exact), count // 2
+        if key not in self._blocks:
+            if half:
+                mass = self._added([self._blocks_mass(k, half) for k in (first, first + half)])
+            else:
+                ends = self._start_of(first * _BLOCK), self._end_of((first + 1) * _BLOCK - 1)
+                mass = self._arcs_mass(*ends)
+            self._blocks[key] = mass
+        return self._blocks[key]
+
+    def _start_of(self, piece: int) -> End:
+        return End(piece, self._arcs[piece].lo, True)
+
+    def _end_of(self, piece: int) -> End:
+        return End(piece, self._arcs[piece].hi, True)
+
+    def _added(self, masses: list[Any]) -> Any:
+        with precision(BITS):
+            return reduce(add, masses)
 
     def _clipped(self, lo: Real, hi: Real) -> tuple[End, End] | None:
         """The part of an interval that the pieces cover, if it has positive length."""

@@ -18,6 +18,7 @@ from ..._core.balls import precision
 from ..._core.errors import Undecided
 from ..._core.symbolic import within_reason
 from .constants import BITS, X, as_fmpq, as_sympy, ball_of
+from .effort import spend
 
 Polynomial = Any
 
@@ -77,9 +78,12 @@ def eliminate(polynomial: Polynomial, name: str, minimal: Polynomial) -> Polynom
     plain = over_rationals(minimal)
     size = degree(minimal) * int(polynomial.degrees()[index])
     if len(others) == 1 and plain is not None:
-        if size * degree(minimal) * polynomial.degrees()[others[0]] <= _LARGEST_RESULTANT:
+        size *= degree(minimal) * int(polynomial.degrees()[others[0]])
+        if size <= _LARGEST_RESULTANT:
+            spend(size)
             return _interpolated_resultant(polynomial, index, others[0], plain)
     elif size <= _LARGEST_GENERAL_RESULTANT:
+        spend(size**2)
         return polynomial.resultant(minimal.compose(RING.gen(index), y, t, p), name)
     raise Undecided(f"an algebraic number of degree {degree(minimal)} is too complicated")
 

@@ -185,10 +185,15 @@ class _ExactValue(Value):
             return False
         guess = Fraction(float(self.place + other.place)).limit_denominator(_LARGEST_DENOMINATOR)
         axis, order = Rational(fmpq(*guess.as_integer_ratio())), Order()
-        parts = self.function.top, self.function.bottom
-        if any(part.compose(axis.value - algebra.x, *RING.gens()[1:]) != part for part in parts):
+        top, bottom, minimal = (
+            part.compose(axis.value - algebra.x, *RING.gens()[1:])
+            for part in (self.function.top, self.function.bottom, self.place.minimal)
+        )
+        if (top, bottom) != (self.function.top, self.function.bottom):
             return False
-        return order(axis - self.place, other.place) == 0 and order.proved
+        image = axis - self.place
+        image.minimal = minimal / minimal.leading_coefficient()
+        return order(image, other.place) == 0 and order.proved
 
     def _annihilator(self) -> Polynomial:
         return algebra.y_as_x(self.function.equation("x", self.place.minimal))
