@@ -102,7 +102,7 @@ def _lower_scale(certificate: Certificate) -> float | None:
     field, lowest, least = certificate.field, certificate.deepest_valley(), certificate.scale.least
     # On the logarithmic scale, a level that is not low at all may stand for a faint one.
     faint = (_FAINT_LOGARITHM if isinstance(field, LogScale) else _FAINT) * least
-    if lowest >= min(faint, _CLEAR * certificate.slack(lowest)) or least <= LEAST_LEVEL:
+    if lowest >= min(faint, _CLEAR * float(certificate.slack(lowest))) or least <= LEAST_LEVEL:
         return None
     # Where a positive formula underflows, its logarithm gets there sooner.
     if lowest == 0 and (not field.fades or (field.underflows and field.positive)):
