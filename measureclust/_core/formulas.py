@@ -36,7 +36,7 @@ def as_formula(value: Any, name: str, variables: Sequence[sp.Symbol] = ()) -> sp
         return expr
     nodes = _nodes(expr, name)
     if any(isinstance(node, _UNEVALUATED) for node in nodes):
-        expr = within_reason(expr.doit)
+        expr = within_reason(expr.doit, patience=8)
         if expr is None:
             raise Undecided(f"SymPy found no closed form for the sum or integral in {name}")
         nodes = _nodes(expr, name)

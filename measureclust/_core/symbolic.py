@@ -18,7 +18,7 @@ class _Exhausted(BaseException):
     """It is no `Exception`, because SymPy catches those."""
 
 
-def within_reason(work: Callable[[], Result]) -> Result | None:
+def within_reason(work: Callable[[], Result], patience: int = 1) -> Result | None:
     """The result, or None if it takes too many Python calls: SymPy has no limit of its own."""
     calls = 0
 
@@ -26,7 +26,7 @@ def within_reason(work: Callable[[], Result]) -> Result | None:
         nonlocal calls
         calls += 1
         # A generator may be running only to be closed, and then its errors are ignored.
-        if calls > _MOST_CALLS and not frame.f_code.co_flags & inspect.CO_GENERATOR:
+        if calls > patience * _MOST_CALLS and not frame.f_code.co_flags & inspect.CO_GENERATOR:
             raise _Exhausted
 
     tracer = sys.gettrace()

@@ -72,7 +72,7 @@ def test_random_polylines_agree_with_brute_force(segments, tau):
 
 
 @given(polylines(), st.integers(0, 10), st.integers(0, 20), st.integers(1, 20))
-def test_level_sets_and_masses_of_intervals(segments, doubled, start, width):
+def test_level_sets_and_infima_of_intervals(segments, doubled, start, width):
     profile, level = FormulaProfile(as_density(segments)), Fraction(doubled, 2)
     found = [
         [*(fraction(profile.export(end.place)) for end in span), *(end.closed for end in span)]
@@ -80,7 +80,6 @@ def test_level_sets_and_masses_of_intervals(segments, doubled, start, width):
     ]
     assert found == oracle.parts_above(segments, level)
     lo, hi = Fraction(start, 4), Fraction(start + width, 4)
-    assert fraction(profile.mass_between(lo, hi)) == oracle.mass_and_peak(segments, [(lo, hi)])[0]
     upside_down = [(a, b, 5 - left, 5 - right) for a, b, left, right in segments]
     least = 5 - oracle.mass_and_peak(upside_down, [(lo, hi)])[1] if hi <= segments[-1][1] else 0
     assert fraction(profile.infimum(lo, hi)) == least

@@ -38,7 +38,7 @@ def test_work_is_bounded(expr, lo, hi, monkeypatch):
 
 
 def test_sympys_work_is_bounded(monkeypatch):
-    monkeypatch.setattr(symbolic, "_MOST_CALLS", 50_000)
+    monkeypatch.setattr(symbolic, "_MOST_CALLS", 10_000)
     with pytest.raises(mc.Undecided, match="closed form"):
         mc.Density(sp.Sum(x / (1 + k**2), (k, 0, 10**30)), (x, 0, 1))
 

@@ -136,11 +136,6 @@ class FormulaProfile(Profile):
         slack = self._order.slack * float(self.graph.scale)
         return "certified", max(self._level_error + slack, sys.float_info.min)
 
-    def mass_between(self, lo: Any, hi: Any) -> Any:
-        """The mass of an interval, with ends and result as users hold them."""
-        span = self._clipped(self.number(lo), self.number(hi))
-        return self.export_mass(self.mass(*span) if span else self.graph.total([], self.exact))
-
     def infimum(self, lo: Any, hi: Any) -> Any:
         """The essential infimum on an interval of positive length, as users hold numbers."""
         start, stop = self.number(lo), self.number(hi)
