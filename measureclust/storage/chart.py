@@ -89,8 +89,12 @@ class Chart:
     def locate(self, points: Floats) -> Indices:
         """The deepest cluster that holds each point, unless one is too near a border to tell."""
         found = self.boxes.locate(points)
-        for row in np.flatnonzero(found == UNKNOWN)[:1]:
-            raise InvalidInput(f"row {row} of points is near a cluster's border: {self.obstacle}")
+        if len(rows := np.flatnonzero(found == UNKNOWN)):
+            raise InvalidInput(
+                f"{len(rows):,} of {len(points):,} points lie too near a cluster's border for the "
+                f"saved map, the first in row {rows[0]} at {points[rows[0]].tolist()}: "
+                f"{self.obstacle}"
+            )
         return found
 
 

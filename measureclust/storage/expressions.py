@@ -8,6 +8,7 @@ from functools import lru_cache
 from typing import Any
 
 import sympy as sp
+from sympy.codegen import cfunctions, numpy_nodes, scipy_nodes
 from sympy.functions.elementary.piecewise import ExprCondPair
 
 from .._core.errors import InvalidInput
@@ -25,17 +26,25 @@ _CONSTANTS = {
 }
 # Their work grows with the length of an argument, where that of the others grows with its value.
 _TAME = """Add Mul Abs sign re im arg conjugate floor ceiling frac Mod Min Max Heaviside Piecewise
-And Or Not Xor ITE Equality Unequality LessThan StrictLessThan GreaterThan StrictGreaterThan
-log asin acos atan acot asec acsc atan2 asinh acosh atanh acoth asech acsch LambertW"""
+And Or Not Xor ITE Implies Equivalent Equality Unequality LessThan StrictLessThan GreaterThan
+StrictGreaterThan log asin acos atan acot asec acsc atan2 asinh acosh atanh acoth asech acsch
+LambertW log1p log2 log10 hypot Sqrt"""
 _ELEMENTARY = """Pow exp sin cos tan cot sec csc sinc sinh cosh tanh coth sech csch
 erf erfc erfi erf2 erfinv erfcinv fresnels fresnelc Ei li Li Si Ci Shi Chi besseli besselj besselk
-bessely airyai airybi airyaiprime airybiprime elliptic_k elliptic_e elliptic_f elliptic_pi"""
+bessely airyai airybi airyaiprime airybiprime elliptic_k elliptic_e elliptic_f elliptic_pi
+hankel1 hankel2 expm1 exp2 cosm1 logaddexp logaddexp2"""
 _SPECIAL = """gamma loggamma polygamma lowergamma uppergamma beta betainc betainc_regularized expint
 factorial factorial2 binomial RisingFactorial FallingFactorial catalan harmonic zeta dirichlet_eta
 polylog lerchphi jn yn legendre assoc_legendre hermite hermite_prob
-laguerre assoc_laguerre chebyshevt chebyshevu gegenbauer jacobi SingularityFunction"""
-_UNEVALUATED = {name: getattr(sp, name) for name in f"{_TAME} {_ELEMENTARY} {_SPECIAL}".split()}
-_CONSTRUCTORS = _UNEVALUATED | {
+laguerre assoc_laguerre chebyshevt chebyshevu gegenbauer jacobi SingularityFunction bernoulli
+subfactorial powm1"""
+_SYMPY = vars(cfunctions) | vars(numpy_nodes) | vars(scipy_nodes) | vars(sp)
+_FUNCTIONS = {name: _SYMPY[name] for name in f"{_TAME} {_ELEMENTARY} {_SPECIAL}".split()}
+# The others take no option to stay unevaluated.
+_UNEVALUATED = _FUNCTIONS.keys() - {"betainc_regularized", "logaddexp", "logaddexp2"}
+_CONSTRUCTORS = _FUNCTIONS | {
+    "minimum": numpy_nodes.minimum,
+    "maximum": numpy_nodes.maximum,
     "Case": ExprCondPair,
     "Lambda": sp.Lambda,
     "RealRoot": symbolic.RealRoot,
@@ -73,6 +82,8 @@ class Table:
         """The place of an expression's node."""
         if not isinstance(expr, sp.Basic) or depth > _MOST_DEPTH:
             raise Unstorable(f"this {type(expr).__name__} cannot be saved")
+        if id(expr) not in self._seen and isinstance(expr, sp.Contains):
+            self._seen[id(expr)] = self.add(_inequalities(*expr.args), depth + 1), expr
         if id(expr) not in self._seen:
             arguments = [self.add(argument, depth + 1) for argument in _arguments(expr)]
             node = _leaf(expr) or [_name(expr), *arguments]
@@ -83,6 +94,12 @@ class Table:
                 self._nodes.append(node)
             self._seen[id(expr)] = self._places[key], expr
         return self._seen[id(expr)][0]
+
+
+def _inequalities(element: Any, domain: Any) -> Any:
+    if not hasattr(domain, "as_relational"):
+        raise Unstorable(f"the set {type(domain).__name__} cannot be saved")
+    return domain.as_relational(element)
 
 
 def _name(expr: Any) -> str:
@@ -107,9 +124,9 @@ def _leaf(expr: Any) -> list[Any] | None:
         return ["Float", hex(-mantissa if sign else mantissa), int(exponent), expr._prec]
     if expr.is_Atom and expr in _NAMES:
         return [_NAMES[expr]]
-    if type(expr) in (sp.Symbol, sp.Dummy):
+    if isinstance(expr, sp.Symbol):
         known = {key: on for key, on in expr.assumptions0.items() if key in _ASSUMPTIONS.split()}
-        return [type(expr).__name__, expr.name, known]
+        return ["Symbol" if type(expr) is sp.Symbol else "Dummy", expr.name, known]
     return None
 
 
@@ -184,13 +201,15 @@ class _Budget:
     """Refuses nodes, such as 10**10**10, that are short to write and endless to work with."""
 
     def __init__(self) -> None:
-        #: For each node, its depth and a rough count of the bits that it takes when multiplied out.
+        #: For each node its depth, its terms when written out, and its bits when multiplied out.
         self._depths: list[int] = []
+        self._terms: list[int] = []
         self._bits: list[float] = []
 
     def admit(self, expr: Any, places: list[int]) -> None:
         depth = 1 + max((self._depths[place] for place in places), default=0)
-        bits = 1 + math.fsum(self._bits[place] for place in places)
+        terms = 1 + sum(self._terms[place] for place in places)
+        bits = 1 + sum(self._bits[place] for place in places)
         if expr.is_Rational:
             bits = expr.p.bit_length() + expr.q.bit_length() - 1
         elif name := _NAMES.get(type(expr)):
@@ -198,9 +217,11 @@ class _Budget:
                 size = _size(argument)
                 bits *= max(size, 1) if expr.is_Pow else 1
                 bits = math.inf if size > _GROWING[name] else bits
-        if depth > _MOST_DEPTH or bits > _MOST_BITS:
+        # A likelihood's powers of x are huge, but only numbers are ever multiplied out unasked.
+        if depth > _MOST_DEPTH or terms > _MOST_BITS or (bits > _MOST_BITS and expr.is_number):
             raise Unstorable(f"an expression ({type(expr).__name__}) is too large or too deep")
         self._depths.append(depth)
+        self._terms.append(terms)
         self._bits.append(bits)
 
 

@@ -30,6 +30,10 @@ _SAME_LEVEL = 1e-9
 # Some masses are sampled, so another engine may be off by this share of the largest one.
 _SAME_MASS = 0.01
 _TRIALS = 1, 64, 4096
+_UNSAVED = (
+    "this needs the measure, which was not saved because it rests on a class of your own or on a "
+    "set or number that no file holds; cluster the measure again"
+)
 
 
 class Match(NamedTuple):
@@ -223,7 +227,7 @@ def read_source(
     source = read_arguments(node["arguments"], d, functions) if node["arguments"] else None
     obstacle = LACKING if functions.are_lacking else ""
     if source is None:
-        obstacle = "this needs a class or a set of your own, which a saved forest cannot hold"
+        obstacle = _UNSAVED
     return RebuiltGeometry(
         parents,
         {name: columns[name] for name in _FACTS},
