@@ -77,6 +77,14 @@ def test_deep_valleys_keep_their_order():
     np.testing.assert_allclose(forest.floats("birth")[1:], births, rtol=1e-9)
 
 
+def test_a_root_is_unbounded_only_on_its_own_side_of_the_zeros():
+    left, right = mc.cluster(square(x**2 * sp.exp(-r2), sp.oo))
+    np.testing.assert_allclose(left.region.bounds, [(-np.inf, -np.inf), (0, np.inf)], atol=0.1)
+    np.testing.assert_allclose(right.region.bounds, [(0, -np.inf), (np.inf, np.inf)], atol=0.1)
+    volumes = mc.cluster(square((1 - r2) ** 2 * sp.exp(-r2), sp.oo)).table()["volume"]
+    assert sorted(volumes) == pytest.approx([np.pi, np.inf], rel=1e-4)
+
+
 def test_hills_far_from_the_origin():
     forest = mc.cluster(square(hill(10**6, 3) + hill(10**6 + 4, 3), sp.oo))
     assert forest[1].birth == pytest.approx(2 * np.exp(-2), rel=1e-9)

@@ -146,9 +146,15 @@ class CellGeometry(Geometry):
     def open_sides(self, index: int) -> Mask:
         """For each axis and end, whether a root goes on to infinity there."""
         cells = (self.leaf >= index) & (self.leaf < self.ends[index])
-        box = self.field.box
-        reaches = [(self.lo[cells] <= box[:, 0]).any(0), (self.hi[cells] >= box[:, 1]).any(0)]
-        return np.transpose(reaches) & np.isinf(self.field.limits) & (self.parents[index] < 0)
+        sides = np.isinf(self.field.limits) & (self.parents[index] < 0)
+        for axis, end in np.argwhere(sides):
+            wall = self.field.box[axis, end]
+            at_wall = cells & ((self.lo, self.hi)[end][:, axis] == wall)
+            # A large cell may hold the root at one end only, so its face on the wall decides.
+            lo, hi = self.lo[at_wall], self.hi[at_wall]
+            lo[:, axis] = hi[:, axis] = wall
+            sides[axis, end] = self.field.bounds(lo, hi).high.any()
+        return sides
 
     def _endless(self) -> list[int]:
         if np.isfinite(self.field.limits).all():

@@ -44,7 +44,8 @@ class FormulaField(DensityField):
         # At a jump or a pole all axes that matter are cut evenly, and so they are in a tie.
         wild = np.isinf(spreads.max(axis=1))
         widths = (hi - lo) / self.lengths
-        spreads = np.where(wild[:, None], widths * (spreads > 0), spreads * widths**0.03125)
+        spreads[wild] = spreads[wild] > 0
+        spreads *= np.where(wild[:, None], widths, widths**0.03125)
         low, high, noise = ranges.T
         return Bounds(low, high, noise, sloped, spreads.argmax(axis=1), wild)
 
