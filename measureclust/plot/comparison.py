@@ -98,14 +98,21 @@ def _draw_spaces(
     if is_image:
         points = points[:, :-3:-1]
     note = f"{len(points):,} of {comparison.points:,} points" * (len(points) < comparison.points)
-    draw_points(right, points, matches.labels(sketch.positions), colours, note)
+    labels = matches.labels(sketch.positions)
     if truth.geometry.picture is None:
         draw_points(left, points, view.owner[sketch.labels], colours, note)
+        draw_points(right, points, labels, colours, note)
     else:
         draw_sets(view, left)
-        right.set_xlim(left.get_xlim())
+        # A heavy tail would stretch the bars of a histogram far beyond the picture.
+        lo, hi = left.get_xlim()
+        is_seen = (lo <= points[:, 0]) & (points[:, 0] <= hi)
+        is_seen |= points.shape[1] > 1 or not is_seen.any()
+        draw_points(right, points[is_seen], labels[is_seen], colours, note)
+        right.set_xlim(lo, hi)
         if points.shape[1] == 2:
             right.set(ylim=left.get_ylim(), aspect=left.get_aspect(), ylabel=left.get_ylabel())
+            right.set_box_aspect(left.get_box_aspect())
         if is_image:
             right.set_xlabel(f"axis {truth.geometry.dimension - 1}\n{note}".strip())
     left.set_title("True clusters")

@@ -6,12 +6,11 @@ from typing import Any
 import numpy as np
 from matplotlib.ticker import MaxNLocator
 
-from .._core.arrays import Floats
 from ..trees.colours import MOST_BRANCHES, MOST_DRAWN
 from ..trees.forest import ClusterForest
 from .branches import draw_branches, line_width, places_of
 from .style import axes, finish, write
-from .view import View, as_choice
+from .view import View, as_choice, pedestal
 
 # The scale is logarithmic if most leaves, or most splits, are below this share of the top.
 _FLAT = 0.005
@@ -26,7 +25,7 @@ def plot_forest(
     if most is None:
         most = MOST_BRANCHES if tree else MOST_DRAWN
     view = View.of(forest, most, numbers)
-    log = as_choice(log, "log", _needs_logarithms(view))
+    log = as_choice(log, "log", tree and len(view) > 0 and _needs_logarithms(view))
     ax = axes(ax)
     if not len(view):
         ax.text(0.5, 0.5, "no clusters", ha="center", va="center", transform=ax.transAxes)
@@ -46,31 +45,21 @@ def draw_sets(view: View, ax: Any) -> None:
 def _needs_logarithms(view: View) -> bool:
     """Whether floats cannot hold the levels, or a linear scale would flatten most of the tree."""
     births, tops = view.levels
-    if "log_peak" in view.forest.columns:
-        exponents = _exponents(view)[1][view.is_leaf]
-        if (abs(exponents[np.isfinite(exponents)]) > _MOST_DECADES).any():
-            return True
+    exponents = view.exponents[1][view.is_leaf]
+    if births.min() >= 0 and (abs(exponents[np.isfinite(exponents)]) > _MOST_DECADES).any():
+        return True
     highest = tops[np.isfinite(tops)].max(initial=0)
-    return births.min(initial=0) >= 0 and any(
+    return births.min() >= 0 and any(
         len(own) > 1 and np.median(own) < _FLAT * highest
         for own in (tops[view.is_leaf], tops[~view.is_leaf])
     )
 
 
-def _exponents(view: View) -> tuple[Floats, Floats]:
-    """The decimal logarithms of `View.levels`."""
-    forest = view.forest
-    if "log_peak" in forest.columns and "log_birth" in forest.columns:
-        births, tops = view.spans(forest.floats("log_birth"), forest.floats("log_peak"))
-        return births / np.log(10), tops / np.log(10)
-    with np.errstate(divide="ignore"):
-        births, tops = np.log10(np.maximum(view.levels, 0))
-    return births, tops
-
-
 def draw_tree(view: View, ax: Any, log: bool) -> None:
     """A branch for each cluster, from its birth to its split or peak. A pole ends in an arrow."""
-    births, tops = _exponents(view) if log else view.levels
+    births, tops = view.exponents if log else view.levels
+    bottom = -np.inf if log else pedestal(view, births, tops)
+    births = np.maximum(births, bottom)
     finite = [level for level in (*births, *tops) if np.isfinite(level)] or [0]
     low, high = min(finite), max(finite)
     room = high - low or (1 if log else abs(high)) or 1
@@ -90,6 +79,8 @@ def draw_tree(view: View, ax: Any, log: bool) -> None:
         write(ax, view.indices[node], (places[node], middles[node]), (5, 0), ha="left")
     margin = 0.5 + 0.01 * places.max()
     ax.autoscale_view()
+    if bottom > -np.inf:
+        ax.set_ylim(bottom=bottom)
     ax.set(xticks=[], xlim=(-margin, places.max() + margin))
     ax.spines["bottom"].set_visible(False)
     finish(ax, "", "level", view.note)

@@ -13,11 +13,13 @@ from ..measures.grid import is_lazy
 from ..trees.walks import subtree_ends
 from .line import band, number_bands
 from .style import finish, ink, keep_proportions, rgb_table, write
-from .view import View
+from .view import View, pedestal
 
 _MOST_BARS = 4000
 _MOST_PIXELS = 600
 _TINT = 0.6
+# Beyond these percentiles all values have one grey, so that a hot pixel does not hide the rest.
+_SHADED = 0.5, 99.5
 _GREYS = LinearSegmentedColormap.from_list("greys", ["white", "0.35"])
 
 
@@ -102,9 +104,11 @@ def _draw_profile(view: View, nodes: Indices, values: Floats, edges: Floats, ax:
     fills = [view.colours[node] for node in bands]
     ax.add_collection(PolyCollection(list(bands.values()), facecolors=fills))
     ax.plot(x, np.repeat(values, 2), color=ink(), lw=1 if len(values) < 300 else 0.3)
-    if view.numbered:
-        number_bands(view, bands, np.nanmax(values), ax)
     ax.autoscale_view()
+    if (bottom := pedestal(view, births, tops)) > -np.inf:
+        ax.set_ylim(bottom, bottom + 1.08 * (np.nanmax(values) - bottom))
+    if view.numbered:
+        number_bands(view, bands, *ax.get_ylim(), ax)
 
 
 def _draw_image(view: View, nodes: Indices, values: Floats, edges: list[Floats], ax: Any) -> None:
@@ -112,7 +116,8 @@ def _draw_image(view: View, nodes: Indices, values: Floats, edges: list[Floats],
     # All pixels are drawn equally large, so a last block that is short reaches past the edge.
     extent = [end for e in (columns, rows) for end in (e[0], e[0] + (e[1] - e[0]) * (len(e) - 1))]
     options = {"origin": "lower", "extent": extent, "aspect": "auto"}
-    ax.imshow(values, cmap=_GREYS, **options)
+    lo, hi = np.nanpercentile(values, _SHADED, method="nearest")
+    ax.imshow(values, cmap=_GREYS, vmin=lo, vmax=hi if lo < hi else None, **options)
     colours = rgb_table(view.colours)
     tints = np.column_stack([colours, np.append(_TINT * view.is_leaf, 0)])
     ax.imshow(tints[nodes], interpolation="nearest", **options)
@@ -132,7 +137,7 @@ def _draw_image(view: View, nodes: Indices, values: Floats, edges: list[Floats],
             is_small = view.is_leaf[node] and own.sum() < 0.003 * own.size
             write(ax, view.indices[node], place, (8, 8) if is_small else (0, 0))
     ax.set(xlim=columns[[0, -1]], ylim=rows[[0, -1]])
-    keep_proportions(ax, [np.ptp(rows), np.ptp(columns)])
+    keep_proportions(ax, [np.ptp(columns), np.ptp(rows)])
 
 
 def _borders(nodes: Indices, edges: list[Floats]) -> tuple[list[Floats], Indices]:

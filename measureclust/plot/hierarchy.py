@@ -7,10 +7,10 @@ from matplotlib.collections import LineCollection, PolyCollection
 
 from .._core.arrays import Floats, Indices
 from .._core.validation import as_count
-from ..trees.colours import PALETTE
+from ..trees.colours import MOST_DRAWN, PALETTE
 from ..trees.hierarchy import Hierarchy, leaf_names
 from .branches import line_width
-from .style import axes, finish, ink, label_colours, letters_across, plain
+from .style import axes, finish, in_units, ink, label_colours, letters_across, plain
 
 _MOST_NAMED = 60
 _MOST_WHOLE = 300
@@ -53,15 +53,16 @@ class _Top:
 def draw(hierarchy: Hierarchy, ax: Any, k: Any, names: Any, most: Any) -> Any:
     """The work of `Hierarchy.plot`."""
     n = hierarchy.size
-    if most is None:
-        most = n if n <= _MOST_WHOLE else _FOLDED
-    branches = min(as_count(most, "most", least=1, most=_MOST_SHOWN), n)
     k = None if k is None else as_count(k, "k", least=1, most=n)
+    if most is None:
+        most = n if n <= _MOST_WHOLE else max(_FOLDED, min(k or 0, MOST_DRAWN))
+    branches = min(as_count(most, "most", least=1, most=_MOST_SHOWN), n)
     labels = leaf_names(names, n) if names is not None or n <= _MOST_NAMED else []
     ax, top = axes(ax), _Top(hierarchy, branches)
     colours = [PALETTE[0]] * len(top.nodes) if k is None else _colours(hierarchy, top, k)
     # Each child's branch goes up, and then across to its parent.
-    up, places, heights = np.repeat(top.merges, 2), top.places, top.heights
+    up, places = np.repeat(top.merges, 2), top.places
+    heights, (ylabel,) = in_units(top.heights, "height")
     xs, ys = [places[1:], places[1:], places[up]], [heights[1:], heights[up], heights[up]]
     lines, width = list(np.transpose([xs, ys])), min(line_width(branches), 1.6)
     ax.add_collection(LineCollection(lines, colors=colours[1:], linewidths=width))
@@ -72,16 +73,19 @@ def draw(hierarchy: Hierarchy, ax: Any, k: Any, names: Any, most: Any) -> Any:
         own = [colours[tip] for tip in folded]
         ax.add_collection(PolyCollection(list(wedges), facecolors=own, linewidths=0))
     if k is not None and 1 < k <= branches:
-        height = hierarchy.heights[1 - k] / 2 + (hierarchy.heights[-k] if k < n else 0) / 2
+        height = np.sort(np.append(heights, 0))[[-k, 1 - k]].mean()
         ax.axhline(height, color=ink(), linestyle=(0, (4, 4)), linewidth=0.6)
-    ax.set(xlim=(0, n), ylim=(0, 1.05 * min(heights[0], 1e300) or 1), xticks=[])
+    ax.set(xlim=(0, n), ylim=(0, 1.05 * heights[0] or 1), xticks=[])
     if branches == n and n <= (_MOST_NAMED if names is None else _MOST_WHOLE):
         text = [plain(labels[row]) for row in top.nodes[top.tips]]
-        turn = 0 if n * (max(map(len, text)) + 0.5) <= letters_across(ax) else 90
-        ax.set_xticks(places[top.tips], text, rotation=turn, fontsize=min(10, 330 / n))
+        longest = max(map(len, text))
+        turn = 0 if n * (longest + 0.5) <= letters_across(ax) else 90
+        # Long names shrink, or they would leave no room for the tree.
+        size = min(10, 330 / n, 240 / longest if turn else 10)
+        ax.set_xticks(places[top.tips], text, rotation=turn, fontsize=size)
         ax.tick_params(axis="x", length=0)
     note = f"{n:,} rows" + f", folded into {branches:,} branches" * (branches < n)
-    finish(ax, "" if len(ax.get_xticks()) else note, "height")
+    finish(ax, "" if len(ax.get_xticks()) else note, ylabel)
     return ax
 
 

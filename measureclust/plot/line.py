@@ -7,8 +7,8 @@ import numpy as np
 from matplotlib.collections import LineCollection, PolyCollection
 
 from .._core.arrays import Floats
-from .style import finish, ink, write
-from .view import View
+from .style import finish, ink, unit_of, with_unit, write
+from .view import View, pedestal
 
 _POINTS = 1500
 _REFINEMENTS = 12
@@ -20,14 +20,15 @@ def draw(view: View, ax: Any) -> None:
     """An atom is a pin, as long as its weight. A pole runs out of the picture."""
     geometry = view.forest.geometry
     spans = [[part.float_bounds for part in region.parts] for region in view.regions]
-    births, tops = view.levels
+    unit, density, (births, tops) = _scaled(view)
     ends = np.array([span for own in spans for span in own])
     atoms = np.unique(ends[ends[:, 0] == ends[:, 1], 0])
     modes = geometry.columns(view.forest).get("mode")
     marks = np.union1d(ends, [] if modes is None else modes[view.indices])
-    x, y = _graph(lambda x: geometry.level(x[:, None]), marks, atoms)
-    pins = dict(zip(atoms.tolist(), geometry.level(atoms[:, None]).tolist(), strict=True))
-    ceiling = _ceiling(x, y, np.array([*births, *tops, *pins.values()]))
+    x, y = _graph(lambda x: density(x[:, None]), marks, atoms)
+    pins = dict(zip(atoms.tolist(), density(atoms[:, None]).tolist(), strict=True))
+    bottom = max(pedestal(view, births, tops), 0)
+    ceiling = _ceiling(x, y, np.array([*births, *tops, *pins.values()]), bottom)
     y = np.minimum(y, 2 * ceiling)
     outlines, fills, bands, heads = [], [], {}, {}
     for node, own in enumerate(spans):
@@ -47,9 +48,28 @@ def draw(view: View, ax: Any) -> None:
     if heads:
         _draw_pins(view, heads, pins, np.interp(list(heads), x, y), ax)
     if view.numbered:
-        number_bands(view, bands, ceiling, ax)
-    ax.set(xlim=(x[0], x[-1]), ylim=(0, ceiling))
-    finish(ax, "$x$", "density" if fills else "weight", view.note)
+        number_bands(view, bands, bottom, ceiling, ax)
+    ax.set(xlim=(x[0], x[-1]), ylim=(bottom, ceiling))
+    finish(ax, "$x$", with_unit("density" if fills else "weight", unit), view.note)
+
+
+def _scaled(view: View) -> tuple[int, Callable[[Floats], Floats], Any]:
+    """A power of ten, and in it the density and `View.levels`. A likelihood may need one."""
+    geometry, exponents = view.forest.geometry, np.array(view.exponents)
+    unit = unit_of(exponents.max(where=np.isfinite(exponents), initial=-np.inf))
+    if not unit or (unit < 0 and np.inf in exponents):
+        return 0, geometry.level, view.levels
+    levels = 10 ** (exponents - unit)
+    P: Any = getattr(getattr(geometry, "density", None), "__self__", None)
+    if getattr(P, "expr", None) is None:
+        half = 10.0 ** np.clip(unit / 2, -300, 300)
+        return unit, lambda points: geometry.level(points) / half / half, levels
+    import sympy
+
+    from ..measures.line.values import Values
+
+    values = Values(P.graph, P.graph.scale * sympy.exp(-unit * sympy.Rational(np.log(10))))
+    return unit, lambda points: values(points[:, 0]), levels
 
 
 def band(x: Floats, y: Floats, birth: float, top: float) -> Floats:
@@ -60,17 +80,19 @@ def band(x: Floats, y: Floats, birth: float, top: float) -> Floats:
     return np.vstack([(x[0], birth), np.transpose([x, heights])[is_corner], (x[-1], birth)])
 
 
-def number_bands(view: View, bands: dict[int, Floats], ceiling: float, ax: Any) -> None:
+def number_bands(
+    view: View, bands: dict[int, Floats], bottom: float, ceiling: float, ax: Any
+) -> None:
     """Write each cluster's index where its `band` is thickest, or above one that is too small."""
     for node, corners in bands.items():
         x, y = corners[1:-1, 0], np.minimum(corners[1:-1, 1], ceiling)
-        birth, highest = corners[0, 1], np.flatnonzero(y == y.max())
+        birth, highest = max(corners[0, 1], bottom), np.flatnonzero(y == y.max())
         middle = (x[highest[0]] + x[highest[-1]]) / 2
         if np.interp(middle, x, y) < (birth + y.max()) / 2:
             middle = x[highest[0]]
-        if not view.is_leaf[node] and y.max() - birth < 0.025 * ceiling:
+        if not view.is_leaf[node] and y.max() - birth < 0.025 * (ceiling - bottom):
             continue
-        is_thin = view.is_leaf[node] and y.max() - birth < 0.08 * ceiling
+        is_thin = view.is_leaf[node] and y.max() - birth < 0.08 * (ceiling - bottom)
         place = (middle, y.max() if is_thin else birth + 0.45 * (y.max() - birth))
         write(ax, view.indices[node], place, (0, 7 * is_thin))
 
@@ -87,13 +109,13 @@ def _draw_pins(
         write(ax, view.indices[node], tip, (6, 0), ha="left")
 
 
-def _ceiling(x: Floats, y: Floats, levels: Floats) -> float:
+def _ceiling(x: Floats, y: Floats, levels: Floats, bottom: float) -> float:
     """The top of the picture: above all finite levels, and above most of the flanks of poles."""
     highest = levels[np.isfinite(levels)].max()
     if np.isinf(levels).any():
         even = np.interp(np.linspace(x[0], x[-1], 1000), x, np.nan_to_num(y, posinf=highest))
         highest = max(1.4 * highest, np.percentile(even[even > 0], 96) if even.any() else 0)
-    return float(1.08 * highest) or 1.0
+    return float(bottom + 1.08 * (highest - bottom)) or 1.0
 
 
 def _graph(
@@ -123,10 +145,18 @@ def _graph(
 
 def _visible_ends(density: Callable[[Floats], Floats], anchors: Any) -> Floats:
     """How far the tails show. They may be of any scale, and start at a pole."""
-    reaches = np.geomspace(1e-30, 1e30, 4000)
-    x = np.concatenate([anchors[0] - reaches, anchors[-1] + reaches])
-    y = np.nan_to_num(density(x), posinf=0)
-    where_the_mass_is = np.argmax(y * np.tile(reaches, 2))
-    scale = min(y.max(), 5 * y[where_the_mass_is])
-    seen = x[y > _VISIBLE * scale] if scale else anchors
-    return np.array([min(seen), max(seen)])
+    middle = 0.0
+    for decades in np.arange(-250.0, 251), np.linspace(-20, 20, 2500):
+        reaches = np.tile(10 ** (middle + decades), 2)
+        x = (
+            np.repeat([anchors[0], anchors[-1]], len(decades))
+            + np.repeat([-1, 1], len(decades)) * reaches
+        )
+        y = np.nan_to_num(density(x), posinf=0)
+        with np.errstate(over="ignore"):
+            where_the_mass_is = np.argmax(y * reaches)
+        middle = np.log10(reaches[where_the_mass_is])
+    highest = np.nan_to_num(density(np.array(anchors)), posinf=0).max()
+    scale = max(min(y.max(), 5 * y[where_the_mass_is]), highest)
+    seen = np.append(x[y > _VISIBLE * scale], anchors)
+    return np.array([seen.min(), seen.max()])

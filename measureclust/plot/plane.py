@@ -20,6 +20,8 @@ _CONTOURS = 7
 _POINTS_ACROSS = 200
 _MOST_OUTLINED = 20
 _TRACING_TICKS = 900
+# A shape below this share of the picture's width would not show, and becomes a dot.
+_LEAST_SEEN = 0.004
 
 
 def draw(view: View, ax: Any) -> None:
@@ -55,10 +57,12 @@ def draw(view: View, ax: Any) -> None:
     finish(ax, "$x$", "$y$", view.note, boxed=True)
 
 
-def draw_shapes(
-    ax: Any, shapes: list[Any], colours: list[str], widths: Any, edged: bool = True
-) -> None:
+def draw_shapes(ax: Any, shapes: Any, colours: list[str], widths: Any, edged: bool = True) -> None:
     """Shapely geometries, each over those before it. ``widths`` are those of their curves."""
+    sides = np.ptp(shapely.total_bounds(shapes).reshape(2, 2), axis=0)
+    sizes = np.ptp(shapely.bounds(shapes).reshape(-1, 2, 2), axis=1)
+    is_tiny = (sizes < _LEAST_SEEN * sides.max()).all(axis=1) & edged
+    shapes = np.where(is_tiny, shapely.centroid(shapely.envelope(shapes)), shapes)
     parts, owners = shapely.get_parts(shapes, return_index=True)
     parts, inner = shapely.get_parts(parts, return_index=True)
     is_seen = ~shapely.is_empty(parts)
@@ -79,7 +83,7 @@ def draw_shapes(
         size = np.clip(3000 / len(x), 4, 45)
         ax.scatter(x, y, size, c=own[dots], edgecolors=ink(), linewidths=size / 70, zorder=4)
     ax.autoscale_view()
-    keep_proportions(ax, np.ptp(shapely.total_bounds(shapes).reshape(2, 2), axis=0))
+    keep_proportions(ax, sides)
 
 
 def _path(polygon: Any) -> Path:

@@ -6,7 +6,7 @@ import numpy as np
 from matplotlib.collections import PolyCollection
 
 from .._core.arrays import Floats, Indices
-from .style import finish, keep_proportions
+from .style import finish, in_units, keep_proportions
 
 _MOST_DOTS = 30_000
 _LEAST_RASTERIZED = 5000
@@ -37,19 +37,20 @@ def draw_points(
     """
     d = points.shape[1]
     centers = np.empty((0, d)) if centers is None else centers
+    rows, note = thinned(len(points)) if d > 1 else (np.arange(len(points)), "")
+    names = ["$x$", "$y$"] if d <= 2 else ["principal component 1", "principal component 2"]
+    both, names = in_units(np.vstack([points[rows], centers]), *names)
+    points, centers = np.split(both, [len(rows)])
     if d == 1:
         _draw_histogram(ax, points[:, 0], labels, colours)
         centers = np.column_stack([centers, np.zeros(len(centers))])
-        finish(ax, "$x$", "points", *notes)
+        finish(ax, names[0], "points", *notes)
     else:
-        rows, note = thinned(len(points))
-        points, names = points[rows], ("$x$", "$y$")
         if d > 2:
             points, centers = _projected(points, centers)
-            names = ("principal component 1", "principal component 2")
         draw_dots(ax, points, colours[labels[rows]])
         keep_proportions(ax, np.ptp(points, axis=0))
-        finish(ax, *names, note, *notes, boxed=True)
+        finish(ax, names[0], names[1], note, *notes, boxed=True)
     if 0 < len(centers) <= _MOST_CENTERS:
         style = {"marker": "X", "c": "black", "edgecolors": "white", "linewidths": 0.6}
         ax.scatter(*centers.T, 45, zorder=4, clip_on=False, **style)

@@ -4,9 +4,8 @@ from typing import Any
 
 import numpy as np
 
-from ..levelsets.sample.forest import densities
 from .points import draw_dots, thinned
-from .style import finish, keep_proportions, rgb_table, write
+from .style import finish, in_units, keep_proportions, rgb_table, unit_of, with_unit, write
 from .view import View
 
 
@@ -16,8 +15,11 @@ def draw(view: View, ax: Any) -> None:
     rows, note = thinned(len(geometry.levels))
     points, clusters, logs = geometry.points[rows], geometry.clusters[rows], geometry.levels[rows]
     nodes = view.owner[view.forest.heirs(clusters)]
+    points, (across, up) = in_units(points, "$x$", "$y$")
     if geometry.dimension == 1:
-        points = np.column_stack([points, densities(logs)])
+        unit = unit_of(logs.max() / np.log(10))
+        points = np.column_stack([points, np.exp(logs - unit * np.log(10))])
+        up = with_unit("estimated density", unit)
     draw_dots(ax, points, rgb_table(view.colours)[nodes])
     for node in range(len(view) * view.numbered):
         if len(own := np.flatnonzero(nodes == node)):
@@ -26,7 +28,7 @@ def draw(view: View, ax: Any) -> None:
             write(ax, view.indices[node], points[typical], (0, 7 * (geometry.dimension == 1)))
     if geometry.dimension == 1:
         ax.set_ylim(0, 1.1 * points[:, 1].max() or 1)
-        finish(ax, "$x$", "estimated density", note, view.note)
+        finish(ax, across, up, note, view.note)
     else:
         keep_proportions(ax, np.ptp(points, axis=0))
-        finish(ax, "$x$", "$y$", note, view.note, boxed=True)
+        finish(ax, across, up, note, view.note, boxed=True)

@@ -1,5 +1,6 @@
 """What all pictures share."""
 
+import math
 import textwrap
 from collections.abc import Sequence
 from typing import Any
@@ -18,6 +19,8 @@ from ..trees.text import clipped
 _LONGEST_TEXT = 40
 _MOST_ELONGATED = 8
 _MARKERS = "osD^v"
+# Matplotlib takes smaller ranges for empty, and overflows on larger ones.
+_MOST_DECADES = 270
 
 
 def axes(ax: Any) -> Any:
@@ -102,9 +105,34 @@ def count_ticks(axis: Any, least: float, most: float) -> None:
     axis.set_major_formatter("{x:,.0f}")
 
 
+def is_drawable(size: float) -> bool:
+    """Whether an axis can have this length."""
+    return bool(10.0**-_MOST_DECADES < size < 10.0**_MOST_DECADES)
+
+
+def unit_of(exponent: float) -> int:
+    """The power of ten in which to draw values up to ``10**exponent``. It is nearly always 0."""
+    return math.floor(exponent) if _MOST_DECADES <= abs(exponent) < math.inf else 0
+
+
+def in_units(values: Floats, *names: str) -> tuple[Floats, list[str]]:
+    """Values of any size in a range that Matplotlib can draw, and the names of their axes."""
+    unit = unit_of(math.log10(abs(values).max(initial=0) or 1))
+    scaled = values / 10.0 ** (unit // 2) / 10.0 ** (unit - unit // 2)
+    return scaled, [with_unit(name, unit) for name in names]
+
+
+def with_unit(name: str, unit: int) -> str:
+    """The name of an axis that counts in a power of ten."""
+    return f"{name} / $10^{{{unit}}}$" if unit else name
+
+
 def keep_proportions(ax: Any, sides: Any) -> None:
     """Give both axes one scale, unless the picture would become a sliver."""
-    if max(sides) <= _MOST_ELONGATED * min(sides):
+    width, height = sides
+    if 0 < max(sides) <= _MOST_ELONGATED * min(sides) and min(sides) < 1e-29:
+        ax.set_box_aspect(height / width)  # Matplotlib's own aspect counts no side as shorter.
+    elif max(sides) <= _MOST_ELONGATED * min(sides):
         ax.set_aspect("equal")
 
 

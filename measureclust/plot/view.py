@@ -11,9 +11,12 @@ from .._core.errors import InvalidInput
 from .._core.validation import as_count
 from ..trees.colours import coloured
 from ..trees.forest import ClusterForest
+from .style import is_drawable
 
 _MOST_NUMBERED = 20
 _MOST_SHOWN = 100_000
+# Roots are cut off if everything else lies in this share of the height.
+_FLAT = 0.05
 
 
 @dataclass(frozen=True, eq=False)
@@ -60,12 +63,36 @@ class View:
         """`spans` on the scale of the density."""
         return self.spans(*self.forest.geometry.level_ranges(self.forest))
 
+    @cached_property
+    def exponents(self) -> tuple[Floats, Floats]:
+        """The decimal logarithms of `levels`, which hold what floats cannot."""
+        forest, peaks = self.forest, self.forest.columns["peak"]
+        if "log_peak" in forest.columns and "log_birth" in forest.columns:
+            logs = self.spans(forest.floats("log_birth"), forest.floats("log_peak"))
+        elif peaks.dtype == object and not (is_drawable(self.levels[1].max()) or np.inf in peaks):
+            own = np.zeros((2, len(forest)))
+            own.T[self.indices] = [(forest[i].log_birth, forest[i].log_peak) for i in self.indices]
+            logs = self.spans(*own)
+        else:
+            with np.errstate(divide="ignore"):
+                logs = tuple(np.log(np.maximum(self.levels, 0)))
+        return logs[0] / np.log(10), logs[1] / np.log(10)
+
     def spans(self, births: Floats, peaks: Floats) -> tuple[Floats, Floats]:
         """Each shown cluster's birth, and that of its shown children or else its peak."""
         births, tops = births[self.indices], peaks[self.indices]
         inner = np.flatnonzero(~self.is_leaf)
         tops[inner] = births[inner + 1]
         return births, tops
+
+
+def pedestal(view: View, births: Floats, tops: Floats) -> float:
+    """The level at which a picture starts, if the roots would fill it. Otherwise -inf."""
+    if (view.parents >= 0).any() and np.isfinite([births, tops]).all():
+        room = np.ptp(tops)
+        if 0 < room < _FLAT * (tops.max() - births.min()):
+            return float(tops.min() - room / 4)
+    return -np.inf
 
 
 def as_choice(value: Any, name: str, default: bool) -> bool:
