@@ -63,7 +63,7 @@ def _unite_equal(
             width *= 2
         order[count], nodes[count], weights[count] = order[start], nodes[start], weight
         start, count = stop, count + 1
-    return count
+    return int(count)
 
 
 @kernel(_nrt=False)
