@@ -186,6 +186,13 @@ def as_positive(value: Any, name: str) -> Any:
     return value.item() if isinstance(value, np.generic | np.ndarray) else value
 
 
+def as_flag(value: Any, name: str) -> bool:
+    """True or False, and nothing that merely counts as one, such as the text ``"no"``."""
+    if not isinstance(value, bool | np.bool_):
+        raise InvalidInput(f"{name} must be True or False, not {value!r}")
+    return bool(value)
+
+
 def as_generator(rng: Seed) -> np.random.Generator:
     """The generator for a seed, or the given generator itself."""
     try:

@@ -12,7 +12,7 @@ import numpy as np
 from .._core.arrays import Array, Floats, Indices, frozen
 from .._core.errors import InvalidInput
 from .._core.kernels import kernel
-from .._core.validation import as_positive, as_real, place, real_array
+from .._core.validation import as_flag, as_positive, as_real, place, real_array
 from ..sets.lattice import Lattice
 from .base import Measure
 
@@ -249,7 +249,7 @@ class Grid(Measure):
 
     def cell_densities(self, *, outside: bool = False) -> Any:
         """The density of each cell, or with ``outside`` whether the cell is outside."""
-        read = self.reader.values if outside else self.reader.weights
+        read = self.reader.values if as_flag(outside, "outside") else self.reader.weights
         cells = (
             self.array.map_blocks(read, meta=np.empty(0))
             if is_lazy(self.array)

@@ -8,6 +8,7 @@ import numpy as np
 
 from .._core.arrays import Floats, Mask
 from .._core.errors import InvalidInput
+from .._core.validation import as_flag
 from .base import Shape
 from .numbers import as_number, compare, difference, is_exact, to_float
 
@@ -37,13 +38,8 @@ class Interval(Shape):
     def __init__(self, lo: Any, hi: Any, lo_closed: bool = True, hi_closed: bool = True) -> None:
         lo, hi = as_number(lo, "lo", infinite=True), as_number(hi, "hi", infinite=True)
         left, right = to_float(lo), to_float(hi)
-        for name, closed in (("lo_closed", lo_closed), ("hi_closed", hi_closed)):
-            if not isinstance(closed, bool | np.bool_):
-                raise InvalidInput(f"{name} must be True or False, not {closed!r}")
-        lo_closed, hi_closed = (
-            bool(lo_closed) and left > -np.inf,
-            bool(hi_closed) and right < np.inf,
-        )
+        lo_closed = as_flag(lo_closed, "lo_closed") and left > -np.inf
+        hi_closed = as_flag(hi_closed, "hi_closed") and right < np.inf
         vars(self).update(
             lo=lo,
             hi=hi,

@@ -5,8 +5,7 @@ from typing import Any
 
 from ..._core.arrays import Seed
 from ..._core.errors import InvalidInput
-from ..._core.flags import as_flag
-from ..._core.validation import as_count, as_generator
+from ..._core.validation import as_count, as_flag, as_generator
 from ...trees.hierarchy import Hierarchy
 from ..metric.levels import Costed, Levels
 from ..metric.objectives import Objective

@@ -8,9 +8,8 @@ import numpy as np
 
 from ..._core.arrays import Indices
 from ..._core.errors import InvalidInput
-from ..._core.flags import as_flag
 from ..._core.progress import progress
-from ..._core.validation import as_count
+from ..._core.validation import as_count, as_flag
 from ...trees.hierarchy import Hierarchy
 from ..flat.optima import Optima
 from ..flat.solver import Effort

@@ -7,11 +7,10 @@ import numpy as np
 
 from ..._core.arrays import Floats, Indices, Mask
 from ..._core.errors import InvalidInput
-from ..._core.flags import as_flag
 from ..._core.kernels import kernel
 from ..._core.progress import progress
 from ..._core.results import Frozen, Summary
-from ..._core.validation import as_count
+from ..._core.validation import as_count, as_flag
 from ...trees.linkage import read_pairs
 from ...trees.text import counted
 from ..farthest.packings import packing_bounds

@@ -11,10 +11,9 @@ from ..._core.arrays import Array, Floats, Indices, Mask
 from ..._core.caches import cached_property
 from ..._core.cloud import TIED, Cloud
 from ..._core.errors import InvalidInput
-from ..._core.flags import as_flag
 from ..._core.kernels import kernel
 from ..._core.nearest import nearest
-from ..._core.validation import as_points
+from ..._core.validation import as_flag, as_points
 from ...sets.base import Set
 from ...trees.forest import ClusterForest
 from ...trees.geometry import Geometry
