@@ -108,7 +108,8 @@ def _draw_profile(view: View, nodes: Indices, values: Floats, edges: Floats, ax:
     if (bottom := pedestal(view, births, tops)) > -np.inf:
         ax.set_ylim(bottom, bottom + 1.08 * (np.nanmax(values) - bottom))
     if view.numbered:
-        number_bands(view, bands, *ax.get_ylim(), ax)
+        bottom, ceiling = ax.get_ylim()
+        number_bands(view, bands, bottom, ceiling, ax)
 
 
 def _draw_image(view: View, nodes: Indices, values: Floats, edges: list[Floats], ax: Any) -> None:

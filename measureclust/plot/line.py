@@ -44,7 +44,8 @@ def draw(view: View, ax: Any) -> None:
                 fills.append(node)
     if fills:
         ax.add_collection(PolyCollection(outlines, facecolors=[view.colours[i] for i in fills]))
-        ax.plot(x, y, color=ink(), lw=1)
+        # A thick graph of many hills would hide their colours.
+        ax.plot(x, y, color=ink(), lw=np.clip(20 / view.is_leaf.sum(), 0.05, 1))
     if heads:
         _draw_pins(view, heads, pins, np.interp(list(heads), x, y), ax)
     if view.numbered:
@@ -60,7 +61,7 @@ def _scaled(view: View) -> tuple[int, Callable[[Floats], Floats], Any]:
     if not unit or (unit < 0 and np.inf in exponents):
         return 0, geometry.level, view.levels
     levels = 10 ** (exponents - unit)
-    P: Any = getattr(getattr(geometry, "density", None), "__self__", None)
+    P: Any = getattr(geometry, "measure", None)
     if getattr(P, "expr", None) is None:
         half = 10.0 ** np.clip(unit / 2, -300, 300)
         return unit, lambda points: geometry.level(points) / half / half, levels

@@ -13,8 +13,7 @@ from .writing import Unstorable, number
 def intervals_record(forest: Any) -> dict[str, Any]:
     """The ends stay exact."""
     geometry, origins = forest.geometry, forest.origins.tolist()
-    P = getattr(geometry.density, "__self__", None)
-    if not isinstance(P, Measure):
+    if not isinstance(geometry.measure, Measure):
         raise Unstorable("its density is no measure")
     return {
         "type": "intervals",
@@ -26,7 +25,7 @@ def intervals_record(forest: Any) -> dict[str, Any]:
             for index in origins
         ],
         "modes": [number(geometry.modes[index]) for index in origins],
-        "measure": measure_record(P),
+        "measure": measure_record(geometry.measure),
     }
 
 

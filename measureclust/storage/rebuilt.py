@@ -25,6 +25,8 @@ from .reading import Node
 from .writing import Unstorable
 
 _FACTS = "birth", "peak", "mass"
+# Where levels underflow, only these tell a cluster from its descendants.
+_LOGARITHMS = "log_birth", "log_peak"
 # Beyond both tolerances, the relative difference of two levels that are the same.
 _SAME_LEVEL = 1e-9
 # Some masses are sampled, so another engine may be off by this share of the largest one.
@@ -51,7 +53,7 @@ class RebuiltGeometry(Geometry):
     """Printing and tables use what was saved. Sets and levels need the engine, or a chart."""
 
     parents: Indices
-    #: The columns of `_FACTS`, and the forest's tolerance, by which clusters are recognised.
+    #: The forest's columns and tolerance, by which clusters are recognised.
     facts: dict[str, Array]
     tolerance: float
     #: For each cluster a point in it, or NaN.
@@ -122,6 +124,7 @@ class RebuiltGeometry(Geometry):
         found = np.array([forest.floats(name) for name in _FACTS]).T
         slack = _SAME_LEVEL * abs(np.nan_to_num(saved)) + self.tolerance + forest.tolerance + 1e-300
         slack[:, 2] = _SAME_MASS * found[:, 2].max() + 1e-300
+        saved_logs, found_logs = self._logarithms(forest)
         has_point = ~np.isnan(self.points[:, 0])
         starts: list[Any] = [None] * (len(saved) + 1)
         located = forest.locate(self.points[has_point]).tolist()
@@ -133,8 +136,11 @@ class RebuiltGeometry(Geometry):
             for other in np.flatnonzero(is_free)[::-1] if start is None else _up(forest, start):
                 with np.errstate(all="ignore"):
                     gaps = np.where(found[other] == own, 0, found[other] - own) / slack[cluster]
-                if abs(gaps).max() <= 1 and abs(gaps).sum() < least:
-                    best, least = other, abs(gaps).sum()
+                doubt = abs(gaps).sum() + abs(found_logs[other] - saved_logs[cluster]).sum()
+                if doubt == 0 and self.facts["birth"][cluster] != forest.columns["birth"][other]:
+                    doubt = 1e-300  # Exact levels may differ by less than floats show.
+                if abs(gaps).max() <= 1 and doubt < least:
+                    best, least = other, doubt
                 if least == 0 or (start is not None and gaps[2] > 1):
                     break
             if best < 0:
@@ -142,6 +148,15 @@ class RebuiltGeometry(Geometry):
             images[cluster], is_free[best] = best, False
             starts[self.parents[cluster]] = int(forest.parents[best])
         return images
+
+    def _logarithms(self, forest: ClusterForest) -> list[Floats]:
+        """For the saved clusters and those of ``forest``, `_LOGARITHMS` made finite."""
+        names = [name for name in _LOGARITHMS if name in self.facts and name in forest.columns]
+        tables = (
+            np.array([own[name] for name in names], float).reshape(len(names), len(own["mass"])).T
+            for own in (self.facts, forest.columns)
+        )
+        return [np.arcsinh(np.nan_to_num(table)) for table in tables]
 
 
 def _up(forest: ClusterForest, cluster: int) -> Iterator[int]:
@@ -230,7 +245,7 @@ def read_source(
         obstacle = _UNSAVED
     return RebuiltGeometry(
         parents,
-        {name: columns[name] for name in _FACTS},
+        columns,
         tolerance,
         points,
         [text.text() for text in node["descriptions"].list(count)],

@@ -2,6 +2,7 @@
 
 import io
 import pickle
+from fractions import Fraction
 
 import numpy as np
 import pytest
@@ -43,6 +44,22 @@ def test_a_forest_pruned_to_nothing(name, tmp_path):
     empty = case(name).prune(min_mass=np.inf)
     assert len(empty) == 0
     assert_same_forest(reloaded(empty, tmp_path), empty, probes(case(name)))
+
+
+def test_a_pruned_cluster_is_told_from_its_child_where_levels_underflow(tmp_path):
+    means = [[0, 0], [100, 0], [900, 0]]
+    saved = mc.cluster(mc.GaussianMixture([1e-30, 1, 1], means, [np.eye(2)] * 3))
+    assert reloaded(saved.prune(min_mass=0.5), tmp_path).locate(means).tolist() == [1, 1, 2]
+
+
+@pytest.mark.parametrize("side", [-1, 1])
+def test_a_pruned_cluster_is_told_from_a_child_that_floats_take_for_it(side, tmp_path):
+    tiny = Fraction(1, 10**30)
+    steps = [(2, 1), (1, 1), (2, 1), (1 + tiny, tiny), (2, tiny)]
+    boxes = [(level, (side * k, -tall), (side * k + 1, 0)) for k, (level, tall) in enumerate(steps)]
+    forest = mc.cluster(sum(level * mc.Indicator(mc.Box(lo, hi)) for level, lo, hi in boxes))
+    saved = forest.prune(min_mass=1)
+    assert [c.region.bounds for c in reloaded(saved, tmp_path)] == [c.region.bounds for c in saved]
 
 
 @pytest.mark.parametrize("name", HIERARCHIES)

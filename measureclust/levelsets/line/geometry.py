@@ -49,6 +49,11 @@ class LineGeometry(Geometry):
     dimension = 1
     picture = "line"
 
+    @property
+    def measure(self) -> Any:
+        """The measure whose method ``density`` is, or None."""
+        return getattr(self.density, "__self__", None)
+
     def region(self, index: int) -> Any:
         return as_region(self.parts[index])
 
