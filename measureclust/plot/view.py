@@ -7,8 +7,7 @@ import numpy as np
 
 from .._core.arrays import Floats, Indices, Mask
 from .._core.caches import cached_property
-from .._core.errors import InvalidInput
-from .._core.validation import as_count
+from .._core.validation import as_count, as_flag
 from ..trees.colours import coloured
 from ..trees.forest import ClusterForest
 from .style import is_drawable
@@ -97,6 +96,4 @@ def pedestal(view: View, births: Floats, tops: Floats) -> float:
 
 def as_choice(value: Any, name: str, default: bool) -> bool:
     """True or False, where None asks for the default."""
-    if value is not None and not isinstance(value, bool | np.bool_):
-        raise InvalidInput(f"{name} must be True, False or None, not {value!r}")
-    return bool(default if value is None else value)
+    return bool(default) if value is None else as_flag(value, name)

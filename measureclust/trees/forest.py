@@ -14,7 +14,7 @@ from .._core.arrays import Array, Floats, Indices, Mask, frozen
 from .._core.caches import cached_property
 from .._core.errors import InvalidInput
 from .._core.results import Frozen
-from .._core.validation import as_points, as_real, real_array
+from .._core.validation import as_flag, as_points, as_real, real_array
 from .geometry import Geometry
 from .text import forest_summary, indented, newick, summary
 from .walks import structure_within, subtree_ends
@@ -187,6 +187,7 @@ class ClusterForest(Frozen, Sequence["Cluster"]):
 
         Exact values become floats unless ``exact`` is set. A root's ``parent`` is -1.
         """
+        exact = as_flag(exact, "exact")
         columns = {
             "index": np.arange(len(self)),
             "parent": self.parents,
