@@ -10,7 +10,7 @@ from ._core.distinct import distinct
 from ._core.errors import InvalidInput
 from ._core.extras import require
 from ._core.nearest import nearest
-from ._core.validation import as_count, as_points, as_real, as_weights
+from ._core.validation import as_count, as_points, as_real, as_weights, real_array
 
 require("sklearn", extra="sklearn")
 
@@ -23,11 +23,14 @@ from .levelsets.sample.rows import Frame
 
 
 def _rows_of(estimator: BaseEstimator, X: Any, *, reset: bool) -> Array:
-    """scikit-learn's validation, which also records or checks the columns, with our error."""
+    """The rows as `ward` reads them, after scikit-learn has recorded or checked the columns."""
+    if isinstance(X, np.matrix | np.ma.MaskedArray) or hasattr(X, "toarray"):
+        X = real_array(X, "X")
     try:
-        return validate_data(estimator, X, reset=reset)
+        validate_data(estimator, X, reset=reset)
     except (ValueError, OverflowError) as error:
         raise InvalidInput(f"X is not usable: {error}") from error
+    return real_array(X, "X")
 
 
 class Ward(ClusterMixin, BaseEstimator):
@@ -76,7 +79,9 @@ class Ward(ClusterMixin, BaseEstimator):
         labels = self.hierarchy_.cut(self.n_clusters_)
         shares = weights / weights.max() / len(rows)
         with np.errstate(invalid="ignore"):  # A cluster without weight comes last.
-            means = np.bincount(labels, shares * rows[:, 0]) / np.bincount(labels, shares)
+            means = np.bincount(labels, shares * rows[:, 0].astype(float)) / np.bincount(
+                labels, shares
+            )
         self.labels_ = means.argsort(kind="stable").argsort()[labels]
         self._rows, self._labels = rows.compress(weights > 0, axis=0), self.labels_[weights > 0]
         return self

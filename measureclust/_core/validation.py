@@ -1,6 +1,8 @@
 """From data as users hold it to clean arrays, or to an error that names the cause."""
 
 import operator
+from decimal import Decimal
+from fractions import Fraction
 from typing import Any
 
 import numpy as np
@@ -26,6 +28,10 @@ _NOT_REAL = {
 _NOT_NUMBERS = (str, bytes, complex, np.complexfloating, np.datetime64, np.timedelta64, np.ndarray)
 
 
+def _at(index: Any) -> str:
+    return f" at {place(index)}" if len(index) else ""
+
+
 def place(index: Any) -> str:
     """An array index in words."""
     index = tuple(map(int, index))
@@ -38,10 +44,9 @@ def real_array(values: Any, name: str) -> Array:
     """An array of booleans, integers or floats. It keeps its dtype and may share memory."""
     if hasattr(values, "toarray"):
         raise InvalidInput(f"{name} is sparse; pass {name}.toarray()")
-    if isinstance(values, np.ma.MaskedArray) and np.ma.is_masked(values):
-        raise InvalidInput(f"{name} is masked at {place(np.argwhere(values.mask)[0])}")
+    _require_unmasked(values, name)
     try:
-        array = np.asarray(values)
+        array = _from_table(values) if hasattr(values, "iloc") else np.asarray(values)
     except ValueError as error:
         raise InvalidInput(f"{name} is ragged: its rows differ in length") from error
     if array.dtype.kind in _NOT_REAL:
@@ -53,6 +58,26 @@ def real_array(values: Any, name: str) -> Array:
         if isinstance(values, list | tuple) or hasattr(values, "iloc")
         else array
     )
+
+
+def _require_unmasked(values: Any, name: str) -> None:
+    """NumPy would read the hidden values, also from the rows of a list."""
+    if isinstance(values, np.ma.MaskedArray) and np.ma.is_masked(values):
+        raise InvalidInput(f"{name} is masked{_at(np.argwhere(values.mask)[0])}")
+    kinds = set(map(type, values)) if isinstance(values, list | tuple) else ()
+    if any(issubclass(kind, np.ma.MaskedArray) for kind in kinds):
+        for index, row in enumerate(values):
+            if np.ma.is_masked(row):
+                raise InvalidInput(f"{name} is masked at row {index}")
+
+
+def _from_table(table: Any) -> Array:
+    """The array of a Series or DataFrame. pandas would make an object of each nullable number."""
+    if table.ndim == 2 and not all(isinstance(kind, np.dtype) for kind in table.dtypes):
+        columns = [np.asarray(column) for _, column in table.items()]
+        if all(column.dtype.kind in "biuf" for column in columns):
+            return np.column_stack(columns)
+    return np.asarray(table)
 
 
 def _unrounded(array: Array, source: Any) -> Array:
@@ -75,7 +100,7 @@ def _from_objects(array: Array, name: str) -> Array:
         return _unrounded(inferred, array)
     floats = np.empty(array.shape)
     for index, value in np.ndenumerate(array):
-        floats[index] = _to_float(value, f"{name} at {place(index)}")
+        floats[index] = _to_float(value, name + _at(index))
     return floats
 
 
@@ -114,8 +139,7 @@ def finite_floats(values: Any, name: str) -> Floats:
     finite = np.isfinite(array)
     if not finite.all():
         index = tuple(np.argwhere(~finite)[0])
-        where = f" at {place(index)}" if index else ""
-        raise InvalidInput(f"{name} must be finite, but is {array[index]}{where}")
+        raise InvalidInput(f"{name} must be finite, but is {array[index]}{_at(index)}")
     return array
 
 
@@ -183,7 +207,10 @@ def as_positive(value: Any, name: str) -> Any:
     """A positive finite number. It keeps its type, so that an exact one stays exact."""
     if not 0 < as_real(value, name) < np.inf:
         raise InvalidInput(f"{name} must be positive and finite, not {value}")
-    return value.item() if isinstance(value, np.generic | np.ndarray) else value
+    value = _scalar(value)
+    if isinstance(value, np.generic):
+        return float(value) if isinstance(value, np.floating) else value.item()
+    return Fraction(value) if isinstance(value, Decimal) else value
 
 
 def as_flag(value: Any, name: str) -> bool:

@@ -76,7 +76,7 @@ class SimpleMeasure(Immutable, Measure):
 
     def __init__(self, base: Any, weights: Mapping[Any, Any] | Iterable[tuple[Any, Any]]) -> None:
         base = as_base(base)
-        nesting, alphas = _on_forest(base, weights)
+        nesting, alphas = _on_forest(base, weights, "weights")
         self._fill(base, nesting, alphas, None)
         if not base.is_uniform:
             self.levels  # noqa: B018 (refuses a set to which the reference measure gives no mass)
@@ -95,7 +95,7 @@ class SimpleMeasure(Immutable, Measure):
         base = as_base(base)
         if not all(isinstance(part.measures, Restrictions) for part in base.parts):
             raise InvalidInput("from_steps needs base measures that come from a reference measure")
-        nesting, rises = _on_forest(base, steps)
+        nesting, rises = _on_forest(base, steps, "steps")
         sizes = (base.part_of(A).measures.size(A) for A in nesting.sets)
         alphas = [amount(rise * size) for rise, size in zip(rises, sizes, strict=True)]
         return cls._of(base, nesting, alphas, rises)
@@ -288,13 +288,13 @@ class SimpleMeasure(Immutable, Measure):
         return f"SimpleMeasure({{{shown}{more}}})"
 
 
-def _on_forest(base: ClusteringBase, weights: Any) -> tuple[Nesting, list[Any]]:
+def _on_forest(base: ClusteringBase, weights: Any, name: str) -> tuple[Nesting, list[Any]]:
     """The forest of some weighted base sets, and the sum of the weights of each of its sets."""
     try:
         pairs = [(A, w) for A, w in (weights.items() if isinstance(weights, Mapping) else weights)]
     except (TypeError, ValueError) as error:
-        raise InvalidInput("weights must map sets to numbers, or be pairs of them") from error
-    sets = as_sets([A for A, _ in pairs], "weights")
+        raise InvalidInput(f"{name} must map sets to numbers, or be pairs of them") from error
+    sets = as_sets([A for A, _ in pairs], name)
     for A in sets:
         if not all(map(math.isfinite, A.float_bounds)) or A not in base:
             raise InvalidInput(f"{A!r} is not a base set of {base.part_of(A).sets}")

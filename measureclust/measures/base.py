@@ -136,7 +136,9 @@ class Sum(Measure):
     def mass(self) -> Any:
         factors = [(as_number(weight, "a weight"), part.mass) for weight, part in self.terms]
         if not all(is_exact(weight) and is_exact(mass) for weight, mass in factors):
-            return math.fsum(to_float(weight) * to_float(mass) for weight, mass in factors)
+            masses = [to_float(weight) * to_float(mass) for weight, mass in factors]
+            # Where a plain sum is infinite, fsum raises.
+            return math.fsum(masses) if sum(masses) < math.inf else math.inf
         import sympy
 
         return sympy.Add(*(symbolic(weight) * mass for weight, mass in factors))

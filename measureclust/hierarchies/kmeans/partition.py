@@ -101,12 +101,12 @@ def as_labels(labels: Any, count: int, name: str = "labels") -> Indices:
     """Numbers from 0 for one hashable label on each of ``count`` rows."""
     if isinstance(labels, Mapping | Set) or not isinstance(labels, Iterable):
         raise InvalidInput(f"{name} must be a sequence, not {type(labels).__name__}")
-    if isinstance(labels, np.ma.MaskedArray) and np.ma.is_masked(labels):
-        raise InvalidInput(f"{name} is masked at row {np.argwhere(labels.mask)[0, 0]}")
     # NumPy would turn a list's 1 and "1" into the same text, and its tuples into rows.
     array = np.asarray(labels) if hasattr(labels, "__array__") else np.fromiter(labels, object)
     if array.shape not in ((count,), (count, 1)):
         raise InvalidInput(f"{name} must have shape ({count},), not {array.shape}")
+    if isinstance(labels, np.ma.MaskedArray) and np.ma.is_masked(labels):
+        raise InvalidInput(f"{name} is masked at row {np.argmax(labels.mask)}")
     array = array.reshape(count)
     if array.dtype == object:
         return _number_objects(array, name)

@@ -48,7 +48,7 @@ class Sample:
         """Validate the caller's data and make a private copy."""
         given = real_array(X, "X")
         points = as_points(given)
-        if given.dtype.kind in "iu":
+        if given.dtype.kind in "iu" and np.abs(points).max() >= 2**53:
             points = given.reshape(points.shape).astype(f"{given.dtype.kind}8")
         elif given.dtype.itemsize > points.itemsize:
             points = given.reshape(points.shape)
