@@ -10,6 +10,8 @@ from scipy.spatial.distance import cdist
 
 import measureclust as mc
 from measureclust.sets import search
+from measureclust.sets.overlays import crossings
+from measureclust.sets.overlays.bodies import BodyOverlay
 from measureclust.sets.overlays.passes import labelled
 
 DIAMOND = np.array([(3, 1), (-1, 3), (-3, -1), (1, -3)])
@@ -106,3 +108,32 @@ def test_the_quick_tests_of_polygons_against_shapely():
         assert mc.Polygon(outer).clearly_holds(mc.Polygon(inner)) == outer.covers(inner)
         assert mc.Polygon(outer).volume == pytest.approx(outer.area, rel=1e-13)
     assert not mc.Polygon(DIAMOND).clearly_holds(mc.Polygon(DIAMOND[:3]))
+
+
+def test_nested_balls_in_space_share_out_their_volumes():
+    radii = range(1, 31)
+    apart = [mc.Ball((100, 0, 0), 2), mc.Ball((-100, 0, 0), 1)]
+    nest = [mc.Ball((0, 0, 0), radius) for radius in radii]
+    forest = mc.cluster(sum(map(mc.Indicator, [mc.Ball((0, 0, 0), 200), *nest, *apart])))
+    unit = mc.Ball((0, 0, 0), 1).volume
+    cubes = sum(radius**3 for radius in radii)
+    assert [cluster.mass / unit for cluster in forest[:1]] == [200**3 + cubes + 9]
+    assert sorted(leaf.mass / unit for leaf in forest.leaves) == [2, 16, 30**3 + cubes]
+
+
+@pytest.mark.parametrize("p", [1, 2, 3])
+def test_overlaps_that_floats_show_are_those_that_optimisation_finds(p, monkeypatch):
+    rng = np.random.default_rng(p)
+    bodies = [mc.Ball(centre, 1, p) for centre in rng.random((4, 3))]
+    terms = [(1, body) for body in [*bodies, mc.Box((0.6, 0.6, 0.6), (3, 3, 3))]]
+    quick = BodyOverlay(terms).cores
+    monkeypatch.setattr(BodyOverlay, "_clearly_overlap", lambda _, core, rest: [False] * len(rest))
+    assert quick == BodyOverlay(terms).cores
+    assert max(map(len, quick)) > 2
+
+
+def test_two_circles_count_as_two_crossings(monkeypatch):
+    monkeypatch.setattr(crossings, "MOST_CROSSINGS", 15)
+    discs = [mc.Ball((k / 10, k * k / 50), 1) for k in range(5)]
+    with pytest.raises(mc.InvalidInput, match="cross 20 times"):
+        mc.cluster(sum(map(mc.Indicator, discs)))

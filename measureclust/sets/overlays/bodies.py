@@ -124,16 +124,37 @@ class BodyOverlay(Overlay):
         self.is_proved, seen = False, set(self.cores)
         for core in self.cores:
             present = self._terms_on(core)
-            for other in sorted(set.intersection(*(self._crossing[i] for i in core))):
-                larger = core | {other}
-                if self._term[other] not in present and larger not in seen:
-                    seen.add(larger)
-                    if len(larger) == 2 or self._gap_sign(core, frozenset([other])) < 0:
-                        self.cores.append(larger)
+            others = [
+                other
+                for other in sorted(set.intersection(*(self._crossing[i] for i in core)))
+                if self._term[other] not in present and core | {other} not in seen
+            ]
+            for other, is_clear in zip(others, self._clearly_overlap(core, others), strict=True):
+                seen.add(core | {other})
+                if is_clear or self._gap_sign(core, frozenset([other])) < 0:
+                    self.cores.append(core | {other})
             if len(self.cores) > len(self.parts) + MOST_INTERSECTIONS:
                 raise InvalidInput(
                     f"the balls and boxes overlap in more than {MOST_INTERSECTIONS:,} ways"
                 )
+
+    def _clearly_overlap(self, core: Cell, others: list[int]) -> list[bool]:
+        """For bodies that cross all of a core: whether floats show a point well inside them all."""
+        if len(core) == 1 or not others:
+            return [True] * len(others)
+        rows = np.array([[*core, other] for other in others])
+        lo, hi, powers = (column[rows] for column in self._outlines)
+        point = (lo.max(axis=1, keepdims=True) + hi.min(axis=1, keepdims=True)) / 2
+        doubt = 1e-12 * (abs(lo) + abs(hi)) + 1e-300
+        with np.errstate(all="ignore"):
+            shares = (abs(2 * point - lo - hi) + doubt) / (hi - lo) * (1 + 1e-6)
+            return ((shares**powers).sum(axis=2) < 1).all(axis=1).tolist()
+
+    @cached_property
+    def _outlines(self) -> tuple[Floats, Floats, Floats]:
+        """Each body's corners, and the norm in which it is the largest ball between them."""
+        lo, hi = np.hsplit(np.array([part.float_bounds for part in self.parts]), 2)
+        return lo, hi, np.array([[to_float(b.p) if b.is_ball else np.inf] for b in self._bodies])
 
     def _convex(self, core: Cell) -> list[Body]:
         """The balls of a core, and the intersection of its boxes."""
@@ -217,13 +238,20 @@ class BodyOverlay(Overlay):
         own = self._whole_volumes.copy() if self.is_exact else list(map(float, self._whole_volumes))
         closures = list(map(self._closure, self.cores))
         index = {core: cell for cell, core in enumerate(self.cores)}
-        for cell in sorted(range(len(own)), key=lambda cell: -len(closures[cell])):
-            members = closures[cell]
+        depths, handed = list(map(len, closures)), [0] * len(own)
+        for cell in sorted(range(len(own)), key=lambda cell: -depths[cell]):
+            members, inside = closures[cell], own[cell]
+            own[cell] -= handed[cell]
+            # The next body of a nest lies in all the others, and answers to them for this one.
+            parent = max(members - {cell}, key=depths.__getitem__, default=cell)
+            if cell in members and closures[parent] == members - {cell}:
+                handed[parent] += inside
+                continue
             pairs = (
                 frozenset([i, j]) for i in members for j in self._crossing[i] & members if i < j
             )
             for larger in {*members, *map(index.__getitem__, pairs)} - {cell}:
-                own[larger] -= own[cell]
+                own[larger] -= inside
         return objects(own) if self.is_exact else np.maximum(own, 0.0)
 
     def _sampled_volumes(self) -> Array:

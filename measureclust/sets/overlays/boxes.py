@@ -13,6 +13,7 @@ import numpy as np
 from ..._core.arrays import Array, Floats, Indices, Mask
 from ..._core.caches import cached_property
 from ..._core.errors import InvalidInput
+from ..._core.kernels import kernel
 from ..base import Set
 from ..exact import exact, is_dyadic, rounded, to_sympy
 from ..interval import Interval
@@ -44,6 +45,26 @@ def _ends(part: Any) -> tuple[Any, ...]:
     return tuple(to_sympy(x + way * radius) for way in (-1, 1) for x in center)
 
 
+@kernel(_nrt=False)
+def _count_faces(
+    lo: Indices,
+    hi: Indices,
+    low: Indices,
+    high: Indices,
+    cell: Indices,
+    box: Indices,
+    cutting: Mask,
+    faces: Indices,
+) -> None:
+    """Count each cell's inner faces along each axis, and mark the boxes that bring any."""
+    for pair in range(len(cell)):
+        c, b = cell[pair], box[pair]
+        for axis in range(lo.shape[1]):
+            count = int(lo[b, axis] > low[c, axis]) + int(hi[b, axis] < high[c, axis])
+            faces[c, axis] += count
+            cutting[pair] |= count > 0
+
+
 class BoxOverlay(Overlay):
     """Boxes. A cell's ``lo`` and ``hi`` are indices into the sorted ``ticks`` of each axis."""
 
@@ -67,30 +88,40 @@ class BoxOverlay(Overlay):
         self, lo: Indices, hi: Indices, term: Indices, weights: Weights
     ) -> tuple[Indices, Indices, Array]:
         """Halve each cell at the median face within it, until no box covers only a part of it."""
-        low, high, sums = lo.min(axis=0)[None], hi.max(axis=0)[None], weights.zeros(1)
-        cell, box = np.zeros(len(lo), np.int64), np.arange(len(lo))
+        low, high = (ends.astype(np.int32)[None] for ends in (lo.min(axis=0), hi.max(axis=0)))
+        cell, box, sums = np.zeros(len(lo), np.int64), np.arange(len(lo)), weights.zeros(1)
         terms, size = len(weights.steps), hi.max() + 1
         done: list[tuple[Indices, Indices, Array]] = []
         while len(low):
             if len(cell) + sum(len(leaves) for leaves, _, _ in done) > MOST_CELLS:
                 raise InvalidInput(f"the boxes cut each other into more than {MOST_CELLS:,} cells")
-            inner = np.stack([lo[box] > low[cell], hi[box] < high[cell]])
+            cutting = np.zeros(len(cell), bool)
+            faces = np.zeros(low.shape, np.int32)
+            _count_faces(lo, hi, low, high, cell, box, cutting, faces)
             keys = cell * terms + term[box]
-            covered = distinct(keys[~inner.any(axis=(0, 2))])
+            covered = keys[~cutting]
+            if terms < len(lo):  # Where a box covers a cell, the others of its term do not matter.
+                covered = distinct(covered)
+                idle = cutting & (np.append(covered, -1)[np.searchsorted(covered, keys)] == keys)
+                surplus = np.zeros_like(faces)
+                _count_faces(lo, hi, low, high, cell[idle], box[idle], cutting[idle], surplus)
+                cutting, faces = cutting & ~idle, faces - surplus
             np.add.at(sums, covered // terms, weights.steps[covered % terms])
-            cutting = ~np.isin(keys, covered)
-            cell, box, inner = cell[cutting], box[cutting], inner[:, cutting]
-            faces = np.column_stack([np.bincount(cell, n, len(low)) for n in inner.sum(axis=0).T])
-            axis, count = faces.argmax(axis=1), faces.max(axis=1).astype(np.int64)
+            cell, box = cell[cutting], box[cutting]
+            axis = faces.argmax(axis=1)
+            count = faces[np.arange(len(axis)), axis].astype(np.int64)
             leaf = (count == 0) & (sums != 0)
             done.append((low[leaf], high[leaf], sums[leaf]))
-            own = np.stack([lo[box, axis[cell]], hi[box, axis[cell]]])
-            places = np.sort((cell * size + own)[inner[:, np.arange(len(cell)), axis[cell]]])
+            along = axis[cell]
+            sides, walls = box * lo.shape[1] + along, cell * lo.shape[1] + along
+            own = np.stack([lo.take(sides), hi.take(sides)])
+            inner = np.stack([own[0] > low.take(walls), own[1] < high.take(walls)])
+            places = np.sort((cell * size + own)[inner])
             split = np.flatnonzero(count)
             middle = places[(np.cumsum(count) - (count + 1) // 2)[split]] % size
             cell, rows = (np.cumsum(count > 0) - 1)[cell], np.arange(len(split))
             below, above = own[0] < middle[cell], own[1] > middle[cell]
-            low, high, sums = (np.concatenate([x[split], x[split]]) for x in (low, high, sums))
+            low, high, sums = (x.take(np.tile(split, 2), axis=0) for x in (low, high, sums))
             high[rows, axis[split]] = low[rows + len(split), axis[split]] = middle
             cell, box = (
                 np.append(cell[below], cell[above] + len(split)),
@@ -98,7 +129,7 @@ class BoxOverlay(Overlay):
             )
         low, high, sums = map(np.concatenate, zip(*done, strict=True))
         order = np.lexsort(low.T[::-1])
-        return low[order], high[order], sums[order]
+        return low[order].astype(np.int64), high[order].astype(np.int64), sums[order]
 
     @cached_property
     def boxes(self) -> Floats:
@@ -112,14 +143,15 @@ class BoxOverlay(Overlay):
 
     def passes(self, blocks: Blocks) -> Passes:
         first, second = BoxTree(np.hstack([self.lo, self.hi]).astype(np.float64)).pairs()
-        start = np.maximum(self.lo[first], self.lo[second])
-        flat = start == np.minimum(self.hi[first], self.hi[second])
         if blocks.tau is None and blocks.name != "convex":
-            fits = np.full(len(first), blocks.are_boxes)
-            for axis, ticks in enumerate(self.ticks if blocks.name == "dyadic" else []):
-                dyadic = np.array([is_dyadic(tick) for tick in ticks.exact()])
-                fits &= dyadic[start[:, axis]] | ~flat[:, axis]
-            fits |= flat.sum(axis=1) == 1
+            fits, flats = np.full(len(first), blocks.are_boxes), np.zeros(len(first), np.int16)
+            for ticks, lo, hi in zip(self.ticks, self.lo.T, self.hi.T, strict=True):
+                start = np.maximum(lo[first], lo[second])
+                flat = start == np.minimum(hi[first], hi[second])
+                flats += flat
+                if blocks.name == "dyadic":
+                    fits &= np.array([is_dyadic(tick) for tick in ticks.exact()])[start] | ~flat
+            fits |= flats == 1
             first, second = first[fits], second[fits]
         passes = Passes.joining(self.rank, first, second)
         if blocks.tau is None:

@@ -69,7 +69,10 @@ def crossings(
     first, second = first[kept], second[kept]
     straight, curved = second < n, first >= n
     mixed = ~straight & ~curved
-    _require_few(int(np.count_nonzero(~straight)))
+    # Circles that overlap cross twice.
+    i, j = first[curved] - n, second[curved] - n
+    twice = np.hypot(*(centers.floats[i] - centers.floats[j]).T) < radii.value[i] + radii.value[j]
+    _require_few(int(np.count_nonzero(~straight) + np.count_nonzero(twice)))
     found = _of_segments(points, start, end, first[straight], second[straight])
 
     def with_segment(i: Indices, j: Indices) -> _Chord:
