@@ -354,4 +354,5 @@ class Cluster:
 
 
 def _as_floats(column: Array) -> Floats:
-    return np.asarray(column, dtype=np.float64)
+    with np.errstate(over="ignore"):  # An exact level can lie beyond the floats.
+        return np.asarray(column, dtype=np.float64)

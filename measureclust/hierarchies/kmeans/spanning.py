@@ -75,7 +75,8 @@ class SpanningTree:
             rows = rows[np.argsort(floors[rows])]
             rows = rows[np.sort(np.unique(colours[rows], return_index=True)[1])]
             # Ties can close a cycle, which a spanning forest of the edges' ranks leaves out.
-            ends = colours[rows], colours[partners[rows]]
+            # SciPy 1.15 finds spanning trees only with 32-bit indices.
+            ends = tuple(colours[side].astype(np.int32) for side in (rows, partners[rows]))
             ranks = coo_array((np.arange(1.0, len(rows) + 1), ends), (components, components))
             forest = minimum_spanning_tree(ranks)
             edges.append(floors[rows[forest.data.astype(np.int64) - 1]])
