@@ -133,3 +133,22 @@ def test_threads_may_share_results():
     with ThreadPoolExecutor(3) as pool:
         found = list(pool.map(lambda _: answers(*shared), range(3)))
     assert found == [answers(*results())] * 3
+
+
+@pytest.mark.parametrize("dtype", [np.int64, np.uint64])
+def test_estimate_refuses_integers_whose_lost_digits_matter(dtype):
+    small = np.random.default_rng(0).permutation(10**4)[:200].astype(dtype)
+    late = dtype(2**60)
+    harmed = [
+        late + small % 100,
+        late + small * 1001,
+        np.append(late + small % 9, 2 * late + small % 9),
+        np.column_stack([small * 10**9, late + small % 9]),
+    ]
+    for rows in harmed:
+        with pytest.raises(mc.InvalidInput, match="subtract an offset"):
+            mc.estimate(rows)
+    sparse = small * (10**9 + 1)
+    expected = mc.estimate(sparse).log_densities
+    for rows in (late + sparse, np.column_stack([sparse, np.full(200, late + 1)])):
+        np.testing.assert_allclose(mc.estimate(rows).log_densities, expected, atol=1e-6)

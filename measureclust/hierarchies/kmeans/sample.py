@@ -10,8 +10,8 @@ import numpy as np
 from ..._core.arrays import Array, Floats, Mask
 from ..._core.caches import cached_property
 from ..._core.errors import InvalidInput
+from ..._core.residues import residues_of
 from ..._core.validation import as_points, as_weights, real_array
-from ..ward.rows import residues_of
 
 EPSILON = float(np.finfo(float).eps)
 

@@ -13,12 +13,13 @@ from ..._core.errors import InvalidInput
 from ..._core.kernels import kernel
 from ..._core.ordering import lexicographic_order
 from ..._core.progress import progress
+from ..._core.residues import residues_of
 from ..._core.validation import as_points, as_weights, real_array
 from ...trees.hierarchy import Hierarchy
 from .analysis import WardAnalysis
 from .clusters import Merges
 from .rounds import Agglomeration
-from .rows import attach, distinct_points, residues_of
+from .rows import attach, distinct_points
 
 _FEWEST_VALUES_FOR_PROGRESS = 10_000
 #: Squared gaps and costs are kept between 2 to the minus and plus this power.

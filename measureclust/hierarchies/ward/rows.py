@@ -2,26 +2,14 @@
 
 import numpy as np
 
-from ..._core.arrays import Array, Floats, Indices
+from ..._core.arrays import Floats, Indices
 from ..._core.kernels import kernel
 from ..._core.ordering import lexicographic_order
 from ..._core.threads import parallel_ranges
 from ..._core.vectors import prefetch
 from .clusters import Merges, dimension_of, record
 
-_LOW_BITS = 2**11 - 1
 _LOOKAHEAD = 32
-
-
-def residues_of(given: Array, points: Floats) -> Floats | None:
-    """What rounding to float64 took from 64-bit integers or long doubles, if anything."""
-    given = given.reshape(points.shape)
-    if given.dtype.kind == "f" and given.dtype.itemsize > 8:
-        return (given - points).astype(np.float64)
-    if given.dtype.kind in "iu" and np.abs(points).max() >= 2.0**53:
-        low = given & _LOW_BITS
-        return ((given - low).astype(np.float64) - points) + low
-    return None
 
 
 def distinct_points(

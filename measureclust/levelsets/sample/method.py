@@ -6,7 +6,8 @@ from typing import Any
 import numpy as np
 
 from ..._core.errors import InvalidInput
-from ..._core.validation import as_count, as_points, as_real, as_weights
+from ..._core.residues import residues_of
+from ..._core.validation import as_count, as_points, as_real, as_weights, real_array
 from ...trees.sweep import sweep
 from ...trees.walks import subtree_sums
 from ..grid.labelling import BirthIndex
@@ -35,7 +36,8 @@ def estimate(
     Parameters
     ----------
     X : array of shape (n, d)
-        The sample. A flat array is n points on a line.
+        The sample. A flat array is n points on a line. Integers beyond 2^53 are refused if
+        rounding them to floats would matter.
     weights : array of shape (n,), optional
         Whole numbers stand for repeated rows. Other weights are relative.
     k : int, optional
@@ -55,13 +57,16 @@ def estimate(
     >>> estimate([0, 1, 2, 4, 6, 7, 8], k=2, significance=None).flat_labels().tolist()
     [0, 0, 0, -1, 1, 1, 1]
     """
-    rows = as_points(X)
+    given = real_array(X, "X")
+    rows = as_points(given)
     significance = None if significance is None else as_real(significance, "significance")
     if significance is not None and not 0 < significance < 1:
         raise InvalidInput(f"significance must be between 0 and 1, or None, not {significance}")
     sample = Sample.of(rows, as_weights(weights, len(rows)))
     balls = Balls.of(sample, _ball_weight(sample, k))
     squares, levels, edges = balls.around_points()
+    if (residues := residues_of(given, rows)) is not None:
+        sample.require_unharmed(residues, squares)
     relief, d = relief_of(levels, edges), sample.frame.dimension
     del edges
     if significance is not None:

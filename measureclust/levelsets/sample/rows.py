@@ -20,6 +20,8 @@ _FEWEST_FOR_COMMON_FACTOR = 20
 # A span near this power of two leaves most of the range of floats to short distances.
 _SPAN_EXPONENT = 400
 _NEAREST, _FARTHEST = 1e-150, 1e150
+# Rounding to float64 may move a point by this share of its ball's radius.
+_HARMLESS = 1e-6
 
 
 class Frame(NamedTuple):
@@ -99,6 +101,22 @@ class Sample:
     def unit(self) -> float:
         """The weight of one such observation."""
         return float(self.variances.sum() / self.votes.sum() * np.median(self.weights / self.votes))
+
+    def require_unharmed(self, residues: Floats, squares: Floats) -> None:
+        """Refuse rows if losing their ``residues`` made two equal, or changed a ball's radius."""
+        used = self.slots >= 0
+        slots, residues = self.slots[used], residues[used]
+        of_slot = np.empty_like(self.cloud.points)
+        of_slot[slots] = residues
+        spans = np.ptp(residues, axis=0)
+        is_flattened = spans[np.ptp(self.cloud.points, axis=0) == 0].any()
+        lost = np.ldexp(np.minimum(np.abs(residues), spans).max(axis=1), -self.frame.exponent)
+        is_moved = (lost > _HARMLESS * np.sqrt(squares[slots])).any()
+        if is_flattened or is_moved or (of_slot[slots] != residues).any():
+            raise InvalidInput(
+                "X has more digits than float64 holds, and they matter; subtract an offset first, "
+                "as in X - X.min(axis=0)"
+            )
 
 
 def _require_resolved(points: Floats) -> None:
