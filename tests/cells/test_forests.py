@@ -57,6 +57,12 @@ def test_ripples_on_a_ring_are_not_taken_for_a_level_ridge(height):
     assert len(mc.cluster(square(50 - (r2 - 1) ** 2 + 50 * height * x**2)).leaves) == 2
 
 
+def test_narrow_bumps_on_a_level_ring():
+    bumps = hill(0.6, 0.8, 7e-4) + hill(-5 / 13, 12 / 13, 7e-4)
+    forest = mc.cluster(square((50 - (r2 - 1) ** 2) * (1 + bumps / 10**4) / 50))
+    assert [leaf.peak for leaf in forest.leaves] == pytest.approx([1.0001] * 2)
+
+
 def test_a_faint_hill_beside_a_level_ridge():
     ring, faint = sp.Max(0, 1 - 9 * (r2 - 1) ** 2), sp.Max(0, 0.01 - r2) / 100
     assert sorted(mc.cluster(square(ring + faint)).floats("peak")) == pytest.approx([1e-4, 1])

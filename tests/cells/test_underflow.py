@@ -126,3 +126,15 @@ def test_a_cluster_reaches_far_beyond_its_mass():
     # All but an ellipse with the half-axes 100 and 1.
     assert forest[1].region.volume == pytest.approx(100 * np.pi, rel=1e-3)
     assert forest.locate([[99, -1], [101, -1]]).tolist() == [1, 0]
+
+
+def test_a_curve_of_zeros_that_no_factor_shows_is_not_bridged():
+    P = square((1 - sp.exp(-((x - y) ** 2))) * sp.exp(-2000 * WELLS))
+    assert len(mc.cluster(P).roots) == 2
+
+
+def test_a_patch_times_a_curve_of_zeros():
+    patched = 1 + sp.Max(0, 1 - 4 * ((x - 1) ** 2 + y**2))
+    forest = mc.cluster(square((x - y) ** 2 * patched * sp.exp(-200 * (x**2 + y**2))))
+    assert forest.floats("peak") == pytest.approx([0.01 / np.e] * 2)
+    assert forest.tolerance < 1e-11

@@ -1,6 +1,5 @@
 """Refine cells until their bounds prove the shape of the forest, up to a small error."""
 
-from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -12,7 +11,6 @@ from ...measures.cells.field import LEAST_LEVEL, Field
 from ...measures.cells.partition import Partition
 from ...measures.cells.scale import LogScale
 from .landscape import Landscape, Scale
-from .ridges import level_ridges
 
 # By dimension: the relative error to aim for, and the largest to settle for.
 _AIM = {1: 1e-11, 2: 1e-10, 3: 1e-6}
@@ -21,8 +19,6 @@ _WORST = {1: 1e-4, 2: 1e-3, 3: 3e-2}
 # Past this many cells in one step, as along a ridge of maxima, the error reached so far will do.
 _CROWD = 12_000
 _CROWD_WITH_TAU = 600
-# So many cells in doubt at the largest error suggest a whole curve of critical points.
-_LONG_RIDGE = 400
 # So it will after this many rounds on the first cells, and this many visits to cells besides.
 _ROUNDS, _PATIENCE = 60, 400_000
 # Rounds that cut few cells out of many count against the budget too.
@@ -156,49 +152,17 @@ class _Refiner:
 
     def _level_summits(self, enough: float) -> float:
         """Cut the cells that may hold a summit until they are level. Returns the error reached."""
+        cells, error, doubtful = self.cells, _FIRST_ERROR, self.cells.leaves
         aims = _AIM if self.reach is None else _AIM_WITH_TAU
         aim = max(aims[self.dimension], enough)
-        may_skim = self.reach is None and not enough
-        for error, doubtful in self._steps(self.cells.leaves, _FIRST_ERROR, aim):
-            if may_skim and error <= self._worst() and len(doubtful) >= _LONG_RIDGE:
-                if self._shows_all(doubtful, error, aim):
-                    break
-                may_skim = False
-        require_mass(self.cells)
-        return error
-
-    def _steps(
-        self, doubtful: Indices, error: float, aim: float
-    ) -> Iterator[tuple[float, Indices]]:
-        """Ever smaller errors, down to an aim or until the cells crowd, and the cells in doubt."""
-        cells = self.cells
         while True:
             before = cells.leaf_count
-            doubtful = self._level(cells.leaves_under(doubtful), error)
+            doubtful = self._level(doubtful, error)
             added, worst = cells.leaf_count - before, self._worst()
-            yield error, doubtful
             if error <= min(aim, worst) or (added > _CROWD and error <= worst):
-                return
+                require_mass(cells)
+                return error
             error = max(error / _STEP, worst if error > worst else aim)
-
-    def _shows_all(self, doubtful: Indices, error: float, aim: float) -> bool:
-        """Whether the cells in doubt lie on level ridges, and a smaller error would find no more.
-
-        The other cells are refined all the same. Then any two critical levels must be equal, or
-        so far apart that this error tells them apart.
-        """
-        cells = self.cells
-        slack = error * self.scale.at(cells.high[doubtful])
-        ridges, on_ridge = level_ridges(cells, doubtful, slack)
-        if not len(ridges):
-            return False
-        *_, (finest, others) = self._steps(doubtful[~on_ridge], error, aim)
-        levels = np.sort(np.concatenate([[0], ridges, cells.high[others]]))
-        gaps = np.diff(levels) / self.scale.at(levels[1:])
-        # Many small gaps may add up to a slope.
-        starts = np.flatnonzero(np.append(True, gaps > 4 * error))
-        spans = np.add.reduceat(np.append(np.where(gaps > 4 * error, 0, gaps), 0), starts)
-        return bool(spans.max() <= 4 * finest)
 
     def _level(self, fresh: Indices, error: float) -> Indices:
         """Cut cells until those parts that may hold a summit are level, and return these parts."""

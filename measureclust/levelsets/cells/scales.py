@@ -52,7 +52,7 @@ def _by_sides(
     Seen from one side, such a curve is no valley but the edge of the support. The logarithm rises
     steeply from there, so large cells will do along it.
     """
-    if not isinstance(field, FormulaField) or field.positive:
+    if not isinstance(field, FormulaField) or field.positive or zeros.adds_patches(field):
         return []
     dividers, parts = zeros.dividers(field), []
     # Cells can be thin across an axis and long along it, so such a valley is cheap as it is.
@@ -83,7 +83,7 @@ def _as_a_whole(field: Field, attempt: Callable[..., Certificate], max_cells: in
         budget = max_cells if field.positive else max_cells // _SHARE_WITH_ZEROS
         with contextlib.suppress(Undecided):
             squashed = attempt(_squashed(field), max_cells=budget)
-            if not squashed.landscape.roots_touch():
+            if not (squashed.landscape.roots_touch() or _bridges_zeros(field, squashed)):
                 return squashed
     if field.fades and not _has_no_hidden_valley(field, plain, max_cells):
         raise Undecided(
@@ -91,6 +91,17 @@ def _as_a_whole(field: Field, attempt: Callable[..., Certificate], max_cells: in
             "where the density all but vanishes; allow more cells, or cluster parts of the box"
         )
     return plain
+
+
+def _bridges_zeros(field: FormulaField, squashed: Certificate) -> bool:
+    """Whether samples stood in for bounds on a curve of zeros, where the logarithm has a jump."""
+    land = squashed.landscape
+    guessed = land.guessed & (land.child < 0)
+    if field.positive or not guessed.any():
+        return False
+    return not (
+        field.tape.has_jumps and field.bounds(land.lo[guessed], land.hi[guessed]).jumps.all()
+    )
 
 
 def _checked_by_segments(certificate: Certificate) -> Certificate:

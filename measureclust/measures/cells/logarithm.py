@@ -33,6 +33,13 @@ class Positive(sp.Function):
         return np.maximum(value, 0.0)
 
 
+def is_taken_apart(total: sp.Expr, is_nonnegative: Callable[[sp.Expr], bool]) -> bool:
+    """Whether a sum becomes a `LogSum`. A kink at a term's zero would get infinite slopes."""
+    kinked = total.has(sp.Max, sp.Abs, sp.Piecewise, Positive)
+    may_underflow = total.has(sp.exp) or not (kinked or total.is_polynomial())
+    return may_underflow and all(map(is_nonnegative, total.args))
+
+
 def logarithm(expr: sp.Expr, is_nonnegative: Callable[[sp.Expr], bool]) -> sp.Expr:
     """`Log` of a formula, taken inward as far as its parts are nonnegative."""
 
@@ -51,7 +58,7 @@ def logarithm(expr: sp.Expr, is_nonnegative: Callable[[sp.Expr], bool]) -> sp.Ex
             apart = [factor for factor in part.args if is_nonnegative(factor)]
             rest = sp.Mul(*(factor for factor in part.args if factor not in apart))
             return sp.Add(*map(inward, apart), inward(rest) if apart else Log(rest))
-        if part.is_Add and not part.is_polynomial() and all(map(is_nonnegative, part.args)):
+        if part.is_Add and is_taken_apart(part, is_nonnegative):
             return reduce(LogSum, map(inward, part.args))
         if part.func in (sp.Max, sp.Min):
             logarithms = [inward(one) for one in part.args if one != 0 or part.func is sp.Min]

@@ -87,14 +87,6 @@ class Partition:
     def leaf_count(self) -> int:
         return (self.size + 1) // 2
 
-    def leaves_under(self, cells: Indices) -> Indices:
-        """The leaves that some cells consist of."""
-        found = [cells[self.child[cells] < 0]]
-        while len(cut := self.child[cells][self.child[cells] >= 0]):
-            cells = np.append(cut, cut + 1)
-            found.append(cells[self.child[cells] < 0])
-        return np.concatenate(found)
-
     def split(self, cells: Indices) -> Indices:
         """Halve some leaves, and return the new ones: two for each, in order."""
         start = self.size

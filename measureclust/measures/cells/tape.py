@@ -64,6 +64,11 @@ class Tape(NamedTuple):
         roots = (operations == POWER) & (self.numbers[:, 0] != np.floor(self.numbers[:, 0]))
         return bool((roots | (operations == LOG) | (operations >= LOG_SUM)).any())
 
+    @property
+    def has_jumps(self) -> bool:
+        """Whether a step chooses between others that may differ where they meet."""
+        return bool((self.steps[:, 0] == JUMP).any())
+
     def is_positive(self, lower_bounds: Floats) -> bool:
         """Whether the formula is positive on a cell, given each step's lower bound there.
 

@@ -12,7 +12,7 @@ import sympy as sp
 from ..._core.arrays import Floats
 from .field import lattice
 from .formula import FormulaField
-from .logarithm import Positive
+from .logarithm import Positive, is_taken_apart
 from .tape import Unsupported
 
 _MOST_DIVIDERS = 6
@@ -37,6 +37,17 @@ def signs(field: FormulaField, factor: sp.Expr, points: Floats) -> Floats:
     """The sign of a factor at some points, or 0 where it is in doubt."""
     low, high = field.ranges(factor, points)
     return 1.0 * (low > 0) - (high < 0)
+
+
+def adds_patches(field: FormulaField) -> bool:
+    """Whether `logarithm` would take apart a sum with a term that may vanish on a whole region.
+
+    The slopes would have no bounds there.
+    """
+    return any(
+        total.has(sp.Max, sp.Piecewise) and is_taken_apart(total, field.is_nonnegative)
+        for total in field.density.expr.atoms(sp.Add)
+    )
 
 
 def factored(expr: sp.Expr) -> sp.Expr:
