@@ -60,6 +60,8 @@ def test_bad_arguments_are_named(arguments, message):
         (1 / sqrt(x), 1, oo, "infinite mass near x = inf"),
         (sin(x) ** 2, 0, oo, "infinite mass near x = inf"),
         (sp.tan(x) ** 2, 0, 2, "infinite mass near x = 1.57"),
+        (sp.tan(x), 0, pi / 2, "infinite mass near x = 1.57"),
+        (exp(-x) + 1 / x / 10**50, 1, oo, "infinite mass near x = inf"),
         (sp.Max(0, -x), 0, 1, "zero mass"),
         (sqrt(x), -1, 1, "not a real number between x = -1 and x = 0"),
         (1 + sp.I * x, 0, 1, "not a real number"),

@@ -62,10 +62,28 @@ def _sketched(graph: Graph, cuts: Floats) -> Cells | None:
     found = []
     for stretch, lo, hi in zip(graph.stretches, cuts, cuts[1:], strict=False):
         if stretch.formula.expr != 0:
-            if (cells := sketch(compiled(stretch.formula.expr), lo, hi)) is None:
+            cells = sketch(compiled(stretch.formula.expr), lo, hi)
+            if cells is None or not _has_plain_ends(graph, stretch):
                 return None
             found.append(cells)
     return np.hstack(found) if found else None
+
+
+def _has_plain_ends(graph: Graph, stretch: Stretch) -> bool:
+    """Whether floats miss no pole at an end such as π/2. A tail of infinite mass is refused."""
+    for place, inner, inward in stretch.ends():
+        if place.infinite:
+            try:
+                with question(graph.variable):
+                    stretch.formula.require_integrable(place, inner, inward, graph.order)
+            except Undecided:
+                return False
+            continue
+        with precision(BITS):
+            gap = place.ball().union(arb(float(place)))
+            if not (gap.is_exact() or compiled(stretch.formula.expr).value(gap).is_finite()):
+                return False
+    return True
 
 
 def _unit(arcs: list[Arc]) -> sp.Expr:
