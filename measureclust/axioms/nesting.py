@@ -57,6 +57,36 @@ class Nesting:
         starts = self.locate(inner_points(sets)).tolist()
         return [self._first_around(A, start) for A, start in zip(sets, starts, strict=True)]
 
+    def with_set(self, A: Set, separation: Separation) -> tuple[Nesting, list[int]]:
+        """What `nest` gives for these sets and one more, from the tests of that one alone."""
+        sets, n = self.sets, len(self.sets)
+        near = np.arange(n)
+        if np.isfinite(separation.reach):
+            near = np.sort(meeting(boxes_of(sets), widened(boxes_of([A]), separation.reach))[0])
+        above, up = self.parents[near], -1
+        while True:
+            siblings = near[above == up].tolist()
+            around = next((node for node in siblings if is_subset(A, sets[node])), None)
+            if around is None:
+                break
+            up = around
+        if up >= 0 and is_subset(sets[up], A):
+            return self, [*range(n), up]
+        parents = [*self.parents.tolist(), up]
+        for node in siblings:
+            if is_subset(sets[node], A):
+                parents[node] = n
+            elif not separation(sets[node], A):
+                raise _not_a_forest(sets[node], A, separation)
+        children = _children(parents, range(n, -1, -1))
+        order, waiting = [], children[-1]
+        while waiting:
+            order.append(waiting.pop())
+            waiting += children[order[-1]]
+        places, sets = np.append(np.argsort(order), -1), (*sets, A)
+        grown = Nesting(tuple(sets[node] for node in order), places[np.take(parents, order)])
+        return grown, places[:-1].tolist()
+
     def _first_around(self, A: Set, node: int) -> int:
         """From a node rootward, in O(log depth) tests."""
         while node >= 0 and not is_subset(A, self.sets[node]):

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterable, Mapping
+from contextlib import suppress
 from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
 import numpy as np
@@ -215,11 +216,15 @@ class SimpleMeasure(Immutable, Measure):
 
     def _plus(self, other: Measure) -> Measure:
         if isinstance(other, SimpleMeasure) and other.base == self.base:
-            sets, alphas = self.nesting.sets + other.nesting.sets, self.alphas + other.alphas
-            try:
-                return SimpleMeasure(self.base, zip(sets, alphas, strict=True))
-            except NotAForest:
-                pass
+            added, separation = other.nesting.sets, self.base.separation
+            with suppress(NotAForest):
+                nesting, places = (
+                    self.nesting.with_set(added[0], separation)
+                    if len(added) == 1
+                    else nest(self.nesting.sets + added, separation)
+                )
+                alphas = _summed(nesting, places, self.alphas + other.alphas)
+                return self._of(self.base, nesting, alphas, None)
         return super()._plus(other)
 
     def _sample(self, n: int, rng: np.random.Generator) -> Floats:
@@ -301,7 +306,11 @@ def _on_forest(base: ClusteringBase, weights: Any, name: str) -> tuple[Nesting, 
         require_bounded(A)
     given = [amount(as_positive_number(w, "each weight")) for _, w in pairs]
     nesting, places = nest(sets, base.separation)
+    return nesting, _summed(nesting, places, given)
+
+
+def _summed(nesting: Nesting, places: list[int], weights: list[Any]) -> list[Any]:
     sums: list[Any] = [None] * len(nesting.sets)
-    for place, weight in zip(places, given, strict=True):
+    for place, weight in zip(places, weights, strict=True):
         sums[place] = weight if sums[place] is None else amount(sums[place] + weight)
-    return nesting, sums
+    return sums

@@ -131,3 +131,25 @@ def test_a_deep_comb_keeps_its_numbers_small():
     deepest = forest[forest.locate([1])[0]]
     exact = sum(Fraction(1, 3 * k + 2) for k in range(n))
     assert abs(deepest.peak - exact) <= forest.tolerance
+
+
+@pytest.mark.parametrize("tau", [None, 2])
+@pytest.mark.parametrize("dimension", [1, 2])
+def test_adding_one_set_at_a_time_gives_the_constructors_forest(dimension, tau):
+    rng, base = np.random.default_rng(dimension), mc.ConvexSets(tau=tau)
+    kept = [(mc.Box([0] * dimension, [3] * dimension), 1)]
+    Q, refusals = SimpleMeasure(base, kept), 0
+    for weight in range(1, 60):
+        lo = rng.integers(0, 40 // dimension, dimension)
+        A = kept[-1][0] if weight % 9 == 0 else mc.Box(lo, lo + rng.choice([1, 2, 5, 17]))
+        total = Q + SimpleMeasure(base, {A: weight})
+        try:
+            expected = SimpleMeasure(base, [*Q.weights.items(), (A, weight)])
+        except mc.InvalidInput:
+            assert not isinstance(total, SimpleMeasure)
+            refusals += 1
+            continue
+        assert list(total.weights.items()) == list(expected.weights.items())
+        assert total.nesting.parents.tolist() == expected.nesting.parents.tolist()
+        Q, kept = total, [*kept, (A, weight)]
+    assert refusals > 0 and Q.nesting.parents.max() >= 0
