@@ -10,6 +10,7 @@ from ._core.distinct import distinct
 from ._core.errors import InvalidInput
 from ._core.extras import require
 from ._core.nearest import nearest
+from ._core.residues import residues_of
 from ._core.validation import as_count, as_points, as_real, as_weights, real_array
 
 require("sklearn", extra="sklearn")
@@ -78,10 +79,9 @@ class Ward(ClusterMixin, BaseEstimator):
             self.n_clusters_ = 1 + int((self.distances_ >= threshold).sum())
         labels = self.hierarchy_.cut(self.n_clusters_)
         shares = weights / weights.max() / len(rows)
+        column = (rows[:, 0] / np.longdouble(2) - rows[0, 0] / np.longdouble(2)).astype(float)
         with np.errstate(invalid="ignore"):  # A cluster without weight comes last.
-            means = np.bincount(labels, shares * rows[:, 0].astype(float)) / np.bincount(
-                labels, shares
-            )
+            means = np.bincount(labels, shares * column) / np.bincount(labels, shares)
         self.labels_ = means.argsort(kind="stable").argsort()[labels]
         self._rows, self._labels = rows.compress(weights > 0, axis=0), self.labels_[weights > 0]
         return self
@@ -89,8 +89,12 @@ class Ward(ClusterMixin, BaseEstimator):
     def predict(self, X: Any) -> Indices:
         """The label of the nearest fitted row that has weight. Those rows get ``labels_``."""
         check_is_fitted(self)
-        points = _rows_of(self, X, reset=False)
-        rows = as_points(self._rows)
+        points, rows = _rows_of(self, X, reset=False), self._rows
+        residues = residues_of(rows, as_points(rows))
+        if residues is not None and residues.any():  # Near 0, float64 has room for more of them.
+            origin = rows.min(axis=0).astype(np.longdouble)
+            points, rows = points - origin, rows - origin
+        rows = as_points(rows)
         frame = Frame.of(rows)
         places, _, place_of_row = distinct(frame.place(rows), np.ones(len(rows)))
         labels = np.empty(len(places), self._labels.dtype)

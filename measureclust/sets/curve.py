@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import textwrap
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
@@ -16,6 +17,7 @@ from .._core.errors import InvalidInput
 from .._core.formulas import Limit, as_formula, as_limits, vectorised
 from .._core.validation import real_array
 from .base import Immutable, Set
+from .numbers import LONGEST_TEXT, shown
 from .trace import Trace
 
 #: The parameter in which curves are compared.
@@ -144,7 +146,9 @@ class Curve(Immutable, Set):
         return Curve, (self.coordinates, self.limits)
 
     def __repr__(self) -> str:
-        return f"Curve({self.coordinates}, {self.limits})"
+        path = textwrap.shorten(str(self.coordinates), LONGEST_TEXT, placeholder=" ...)")
+        t, lo, hi = self.limits
+        return f"Curve({path}, ({t}, {shown(lo)}, {shown(hi)}))"
 
 
 def overlapping(curves: Sequence[Curve]) -> list[tuple[Curve, list[int]]]:

@@ -10,7 +10,7 @@ from .._core.arrays import Floats, Mask
 from .._core.errors import InvalidInput
 from .._core.validation import as_flag
 from .base import Shape
-from .numbers import as_number, compare, difference, is_exact, to_float
+from .numbers import as_number, compare, difference, is_exact, shown, to_float
 
 
 class Interval(Shape):
@@ -81,11 +81,11 @@ class Interval(Shape):
         return (x >= lo if self.lo_closed else x > lo) & (x <= hi if self.hi_closed else x < hi)
 
     def __str__(self) -> str:
-        return f"{'(['[self.lo_closed]}{self.lo}, {self.hi}{')]'[self.hi_closed]}"
+        return f"{'(['[self.lo_closed]}{shown(self.lo)}, {shown(self.hi)}{')]'[self.hi_closed]}"
 
     def __repr__(self) -> str:
         ends = [f", {end}=False" for end in ("lo_closed", "hi_closed") if not getattr(self, end)]
-        return f"Interval({self.lo}, {self.hi}{''.join(ends)})"
+        return f"Interval({shown(self.lo)}, {shown(self.hi)}{''.join(ends)})"
 
 
 def compare_starts(a: Interval, b: Interval) -> int:

@@ -3,6 +3,7 @@
 import math
 import sys
 from collections.abc import Iterable, Mapping, Sequence
+from contextlib import suppress
 from decimal import Decimal
 from fractions import Fraction
 from typing import Any
@@ -17,6 +18,7 @@ SLACK = 2.0**-46
 #: The largest coordinate, which leaves floats room for sums and differences.
 FARTHEST = 1e300
 _MOST_SHOWN = 6
+LONGEST_TEXT = 400
 _PLAIN = (int, float, Fraction)
 
 
@@ -147,7 +149,15 @@ def difference(a: Any, b: Any) -> Any:
     return to_float(a) - to_float(b)
 
 
+def shown(value: Any) -> str:
+    """A number as text, rounded if it is very long."""
+    with suppress(ValueError):  # Python refuses to print integers of thousands of digits.
+        if len(text := str(value)) <= LONGEST_TEXT:
+            return text
+    return f"≈{to_float(value)}"
+
+
 def written(coordinates: Sequence[Any]) -> str:
     """A point as text, shortened in many dimensions."""
     more = f", ... ({len(coordinates):,} axes)" * (len(coordinates) > _MOST_SHOWN)
-    return f"({', '.join(map(str, coordinates[:_MOST_SHOWN]))}{more})"
+    return f"({', '.join(map(shown, coordinates[:_MOST_SHOWN]))}{more})"

@@ -19,6 +19,7 @@ from .numbers import (
     compare,
     difference,
     is_exact,
+    shown,
     symbolic,
     to_float,
     written,
@@ -143,7 +144,8 @@ class Ball(_Solid):
         return shapely.polygons(np.vstack([half, -half]) * radius + (x, y))
 
     def __repr__(self) -> str:
-        return f"Ball({written(self.center)}, {self.radius}{f', p={self.p}' * (self.p != 2)})"
+        norm = f", p={shown(self.p)}" * (self.p != 2)
+        return f"Ball({written(self.center)}, {shown(self.radius)}{norm})"
 
 
 def unit_ball_volume(d: int, p: Any) -> Any:
@@ -263,4 +265,4 @@ class Point(_Solid):
         return shapely.Point(self._rounded) if self.dimension == 2 else super().to_shapely()
 
     def __repr__(self) -> str:
-        return f"Point({self.coords[0] if self.dimension == 1 else written(self.coords)})"
+        return f"Point({shown(self.coords[0]) if self.dimension == 1 else written(self.coords)})"

@@ -50,6 +50,7 @@ def test_every_form_gives_the_same_result(call):
 def test_large_integers_keep_their_digits_in_an_estimator(kinds):
     table = pd.DataFrame({0: np.array([0, 1, 10, 12]) + 2**60, 1: 0}).astype(dict(enumerate(kinds)))
     assert WARD.fit(table).distances_[:2].tolist() == [1, 2]
+    assert WARD.predict(table).tolist() == WARD.labels_.tolist() == [0, 0, 1, 1]
 
 
 @pytest.mark.parametrize(

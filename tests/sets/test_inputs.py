@@ -275,3 +275,11 @@ def test_a_child_forked_while_a_thread_fills_a_cache():
     forked.set()
     thread.join()
     assert os.waitpid(child, 0)[1] == 0
+
+
+def test_numbers_with_thousands_of_digits_print_rounded():
+    tight = sp.Rational(10**5000 + 1, 10**5000)
+    assert repr(mc.Interval(0, tight)) == "Interval(0, ≈1.0)"
+    assert repr(mc.Ball((tight, 0), tight)) == "Ball((≈1.0, 0), ≈1.0)"
+    t = sp.Symbol("t")
+    assert len(repr(mc.Curve((t, sum(sp.sin(k * t) for k in range(99))), (t, 0, 1)))) < 500

@@ -238,7 +238,8 @@ class BodyOverlay(Overlay):
         own = self._whole_volumes.copy() if self.is_exact else list(map(float, self._whole_volumes))
         closures = list(map(self._closure, self.cores))
         index = {core: cell for cell, core in enumerate(self.cores)}
-        depths, handed = list(map(len, closures)), [0] * len(own)
+        depths = list(map(len, closures))
+        handed: list[Any] = [0] * len(own)
         for cell in sorted(range(len(own)), key=lambda cell: -depths[cell]):
             members, inside = closures[cell], own[cell]
             own[cell] -= handed[cell]

@@ -99,7 +99,7 @@ class BoxOverlay(Overlay):
             faces = np.zeros(low.shape, np.int32)
             _count_faces(lo, hi, low, high, cell, box, cutting, faces)
             keys = cell * terms + term[box]
-            covered = keys[~cutting]
+            covered: Array = keys[~cutting]
             if terms < len(lo):  # Where a box covers a cell, the others of its term do not matter.
                 covered = distinct(covered)
                 idle = cutting & (np.append(covered, -1)[np.searchsorted(covered, keys)] == keys)
