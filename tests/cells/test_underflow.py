@@ -8,6 +8,7 @@ import pytest
 import sympy as sp
 
 import measureclust as mc
+from measureclust.measures.cells import zeros
 from measureclust.measures.cells.field import inside, lattice
 from measureclust.measures.cells.partition import field_of
 from measureclust.measures.cells.squashed import SquashedField
@@ -138,3 +139,9 @@ def test_a_patch_times_a_curve_of_zeros():
     forest = mc.cluster(square((x - y) ** 2 * patched * sp.exp(-200 * (x**2 + y**2))))
     assert forest.floats("peak") == pytest.approx([0.01 / np.e] * 2)
     assert forest.tolerance < 1e-11
+
+
+def test_the_zeros_of_a_numerator_part_nothing_if_the_denominator_cancels_them():
+    sinc = square(sp.sin(x - y) ** 2 / (x - y) ** 2)
+    assert not zeros.dividers(field_of(sinc))
+    assert zeros.dividers(field_of(square(sp.sin(x - y) ** 2 / (1 + x**2))))

@@ -5,7 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 import pytest
 import shapely
-from scipy import integrate, ndimage, stats
+from scipy import integrate, ndimage, optimize, stats
 
 import measureclust as mc
 from measureclust.levelsets.mixture import engine, seeds, slices
@@ -431,3 +431,16 @@ def test_too_many_components_are_refused():
         mc.cluster(unit_bumps(np.outer(np.arange(7000), [2, 2])))
     with pytest.raises(mc.Undecided, match="300 dimensions"):
         mc.cluster(two_equal(300))
+
+
+@pytest.mark.parametrize("tau", [0.003, 0.05, 0.1, 1])
+def test_a_bridge_over_a_valley_is_polished(tau):
+    """Two round components are joined by a bridge on the line through their means."""
+    weights, way = [1, 0.3], np.array([0.6, 0.8])
+    P = mc.GaussianMixture(weights, [0 * way, 9 * way], [np.eye(2)] * 2)
+
+    def level(t):
+        return P.log_density(t * way)[0]
+
+    start = optimize.brentq(lambda t: level(t) - level(t + tau), 2, 7, xtol=1e-14)
+    assert mc.cluster(P, tau=tau)[1].log_birth == pytest.approx(level(start), abs=1e-7)

@@ -14,6 +14,8 @@ ROUNDING = 1e-13
 _NEWTON_STEPS = 20
 _SHRINKAGE = 16
 _WINDOW = 32
+# Coarser differences give slopes with which the search for a bridge does not converge.
+_PROBE = 2.0**-10
 _TICKS = np.linspace(-1, 1, 17)
 _SEGMENT_TICKS, _VALLEY_ZOOMS = 4097, 8
 _OUTER_ZOOMS, _INNER_ZOOMS = 11, 13
@@ -23,13 +25,38 @@ def bridge(
     field: Field, lo: Floats, hi: Floats, reach: float, level: float, slack: Floats
 ) -> float:
     """The highest level of two points within ``reach``, near two cells. NaN if none is found."""
+    start, unit = 0.5 * (lo + hi), min((hi - lo).max(), reach)
+    found = _bridge_from(field, start, unit, reach, level, slack)
+    if found <= level + 2 * slack:
+        return found
+    # A short bridge slides up one side of its pass, unless it starts across it.
+    start = _across_saddle(field, start.mean(axis=0), (hi - lo).max(axis=0) / 4, reach)
+    return _bridge_from(field, start, unit, reach, level, slack)
+
+
+def _across_saddle(field: Field, point: Floats, step: Floats, reach: float) -> Floats:
+    """Two points ``reach`` apart, on the rising sides of the saddle that is near a point."""
+    d = field.dimension
+    stencil = lattice((-2, -1, 0, 1, 2), d)
+    slopes, bends = _differences(stencil)
+    for _ in range(_NEWTON_STEPS):
+        samples = field.values(np.clip(point + step * stencil, *field.box.T))
+        samples = np.nan_to_num(samples, posinf=0)
+        hessian = (samples @ bends).reshape(d, d)
+        move = np.linalg.pinv(hessian, 1e-5, hermitian=True) @ (samples @ slopes)
+        point = np.clip(point - step * np.clip(move, -8, 8), *field.box.T)
+    way = np.linalg.eigh(hessian * np.outer(step.min() / step, step.min() / step))[1][:, -1]
+    return np.clip(point + np.outer([-0.5, 0.5], way) * reach, *field.box.T)
+
+
+def _bridge_from(
+    field: Field, start: Floats, unit: float, reach: float, level: float, slack: Floats
+) -> float:
+    """Lengths are in units of ``unit``, and levels in units of their uncertainty ``slack``."""
     from scipy.optimize import minimize
 
     d = field.dimension
-    start = 0.5 * (lo + hi)
-    # Lengths are in units of the larger cell, and levels in units of their uncertainty.
-    unit = min((hi - lo).max(), reach)
-    probes = np.concatenate([np.zeros((1, d)), np.eye(d), -np.eye(d)]) * unit / 16
+    probes = np.concatenate([np.eye(d), -np.eye(d)]) * unit * _PROBE
 
     def ends(unknowns: Floats) -> Floats:
         return np.clip(start + unit * unknowns[:-1].reshape(2, d), *field.box.T)
@@ -42,7 +69,7 @@ def bridge(
     def slopes(unknowns: Floats) -> Floats:
         points = ends(unknowns)
         values = field.values(np.clip(points[:, None] + probes, *field.box.T))
-        gradients = 8 * (values[:, 1 : d + 1] - values[:, d + 1 :]) / slack
+        gradients = (values[:, :d] - values[:, d:]) / (2 * _PROBE * slack)
         way = (points[1] - points[0]) / (np.linalg.norm(points[1] - points[0]) or 1)
         zero = np.zeros(d)
         return np.array([[*gradients[0], *zero, -1], [*zero, *gradients[1], -1], [*way, *-way, 0]])

@@ -77,6 +77,11 @@ class FormulaField(DensityField):
         tape = Tape.of(part, self.density.variables)
         return tape.is_positive(self._lower_bounds(tape))
 
+    def may_underflow(self, part: sp.Expr) -> bool:
+        """Whether a formula has an exponential that gets too small for floats."""
+        tape = Tape.of(part, self.density.variables)
+        return _faintest(tape, self._lower_bounds(tape)) < LEAST_LEVEL
+
     def ranges(self, part: sp.Expr, points: Floats) -> Floats:
         """Lower and upper bounds on a formula in the density's variables at some points."""
         count, points = len(points), np.ascontiguousarray(points)
@@ -89,8 +94,8 @@ class FormulaField(DensityField):
         super().probe()
         least = self._lower_bounds(self.tape)
         self.positive = self.tape.is_positive(least)
-        faintest = least[np.isin(self.tape.steps[:, 0], (EXP, LOGISTIC))].min(initial=1)
-        self.fades, self.underflows = bool(faintest < FAINT), bool(faintest < LEAST_LEVEL)
+        faintest = _faintest(self.tape, least)
+        self.fades, self.underflows = faintest < FAINT, faintest < LEAST_LEVEL
         if not self.positive:
             self._seek_negative_values(*self.box.T[:, None])
 
@@ -104,3 +109,8 @@ class FormulaField(DensityField):
                 return
             lo, hi = halves(lo[suspects], hi[suspects], bounds.axis[suspects])
             self.values(0.5 * (lo + hi))
+
+
+def _faintest(tape: Tape, lower_bounds: Floats) -> float:
+    """The least value of any exponential in a tape."""
+    return float(lower_bounds[np.isin(tape.steps[:, 0], (EXP, LOGISTIC))].min(initial=1))

@@ -1,12 +1,17 @@
 """A formula's logarithm, in terms that never underflow."""
 
-from collections.abc import Callable
+from __future__ import annotations
+
 from functools import reduce
+from typing import TYPE_CHECKING
 
 import numpy as np
 import sympy as sp
 
 from ..._core.arrays import Floats
+
+if TYPE_CHECKING:
+    from .formula import FormulaField
 
 
 class LogSum(sp.Function):
@@ -33,15 +38,16 @@ class Positive(sp.Function):
         return np.maximum(value, 0.0)
 
 
-def is_taken_apart(total: sp.Expr, is_nonnegative: Callable[[sp.Expr], bool]) -> bool:
-    """Whether a sum becomes a `LogSum`. A kink at a term's zero would get infinite slopes."""
-    kinked = total.has(sp.Max, sp.Abs, sp.Piecewise, Positive)
-    may_underflow = total.has(sp.exp) or not (kinked or total.is_polynomial())
-    return may_underflow and all(map(is_nonnegative, total.args))
+def is_taken_apart(total: sp.Expr, field: FormulaField) -> bool:
+    """Whether a sum becomes a `LogSum`. Its slopes have no bounds where a term is zero."""
+    if total.is_polynomial() or not all(map(field.is_nonnegative, total.args)):
+        return False
+    return field.may_underflow(total) or all(map(field.is_positive, total.args))
 
 
-def logarithm(expr: sp.Expr, is_nonnegative: Callable[[sp.Expr], bool]) -> sp.Expr:
-    """`Log` of a formula, taken inward as far as its parts are nonnegative."""
+def logarithm(expr: sp.Expr, field: FormulaField) -> sp.Expr:
+    """`Log` of a formula, taken inward as far as its parts are nonnegative on a field's box."""
+    is_nonnegative = field.is_nonnegative
 
     def inward(part: sp.Expr) -> sp.Expr:
         if part.is_number and part.is_nonpositive:
@@ -58,7 +64,7 @@ def logarithm(expr: sp.Expr, is_nonnegative: Callable[[sp.Expr], bool]) -> sp.Ex
             apart = [factor for factor in part.args if is_nonnegative(factor)]
             rest = sp.Mul(*(factor for factor in part.args if factor not in apart))
             return sp.Add(*map(inward, apart), inward(rest) if apart else Log(rest))
-        if part.is_Add and is_taken_apart(part, is_nonnegative):
+        if part.is_Add and is_taken_apart(part, field):
             return reduce(LogSum, map(inward, part.args))
         if part.func in (sp.Max, sp.Min):
             logarithms = [inward(one) for one in part.args if one != 0 or part.func is sp.Min]

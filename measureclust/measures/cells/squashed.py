@@ -24,7 +24,7 @@ class SquashedField(LogScale, FormulaField):
 
     def __init__(self, plain: FormulaField, expr: sp.Expr) -> None:
         """``expr`` is the density's formula, or one side of it."""
-        P, log_f = plain.density, logarithm(expr, plain.is_nonnegative)
+        P, log_f = plain.density, logarithm(expr, plain)
         vars(self).update(vars(plain), reached=0.0)
         self.logarithm, self.tape = type(P)(log_f, *P.limits), Tape.of(log_f, P.variables)
         self.offset = _rough_top(self.logarithm.function, plain.box)

@@ -30,7 +30,16 @@ def dividers(field: FormulaField) -> list[sp.Expr]:
     if not field.fades:  # Then a zero value is a true zero.
         points = points[field.values(points) > 0]
     found = [factor for factor in factors if {-1, 1} <= set(signs(field, factor, points))]
-    return found[:_MOST_DIVIDERS]
+    return [] if found and _may_have_poles(field) else found[:_MOST_DIVIDERS]
+
+
+def _may_have_poles(field: FormulaField) -> bool:
+    """Whether a quotient might cancel the zeros of a factor, as in ``sin(x) / x``."""
+    expr = field.density.expr
+    powers = (p for p in expr.atoms(sp.Pow) if not (p.base.is_number or p.exp.is_nonnegative))
+    return expr.has(sp.tan) or not all(
+        field.is_positive(p.base) or field.is_positive(-p.base) for p in powers
+    )
 
 
 def signs(field: FormulaField, factor: sp.Expr, points: Floats) -> Floats:
@@ -45,7 +54,7 @@ def adds_patches(field: FormulaField) -> bool:
     The slopes would have no bounds there.
     """
     return any(
-        total.has(sp.Max, sp.Piecewise) and is_taken_apart(total, field.is_nonnegative)
+        total.has(sp.Max, sp.Piecewise) and is_taken_apart(total, field)
         for total in field.density.expr.atoms(sp.Add)
     )
 
