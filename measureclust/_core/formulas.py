@@ -205,8 +205,11 @@ def _as_typed(number: sp.Float) -> sp.Expr:
     """
     value = float(number)
     if sp.Float(value) != number:
-        if abs(sp.log(abs(number), 10)) > _LARGEST_EXPONENT:
-            raise InvalidInput(f"the float {number} is too extreme; write it with exp or a power")
+        if abs(exponent := sp.log(abs(sp.Float(number, 15))) / math.log(10)) > _LARGEST_EXPONENT:
+            raise InvalidInput(
+                f"a float near 10**{float(exponent):.0f} is too extreme; "
+                "write it with exp or a power"
+            )
         return sp.Rational(*Decimal(str(number)).as_integer_ratio())
     if float(f"{value:.{_TYPED_DIGITS}g}") != value:
         for unit, largest in (

@@ -35,6 +35,7 @@ R = sp.Rational
         ((None, (x, 0, 1)), "not NoneType"),
         ((np.nan, (x, 0, 1)), "undefined"),
         ((x, (x, 0, 10**400)), "too large"),
+        ((x * sp.Float(10) ** -200_000, (x, 0, 1)), r"near 10\*\*-200000 is too extreme"),
         ((x,), "needs limits"),
         ((x, (0, 1)), "triples"),
         ((x, (x, 1, 1)), "lo < hi"),
