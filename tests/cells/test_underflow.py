@@ -145,3 +145,9 @@ def test_the_zeros_of_a_numerator_part_nothing_if_the_denominator_cancels_them()
     sinc = square(sp.sin(x - y) ** 2 / (x - y) ** 2)
     assert not zeros.dividers(field_of(sinc))
     assert zeros.dividers(field_of(square(sp.sin(x - y) ** 2 / (1 + x**2))))
+
+
+def test_a_sum_of_high_powers_with_a_zero_in_one_term():
+    left, right = ((1 + (x - a) ** 2 + y**2) ** -2000 for a in (-1, 1))
+    forest = mc.cluster(square(right + x**2 * left))
+    assert forest[1].log_birth == pytest.approx(-2000 * np.log(2), rel=1e-2)

@@ -18,6 +18,8 @@ from .searches import stays_positive
 
 _WIDENINGS = 8
 _NEIGHBOURS = 4
+# Each divider doubles the number of sides to try.
+_MOST_DIVIDERS = 6
 # A valley is resolved if its level is this many times its error.
 _SHARP = 100
 # Zeros that were not divided off may be a bottomless valley of the logarithm, which no budget
@@ -55,11 +57,13 @@ def _by_sides(
     if not isinstance(field, FormulaField) or field.positive or zeros.adds_patches(field):
         return []
     dividers, parts = zeros.dividers(field), []
+    if not 0 < len(dividers) <= _MOST_DIVIDERS:
+        return []
     # Cells can be thin across an axis and long along it, so such a valley is cheap as it is.
     if not field.fades and all(len(divider.free_symbols) == 1 for divider in dividers):
         return []
     try:
-        for side in zeros.sides(field.density.expr, dividers) if dividers else ():
+        for side in zeros.sides(field.density.expr, dividers):
             with contextlib.suppress(NoMass):
                 squashed = SquashedField(field, side)
                 parts.append(attempt(squashed, max_cells=max_cells))

@@ -68,19 +68,18 @@ class FormulaField(DensityField):
             0, 1, tape, lo, hi, np.ones(1, bool), np.empty((1, 3)), np.empty_like(lo)
         )
 
+    def least(self, part: sp.Expr) -> float:
+        """A lower bound on the whole box for a formula in the density's variables."""
+        return self._lower_bounds(Tape.of(part, self.density.variables))[-1]
+
     def is_nonnegative(self, part: sp.Expr) -> bool:
-        """Whether a formula in the density's variables is proved so on the whole box."""
-        return self._lower_bounds(Tape.of(part, self.density.variables))[-1] >= 0
+        """Whether such a formula is proved so."""
+        return self.least(part) >= 0
 
     def is_positive(self, part: sp.Expr) -> bool:
         """Likewise, even if it underflows."""
         tape = Tape.of(part, self.density.variables)
         return tape.is_positive(self._lower_bounds(tape))
-
-    def may_underflow(self, part: sp.Expr) -> bool:
-        """Whether a formula has an exponential that gets too small for floats."""
-        tape = Tape.of(part, self.density.variables)
-        return _faintest(tape, self._lower_bounds(tape)) < LEAST_LEVEL
 
     def ranges(self, part: sp.Expr, points: Floats) -> Floats:
         """Lower and upper bounds on a formula in the density's variables at some points."""
@@ -94,8 +93,8 @@ class FormulaField(DensityField):
         super().probe()
         least = self._lower_bounds(self.tape)
         self.positive = self.tape.is_positive(least)
-        faintest = _faintest(self.tape, least)
-        self.fades, self.underflows = faintest < FAINT, faintest < LEAST_LEVEL
+        faintest = least[np.isin(self.tape.steps[:, 0], (EXP, LOGISTIC))].min(initial=1)
+        self.fades, self.underflows = bool(faintest < FAINT), bool(faintest < LEAST_LEVEL)
         if not self.positive:
             self._seek_negative_values(*self.box.T[:, None])
 
@@ -109,8 +108,3 @@ class FormulaField(DensityField):
                 return
             lo, hi = halves(lo[suspects], hi[suspects], bounds.axis[suspects])
             self.values(0.5 * (lo + hi))
-
-
-def _faintest(tape: Tape, lower_bounds: Floats) -> float:
-    """The least value of any exponential in a tape."""
-    return float(lower_bounds[np.isin(tape.steps[:, 0], (EXP, LOGISTIC))].min(initial=1))

@@ -9,6 +9,7 @@ import numpy as np
 import sympy as sp
 
 from ..._core.arrays import Floats
+from .field import LEAST_LEVEL
 
 if TYPE_CHECKING:
     from .formula import FormulaField
@@ -42,7 +43,7 @@ def is_taken_apart(total: sp.Expr, field: FormulaField) -> bool:
     """Whether a sum becomes a `LogSum`. Its slopes have no bounds where a term is zero."""
     if total.is_polynomial() or not all(map(field.is_nonnegative, total.args)):
         return False
-    return field.may_underflow(total) or all(map(field.is_positive, total.args))
+    return field.least(total) < LEAST_LEVEL or all(map(field.is_positive, total.args))
 
 
 def logarithm(expr: sp.Expr, field: FormulaField) -> sp.Expr:

@@ -15,7 +15,6 @@ from .formula import FormulaField
 from .logarithm import Positive, is_taken_apart
 from .tape import Unsupported
 
-_MOST_DIVIDERS = 6
 _MOST_DEGREE = 24
 _TICKS = {2: 32, 3: 12}
 _CONTINUOUS = (sp.Add, sp.Mul, sp.exp, sp.sin, sp.cos, sp.atan, sp.erf, sp.tanh, sp.Abs)
@@ -30,7 +29,7 @@ def dividers(field: FormulaField) -> list[sp.Expr]:
     if not field.fades:  # Then a zero value is a true zero.
         points = points[field.values(points) > 0]
     found = [factor for factor in factors if {-1, 1} <= set(signs(field, factor, points))]
-    return [] if found and _may_have_poles(field) else found[:_MOST_DIVIDERS]
+    return [] if found and _may_have_poles(field) else found
 
 
 def _may_have_poles(field: FormulaField) -> bool:
