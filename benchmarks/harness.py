@@ -9,6 +9,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from numba.core import event
+
 _MOST_REPEATS = 200
 
 
@@ -35,9 +37,12 @@ def measure(call: Callable[[], Any], seconds: float = 1.0) -> Run:
     ctypes.CDLL(None).malloc_trim(0)
     Path("/proc/self/clear_refs").write_text("5")
     before = _resident_bytes("VmRSS")
-    start = time.perf_counter()
-    result = call()
-    times = [time.perf_counter() - start]
+    with event.install_recorder("numba:compile") as compilations:
+        start = time.perf_counter()
+        result = call()
+        times = [time.perf_counter() - start]
+    if seconds and compilations.buffer:  # A large input can need kernels that a small one does not.
+        return measure(call, seconds)
     peak = _resident_bytes("VmHWM") - before
     while sum(times) < seconds and len(times) < _MOST_REPEATS:
         start = time.perf_counter()
