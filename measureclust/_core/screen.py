@@ -23,6 +23,16 @@ _TINY, _ROUND_UP = 1e-30, 1 + 2.0**-20
 _FARTHEST = 1e6
 
 
+def blank_panels(count: int, d: int, narrowest_band: int) -> tuple[Array, float]:
+    """Room for points in the layout of `screen_tile`, and the trusted share of a squared norm."""
+    bands = min(max(d // narrowest_band, 1), _MOST_BANDS)
+    shape = -(-count // TILE_COLUMNS), bands, -(-d // bands) + 2, TILE_COLUMNS
+    values = np.zeros(shape, np.float32)
+    values[-1, 0, -2] = np.inf
+    # A sum of n terms errs by n · 2^-24 times their sizes, which add up to twice the norms.
+    return values, 1 - math.expm1((d + 3 * bands + 8) * 2.0**-23)
+
+
 class Panels(NamedTuple):
     """Points as ``(points - origin) * unit``, laid out for `screen_tile`."""
 
@@ -37,12 +47,7 @@ class Panels(NamedTuple):
     def of(cls, points: Floats, span: float) -> "Panels":
         """The panels of points that differ by at most ``span`` in each column."""
         count, d = points.shape
-        bands = min(max(d // _NARROWEST_BAND, 1), _MOST_BANDS)
-        shape = -(-count // TILE_COLUMNS), bands, -(-d // bands) + 2, TILE_COLUMNS
-        values = np.zeros(shape, np.float32)
-        values[-1, 0, -2] = np.inf
-        # A sum of n terms errs by n · 2^-24 times their sizes, which add up to twice the norms.
-        trusted = 1 - math.expm1((d + 3 * bands + 8) * 2.0**-23)
+        values, trusted = blank_panels(count, d, _NARROWEST_BAND)
         origin = np.median(points[:: 1 + count // 64], axis=0)
         panels = cls(values, origin, 1 / max(span, 1e-150), trusted)
         parallel_ranges(_pack, count, panels, points, grain=1 + _VALUES_PER_TASK // d)

@@ -4,7 +4,6 @@ Each leaf of the kd-tree has its own origin and unit, so distant groups do not b
 The axes are cut into bands: after each, the sum so far is already a lower estimate.
 """
 
-import math
 from typing import NamedTuple
 
 import numpy as np
@@ -12,12 +11,12 @@ import numpy as np
 from ..._core.arrays import Array, Floats, Indices
 from ..._core.kdtree import KdTree
 from ..._core.kernels import kernel
+from ..._core.screen import blank_panels
 from ..._core.threads import parallel_ranges
 from ..._core.vectors import TILE_COLUMNS, accumulate
 from .clusters import dimension_of
 
 _NARROWEST_BAND = 32
-_MOST_BANDS = 12
 # Between these, float32 neither overflows nor loses anything that matters to underflow.
 _TINY, _HUGE = 1e-30, 1e30
 _VALUES_PER_TASK = 2**17
@@ -45,18 +44,14 @@ class Panels(NamedTuple):
 def new_panels(table: Floats, tree: KdTree) -> Panels:
     """The panels of a tree whose leaves start at multiples of `TILE_COLUMNS`."""
     d = tree.lower.shape[1] - 1
-    bands = min(max(d // _NARROWEST_BAND, 1), _MOST_BANDS)
-    shape = -(-len(table) // TILE_COLUMNS), bands, -(-d // bands) + 2, TILE_COLUMNS
-    values = np.zeros(shape, np.float32)
-    values[-1, 0, -2] = np.inf
+    values, trusted = blank_panels(len(table), d, _NARROWEST_BAND)
     lower, upper = (box[len(tree.starts) - 1 :] for box in (tree.lower, tree.upper))
     panels = Panels(
         values,
         origins=table[(tree.starts[:-1] + tree.starts[1:]) // 2, :d].copy(),
         units=1 / np.maximum((upper[:, :d] - lower[:, :d]).max(axis=1), 1e-300),
         lightest=np.maximum(upper[:, d], 0),
-        # A sum of n terms errs by n · 2^-24 times their sizes, which add up to twice the norms.
-        trusted=1 - math.expm1((d + 3 * bands + 8) * 2.0**-23),
+        trusted=trusted,
     )
     repack(panels, np.arange(len(table), dtype=np.int32), table, tree)
     return panels
