@@ -24,6 +24,12 @@ from .._core.validation import (
 from ..sets.numbers import as_number, is_exact, symbolic, to_float
 
 
+def total_mass(masses: list[float]) -> float:
+    """The correctly rounded sum, or infinity where `math.fsum` would raise."""
+    plain = sum(masses)
+    return math.fsum(masses) if math.isfinite(plain) else plain
+
+
 class Measure(ABC):
     """A finite, non-zero measure on R^d. It is never normalised silently."""
 
@@ -136,16 +142,14 @@ class Sum(Measure):
     def mass(self) -> Any:
         factors = [(as_number(weight, "a weight"), part.mass) for weight, part in self.terms]
         if not all(is_exact(weight) and is_exact(mass) for weight, mass in factors):
-            masses = [to_float(weight) * to_float(mass) for weight, mass in factors]
-            # Where a plain sum is infinite, fsum raises.
-            return math.fsum(masses) if sum(masses) < math.inf else math.inf
+            return total_mass([to_float(weight) * to_float(mass) for weight, mass in factors])
         import sympy
 
         return sympy.Add(*(symbolic(weight) * mass for weight, mass in factors))
 
     def _sample(self, n: int, rng: np.random.Generator) -> Floats:
         masses = np.array([float(weight) * float(part.mass) for weight, part in self.terms])
-        if not 0 < sum(masses.tolist()) < math.inf:
+        if not 0 < total_mass(masses.tolist()) < math.inf:
             raise InvalidInput("this measure's mass is beyond the range of a float; scale it")
         counts = rng.multinomial(n, masses / masses.sum())
         draws = [np.empty((0, self.dimension))]

@@ -14,7 +14,7 @@ from .._core.errors import InvalidInput
 from .._core.kernels import kernel
 from .._core.validation import as_flag, as_positive, as_real, place, real_array
 from ..sets.lattice import Lattice
-from .base import Measure
+from .base import Measure, total_mass
 
 _LARGEST_COPY = 2**22
 _MOST_CELLS_IN_MEMORY = 2**34
@@ -196,7 +196,7 @@ class Grid(Measure):
     @property
     def mass(self) -> float:
         totals = self._each_block(_total, [()] * self._block_count)
-        return sum(totals) * self.lattice.cell_volume * self.weight
+        return total_mass(totals) * self.lattice.cell_volume * self.weight
 
     @property
     def _block_count(self) -> int:
@@ -217,7 +217,7 @@ class Grid(Measure):
         totals = np.array(self._each_block(_total, [(True,)] * self._block_count))
         if not totals.any():
             raise InvalidInput("this Grid has no positive cell above its floor to sample from")
-        if sum(totals.tolist()) == math.inf:
+        if total_mass(totals.tolist()) == math.inf:
             raise InvalidInput("this Grid's cells add up to more than a float holds; scale them")
         counts = rng.multinomial(n, totals / totals.sum())
         cells = np.concatenate(self._each_block(_draw, [(rng.random(count),) for count in counts]))
