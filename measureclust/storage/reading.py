@@ -112,6 +112,11 @@ class Node:
     def __init__(self, value: Any, where: str, archive: _Archive) -> None:
         self.value, self.where, self._archive = value, where, archive
 
+    @property
+    def version(self) -> int:
+        """The version of the format in which the file was written."""
+        return self._archive.root.value["version"]
+
     def require(self, holds: Any, rule: str) -> None:
         """Refuse the file unless a condition holds."""
         if not holds:

@@ -21,7 +21,7 @@ from .._core.arrays import Array
 from .._core.caches import cached_property
 from .._core.errors import InvalidInput
 
-FORMAT, VERSION, MANIFEST = "measureclust", 1, "manifest.json"
+FORMAT, VERSION, MANIFEST = "measureclust", 2, "manifest.json"
 #: Members pass through in pieces of this many bytes, which stay in the processor's cache.
 PIECE = 2**19
 #: A long double is the sum of this many float64 mantissas, times a power of two.

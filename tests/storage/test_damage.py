@@ -93,7 +93,7 @@ def numbers(*values):
 @pytest.mark.parametrize(
     ("name", "path", "new", "message"),
     [
-        ("nested", ["version"], 2, "version 2.*newer"),
+        ("nested", ["version"], 3, "version 3.*newer"),
         ("nested", ["heights"], header((10**13,)), "does not fit the shape"),
         ("nested", ["heights"], np.arange(9.0)[::-1], "never fall"),
         ("nested", ["merges"], np.arange(18)[::-1].reshape(9, 2), "after it is made"),
