@@ -4,15 +4,17 @@ import contextlib
 import functools
 import hashlib
 import inspect
+import pickle
+import zlib
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-import numba
 from numba.core import config
-from numba.core.caching import FunctionCache
+from numba.core.caching import FunctionCache, IndexDataCacheFile
 from numba.core.compiler_lock import global_compiler_lock
 from numba.core.extending import _Intrinsic
+from numba.core.registry import CPUDispatcher
 from numba.core.runtime import rtsys
 from numba.extending import is_jitted
 
@@ -31,26 +33,70 @@ def kernel(function: Callable[..., Any] | None = None, /, **options: Any) -> Any
     """
     if function is None:
         return functools.partial(kernel, **options)
-    options |= {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
-    compiled: Any = numba.njit(**options)(function)
+    options |= {"nopython": True, "nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
+    compiled = _Kernel(function, targetoptions=options)
     with contextlib.suppress(RuntimeError):  # No folder is writable: compile in each process.
         compiled._cache = _CalleeAwareCache(function)
     return compiled
 
 
+class _Kernel(CPUDispatcher):
+    """Compiles under ``NUMBA_DISABLE_JIT`` too: Python has no intrinsics, and other integers."""
+
+    @global_compiler_lock
+    def compile(self, sig: Any) -> Any:
+        # numba's own NumPy functions obey the setting, so it is lifted for the while.
+        settings: Any = config
+        disabled, settings.DISABLE_JIT = settings.DISABLE_JIT, 0
+        try:
+            return super().compile(sig)
+        finally:
+            settings.DISABLE_JIT = disabled
+
+
+class _CheckedFiles(IndexDataCacheFile):
+    """Entries with a checksum, which is zlib's, and with their own key.
+
+    The index alone can point to another entry: after two processes have compiled at the same
+    moment, or if the disk filled up before the entry of an older release was overwritten.
+    """
+
+    def save(self, key: Any, data: Any) -> None:
+        super().save(key, zlib.compress(self._dump((self._version, key, data)), 0))
+
+    def load(self, key: Any) -> Any:
+        if (entry := super().load(key)) is None:
+            return None
+        version, own_key, data = pickle.loads(zlib.decompress(entry))
+        return data if (version, own_key) == (self._version, key) else None
+
+    def _load_index(self) -> Any:
+        with contextlib.suppress(Exception):  # Unpickling damaged bytes can raise anything.
+            return super()._load_index()
+        return {}
+
+
 class _CalleeAwareCache(FunctionCache):
-    """numba's cache, which by itself overlooks callees in other files and ``NUMBA_BOUNDSCHECK``."""
+    """numba's cache, which by itself overlooks callees in other files and ``NUMBA_BOUNDSCHECK``.
+
+    What cannot be read from it is compiled, and what cannot be written is not kept.
+    """
+
+    def __init__(self, function: Callable[..., Any]) -> None:
+        super().__init__(function)
+        stamp = self._impl.locator.get_source_stamp()
+        self._cache_file = _CheckedFiles(self.cache_path, self._impl.filename_base, stamp)
 
     def load_overload(self, sig: Any, target_context: Any) -> Any:
         # numba would first import its whole compiler, which takes longer than many a call.
         rtsys.initialize(target_context)
-        try:
-            found = self._load_overload(sig, target_context)
-        except (AttributeError, ImportError):  # An older release cached types that are gone.
-            self.flush()
-            return None
-        # Processes that compile at the same moment can swap their entries.
-        return found if found and found.signature.args == sig else None
+        with contextlib.suppress(Exception):
+            return self._load_overload(sig, target_context)
+        return None
+
+    def save_overload(self, sig: Any, data: Any) -> None:
+        with contextlib.suppress(OSError):
+            super().save_overload(sig, data)
 
     def _index_key(self, sig: Any, codegen: Any) -> Any:
         digests = sorted(map(_digest, _source_files(self._py_func)))

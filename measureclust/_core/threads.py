@@ -1,13 +1,14 @@
 """Serial kernels, run side by side on one shared pool of threads."""
 
 import functools
+import os
 from collections import deque
 from collections.abc import Callable, Iterable
 from queue import SimpleQueue
 from threading import Thread
 from typing import Any, TypeVar
 
-import numba
+import joblib
 
 from .forks import at_fork
 from .validation import as_count
@@ -19,7 +20,8 @@ Result = TypeVar("Result")
 _CHUNKS_PER_THREAD = 8
 _MOST_THREADS = 4096
 
-_threads: int = numba.config.NUMBA_NUM_THREADS  # type: ignore[attr-defined]
+# numba's own default overlooks a container's CPU quota.
+_threads = int(os.environ.get("NUMBA_NUM_THREADS") or joblib.cpu_count())
 
 
 def get_threads() -> int:
@@ -30,9 +32,9 @@ def get_threads() -> int:
 def set_threads(count: int) -> None:
     """Let each call use at most ``count`` threads. Results do not depend on the number.
 
-    The default is the environment variable ``NUMBA_NUM_THREADS``, or else every available core.
-    Some calls multiply matrices, so this also sets the threads of NumPy's and SciPy's BLAS, for the
-    whole process.
+    The default is the environment variable ``NUMBA_NUM_THREADS``, or else every core that the
+    process may use, within a container's CPU quota. Some calls multiply matrices, so this also sets
+    the threads of NumPy's and SciPy's BLAS, for the whole process.
     """
     global _threads
     _threads = as_count(count, "count", least=1, most=_MOST_THREADS)
