@@ -9,32 +9,53 @@ from ._core.cloud import Cloud
 from ._core.distinct import distinct
 from ._core.errors import InvalidInput
 from ._core.extras import require
+from ._core.frame import Frame
 from ._core.nearest import nearest
-from ._core.residues import residues_of
-from ._core.validation import as_count, as_points, as_real, as_weights, real_array
+from ._core.validation import Points, as_count, as_real, as_weights, exact_points
 
 require("sklearn", extra="sklearn")
 
 from sklearn.base import BaseEstimator, ClusterMixin
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from .hierarchies.ward.method import ward
+from .hierarchies.ward.analysis import SortedAnalysis
+from .hierarchies.ward.method import ward_of
 from .levelsets.sample.method import estimate
-from .levelsets.sample.rows import Frame
 
 
-def _rows_of(estimator: BaseEstimator, X: Any, *, reset: bool) -> Array:
-    """The rows as `ward` reads them, after scikit-learn has recorded or checked the columns."""
-    if isinstance(X, np.matrix | np.ma.MaskedArray) or hasattr(X, "toarray"):
-        X = real_array(X, "X")
-    try:
-        validate_data(estimator, X, reset=reset)
-    except (ValueError, OverflowError) as error:
-        raise InvalidInput(f"X is not usable: {error}") from error
-    return real_array(X, "X")
+class _Clusterer(ClusterMixin, BaseEstimator):
+    """Reads rows as the plain functions do, and counts as fitted once it has ``labels_``."""
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return hasattr(self, "labels_")
+
+    def _start_fit(self, X: Any) -> Points:
+        """Forget the last fit first, so that a failed one leaves no mixture of the two."""
+        for name in [name for name in vars(self) if name.endswith("_")]:
+            delattr(self, name)
+        return self._points(X, reset=True)
+
+    def _points(self, X: Any, *, reset: bool) -> Points:
+        """Plain arrays get the errors that scikit-learn prescribes. It would misread the rest."""
+        if type(X) is np.ndarray:
+            self._check(X, reset=reset)
+            return exact_points(X)
+        names = getattr(self, "feature_names_in_", None)
+        points = exact_points(X, columns=None if names is None else names.tolist())
+        if names is None or points.column_names is None:
+            self._check(points.values, reset=reset)
+        if reset and points.column_names:
+            self.feature_names_in_ = np.array(points.column_names, object)
+        return points
+
+    def _check(self, X: Array, *, reset: bool) -> None:
+        try:
+            validate_data(self, X, reset=reset)
+        except (ValueError, OverflowError) as error:
+            raise InvalidInput(f"X is not usable: {error}") from error
 
 
-class Ward(ClusterMixin, BaseEstimator):
+class Ward(_Clusterer):
     """Exact Ward clustering in linear memory, in place of ``AgglomerativeClustering``.
 
     Parameters
@@ -47,9 +68,10 @@ class Ward(ClusterMixin, BaseEstimator):
     Attributes
     ----------
     hierarchy_
-        The whole `Hierarchy`.
+        The whole `Hierarchy`. Its ``cut`` and ``centers`` number the clusters as ``labels_`` does.
     labels_, n_clusters_, n_leaves_, children_, distances_
-        As in ``AgglomerativeClustering``. Clusters are numbered by the mean of their first column.
+        As in ``AgglomerativeClustering``. Clusters are numbered by the mean of their first column,
+        since scikit-learn asks that `predict` not depend on the order of the fitted rows.
     """
 
     def __init__(
@@ -60,11 +82,11 @@ class Ward(ClusterMixin, BaseEstimator):
 
     def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
         """Build the hierarchy of the rows of ``X``, and cut it. ``y`` is ignored."""
+        rows = self._start_fit(X)
         if (self.n_clusters is None) == (self.distance_threshold is None):
             raise InvalidInput("exactly one of n_clusters and distance_threshold must be None")
-        rows = _rows_of(self, X, reset=True)
-        weights = as_weights(sample_weight, len(rows), "sample_weight")
-        self.n_leaves_ = len(rows)
+        self.n_leaves_ = len(rows.values)
+        weights = as_weights(sample_weight, self.n_leaves_, "sample_weight")
         if self.n_clusters is None:
             threshold = as_real(self.distance_threshold, "distance_threshold")
             if threshold < 0:
@@ -72,38 +94,39 @@ class Ward(ClusterMixin, BaseEstimator):
         else:
             name = f"n_clusters for n_samples={self.n_leaves_}"
             self.n_clusters_ = as_count(self.n_clusters, name, least=1, most=self.n_leaves_)
-        self.hierarchy_ = ward(rows, weights)
+        self.hierarchy_ = ward_of(rows, weights, SortedAnalysis)
         self.children_ = self.hierarchy_.linkage[:, :2].astype(np.intp)
         self.distances_: Floats = self.hierarchy_.heights.copy()
         if self.n_clusters is None:
             self.n_clusters_ = 1 + int((self.distances_ >= threshold).sum())
-        labels = self.hierarchy_.cut(self.n_clusters_)
-        shares = weights / weights.max() / len(rows)
-        column = (rows[:, 0] / np.longdouble(2) - rows[0, 0] / np.longdouble(2)).astype(float)
-        with np.errstate(invalid="ignore"):  # A cluster without weight comes last.
-            means = np.bincount(labels, shares * column) / np.bincount(labels, shares)
-        self.labels_ = means.argsort(kind="stable").argsort()[labels]
-        self._rows, self._labels = rows.compress(weights > 0, axis=0), self.labels_[weights > 0]
+        self._weighted = np.flatnonzero(weights)
+        self._rows = rows.take(self._weighted)
+        self.labels_ = self.hierarchy_.cut(self.n_clusters_)
         return self
 
     def predict(self, X: Any) -> Indices:
         """The label of the nearest fitted row that has weight. Those rows get ``labels_``."""
         check_is_fitted(self)
-        points, rows = _rows_of(self, X, reset=False), self._rows
-        residues = residues_of(rows, as_points(rows))
-        if residues is not None and residues.any():  # Near 0, float64 has room for more of them.
-            origin = rows.min(axis=0).astype(np.longdouble)
-            points, rows = points - origin, rows - origin
-        rows = as_points(rows)
+        rows, points = _without_offsets(self._rows, self._points(X, reset=False))
         frame = Frame.of(rows)
         places, _, place_of_row = distinct(frame.place(rows), np.ones(len(rows)))
-        labels = np.empty(len(places), self._labels.dtype)
-        labels[place_of_row] = self._labels
+        labels = np.empty(len(places), self.labels_.dtype)
+        labels[place_of_row] = self.labels_[self._weighted]
         cloud, order = Cloud.of(places)
-        return labels[order[nearest(cloud, frame.place(as_points(points)))[0]]]
+        return labels[order[nearest(cloud, frame.place(points))[0]]]
 
 
-class DensityTree(ClusterMixin, BaseEstimator):
+def _without_offsets(rows: Points, queries: Points) -> list[Floats]:
+    """Both, with the columns that have residues moved to 0, where floats have room for those."""
+    found = [one.residues.any(axis=0) for one in (rows, queries) if one.residues is not None]
+    origin = np.where(np.any(found, axis=0), rows.values.min(axis=0), 0)
+    return [
+        one.values - origin + (0 if one.residues is None else one.residues)
+        for one in (rows, queries)
+    ]
+
+
+class DensityTree(_Clusterer):
     """One cluster for each leaf of the cluster tree that `estimate` finds.
 
     Parameters
@@ -130,8 +153,8 @@ class DensityTree(ClusterMixin, BaseEstimator):
 
     def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
         """Estimate the cluster tree of the rows of ``X``. ``y`` is ignored."""
-        rows = _rows_of(self, X, reset=True)
-        weights = as_weights(sample_weight, len(rows), "sample_weight")
+        rows = self._start_fit(X)
+        weights = as_weights(sample_weight, len(rows.values), "sample_weight")
         self.forest_ = estimate(rows, weights, k=self.k, significance=self.significance)
         self.labels_ = self.forest_.flat_labels(assign_all=self.assign_all)
         self.n_clusters_ = int(self.forest_.is_leaf.sum())
@@ -140,5 +163,5 @@ class DensityTree(ClusterMixin, BaseEstimator):
     def predict(self, X: Any) -> Indices:
         """The labels of new points. The rows that were fitted get ``labels_``."""
         check_is_fitted(self)
-        points = _rows_of(self, X, reset=False)
+        points = self._points(X, reset=False).values
         return self.forest_.flat_labels(points, assign_all=self.assign_all)

@@ -1,123 +1,115 @@
 """From data as users hold it to clean arrays, or to an error that names the cause."""
 
+import datetime
 import operator
+from collections.abc import Sequence
+from dataclasses import dataclass
 from decimal import Decimal
 from fractions import Fraction
 from typing import Any
 
 import numpy as np
 
-from .arrays import Array, Floats, Seed
+from .arrays import Array, Floats, Indices, Seed
 from .errors import InvalidInput
+from .geometries import coordinates_of, geometries_of
+from .residues import FIRST_GAP, residues_of
+from .tables import ColumnNames, column_names, column_order, table_columns
+from .wrappers import at, place, unwrapped
 
 #: Kernels number rows and tree nodes with 32 bits.
 MOST_ROWS = 2**30
 #: As float64, so many values take 64 GiB.
 MOST_VALUES = 2**33
 
-_NOT_REAL = {
-    "c": "complex numbers",
-    "U": "text",
-    "S": "text",
-    "T": "text",
-    "M": "dates; convert them to numbers in the unit that you mean",
-    "m": "durations; convert them to numbers in the unit that you mean",
-    "V": "records; pass their fields as columns",
+# float() would take some of these without complaint. NumPy counts durations as integers.
+_NOT_REAL: dict[tuple[type, ...], str] = {
+    (complex, np.complexfloating): "complex numbers",
+    (str, bytes): "text",
+    (datetime.date, np.datetime64): "dates; convert them to numbers in the unit that you mean",
+    (datetime.timedelta, np.timedelta64): (
+        "durations; convert them to numbers in the unit that you mean"
+    ),
+    (np.void,): "records; pass their fields as columns",
 }
-# float() would take these without complaint.
-_NOT_NUMBERS = (str, bytes, complex, np.complexfloating, np.datetime64, np.timedelta64, np.ndarray)
 
 
-def _at(index: Any) -> str:
-    return f" at {place(index)}" if len(index) else ""
+@dataclass(frozen=True, eq=False)
+class Points:
+    """Points with all that the caller gave: every digit, and the names of the columns."""
 
+    #: Finite, C-contiguous and of shape ``(n, d)``.
+    values: Floats
+    #: What float64 took from large integers or wider floats, if anything.
+    residues: Floats | None = None
+    column_names: ColumnNames | None = None
 
-def place(index: Any) -> str:
-    """An array index in words."""
-    index = tuple(map(int, index))
-    if len(index) in (1, 2):
-        return ", ".join(f"{word} {i}" for word, i in zip(("row", "column"), index, strict=False))
-    return f"index {index}"
+    def copy(self) -> "Points":
+        """The same points in memory that the caller does not hold."""
+        return Points(self.values.copy(), self.residues, self.column_names)
+
+    def take(self, rows: Indices) -> "Points":
+        """A copy of some rows."""
+        residues = None if self.residues is None else self.residues.take(rows, axis=0)
+        return Points(self.values.take(rows, axis=0), residues, self.column_names)
 
 
 def real_array(values: Any, name: str) -> Array:
     """An array of booleans, integers or floats. It keeps its dtype and may share memory."""
-    if hasattr(values, "toarray"):
+    return _read(values, name)[0]
+
+
+def _read(values: Any, name: str) -> tuple[Array, list[Any]]:
+    """`real_array`, and its digits before any rounding: in one part, or one for each column."""
+    if hasattr(type(values), "toarray"):
         raise InvalidInput(f"{name} is sparse; pass {name}.toarray()")
-    _require_unmasked(values, name)
+    if table := table_columns(values):
+        columns = [_column(column, f"column {label!r} of {name}") for label, column in table]
+        return np.array(columns).T, [column for _, column in table]
+    values = unwrapped(values, name)
     try:
-        array = _from_table(values) if hasattr(values, "iloc") else np.asarray(values)
+        array = np.asarray(values)
     except ValueError as error:
         raise InvalidInput(f"{name} is ragged: its rows differ in length") from error
-    if array.dtype.kind in _NOT_REAL:
-        raise InvalidInput(f"{name} must hold real numbers, not {_NOT_REAL[array.dtype.kind]}")
-    if array.dtype == object:
-        return _from_objects(array, name)
-    return (
-        _unrounded(array, values)
-        if isinstance(values, list | tuple) or hasattr(values, "iloc")
-        else array
-    )
+    return _real(array, name), [values]
 
 
-def _require_unmasked(values: Any, name: str) -> None:
-    """NumPy would read the hidden values, also from the rows of a list."""
-    if isinstance(values, np.ma.MaskedArray) and np.ma.is_masked(values):
-        raise InvalidInput(f"{name} is masked{_at(np.argwhere(values.mask)[0])}")
-    kinds = set(map(type, values)) if isinstance(values, list | tuple) else ()
-    if any(issubclass(kind, np.ma.MaskedArray) for kind in kinds):
-        for index, row in enumerate(values):
-            if np.ma.is_masked(row):
-                raise InvalidInput(f"{name} is masked at row {index}")
+def _column(column: Array, name: str) -> Array:
+    if column.ndim != 1:
+        raise InvalidInput(f"{name} must hold one number in each row")
+    return _real(column, name)
 
 
-def _from_table(table: Any) -> Array:
-    """The array of a Series or DataFrame. pandas would make an object of each nullable number."""
-    if table.ndim == 2 and not all(isinstance(kind, np.dtype) for kind in table.dtypes):
-        columns = [np.asarray(column) for _, column in table.items()]
-        if all(column.dtype.kind in "biuf" for column in columns):
-            return np.column_stack(columns)
-    return np.asarray(table)
-
-
-def _unrounded(array: Array, source: Any) -> Array:
-    """Long doubles, if the array of a list or DataFrame rounded large integers beside floats."""
-    if array.dtype != np.float64 or not (np.abs(array) >= 2**53).any():
+def _real(array: Array, name: str) -> Array:
+    """The numbers of an array. Among objects, integers that fit 64 bits stay integers."""
+    if array.dtype.kind in "biuf":
         return array
-    wide = (
-        source.to_numpy(np.longdouble)
-        if hasattr(source, "iloc")
-        else np.array(source, np.longdouble)
-    )
-    return array if np.array_equal(wide, array, equal_nan=True) else wide
-
-
-def _from_objects(array: Array, name: str) -> Array:
-    """Numbers from an object array. Integers that fit 64 bits keep every digit."""
+    kinds = set(map(type, array.flat)) if array.dtype == object else {array.dtype.type}
+    for refused, words in _NOT_REAL.items():
+        if any(issubclass(kind, refused) for kind in kinds):
+            rows = (i for i, value in np.ndenumerate(array) if isinstance(value, refused))
+            raise InvalidInput(f"{name}{at(next(rows, ()))} must hold real numbers, not {words}")
     if array.ndim == 0 and not hasattr(array.item(), "__float__"):
         raise InvalidInput(f"{name} must be an array of numbers, not {type(array.item()).__name__}")
-    if _holds_plain_numbers(array) and (inferred := np.array(array.tolist())).dtype != object:
-        return _unrounded(inferred, array)
+    is_plain = all(issubclass(kind, int | float | np.number | np.bool_) for kind in kinds)
+    if is_plain and (inferred := np.array(array.tolist())).dtype != object:
+        return inferred
     floats = np.empty(array.shape)
     for index, value in np.ndenumerate(array):
-        floats[index] = _to_float(value, name + _at(index))
+        floats[index] = _to_float(value, name + at(index))
     return floats
 
 
-def _holds_plain_numbers(array: Array) -> bool:
-    plain = (int, float, np.integer, np.floating, np.bool_)
-    return all(issubclass(kind, plain) for kind in set(map(type, array.flat)))
-
-
-def _scalar(value: Any) -> Any:
-    """What an array without axes holds, or else the value itself."""
+def as_scalar(value: Any, name: str) -> Any:
+    """What an array without axes holds, or else the value itself. It has no unit and no mask."""
+    value = unwrapped(value, name)
     return value[()] if isinstance(value, np.ndarray) and not value.ndim else value
 
 
 def _to_float(value: Any, name: str) -> float:
-    value = _scalar(value)
+    value = as_scalar(value, name)
     try:
-        if not isinstance(value, _NOT_NUMBERS):
+        if not isinstance(value, (np.ndarray, *_NOT_REAL)):
             return float(value)
     except OverflowError as error:
         raise InvalidInput(f"{name} is too large for a float") from error
@@ -139,25 +131,68 @@ def finite_floats(values: Any, name: str) -> Floats:
     finite = np.isfinite(array)
     if not finite.all():
         index = tuple(np.argwhere(~finite)[0])
-        raise InvalidInput(f"{name} must be finite, but is {array[index]}{_at(index)}")
+        raise InvalidInput(f"{name} must be finite, but is {array[index]}{at(index)}")
     return array
 
 
-def as_points(values: Any, name: str = "X", *, dimension: int | None = None) -> Floats:
+def as_points(
+    values: Any,
+    name: str = "X",
+    *,
+    dimension: int | None = None,
+    columns: Sequence[str] | None = None,
+) -> Floats:
     """Finite points as a C-contiguous ``(n, d)`` array, which may share the caller's memory.
 
     A flat array is n points on a line. With ``dimension``, the points are a query in a known
-    space: there may be none, and a flat array of that length is one point.
+    space: there may be none, and a flat array of that length is one point. With ``columns``, a
+    table that has names must have just these, and is put in their order.
     """
-    points = finite_floats(values, name)
+    return exact_points(values, name, dimension=dimension, columns=columns).values
+
+
+def exact_points(
+    values: Any,
+    name: str = "X",
+    *,
+    dimension: int | None = None,
+    columns: Sequence[str] | None = None,
+) -> Points:
+    """`as_points` with the residues and names. `Points` pass through, so input is read once."""
+    if isinstance(values, Points):
+        return values
+    if (geometries := geometries_of(values, name)) is not None:
+        values = coordinates_of(geometries, name, dimension)
+    order = None if columns is None else column_order(values, name, columns)
+    array, sources = _read(values, name)
+    points = finite_floats(array, name)
+    residues = _residues(array, sources, points)
     if dimension is None and (points.ndim == 0 or points.size == 0):
         raise InvalidInput(f"{name} must hold at least one point, but has shape {points.shape}")
-    shape = points.shape
     if points.ndim < 2:
         points = points.reshape(-1, dimension if dimension and points.size in (0, dimension) else 1)
     if points.ndim != 2 or dimension not in (None, points.shape[1]):
-        raise InvalidInput(f"{name} must have shape (n, {dimension or 'd'}), not {shape}")
-    return points
+        raise InvalidInput(f"{name} must have shape (n, {dimension or 'd'}), not {array.shape}")
+    residues = None if residues is None else residues.reshape(points.shape)
+    if columns is None or order is None or points.shape[1] != len(order):
+        return Points(points, residues, column_names(values))
+    residues = None if residues is None else residues.take(order, axis=1)
+    return Points(points.take(order, axis=1), residues, tuple(columns))
+
+
+def _residues(array: Array, sources: list[Any], floats: Floats) -> Floats | None:
+    """Integers beside floats are rounded in ``array`` already, so their sources are asked."""
+    if array.dtype != np.float64 or (array is sources[0]):
+        return residues_of(array, floats)
+    if max(floats.max(initial=0), -floats.min(initial=0)) < FIRST_GAP:
+        return None
+    parts = floats.reshape(-1, len(sources)).T
+    residues = np.zeros(parts.shape)
+    for source, part, residue in zip(sources, parts, residues, strict=True):
+        given = source if isinstance(source, np.ndarray) else np.array(source, object)
+        if (found := residues_of(given, part)) is not None:
+            residue[:] = found
+    return np.ascontiguousarray(residues.T) if residues.any() else None
 
 
 def as_weights(values: Any, count: int, name: str = "weights") -> Floats:
@@ -169,8 +204,8 @@ def as_weights(values: Any, count: int, name: str = "weights") -> Floats:
         raise InvalidInput(f"{name} must have shape ({count},), not {weights.shape}")
     weights = weights.reshape(count)
     if weights.min() < 0:
-        row = np.argmax(weights < 0)
-        raise InvalidInput(f"{name} must not be negative, but is {weights[row]} at row {row}")
+        row = np.argwhere(weights < 0)[0]
+        raise InvalidInput(f"{name} must not be negative, but is {weights[*row]} at {place(row)}")
     if not weights.any():
         raise InvalidInput(f"{name} must not all be zero")
     return weights
@@ -178,7 +213,7 @@ def as_weights(values: Any, count: int, name: str = "weights") -> Floats:
 
 def as_count(value: Any, name: str, *, least: int = 0, most: int | None = None) -> int:
     """A whole number within limits. A float such as ``1e6`` counts if it is whole."""
-    value = _scalar(value)
+    value = as_scalar(value, name)
     if isinstance(value, float | np.floating) and float(value).is_integer():
         value = int(value)
     if (
@@ -207,7 +242,7 @@ def as_positive(value: Any, name: str) -> Any:
     """A positive finite number. It keeps its type, so that an exact one stays exact."""
     if not 0 < as_real(value, name) < np.inf:
         raise InvalidInput(f"{name} must be positive and finite, not {value}")
-    value = _scalar(value)
+    value = as_scalar(value, name)
     if isinstance(value, np.generic):
         return float(value) if isinstance(value, np.floating) else value.item()
     return Fraction(value) if isinstance(value, Decimal) else value

@@ -8,7 +8,8 @@ import numpy as np
 from .._core.arrays import Array, Floats, Indices
 from .._core.errors import InvalidInput
 from .._core.results import Frozen, Summary
-from .._core.validation import as_count, as_points
+from .._core.tables import ColumnNames
+from .._core.validation import as_count, exact_points
 from ..trees.text import counted
 from .flat.optima import Optima
 from .flat.solver import Effort
@@ -35,6 +36,8 @@ class Clustering(Frozen):
         The objective's value.
     lower_bound
         No partition costs less, up to rounding. It is the cost if the partition is optimal.
+    column_names
+        If the points came from a table with named columns, the names of the columns of ``centers``.
     """
 
     labels: Indices
@@ -44,6 +47,7 @@ class Clustering(Frozen):
     lower_bound: float
     #: For the picture: a copy of the points, unless only their distances were given.
     _points: Floats | None
+    column_names: ColumnNames | None
 
     @property
     def k(self) -> int:
@@ -145,8 +149,9 @@ def optimal_clustering(
     is_optimal = optima.lower[k - 1] >= min(cost, optima.upper[k - 1])
     bound = cost if is_optimal else optima.lower[k - 1]
     cost, bound = goal.space.unscaled(np.array([cost, bound])).tolist()
-    points = None if metric == "precomputed" else as_points(X).copy()
-    return Clustering(labels, goal.centers(labels), objective, cost, bound, points)
+    points = None if metric == "precomputed" else goal.space.given.values
+    centers = goal.centers(labels)
+    return Clustering(labels, centers, objective, cost, bound, points, goal.column_names)
 
 
 def _with_exactly(goal: Objective, labels: Indices, k: int) -> Indices:
@@ -159,13 +164,14 @@ def _with_exactly(goal: Objective, labels: Indices, k: int) -> Indices:
 
 
 def _optimal_kmeans(X: Any, k: Any, weights: Any) -> Clustering:
-    points = as_points(X)
+    given = exact_points(X)
+    points = given.values
     k = as_count(k, "k", least=1, most=len(points))
-    sample = Sample.of(X, weights)
+    sample = Sample.of(given, weights)
     partition = optimal_partition(sample, k)
     labels = labels_of_rows(partition, points, k)
     split_off = points[labels >= partition.k]
     centers = np.concatenate([sample.positions(partition.centroids), split_off])
     centers[labels[labels >= partition.k]] = split_off
     cost = sample.cost(partition.cost)
-    return Clustering(labels, centers, "kmeans", cost, cost, points.copy())
+    return Clustering(labels, centers, "kmeans", cost, cost, points.copy(), given.column_names)

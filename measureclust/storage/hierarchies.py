@@ -4,9 +4,10 @@ from typing import Any
 
 import numpy as np
 
-from .._core.arrays import Array, Floats
-from .._core.validation import as_points, as_weights
-from ..hierarchies.ward.analysis import WardAnalysis
+from .._core.arrays import Floats
+from .._core.tables import ColumnNames
+from .._core.validation import Points, as_weights, exact_points
+from ..hierarchies.ward.analysis import SortedAnalysis, WardAnalysis
 from ..trees.hierarchy import Analysis, Hierarchy
 from .reading import Node
 from .writing import narrowed, number
@@ -22,6 +23,7 @@ def hierarchy_record(H: Hierarchy) -> dict[str, Any]:
         "objective": H.objective,
         "method": H.method,
         "guarantee": number(H.guarantee),
+        "column_names": None if H.column_names is None else list(H.column_names),
         "data": None if type(H._analysis) is Analysis else _data_record(H._analysis),
     }
 
@@ -30,16 +32,20 @@ def _data_record(analysis: Any) -> dict[str, Any]:
     if isinstance(analysis, WardAnalysis):
         return {
             "type": "weighted points",
-            "points": analysis.points,
+            "points": analysis.points.values,
+            "residues": analysis.points.residues,
             "weights": analysis.weights if (analysis.weights != 1).any() else None,
+            "is_sorted": isinstance(analysis, SortedAnalysis),
             "optima": getattr(analysis, "optima", None),
         }
     goal, space = analysis.objective, analysis.objective.space
     with np.errstate(over="ignore"):
         limits, bounds = space.unscaled(analysis.limits), space.unscaled(analysis.bounds)
+    given = space.given
     return {
         "type": "metric space",
-        "points": space.given,
+        "points": given.values,
+        "residues": given.residues,
         "metric": space.metric,
         "is_metric": bool(space.is_metric),
         "centers": goal.listed if len(goal.listed) else None,
@@ -54,14 +60,33 @@ def read_hierarchy(node: Node) -> Hierarchy:
     n, objective, data = len(linkage) + 1, node["objective"].text(), node["data"]
     costs = node["costs"].floats((n,), infinite=True) if node["costs"] else None
     guarantee = node["guarantee"].real(1) if node["guarantee"] else None
+    names = _read_names(node)
     if not data:
         analysis = Analysis()
     elif data["type"].text("weighted points", "metric space") == "metric space":
-        analysis = _read_levels(data, objective, n)
+        analysis = _read_levels(data, objective, n, names)
     else:
         node.require(objective == "kmeans" and costs is not None, "have the costs of kmeans")
-        analysis = _read_weighted(data, n)
-    return Hierarchy(linkage, costs, objective, node["method"].text(), guarantee, analysis)
+        analysis = _read_weighted(data, n, names)
+    return Hierarchy(linkage, costs, objective, node["method"].text(), guarantee, analysis, names)
+
+
+def _read_names(node: Node) -> ColumnNames | None:
+    if node.version == 1 or not node["column_names"]:
+        return None
+    return tuple(name.text() for name in node["column_names"].list())
+
+
+def _read_points(node: Node, n: int, names: ColumnNames | None) -> Points:
+    """Version 1 kept the digits beyond float64 in the type of the points."""
+    shape = (n, None if names is None else len(names))
+    points = exact_points(node["points"].array("biuf", shape), "points")
+    if node.version == 1 or not node["residues"]:
+        return Points(points.values, points.residues, names)
+    residues = node["residues"].floats(points.values.shape)
+    is_small = np.abs(residues) <= np.abs(points.values) * 2.0**-52
+    node["residues"].require(is_small.all(), "lie below the last digit of the points")
+    return Points(points.values, residues, names)
 
 
 def _read_linkage(node: Node) -> Floats:
@@ -82,24 +107,25 @@ def _read_linkage(node: Node) -> Floats:
     return linkage
 
 
-def _read_weighted(node: Node, n: int) -> WardAnalysis:
-    points: Array = node["points"].array("iuf", (n, None))
-    as_points(points, "points")
+def _read_weighted(node: Node, n: int, names: ColumnNames | None) -> WardAnalysis:
+    points = _read_points(node, n, names)
     weights = as_weights(node["weights"].floats((n,)) if node["weights"] else None, n)
     if not node["optima"]:
-        return WardAnalysis(points, weights)
+        is_sorted = node.version > 1 and node["is_sorted"].flag()
+        return (SortedAnalysis if is_sorted else WardAnalysis)(points, weights)
     from ..hierarchies.price.best import KnownOptima
 
     return KnownOptima(points, weights, node["optima"].floats((n,), 0, infinite=True))
 
 
-def _read_levels(node: Node, objective: str, n: int) -> Analysis:
+def _read_levels(node: Node, objective: str, n: int, names: ColumnNames | None) -> Analysis:
     from ..hierarchies.metric.levels import Levels
     from ..hierarchies.metric.objectives import Objective
 
-    points, metric = node["points"].array("biuf", (n, None)), node["metric"].text()
+    points, metric = _read_points(node, n, names), node["metric"].text()
+    data = points.values if metric == "precomputed" else points
     centers = node["centers"].floats((None, n)) if node["centers"] else None
-    goal = Objective.of(points, objective, metric, centers, is_metric=node["is_metric"].flag())
+    goal = Objective.of(data, objective, metric, centers, is_metric=node["is_metric"].flag())
     # A space may work in a unit of its own, which is a power of two that need not be a float.
     unit = np.frexp(goal.space.unscaled(2.0**479))[1] - 480
     limits = node["limits"].floats((n - 1,), 0, infinite=True)

@@ -9,11 +9,12 @@ import numpy as np
 
 from .._core.arrays import Array, Indices
 from .._core.cloud import Cloud
+from .._core.frame import Frame
 from ..levelsets.grid.passes import Passes
 from ..levelsets.sample.forest import SampleForest, SampleGeometry
 from ..levelsets.sample.graph import Balls
 from ..levelsets.sample.relief import Relief
-from ..levelsets.sample.rows import Frame, Sample
+from ..levelsets.sample.rows import Sample
 from ..trees.walks import subtree_ends
 from .grids import read_summits
 from .reading import Node

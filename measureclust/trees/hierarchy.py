@@ -13,6 +13,7 @@ from .._core.arrays import Array, Floats, Indices, frozen
 from .._core.errors import InvalidInput, Undecided
 from .._core.kernels import kernel
 from .._core.results import Frozen, Summary
+from .._core.tables import ColumnNames
 from .._core.validation import as_count, as_real, finite_floats
 from .text import clipped, counted, left_out, newick
 
@@ -27,6 +28,10 @@ class Analysis:
 
     A method subclasses this. The subclass must pickle, and must own the data that it keeps.
     """
+
+    def numbered(self, labels: Indices) -> Indices:
+        """The labels that `Hierarchy.cut` gives, from those in order of first appearance."""
+        return labels
 
     def costs(self, hierarchy: Hierarchy) -> Floats:
         """The cost of every level, for a hierarchy that was built without them."""
@@ -66,6 +71,8 @@ class Hierarchy(Frozen):
         The name of the method that built the hierarchy.
     guarantee
         The proved worst-case factor between a level's cost and the optimum, or None.
+    column_names
+        If the points came from a table with named columns, the names of the columns of `centers`.
     """
 
     linkage: Floats
@@ -75,6 +82,7 @@ class Hierarchy(Frozen):
     method: str = "given"
     guarantee: float | None = None
     _analysis: Analysis = field(default_factory=Analysis)
+    column_names: ColumnNames | None = None
 
     def __post_init__(self) -> None:
         # A method's own hierarchy comes with its analysis, and is valid by construction.
@@ -122,6 +130,8 @@ class Hierarchy(Frozen):
     def cut(self, k: Any = None, *, height: Any = None) -> Indices:
         """One label for each row, numbered from 0 in order of first appearance.
 
+        An estimator's ``hierarchy_`` numbers them as the estimator does.
+
         Parameters
         ----------
         k
@@ -135,7 +145,7 @@ class Hierarchy(Frozen):
             merges = int(np.searchsorted(self.heights, as_real(height, "height"), side="right"))
         else:
             merges = self.size - self._level(k)
-        return _labels_after(self.linkage, merges)
+        return self._analysis.numbered(_labels_after(self.linkage, merges))
 
     def cost(self, k: Any) -> float:
         """The objective's value for ``cut(k)``."""

@@ -1,9 +1,11 @@
 """The estimators against scikit-learn's own checks and its Ward."""
 
 import numpy as np
+import pandas as pd
 import pytest
 from sklearn.cluster import AgglomerativeClustering
 from sklearn.datasets import make_blobs
+from sklearn.exceptions import NotFittedError
 from sklearn.metrics import adjusted_rand_score
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
@@ -54,3 +56,37 @@ def test_compare_takes_the_whole_tree_of_an_estimator():
     truth = mc.cluster(mc.GaussianMixture([1, 1, 1], [(0, 0), (9, 0), (0, 9)], [np.eye(2)] * 3))
     for model, tree in ((Ward(), mc.ward(X)), (DensityTree(), mc.estimate(X))):
         assert str(mc.compare(truth, X, model.fit(X))) == str(mc.compare(truth, X, tree))
+
+
+def test_the_labels_and_the_hierarchy_share_one_numbering():
+    model = Ward(3).fit(X)
+    means = [X[model.labels_ == label].mean(axis=0) for label in range(3)]
+    assert model.hierarchy_.centers(3) == pytest.approx(np.array(means))
+    assert np.array_equal(model.hierarchy_.cut(3), model.labels_)
+    assert np.array_equal(Ward(3).fit(X[::-1]).labels_[::-1], model.labels_)
+
+
+@pytest.mark.parametrize("fitted_before", [False, True])
+@pytest.mark.parametrize("kind", [Ward, DensityTree])
+def test_a_failed_fit_leaves_the_estimator_unfitted(kind, fitted_before):
+    model = kind().fit(X) if fitted_before else kind()
+    with pytest.raises(mc.InvalidInput):
+        model.fit(X, sample_weight=np.zeros(len(X)))
+    with pytest.raises(NotFittedError):
+        model.predict(X)
+
+
+@pytest.mark.parametrize("kind", [Ward, DensityTree])
+def test_predict_finds_columns_by_name(kind):
+    table = pd.DataFrame(X, columns=["a", "b"])
+    model = kind().fit(table)
+    assert model.feature_names_in_.tolist() == ["a", "b"]
+    assert np.array_equal(model.predict(table[["b", "a"]]), model.labels_)
+    with pytest.raises(mc.InvalidInput, match="lacks 'b' and also has 'c'"):
+        model.predict(table.rename(columns={"b": "c"}))
+
+
+def test_predict_keeps_every_digit_of_timestamps():
+    table = pd.DataFrame({"t": np.array([101, 100, 1, 0]) + 17 * 10**17, "v": [0.0, 5, 0, 5]})
+    model = Ward().fit(table)
+    assert model.labels_.tolist() == model.predict(table).tolist() == [1, 1, 0, 0]

@@ -7,11 +7,11 @@ from typing import Any
 
 import numpy as np
 
-from ..._core.arrays import Array, Floats, Mask
+from ..._core.arrays import Floats, Mask
 from ..._core.caches import cached_property
 from ..._core.errors import InvalidInput
-from ..._core.residues import residues_of
-from ..._core.validation import as_points, as_weights, real_array
+from ..._core.residues import two_sum
+from ..._core.validation import Points, as_weights, exact_points
 
 EPSILON = float(np.finfo(float).eps)
 
@@ -38,7 +38,7 @@ class Sample:
     weights: Floats
     rows: Mask
     columns: Mask
-    origin: Array
+    origin: Floats
     length_exponent: int
     cost_exponent: int
     residues: Floats | None
@@ -46,23 +46,20 @@ class Sample:
     @classmethod
     def of(cls, X: Any, weights: Any = None) -> Sample:
         """Validate the caller's data and make a private copy."""
-        given = real_array(X, "X")
-        points = as_points(given)
-        if given.dtype.kind in "iu" and np.abs(points).max() >= 2**53:
-            points = given.reshape(points.shape).astype(f"{given.dtype.kind}8")
-        elif given.dtype.itemsize > points.itemsize:
-            points = given.reshape(points.shape)
-        masses = as_weights(weights, len(points))
+        given = exact_points(X)
+        masses = as_weights(weights, len(given.values))
         rows = masses > 0
-        points, masses = points.compress(rows, axis=0), masses[rows]
+        points, masses = given.values.compress(rows, axis=0), masses[rows]
+        residues = None if given.residues is None else given.residues[rows]
         # NumPy is slow along short rows.
         by_column = np.asarray(points.T, order="C" if points.shape[1] < _SHORT_ROW else None)
         low, high = by_column.min(axis=1), by_column.max(axis=1)
-        columns = low < high
+        columns = low < high if residues is None else (low < high) | (np.ptp(residues, axis=0) > 0)
         columns[0] |= not columns.any()
         origin = _exact_origin(low, high)
-        exact = (by_column - origin[:, None])[columns].T
-        moved = exact.astype(float, copy=False)
+        moved = (by_column - origin[:, None])[columns].T
+        if residues is not None:  # Without the offset, floats have room for more of the digits.
+            moved, residues = two_sum(moved, residues[:, columns])
         length = int(np.frexp(np.abs(moved).max())[1]) - _LARGEST_EXPONENT
         mass = int(np.frexp(masses.max())[1])
         if np.ldexp(masses.min(), -mass) < LEAST_COST:
@@ -73,25 +70,18 @@ class Sample:
         if np.count_nonzero(scaled) < np.count_nonzero(moved):
             raise _too_wide()
         masses = np.ldexp(masses, -mass)
-        residues = residues_of(exact, moved)
-        if residues is not None:
-            residues = np.ldexp(residues, -length)
+        residues = np.ldexp(residues, -length) if residues is not None and residues.any() else None
         return cls(scaled, masses, rows, columns, origin, length, 2 * length + mass, residues)
 
     @property
-    def given(self) -> Array:
-        """The kept rows as the caller gave them, with every digit."""
-        given = np.tile(self.origin, (len(self.points), 1))
-        parts = [self.points] if self.residues is None else [self.points, self.residues]
-        for part in parts:
-            moved = np.ldexp(part, self.length_exponent)
-            if given.dtype.kind != "f":
-                # Sums wrap around, so a part that rounded past the largest integer does no harm.
-                moved = np.copysign(1, moved).astype(np.int64).astype(given.dtype) * (
-                    (np.abs(moved) % 2.0**64).astype(np.uint64).astype(given.dtype)
-                )
-            given[:, self.columns] += moved
-        return given
+    def given(self) -> Points:
+        """The kept rows in the caller's coordinates, with every digit of the columns that vary."""
+        moved = np.zeros((len(self.points), len(self.origin)))
+        moved[:, self.columns] = np.ldexp(self.points, self.length_exponent)
+        values, residues = two_sum(self.origin, moved)
+        if self.residues is not None:
+            residues[:, self.columns] += np.ldexp(self.residues, self.length_exponent)
+        return Points(values, residues if residues.any() else None)
 
     @cached_property
     def rounding(self) -> float:
@@ -129,7 +119,7 @@ class Sample:
 
     def positions(self, scaled: Floats) -> Floats:
         """Points in the caller's coordinates."""
-        positions = np.tile(self.origin.astype(float), (len(scaled), 1))
+        positions = np.tile(self.origin, (len(scaled), 1))
         positions[:, self.columns] += np.ldexp(scaled, self.length_exponent)
         return positions
 
@@ -146,10 +136,8 @@ def _too_wide() -> InvalidInput:
     )
 
 
-def _exact_origin(low: Array, high: Array) -> Array:
+def _exact_origin(low: Floats, high: Floats) -> Floats:
     """For each column, a value that can be subtracted without rounding to remove an offset."""
-    if low.dtype.kind != "f":
-        return np.where(low > 0, low, np.minimum(high, 0))
     # The difference of two floats within a factor of two of each other is exact.
     return np.where(low >= high / 2, low, np.where(high <= low / 2, high, 0))
 

@@ -177,7 +177,8 @@ class Levels(Frozen, Analysis):
         linkage = linkage_of(pairs, np.minimum(heights, np.finfo(float).max))
         costs = None if costs is None else space.unscaled(costs)
         guarantee = guarantee if space.is_metric else None
-        return Hierarchy(linkage, costs, self.objective.name, method, guarantee, self)
+        name, columns = self.objective.name, self.objective.column_names
+        return Hierarchy(linkage, costs, name, method, guarantee, self, columns)
 
     def lower_bound(self, hierarchy: Hierarchy, k: int) -> float:
         """The bound that the construction proved."""

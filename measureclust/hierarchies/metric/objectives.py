@@ -10,8 +10,10 @@ import numpy as np
 
 from ..._core.arrays import Array, Floats, Indices
 from ..._core.errors import InvalidInput
+from ..._core.tables import ColumnNames
+from ..._core.validation import Points
 from .balls import Ball, enclosing_ball
-from .reading import read_space
+from .reading import read_data, read_space
 from .spaces import Named, Normed, Space, Tabulated, blocks, lengths
 
 OBJECTIVES = ("diameter", "radius", "point_radius", "discrete_radius")
@@ -52,6 +54,7 @@ class Objective:
 
     name: str
     space: Space
+    column_names: ColumnNames | None = None
 
     @classmethod
     def of(
@@ -72,13 +75,14 @@ class Objective:
         if not isinstance(name, str) or name not in OBJECTIVES:
             accepted = ", ".join(map(repr, OBJECTIVES + others))
             raise InvalidInput(f"objective must be one of {accepted}, not {name!r}")
-        space = read_space(X, metric, centers, is_metric, most)
+        data = read_data(X, metric)
+        space = read_space(data, metric, centers, is_metric, most)
         if name == "radius" and isinstance(space, Named):
             raise InvalidInput(
                 f"objective 'radius' places centres anywhere, which cannot be done for the metric "
                 f"{metric!r}; use 'point_radius', 'discrete_radius' or 'diameter'"
             )
-        return cls(name, space)
+        return cls(name, space, data.column_names if isinstance(data, Points) else None)
 
     @property
     def size(self) -> int:

@@ -10,7 +10,8 @@ from ..._core.arrays import Array, Floats
 from ..._core.errors import InvalidInput
 from ..._core.kernels import kernel
 from ..._core.threads import parallel_ranges
-from ..._core.validation import as_points, finite_floats, place, real_array
+from ..._core.validation import Points, exact_points, finite_floats, real_array
+from ..._core.wrappers import place
 from ..kmeans.sample import EPSILON, Sample, centered, principal_axes
 from .spaces import Named, Normed, Space, Tabulated, blocks
 
@@ -29,23 +30,30 @@ _MOST_CHECKED_POINTS = 3000
 _LEAST_TOLERANCE = 1e-9
 
 
-def read_space(X: Any, metric: Any, centers: Any, is_metric: bool | None, most: float) -> Space:
-    """Validate the caller's data and make a private copy."""
+def read_data(X: Any, metric: Any) -> Points | Array:
+    """The caller's points, or the matrix of their distances, read once."""
     if not isinstance(metric, str) or metric not in _NAMES:
         raise InvalidInput(f"metric must be one of {', '.join(_NAMES)}, not {metric!r}")
-    X = real_array(X, "X")
-    is_condensed = metric == "precomputed" and X.ndim == 1
-    n = (1 + math.isqrt(8 * len(X) + 1)) // 2 if is_condensed else len(np.atleast_1d(X))
+    return real_array(X, "X") if metric == "precomputed" else exact_points(X)
+
+
+def read_space(
+    X: Points | Array, metric: str, centers: Any, is_metric: bool | None, most: float
+) -> Space:
+    """A private copy of what `read_data` gave."""
+    n = len(X.values if isinstance(X, Points) else np.atleast_1d(X))
+    if not isinstance(X, Points) and X.ndim == 1:
+        n = (1 + math.isqrt(8 * n + 1)) // 2
     if n > most:
         raise InvalidInput(f"X must have at most {most:,} points, not {n:,}")
-    if metric == "precomputed":
+    if not isinstance(X, Points):
         return _tabulated(X, centers, is_metric)
     if centers is not None:
         raise InvalidInput("centers holds distances, so it needs metric='precomputed'")
     if metric in _WHITENED:
         return _whitened(Sample.of(X), metric)
     if metric not in _NORM_OF:
-        return Named(as_points(X).copy(), metric in _OTHER_METRICS, metric)
+        return Named(X.values.copy(), metric in _OTHER_METRICS, metric)
     sample = Sample.of(X)
     # On the line all norms agree, and this one takes no squares.
     p = np.inf if sample.points.shape[1] == 1 else _NORM_OF[metric]

@@ -16,6 +16,7 @@ from ..._core.caches import cached_property
 from ..._core.errors import InvalidInput
 from ..._core.results import Frozen
 from ..._core.threads import parallel_map, parallel_ranges
+from ..._core.validation import Points
 from ..kmeans.sample import Sample
 from .divergences import jensen_shannon
 from .norms import Screen, adopt_screened, measure_pairs, new_screen
@@ -52,9 +53,9 @@ class Space(Frozen, ABC):
     metric: str
 
     @property
-    def given(self) -> Array:
+    def given(self) -> Points:
         """The caller's data, with all its digits."""
-        return self.points
+        return Points(self.points)
 
     @cached_property
     def rows(self) -> Indices:
@@ -116,7 +117,7 @@ class Normed(Space):
     basis: Floats | None
 
     @property
-    def given(self) -> Array:
+    def given(self) -> Points:
         return self.sample.given
 
     def between(self, first: Indices, second: Indices) -> Floats:

@@ -8,7 +8,7 @@ import numpy as np
 from ..._core.arrays import Floats, Indices
 from ..._core.errors import InvalidInput
 from ..._core.results import Frozen, Summary
-from ..._core.validation import as_points
+from ..._core.validation import exact_points
 from ...trees.hierarchy import Hierarchy
 from ...trees.text import counted
 from ..kmeans.exact import optimal_costs
@@ -91,11 +91,11 @@ def price_of_hierarchy(
 
 
 def _kmeans_price(X: Any) -> Price:
-    points = as_points(X).copy()
-    n = len(points)
+    points = exact_points(X).copy()
+    n = len(points.values)
     if n > MOST_POINTS:
         raise InvalidInput(f"X must have at most {MOST_POINTS} points, not {n:,}")
-    sample = Sample.of(X)
+    sample = Sample.of(points)
     costs, optima = kmeans_costs(sample.points, sample.weights), optimal_costs(sample, n)
     ratio, merges = best_chain(costs, optima, adds=True)
     increases = np.maximum(costs[merges.sum(axis=1)] - costs[merges].sum(axis=1), 0)
@@ -105,7 +105,8 @@ def _kmeans_price(X: Any) -> Price:
     levels = np.array([sample.cost(cost) for cost in np.append(0, np.cumsum(increases))[::-1]])
     optima = np.minimum([sample.cost(optimum) for optimum in optima], levels)
     analysis = KnownOptima(points, np.ones(n), optima)
-    return Price(ratio, Hierarchy(linkage, levels, "kmeans", _METHOD, ratio, analysis), optima)
+    hierarchy = Hierarchy(linkage, levels, "kmeans", _METHOD, ratio, analysis, points.column_names)
+    return Price(ratio, hierarchy, optima)
 
 
 @dataclass(frozen=True, eq=False)

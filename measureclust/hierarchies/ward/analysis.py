@@ -7,8 +7,9 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from ..._core.arrays import Array, Floats
+from ..._core.arrays import Floats, Indices
 from ..._core.caches import cached_property
+from ..._core.validation import Points
 from ...trees.hierarchy import Analysis, Hierarchy
 
 if TYPE_CHECKING:
@@ -18,9 +19,9 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True, eq=False)
 class WardAnalysis(Analysis):
-    """The hierarchy's own copies of the ``(n, d)`` points, of any real dtype, and their weights."""
+    """The hierarchy's own copies of the points and their weights."""
 
-    points: Array
+    points: Points
     weights: Floats
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -28,8 +29,11 @@ class WardAnalysis(Analysis):
         return type(self), (self.points, self.weights)
 
     def centers(self, hierarchy: Hierarchy, k: int) -> Floats:
-        """The weighted centroids. A cluster without weight gets the plain mean of its rows."""
-        labels, points = hierarchy.cut(k), self.points.astype(float, copy=False)
+        """The weighted centroids."""
+        return self._means(self.points.values, hierarchy.cut(k))
+
+    def _means(self, points: Floats, labels: Indices) -> Floats:
+        """A cluster without weight gets the plain mean of its rows."""
         weights = np.where(np.bincount(labels, self.weights)[labels] > 0, self.weights, 1.0)
         shares = weights / np.bincount(labels, weights)[labels]
         anchors = points[np.unique(labels, return_index=True)[1]]
@@ -56,3 +60,13 @@ class WardAnalysis(Analysis):
         from ..kmeans.sample import Sample
 
         return Bounds(Sample.of(self.points, self.weights))
+
+
+class SortedAnalysis(WardAnalysis):
+    """Numbers clusters by their means in the first column, whatever the order of the rows."""
+
+    def numbered(self, labels: Indices) -> Indices:
+        column = self.points.values[:, :1] - self.points.values[0, 0]
+        if self.points.residues is not None:
+            column += self.points.residues[:, :1]
+        return self._means(column, labels).ravel().argsort(kind="stable").argsort()[labels]

@@ -13,8 +13,7 @@ from ..._core.errors import InvalidInput
 from ..._core.kernels import kernel
 from ..._core.ordering import lexicographic_order
 from ..._core.progress import progress
-from ..._core.residues import residues_of
-from ..._core.validation import as_points, as_weights, real_array
+from ..._core.validation import Points, as_weights, exact_points
 from ...trees.hierarchy import Hierarchy
 from .analysis import WardAnalysis
 from .clusters import Merges
@@ -61,16 +60,28 @@ def ward(X: Any, weights: Any = None) -> Hierarchy:
     >>> round(H.cost(2), 6)
     8.666667
     """
-    given = real_array(X, "X")
-    points = as_points(given).copy()
-    masses = as_weights(weights, len(points)).copy()
-    residues = residues_of(given, points)
-    linkage = _linkage(_all_merges(points, residues, masses))
-    costs = np.zeros(len(points))
+    points = exact_points(X)
+    return ward_of(points, as_weights(weights, len(points.values)), WardAnalysis)
+
+
+def ward_of(points: Points, weights: Floats, analysis: type[WardAnalysis]) -> Hierarchy:
+    """`ward` of checked input, which it copies."""
+    points, weights = points.copy(), weights.copy()
+    linkage = _linkage(_all_merges(points.values, points.residues, weights))
+    costs = np.zeros(len(weights))
     with np.errstate(over="ignore", under="ignore"):
         np.cumsum(linkage[:, 2] / 2 * linkage[:, 2], out=costs[-2::-1])
-    unrounded = points if residues is None else given.reshape(points.shape).copy()
-    return Hierarchy(linkage, costs, "kmeans", "Ward", None, WardAnalysis(unrounded, masses))
+    if not weights.all():
+        points = _at_their_hosts(points, weights, Hierarchy(linkage).cut(height=0))
+    names = points.column_names
+    return Hierarchy(linkage, costs, "kmeans", "Ward", None, analysis(points, weights), names)
+
+
+def _at_their_hosts(points: Points, weights: Floats, labels: Indices) -> Points:
+    """Put each row of weight 0 at the row that it joins, so that no result or file reveals it."""
+    rows, hosts = np.arange(len(labels)), np.empty(len(labels), np.int64)
+    hosts[labels[weights > 0]] = rows[weights > 0]
+    return points.take(np.where(weights > 0, rows, hosts[labels]))
 
 
 class _Problem(NamedTuple):

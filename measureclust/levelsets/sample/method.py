@@ -6,8 +6,7 @@ from typing import Any
 import numpy as np
 
 from ..._core.errors import InvalidInput
-from ..._core.residues import residues_of
-from ..._core.validation import as_count, as_points, as_real, as_weights, real_array
+from ..._core.validation import as_count, as_real, as_weights, exact_points
 from ...trees.sweep import sweep
 from ...trees.walks import subtree_sums
 from ..grid.labelling import BirthIndex
@@ -57,16 +56,16 @@ def estimate(
     >>> estimate([0, 1, 2, 4, 6, 7, 8], k=2, significance=None).flat_labels().tolist()
     [0, 0, 0, -1, 1, 1, 1]
     """
-    given = real_array(X, "X")
-    rows = as_points(given)
+    given = exact_points(X)
+    rows = given.values
     significance = None if significance is None else as_real(significance, "significance")
     if significance is not None and not 0 < significance < 1:
         raise InvalidInput(f"significance must be between 0 and 1, or None, not {significance}")
     sample = Sample.of(rows, as_weights(weights, len(rows)))
     balls = Balls.of(sample, _ball_weight(sample, k))
     squares, levels, edges = balls.around_points()
-    if (residues := residues_of(given, rows)) is not None:
-        sample.require_unharmed(residues, squares)
+    if given.residues is not None:
+        sample.require_unharmed(given.residues, squares)
     relief, d = relief_of(levels, edges), sample.frame.dimension
     del edges
     if significance is not None:

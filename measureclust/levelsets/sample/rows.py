@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass
 from functools import partial
-from typing import NamedTuple
 
 import numpy as np
 
@@ -11,47 +10,16 @@ from ..._core.caches import cached_property
 from ..._core.cloud import Cloud
 from ..._core.distinct import distinct
 from ..._core.errors import InvalidInput
+from ..._core.frame import Frame
 from ..._core.threads import parallel_map
 
 #: How far, in steps, a rounded value may lie from its grid.
 OFF_GRID = 0.02
 
 _FEWEST_FOR_COMMON_FACTOR = 20
-# A span near this power of two leaves most of the range of floats to short distances.
-_SPAN_EXPONENT = 400
-_NEAREST, _FARTHEST = 1e-150, 1e150
+_NEAREST = 1e-150
 # Rounding to float64 may move a point by this share of its ball's radius.
 _HARMLESS = 1e-6
-
-
-class Frame(NamedTuple):
-    """Coordinates in which squared distances neither overflow nor vanish. The change is exact."""
-
-    origin: Floats
-    exponent: int
-    #: The number of columns that vary. The density is taken in their space.
-    dimension: int
-
-    @classmethod
-    def of(cls, points: Floats) -> "Frame":
-        """The frame in which the points have the standard span."""
-        columns = points.T if points.shape[1] > 8 else np.ascontiguousarray(points.T)
-        lo, hi = columns.min(axis=1), columns.max(axis=1)
-        half_span = max((hi / 2 - lo / 2).max(), np.finfo(float).tiny)
-        exponent = (
-            max(int(np.frexp(half_span)[1]) - _SPAN_EXPONENT, -1000) if (lo < hi).any() else 0
-        )
-        return cls(np.where(lo == hi, lo, 0.0), exponent, int((lo < hi).sum()))
-
-    def place(self, points: Floats) -> Floats:
-        """The points in this frame."""
-        with np.errstate(over="ignore"):
-            placed = (points - self.origin if self.origin.any() else points) * 2.0**-self.exponent
-        return np.clip(placed, -_FARTHEST, _FARTHEST, out=placed)
-
-    def restore(self, placed: Floats) -> Floats:
-        """The inverse of `place`."""
-        return np.ldexp(placed, self.exponent) + self.origin
 
 
 @dataclass(frozen=True, eq=False)
