@@ -24,7 +24,7 @@ def save(path: str | os.PathLike[str], obj: ClusterForest | Hierarchy) -> None:
     """Write a forest or a hierarchy to a file, from which `load` restores it.
 
     The file holds data only, and exact numbers stay exact. It takes the place of an old file in one
-    step, so a failure leaves that one whole.
+    step, once it is whole and known to load, so a failure leaves the old one as it was.
 
     Parameters
     ----------
@@ -37,15 +37,17 @@ def save(path: str | os.PathLike[str], obj: ClusterForest | Hierarchy) -> None:
     Raises
     ------
     InvalidInput
-        If ``obj`` is anything else.
+        If ``obj`` is anything else, is beyond the limits of a file, or its array has changed.
     OSError
         If the file cannot be written.
     """
     target = _as_path(path)
     if isinstance(obj, ClusterForest):
-        write(target, {"kind": "forest", **forest_record(obj)})
+        record = {"kind": "forest", **forest_record(obj)}
+        # A grid need not fit in memory. Its cells are checked as they are written.
+        write(target, record, None if record["geometry"]["type"] == "grid" else _require_loadable)
     elif isinstance(obj, Hierarchy):
-        write(target, {"kind": "hierarchy", **hierarchy_record(obj)})
+        write(target, {"kind": "hierarchy", **hierarchy_record(obj)}, _require_loadable)
     else:
         raise InvalidInput(f"obj must be a ClusterForest or a Hierarchy, not {type(obj).__name__}")
 
@@ -79,6 +81,14 @@ def load(path: str | os.PathLike[str], *, function: Any = None) -> Any:
         result = read_forest(root, functions) if is_forest else read_hierarchy(root)
     functions.require_fitting()
     return result
+
+
+def _require_loadable(draft: Path) -> None:
+    try:
+        load(draft)
+    except InvalidInput as error:
+        reason = error.__cause__ or error
+        raise InvalidInput(f"obj was not saved, since its file would not load: {reason}") from error
 
 
 def _as_path(path: Any) -> Path:

@@ -10,7 +10,8 @@ import os
 import stat
 import zipfile
 import zlib
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from contextlib import suppress
 from fractions import Fraction
 from pathlib import Path
 from typing import IO, Any
@@ -53,33 +54,49 @@ def narrowed(indices: Any, count: int) -> Any:
     return indices.astype(np.min_scalar_type(-count - 1))
 
 
-def write(path: Path, record: dict[str, Any]) -> None:
-    """Write a record to a new file, which then takes the place of ``path``."""
+def write(path: Path, record: dict[str, Any], check: Callable[[Path], object] | None) -> None:
+    """Write a record to a draft, which takes the place of ``path`` unless ``check`` raises."""
     parts = _Parts()
     manifest = parts.manifest({"format": FORMAT, "version": VERSION, **record})
     target = Path(os.path.realpath(path))
     mode = _mode_to_keep(target)
-    temporary = target.with_name(f".measureclust-{os.urandom(8).hex()}")
+    prefix = f".measureclust-{zlib.crc32(os.fsencode(target.name)):08x}-"
     try:
-        with open(temporary, "xb") as file:
-            if mode is not None:
-                temporary.chmod(mode)
-            with zipfile.ZipFile(file, "w", compresslevel=1) as archive:
-                archive.compression = zipfile.ZIP_DEFLATED
-                with archive.open(MANIFEST, "w", force_zip64=True) as member:
-                    member.write(manifest)
-                for index, array in enumerate(parts.arrays):
-                    _write_array(archive, f"{index}.npy", array)
-            file.flush()
-            os.fsync(file.fileno())
-        os.replace(temporary, target)
+        while True:
+            draft = target.with_name(prefix + os.urandom(8).hex())
+            file = open(draft, "xb")  # noqa: SIM115 (A missing folder is an error.)
+            try:
+                with file:
+                    if mode is not None:
+                        draft.chmod(mode)
+                    _write_archive(file, manifest, parts.arrays)
+                if check:
+                    check(draft)
+                return os.replace(draft, target)
+            except FileNotFoundError as error:
+                # Another save of this path has ended, and took the draft for a leftover.
+                if error.filename != str(draft):
+                    raise
     except OSError as error:
-        if error.filename == str(temporary):
+        if error.filename == str(draft):
             error.filename = str(path)
         raise
     finally:
-        if temporary.exists():
-            temporary.unlink()
+        # A process that was killed could not remove its own draft.
+        for leftover in target.parent.glob(prefix + "*"):
+            with suppress(OSError):
+                leftover.unlink()
+
+
+def _write_archive(file: IO[bytes], manifest: bytes, arrays: list[Any]) -> None:
+    with zipfile.ZipFile(file, "w", compresslevel=1) as archive:
+        archive.compression = zipfile.ZIP_DEFLATED
+        with archive.open(MANIFEST, "w", force_zip64=True) as member:
+            member.write(manifest)
+        for index, array in enumerate(arrays):
+            _write_array(archive, f"{index}.npy", array)
+    file.flush()
+    os.fsync(file.fileno())
 
 
 def _mode_to_keep(target: Path) -> int | None:
@@ -155,7 +172,10 @@ def _slabs(array: Any) -> Iterator[Any]:
     """The array along its first axis. Of a Dask array, one layer of chunks at a time."""
     start = 0
     for length in getattr(array, "chunks", [[len(array)]])[0]:
-        yield array[start : start + length]
+        slab = np.asarray(array[start : start + length])
+        if not np.can_cast(slab.dtype, array.dtype):
+            raise Unstorable(f"the array declares the type {array.dtype}, but holds {slab.dtype}")
+        yield slab
         start += length
 
 
