@@ -35,12 +35,12 @@ def unwrapped(values: Any, name: str, index: tuple[int, ...] = ()) -> Any:
         if len(index) > _MOST_AXES or _holds_plain(values):
             return values
         return [unwrapped(part, name, (*index, i)) for i, part in enumerate(values)]
-    _require_no_unit(values, name, index)
+    require_no_unit(values, name, index)
     if hasattr(type(values), "dims") and hasattr(type(values), "data"):  # xarray
         return unwrapped(values.data, name, index)
     if hasattr(type(values), "__dask_graph__"):
         values = values.compute()
-        _require_no_unit(values, name, index)
+        require_no_unit(values, name, index)
     if not hasattr(values, "__array__"):
         return values
     array = np.asanyarray(values)
@@ -62,7 +62,8 @@ def _holds_plain(values: list | tuple) -> bool:
     return all(map(_is_plain, kinds))
 
 
-def _require_no_unit(values: Any, name: str, index: tuple[int, ...]) -> None:
+def require_no_unit(values: Any, name: str, index: tuple[int, ...] = ()) -> None:
+    """Refuse numbers with a unit, which NumPy would drop."""
     for attribute in ("unit", "units"):
         unit = getattr(values, attribute, None)
         # astropy, pint and unyt all name their classes so. Text is a mere label, as in xarray.

@@ -4,19 +4,21 @@ from __future__ import annotations
 
 import copy
 import math
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
 
 from .._core.arrays import Array, Floats, Indices, frozen
+from .._core.checksums import checksum, unchanged
 from .._core.errors import InvalidInput
 from .._core.kernels import kernel
 from .._core.validation import as_flag, as_positive, as_real, place, real_array
+from .._core.wrappers import require_no_unit
 from ..sets.lattice import Lattice
 from .base import Measure, total_mass
 
-_LARGEST_COPY = 2**22
 _MOST_CELLS_IN_MEMORY = 2**34
 
 
@@ -24,11 +26,16 @@ _MOST_CELLS_IN_MEMORY = 2**34
 class CellReader:
     """Reads blocks of an array as floats. It holds none of the array."""
 
+    #: As in ``block > floor``, a Python number is rounded to the type of float cells, and a NumPy
+    #: float is not.
     floor: float | None
 
     def values(self, block: Array, start: Any = 0) -> Floats:
         """The values, and -inf outside. ``start`` is the index of the block's first cell."""
         data, floor, values = np.ma.getdata(block), self.floor or 0, _as_floats(block)
+        if data.dtype.kind == "f":
+            with np.errstate(over="ignore"):
+                floor = np.result_type(data.dtype, floor).type(floor)
         exactly = may_outgrow_floats(data.dtype) and math.isfinite(floor)
         least = 0.0 if self.floor is None else -math.inf
         if not _cut_at_floor(values.ravel(), -math.inf if exactly else float(floor), least):
@@ -86,14 +93,15 @@ def as_cells(values: Any, name: str) -> Any:
     """A real NumPy, masked or Dask array with at least one cell. It may share memory."""
     if hasattr(values, "dims") and hasattr(values, "data"):
         values = values.data
+    require_no_unit(values, name)
     if is_lazy(values):
         if values.dtype.kind not in "biuf" or math.isnan(values.size):
             raise InvalidInput(f"{name} must hold real numbers in chunks of known size: {values!r}")
-        array = values
-    elif hasattr(values, "mask") and not callable(values.mask) and values.mask is not None:
-        array = np.ma.MaskedArray(real_array(values.data, name), np.asarray(values.mask))
+        # This is also a new object, which ``values[...] = 0`` leaves as it is.
+        clean = partial(_as_block, name, values.chunks)
+        array = values.map_blocks(clean, meta=np.empty((0,) * values.ndim, values.dtype))
     else:
-        array = real_array(values, name)
+        array = _in_memory(values, name)
     if array.ndim == 0 or array.size == 0:
         raise InvalidInput(f"{name} must have an axis and a cell, but has shape {array.shape}")
     if array.size > _MOST_CELLS_IN_MEMORY and not is_lazy(array):
@@ -101,6 +109,24 @@ def as_cells(values: Any, name: str) -> Any:
             f"{name} has {array.size:,} cells; beyond {_MOST_CELLS_IN_MEMORY:,}, pass a Dask array"
         )
     return array
+
+
+def _in_memory(values: Any, name: str) -> Array:
+    """A plain array, or NumPy's masked array for one that astropy or NumPy has masked."""
+    mask = getattr(values, "mask", None)
+    if mask is None or callable(mask):
+        return real_array(values, name)
+    data = real_array(values.unmasked if hasattr(values, "unmasked") else values.data, name)
+    return np.ma.MaskedArray(data, np.asarray(mask))
+
+
+def _as_block(name: str, chunks: Any, block: Any, block_id: tuple[int, ...] = ()) -> Array:
+    """A chunk as `_in_memory` reads it. Dask takes a chunk's shape on trust; kernels cannot."""
+    block = _in_memory(block, name)
+    shape = tuple(lengths[i] for lengths, i in zip(chunks, block_id, strict=True))
+    if block.shape != shape:
+        raise InvalidInput(f"{name} declares shape {shape} for chunk {block_id}, not {block.shape}")
+    return block
 
 
 def cells_at(array: Any, index: Indices) -> Array:
@@ -139,16 +165,18 @@ class Grid(Measure):
     Parameters
     ----------
     array
-        An array of any dimension and real dtype; it may be masked, or a Dask array. One of more
-        than 4 MiB is shared rather than copied, and must not change while its forest is in use.
+        An array of any dimension and real dtype; it may be masked, or a Dask array.
     floor
-        Cells that are NaN, masked or at most ``floor`` are outside. None means 0, and a negative
-        cell is then an error.
+        Cells that are NaN, masked or at most ``floor`` are outside, as ``array > floor`` decides.
+        None means 0, and a negative cell is then an error.
     spacing, origin
         One number, or one for each axis. Cell ``i`` reaches from ``origin + i * spacing`` to
         ``origin + (i + 1) * spacing``.
     periodic
         The axes whose last cell touches their first.
+    copy
+        Whether to keep a copy of the array. By default it is copied, unless it is a memory map. A
+        Dask array never is. An array that is not copied raises `InvalidInput` once it has changed.
 
     Examples
     --------
@@ -166,23 +194,47 @@ class Grid(Measure):
         spacing: Any = 1,
         origin: Any = 0,
         periodic: Any = (),
+        copy: bool | None = None,
     ) -> None:
+        if copy is None:
+            copy = not isinstance(array.data if np.ma.isMA(array) else array, np.memmap)
+        copy = as_flag(copy, "copy")
         array = as_cells(array, "array")
         if floor is not None:
             rounded = as_real(floor, "floor")
+            rounded = np.float64(rounded) if isinstance(floor, np.floating) else rounded
             floor = int(floor) if isinstance(floor, int | np.integer) else rounded
         self.reader = CellReader(floor)
         self.lattice = Lattice.of(array.shape, spacing, origin, periodic)
         #: The factor of ``w * Grid``. It stays apart from the cells, so rounding makes no ties.
         self.weight = 1.0
+        self._checksum: int | None = None
         if not is_lazy(array):
-            array = frozen(array.copy() if array.nbytes <= _LARGEST_COPY else array)
+            array = frozen(array.copy() if copy else array)
+            self._checksum = None if copy else checksum(array)
             data = np.ma.getdata(array)
             if np.fmax.reduce(data, axis=None) == np.inf or (
                 floor is None and np.fmin.reduce(data, axis=None) < 0
             ):
                 self.reader.values(array)  # Names the cell, unless it is masked.
-        self.array = array
+        self._array = array
+
+    @property
+    def array(self) -> Any:
+        """The cells. A shared array is first checked to be as it was."""
+        if is_lazy(self._array):
+            return self._array.copy()
+        return self._array if self._checksum is None else unchanged(self._array, self._checksum)
+
+    @property
+    def _is_shared(self) -> bool:
+        return self._checksum is not None
+
+    def _holding(self, array: Any) -> Grid:
+        """This grid with an array of the same shape, which nobody else can change."""
+        grid = copy.copy(self)
+        grid._array, grid._checksum = array, None
+        return grid
 
     @property
     def dimension(self) -> int:
@@ -191,7 +243,7 @@ class Grid(Measure):
     @property
     def floor(self) -> float:
         """The level at or below which cells are outside."""
-        return self.weight * (self.reader.floor or 0)
+        return self.weight * float(self.reader.floor or 0)
 
     @property
     def mass(self) -> float:
@@ -200,27 +252,30 @@ class Grid(Measure):
 
     @property
     def _block_count(self) -> int:
-        return self.array.npartitions if is_lazy(self.array) else 1
+        return self._array.npartitions if is_lazy(self._array) else 1
 
     def _each_block(self, function: Any, arguments: list[tuple[Any, ...]]) -> list[Any]:
         """``function(reader, block, start, *own arguments)`` for each chunk."""
-        if not is_lazy(self.array):
-            return [function(self.reader, self.array, 0, *arguments[0])]
+        array = self.array
+        if not is_lazy(array):
+            return [function(self.reader, array, 0, *arguments[0])]
         import dask
 
-        edges = [np.cumsum((0, *lengths)) for lengths in self.array.chunks]
-        blocks = zip(np.ndenumerate(self.array.to_delayed()), arguments, strict=True)
+        edges = [np.cumsum((0, *lengths)) for lengths in array.chunks]
+        blocks = zip(np.ndenumerate(array.to_delayed()), arguments, strict=True)
         task = dask.delayed(function)
         return _computed([task(self.reader, b, _corner(edges, i), *own) for (i, b), own in blocks])
 
     def _sample(self, n: int, rng: np.random.Generator) -> Floats:
-        totals = np.array(self._each_block(_total, [(True,)] * self._block_count))
+        found, checksums = zip(*self._each_block(_share, [()] * self._block_count), strict=True)
+        totals = np.array(found)
         if not totals.any():
             raise InvalidInput("this Grid has no positive cell above its floor to sample from")
         if total_mass(totals.tolist()) == math.inf:
             raise InvalidInput("this Grid's cells add up to more than a float holds; scale them")
         counts = rng.multinomial(n, totals / totals.sum())
-        cells = np.concatenate(self._each_block(_draw, [(rng.random(count),) for count in counts]))
+        draws = list(zip(checksums, map(rng.random, counts), strict=True))
+        cells = np.concatenate(self._each_block(_draw, draws))
         shuffled = cells.take(rng.permutation(n), axis=0)
         return self.lattice.position(shuffled + rng.random(cells.shape))
 
@@ -240,21 +295,17 @@ class Grid(Measure):
     def _plus(self, other: Measure) -> Measure:
         if not isinstance(other, Grid) or other.lattice != self.lattice:
             return super()._plus(other)
-        total = copy.copy(self)
-        total.array, total.weight = self.cell_densities() + other.cell_densities(), 1.0
-        floor = min(self.floor, 0) + min(other.floor, 0)
-        total.reader = replace(self.reader, floor=floor)
-        total.array[self.cell_densities(outside=True) & other.cell_densities(outside=True)] = np.nan
+        cells = self.cell_densities() + other.cell_densities()
+        cells[self.cell_densities(outside=True) & other.cell_densities(outside=True)] = np.nan
+        total = self._holding(cells)
+        total.reader, total.weight = CellReader(min(self.floor, 0) + min(other.floor, 0)), 1.0
         return total
 
     def cell_densities(self, *, outside: bool = False) -> Any:
         """The density of each cell, or with ``outside`` whether the cell is outside."""
         read = self.reader.values if as_flag(outside, "outside") else self.reader.weights
-        cells = (
-            self.array.map_blocks(read, meta=np.empty(0))
-            if is_lazy(self.array)
-            else read(self.array)
-        )
+        array = self.array
+        cells = array.map_blocks(read, meta=np.empty(0)) if is_lazy(array) else read(array)
         return cells == -np.inf if outside else cells * self.weight
 
     def __repr__(self) -> str:
@@ -273,11 +324,16 @@ def _total(reader: CellReader, block: Array, start: Any, for_sampling: bool = Fa
         return float(weights.sum())
 
 
-def _draw(reader: CellReader, block: Array, start: Any, uniform: Floats) -> Indices:
+def _share(reader: CellReader, block: Array, start: Any) -> tuple[float, int]:
+    """The block's total, by which it shares in a sample, and its checksum for the `_draw`."""
+    return _total(reader, block, start, for_sampling=True), checksum(block)
+
+
+def _draw(reader: CellReader, block: Array, start: Any, expected: int, uniform: Floats) -> Indices:
     """The indices of the cells at the given quantiles of the block's mass."""
     if not len(uniform):
         return np.empty((0, block.ndim), np.int64)
-    running = np.cumsum(reader.weights(block, start))
+    running = np.cumsum(reader.weights(unchanged(block, expected), start))
     # Sorted quantiles are found several times faster, and the caller shuffles the cells.
     flat = np.searchsorted(running / running[-1], np.sort(uniform), side="right")
     return np.transpose(np.unravel_index(flat, block.shape)) + start

@@ -4,7 +4,8 @@ from typing import Any
 
 import numpy as np
 
-from .._core.arrays import Array, Indices
+from .._core.arrays import Array, Indices, frozen
+from .._core.validation import as_real
 from ..levelsets.grid.forest import GridForest, GridGeometry
 from ..levelsets.grid.stores import Cells
 from ..levelsets.grid.survey import index_type
@@ -16,16 +17,19 @@ from .writing import narrowed, number
 
 
 def grid_record(P: Grid) -> dict[str, Any]:
-    """The cells and where they lie."""
+    """The cells and where they lie. Masked values are left out."""
     values, mask = P.array, None
-    if is_lazy(values) and isinstance(values._meta, np.ma.MaskedArray):
+    if is_lazy(values):
+        # Any chunk may be masked, whatever the array declares.
         mask = values.map_blocks(np.ma.getmaskarray, meta=np.empty(0, bool))
-    elif not is_lazy(values) and np.ma.is_masked(values):
-        mask = np.ma.getmaskarray(values)
+        values = values.map_blocks(np.ma.filled, 0, meta=np.empty(0, values.dtype))
+    elif np.ma.is_masked(values):
+        values, mask = values.filled(0), values.mask
     return {
         "values": values,
         "mask": mask,
         "floor": number(P.reader.floor),
+        "rounds_floor": not isinstance(P.reader.floor, np.floating),
         "factor": P.weight,
         "spacing": list(P.lattice.spacing),
         "origin": list(P.lattice.origin),
@@ -36,27 +40,32 @@ def grid_record(P: Grid) -> dict[str, Any]:
 def read_grid(node: Node) -> Any:
     """The `Grid` of a `grid_record`."""
     values = node["values"].array("biuf", None)
-    if node["mask"]:
-        values = np.ma.MaskedArray(values, node["mask"].array("b", values.shape))
+    if node["mask"] and (mask := node["mask"].array("b", values.shape)).any():
+        values = np.ma.MaskedArray(values, mask)
+    floor = node["floor"].number() if node["floor"] else None
+    rounds_floor = node.version > 1 and node["rounds_floor"].flag()
+    if floor is not None and not rounds_floor and values.dtype.kind == "f":
+        floor = np.float64(as_real(floor, "floor"))
     d = values.ndim
-    return node["factor"].real() * Grid(
+    P = Grid(
         values,
-        floor=node["floor"].number() if node["floor"] else None,
+        floor=floor,
         spacing=[step.real() for step in node["spacing"].list(d)],
         origin=[start.real() for start in node["origin"].list(d)],
         periodic=[axis.integer(0, d - 1) for axis in node["periodic"].list()],
+        copy=False,
     )
+    return node["factor"].real() * P._holding(frozen(values))
 
 
 def cells_record(forest: GridForest) -> dict[str, Any]:
     """The grid, each cell's deepest cluster, and each cluster's highest cell."""
     geometry = forest.geometry
-    geometry.cells.require_unchanged(everywhere=True)
     return {
         "type": "grid",
         **grid_record(geometry.grid),
         "labels": narrowed(forest.labels, len(forest)),
-        "summits": narrowed(geometry.summit_cells[forest.origins], geometry.grid.array.size),
+        "summits": narrowed(geometry.summit_cells[forest.origins], geometry.cells.array.size),
     }
 
 
@@ -86,9 +95,6 @@ class _LabelledCells(Cells):
     """Cells whose clusters are known already. Nobody else holds the array, so it cannot change."""
 
     def __init__(self, array: Array, labels: Indices) -> None:
-        self.array, self._labels = array, labels
+        self.array, self._labels, self._is_shared = array, labels, False
         self.tiles = small_tiles(array.shape, [0] * array.ndim, ())
         self._occupied = [True] * len(self.tiles)
-
-    def require_unchanged(self, *, everywhere: bool) -> None:
-        pass

@@ -132,11 +132,15 @@ class ClusterForest(Frozen, Sequence["Cluster"]):
         clean = as_points(points, "points", dimension=self.geometry.dimension)
         return self.heirs(self.geometry.locate(clean))
 
-    @cached_property
+    @property
     def labels(self) -> Any:
         """`locate` for the cells or rows that the forest was built from, if there are any."""
-        labels = self.geometry.labels(self._owner)
-        return frozen(labels) if isinstance(labels, np.ndarray) else labels
+        # A Dask array cannot be made read-only, but its copy is only a recipe.
+        return frozen(self._labels) if isinstance(self._labels, np.ndarray) else self._labels.copy()
+
+    @cached_property
+    def _labels(self) -> Any:
+        return self.geometry.labels(self._owner)
 
     def prune(self, *, min_prominence: Any = 0, min_size: Any = 0, min_mass: Any = 0) -> Self:
         """Drop the clusters below a minimum, then remove chains. Prominence is peak - birth.

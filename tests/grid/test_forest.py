@@ -125,15 +125,6 @@ def test_moments_across_a_periodic_edge(profile, shift):
     assert sorted(rolled["covariance_0_0"]) == pytest.approx(sorted(plain["covariance_0_0"]))
 
 
-def test_a_later_change_of_the_array_is_harmless_or_noticed():
-    small, large = np.array([1.0, 3.0]), np.ones((800, 800))
-    forests = mc.cluster(mc.Grid(small)), mc.cluster(mc.Grid(large))
-    small[0] = large[5, 5] = 7
-    assert forests[0].table()["centroid_0"] == [1.25]
-    with pytest.raises(mc.InvalidInput, match="changed"):
-        forests[1].table()
-
-
 def test_samples_follow_the_cells_and_serve_as_truth():
     grid = mc.Grid([6, 0, 1]) + 2 * mc.Grid([0, 0, 1])
     X = grid.sample(3000, rng=0)

@@ -31,16 +31,18 @@ def test_boxes_cutouts_and_indices(shape, lazy, monkeypatch):
 
 def test_a_loop_over_the_regions_reads_the_labels_once(monkeypatch):
     forest = mc.cluster(mc.Grid(np.random.default_rng(0).random((30, 30))))
-    passes, blocks = [], stores.Cells._blocks
-    monkeypatch.setattr(stores.Cells, "_blocks", lambda *given: passes.append(1) or blocks(*given))
+    passes, accumulate = [], stores.Cells.accumulate
+    monkeypatch.setattr(
+        stores.Cells, "accumulate", lambda *given: passes.append(1) or accumulate(*given)
+    )
     assert [c.region.cutout.sum() for c in forest] == forest.columns["size"].tolist()
     assert len(passes) == 1
 
 
-def test_labels_and_regions_outlive_a_change_of_a_large_array():
+def test_labels_and_regions_outlive_a_change_of_a_shared_array():
     array = np.zeros((800, 800))
     array[500:502, 7] = 1
-    forest = mc.cluster(mc.Grid(array))
+    forest = mc.cluster(mc.Grid(array, copy=False))
     array[:] = np.inf
     assert np.argwhere(forest.labels == 0).tolist() == [[500, 7], [501, 7]]
     assert forest[0].region.bounds == ((500, 7), (502, 8))

@@ -11,6 +11,7 @@ import numpy as np
 from dask.callbacks import Callback
 
 from ..._core.arrays import Array, Floats, Indices
+from ..._core.checksums import checksum, require_same, unchanged
 from ..._core.progress import progress
 from .basins import Relief
 from .labelling import BirthIndex
@@ -54,12 +55,15 @@ def _computed(tasks: list[Any], description: str) -> list[Any]:
 
 
 class ChunkedCells:
-    """A Dask array with the methods of `Cells`. Labels are computed again when they are needed."""
+    """A Dask array with the methods of `Cells`. Labels are computed again when they are needed.
+
+    After the `survey`, ``array`` checks each chunk against what was surveyed, whoever reads it.
+    """
 
     def __init__(self, array: Any, surveyor: Surveyor, periodic: tuple[int, ...]) -> None:
         given = tuple(tuple(n for n in lengths if n) for lengths in array.chunks)
         self.chunks = chunks_of(given, _TILE_CELLS, surveyor.halo)
-        self.array = array
+        self.array = array.rechunk(self.chunks)
         self.surveyor = replace(surveyor, adjacency=partial(_in_small_tiles, surveyor))
         self.tiles = tiles_of(self.chunks, surveyor.halo, periodic)
 
@@ -78,23 +82,25 @@ class ChunkedCells:
         """Each tile's graph and seams."""
         surveyor, tiles = _constant(self.surveyor), list(map(_constant, self.tiles))
         surveys = [
-            tuple(_task(_survey, surveyor, tile, pieces, nout=2))
+            tuple(_task(_survey, surveyor, tile, pieces, nout=3))
             for tile, pieces in zip(tiles, self._pieces(), strict=True)
         ]
-        graphs, rims = zip(*surveys, strict=True)
+        graphs, rims, checksums = zip(*surveys, strict=True)
         tile_seams = [
             _task(seams, constant, rim, [rims[piece.owner] for piece in tile.pieces[1:]])
             for tile, constant, rim in zip(self.tiles, tiles, rims, strict=True)
         ]
-        found = _computed([*graphs, *tile_seams], "finding peaks")
-        return found[: len(graphs)], found[len(graphs) :]
+        found = _computed([*graphs, *tile_seams, *checksums], "finding peaks")
+        n = len(graphs)
+        expected = da.from_array(np.reshape(found[2 * n :], self.array.numblocks), chunks=1)
+        self.array = da.map_blocks(
+            unchanged, self.array, expected, chunks=self.chunks, meta=self.array._meta
+        )
+        return found[:n], found[n : 2 * n]
 
     def label(self, births: BirthIndex, leaves: list[Indices]) -> None:
         """Keep what turns basins into clusters."""
         self._births, self._leaves = births, leaves
-
-    def require_unchanged(self, *, everywhere: bool) -> None:
-        """Dask arrays do not change."""
 
     def _label_blocks(self, owner: Indices | None) -> list[tuple[Any, Any]]:
         """For each tile, its labels and its cells."""
@@ -122,7 +128,7 @@ class ChunkedCells:
         combine: np.ufunc = np.add,
     ) -> None:
         """Apply ``add`` to all tiles. ``totals`` start at 0, and partial ones ``combine``."""
-        array, read = source
+        array, read = source or (self.array, None)
         labels, blocks = zip(*self._label_blocks(owner), strict=True)
         others = blocks if array is self.array else self._blocks(array)
         shared = _constant((add, read, known, [total[:0].copy() for total in totals]))
@@ -163,14 +169,17 @@ def _cut(block: Array, box: Box) -> Array:
     return block[box].copy()
 
 
-def _survey(surveyor: Surveyor, tile: Tile, blocks: list[Array]) -> tuple[Graph, Rim]:
-    return surveyor.survey(tile, surveyor.assemble(tile, blocks))[1:]
+def _survey(surveyor: Surveyor, tile: Tile, blocks: list[Array]) -> tuple[Graph, Rim, int]:
+    _, graph, rim = surveyor.survey(tile, surveyor.assemble(tile, blocks))
+    return graph, rim, checksum(blocks[0])
 
 
 def _labels(shared: Any, tile: Tile, blocks: list[Array], leaves: Indices) -> Indices:
     surveyor, births, owner = shared
     levels = surveyor.assemble(tile, blocks)
-    basins, _, _ = surveyor.survey(tile, levels)
+    basins, _, rim = surveyor.survey(tile, levels)
+    # After the loss of a worker, the survey may have had its halo from yet another reading.
+    require_same(rim.peaks == len(leaves))
     return renamed(births.labels(basins, levels[tile.pieces[0].target], leaves), owner)
 
 
@@ -183,5 +192,6 @@ def _partial_totals(shared: Any, labels: Indices, block: Array, start: Indices) 
     rows = np.full(len(present), -1, labels.dtype)
     rows[clusters] = np.arange(len(clusters))
     parts = [np.zeros((len(clusters), *like.shape[1:]), like.dtype) for like in templates]
-    add(renamed(labels, rows), read(block, start), start, *(k[clusters] for k in known), *parts)
+    values = read(block, start) if read else None
+    add(renamed(labels, rows), values, start, *(k[clusters] for k in known), *parts)
     return clusters, parts

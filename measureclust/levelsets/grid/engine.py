@@ -27,15 +27,16 @@ _LOOKAHEAD = 32
 def cluster(P: Grid, base: ClusteringBase) -> GridForest:
     """Survey the tiles, sweep their peaks and passes, and hand the cells to their clusters."""
     adjacency, halo = _adjacency(P, base)
-    distinct = _distinct_values(P.array)
+    array = P.array
+    distinct = _distinct_values(array)
     surveyor = Surveyor(P.lattice.shape, P.reader, adjacency, halo, distinct)
     cells: Any
-    if is_lazy(P.array):
+    if is_lazy(array):
         from .chunked import ChunkedCells
 
-        cells = ChunkedCells(P.array, surveyor, P.lattice.periodic)
+        cells = ChunkedCells(array, surveyor, P.lattice.periodic)
     else:
-        cells = Cells(P.array, surveyor, P.lattice.periodic)
+        cells = Cells(array, surveyor, P.lattice.periodic, is_shared=P._is_shared)
 
     # A noisy array has almost as many clusters as cells, so each array goes as soon as it can.
     (peak_cells, peak_levels, passes), numbers = stitch(cells.tiles, *cells.survey())
@@ -52,13 +53,15 @@ def cluster(P: Grid, base: ClusteringBase) -> GridForest:
     summit_cells, peaks = peak_cells[summit], peak_levels[summit]
     del summit, peak_cells, peak_levels
 
-    size, mass = np.zeros(len(parents), index_type(P.array.size)), np.zeros(len(parents))
-    cells.accumulate(_add_cells, None, (P.array, P.reader.values), (), (size, mass))
+    size, mass = np.zeros(len(parents), index_type(array.size)), np.zeros(len(parents))
+    cells.accumulate(_add_cells, None, (cells.array, P.reader.values), (), (size, mass))
     _add_to_ancestors(parents, size, mass)
     with np.errstate(over="ignore"):
         mass *= P.lattice.cell_volume * P.weight
     births, peaks = _as_values(P, distinct, births, peaks)
     columns = {"birth": births, "peak": peaks, "mass": mass, "size": size}
+    if is_lazy(array):
+        P = P._holding(cells.array)
     return GridForest(
         parents, columns, GridGeometry(P, cells, parents, size, summit_cells), "exact"
     )

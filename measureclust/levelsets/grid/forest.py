@@ -54,7 +54,6 @@ class GridGeometry(Geometry):
         return found
 
     def level(self, points: Floats) -> Floats:
-        self.cells.require_unchanged(everywhere=True)
         return self.grid.density(points)
 
     def labels(self, owner: Indices | None) -> Any:
@@ -86,12 +85,11 @@ class GridGeometry(Geometry):
         }
 
     def columns(self, forest: ClusterForest) -> dict[str, Array]:
-        self.cells.require_unchanged(everywhere=False)
         summits = self._summits(forest)
         return {
             **_by_axis("peak_index", summits),
             **_by_axis("peak_position", self.grid.lattice.position(summits + 0.5)),
-            **self.shape_columns(self.moments(forest, self.grid.array, self.grid.reader)),
+            **self.shape_columns(self.moments(forest, self.cells.array, self.grid.reader)),
         }
 
     def describe(self, index: int) -> str:

@@ -39,14 +39,9 @@ class Atlas:
         """For each cluster and axis, how far it reaches from the last end and from the first."""
         shape = np.array(self.lattice.shape)
         extents = np.zeros((len(self._parents), len(shape), 2), index_type(shape.max()))
-        add, source = partial(_add_tile, shape), (self._cells.array, _no_values)
-        self._cells.accumulate(add, None, source, (), (extents,), np.maximum)
+        self._cells.accumulate(partial(_add_tile, shape), None, None, (), (extents,), np.maximum)
         _extend_ancestors(self._parents, extents.reshape(len(extents), -1))
         return extents
-
-
-def _no_values(block: Any, start: Indices) -> None:
-    """Extents depend on the labels alone."""
 
 
 def _add_tile(whole: Indices, rows: Indices, _: None, start: Indices, extents: Indices) -> None:

@@ -1,15 +1,15 @@
 """The cells of an array in memory, tile by tile. `chunked` does the same for Dask."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
 from ..._core.arrays import Array, Indices, frozen
-from ..._core.errors import InvalidInput
-from ..._core.kernels import kernel
+from ..._core.checksums import checksum, unchanged
 from ..._core.progress import progress
 from ..._core.threads import parallel_map
+from ...measures.grid import is_lazy
 from .basins import renumber
 from .labelling import BirthIndex
 from .survey import Graph, Rim, Surveyor, all_seams, index_type
@@ -17,17 +17,22 @@ from .tiles import Tile, small_tiles
 
 #: ``add(rows, values, start, *known, *totals)`` adds a tile's cells to their clusters' rows.
 Adder = Callable[..., None]
-#: An array, and ``read(block, start)``, which gives the ``values`` of a tile of it.
-Source = tuple[Any, Callable[[Array, Indices], Any]]
-
-_OUTSIDE_BITS = np.float64(-np.inf).view(np.uint64)
+#: An array, and ``read(block, start)``, which gives the ``values`` of a tile of it; or no values.
+Source = tuple[Any, Callable[[Array, Indices], Any]] | None
 
 
 class Cells:
-    """An array in memory with, after `label`, the cluster of each cell."""
+    """An array in memory with, after `label`, the cluster of each cell.
 
-    def __init__(self, array: Array, surveyor: Surveyor, periodic: tuple[int, ...]) -> None:
-        self.array, self.surveyor = array, surveyor
+    Others may write to a shared array at any moment. Its tiles are therefore copied before they
+    are used, and each copy is checked against the first.
+    """
+
+    def __init__(
+        self, array: Array, surveyor: Surveyor, periodic: tuple[int, ...], *, is_shared: bool
+    ) -> None:
+        self.array, self.surveyor, self._is_shared = array, surveyor, is_shared
+        self._checksums: dict[int, int] = {}
         self.tiles = small_tiles(array.shape, surveyor.halo, periodic)
 
     def _each(self, function: Callable[[int], Any], description: str) -> list[Any]:
@@ -46,13 +51,22 @@ class Cells:
             return [whole]
         return [self.array[self.tiles[piece.owner].core][piece.source] for piece in tile.pieces]
 
+    def _core(self, index: int) -> Array:
+        """A tile's own cells, as they were surveyed."""
+        block = self.array[self.tiles[index].core]
+        return unchanged(block.copy(), self._checksums[index]) if self._is_shared else block
+
     def survey(self) -> tuple[list[Graph], list[Any]]:
         """Each tile's graph and seams."""
         self._labels: Indices = np.empty(self.array.shape, index_type(self.array.size))
 
         def survey_tile(index: int) -> tuple[Graph, Rim]:
             tile = self.tiles[index]
-            levels = self.surveyor.assemble(tile, self._pieces(tile))
+            blocks = self._pieces(tile)
+            if self._is_shared:
+                blocks[0] = blocks[0].copy()
+                self._checksums[index] = checksum(blocks[0][tile.pieces[0].target])
+            levels = self.surveyor.assemble(tile, blocks)
             self._labels[tile.core], graph, rim = self.surveyor.survey(tile, levels)
             return graph, rim
 
@@ -63,43 +77,25 @@ class Cells:
     def label(self, births: BirthIndex, leaves: list[Indices]) -> None:
         """Turn basins into clusters. ``leaves`` has, for each tile, the leaf of each basin."""
 
-        def label_tile(index: int) -> int:
-            if not self._occupied[index]:
-                return 0
-            tile = self.tiles[index]
-            levels = self.surveyor.levels(self.array[tile.core], tile.start)
-            self._labels[tile.core] = births.labels(self._labels[tile.core], levels, leaves[index])
-            return _fingerprint(levels.ravel().view(np.uint64))
+        def label_tile(index: int) -> None:
+            if self._occupied[index]:
+                tile = self.tiles[index]
+                basins = self._labels[tile.core]
+                levels = self.surveyor.levels(self._core(index), tile.start)
+                self._labels[tile.core] = births.labels(basins, levels, leaves[index])
 
-        self._fingerprints = self._each(label_tile, "labelling cells")
-
-    def require_unchanged(self, *, everywhere: bool) -> None:
-        """Refuse an array that has changed, anywhere or in the tiles that hold clusters."""
-
-        def fingerprint(index: int) -> int:
-            if not (everywhere or self._occupied[index]):
-                return 0
-            tile = self.tiles[index]
-            levels = self.surveyor.levels(self.array[tile.core], tile.start)
-            return _fingerprint(levels.ravel().view(np.uint64))
-
-        if parallel_map(fingerprint, range(len(self.tiles))) != self._fingerprints:
-            raise InvalidInput(
-                "the array has changed since it was clustered; cluster it again, or pass a copy"
-            )
+        self._each(label_tile, "labelling cells")
 
     def labels(self, owner: Indices | None = None) -> Any:
         """Each cell's cluster, looked up in ``owner`` if it is given."""
         return frozen(renamed(self._labels, owner))
 
-    def _blocks(self, owner: Indices | None, source: Source) -> Iterator[Any]:
-        array, read = source
-        with progress(len(self.tiles), "measuring clusters", "tiles") as bar:
-            for tile, occupied in zip(self.tiles, self._occupied, strict=True):
-                if occupied:
-                    labels = np.ascontiguousarray(renamed(self._labels[tile.core], owner))
-                    yield labels, read(np.asanyarray(array[tile.core]), tile.start), tile.start
-                bar.update()
+    def _values(self, index: int, source: Source) -> Any:
+        if source is None:
+            return None
+        (array, read), tile = source, self.tiles[index]
+        block = self._core(index) if array is self.array else array[tile.core]
+        return read(block.compute() if is_lazy(block) else block, tile.start)
 
     def accumulate(
         self,
@@ -111,8 +107,12 @@ class Cells:
         combine: np.ufunc = np.add,
     ) -> None:
         """Apply ``add`` to all tiles. ``totals`` start at 0, and partial ones ``combine``."""
-        for labels, values, start in self._blocks(owner, source):
-            add(labels, values, start, *known, *totals)
+        with progress(len(self.tiles), "measuring clusters", "tiles") as bar:
+            for index, tile in enumerate(self.tiles):
+                if self._occupied[index]:
+                    labels = np.ascontiguousarray(renamed(self._labels[tile.core], owner))
+                    add(labels, self._values(index, source), tile.start, *known, *totals)
+                bar.update()
 
     def collect(
         self, function: Callable[[Indices, Indices], Any], owner: Indices | None
@@ -130,13 +130,3 @@ def renamed(labels: Indices, owner: Indices | None) -> Indices:
     labels = labels.astype(np.promote_types(labels.dtype, owner.dtype), order="C")
     renumber(labels.ravel(), owner)
     return labels
-
-
-@kernel
-def _fingerprint(words: Indices) -> int:
-    """A checksum of the bits of levels, which is 0 if all are outside."""
-    total = np.uint64(0)
-    for i in range(len(words)):
-        word = words[i] ^ _OUTSIDE_BITS
-        total += (word ^ (word >> np.uint64(32))) * np.uint64(2 * i + 1)
-    return total  # type: ignore[return-value]

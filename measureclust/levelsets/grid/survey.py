@@ -8,6 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..._core.arrays import Array, Floats, Indices
+from ..._core.checksums import require_same
 from ...measures.grid import CellReader
 from .basins import Adjacency, basins_and_passes
 from .passes import Passes, spanning
@@ -48,7 +49,9 @@ class Surveyor:
         levels = self.reader.values(block, start)
         if self.distinct is not None:
             inside = levels > -np.inf
-            levels[inside] = np.searchsorted(self.distinct, np.ma.getdata(block)[inside])
+            values = np.ma.getdata(block)[inside]
+            levels[inside] = ranks = np.searchsorted(self.distinct, values)
+            require_same((self.distinct.take(ranks, mode="clip") == values).all())
         return levels
 
     def assemble(self, tile: Tile, blocks: Sequence[Array]) -> Floats:
