@@ -6,22 +6,18 @@ import re
 import sys
 from collections.abc import Callable, Sequence
 from decimal import Decimal
-from fractions import Fraction
 from typing import Any
 
 import numpy as np
 import sympy as sp
 
 from .arrays import Floats
+from .decimals import Rounded, as_typed
 from .errors import InvalidInput, Undecided
 from .symbolic import within_reason
 
 Limit = tuple[sp.Symbol, sp.Expr, sp.Expr]
 
-_TYPED_DIGITS = 15
-# So few numbers have denominators this small that a match to 15 digits is no accident.
-_LARGEST_DENOMINATOR = 100_000
-_LARGEST_DENOMINATOR_OF_PI = 360
 _LARGEST_EXPONENT = 100_000
 _MOST_NODES, _MOST_DEPTH = 1_000_000, 150
 _UNEVALUATED = sp.Sum, sp.Product, sp.Derivative, sp.Integral, sp.Limit, sp.Subs, sp.UnevaluatedExpr
@@ -161,6 +157,8 @@ def _is_mathematics(node: sp.Basic) -> bool:
 def _as_expression(value: Any, name: str) -> sp.Expr:
     if isinstance(value, np.ndarray) and value.ndim == 0:
         value = value[()]
+    if isinstance(value, Rounded):
+        value = value.exact
     if isinstance(value, sp.Poly):
         return value.as_expr()
     if isinstance(value, sp.Expr) and not isinstance(value, sp.Lambda) and not value.is_Matrix:
@@ -197,12 +195,7 @@ def _without_i(expr: sp.Expr) -> sp.Expr:
 
 
 def _as_typed(number: sp.Float) -> sp.Expr:
-    """The number that the user meant by a float.
-
-    A short decimal is itself. A long one is the rounded result of arithmetic: SymPy has turned
-    ``x / 0.3`` into ``3.3333333333333335 * x`` before we see it. It becomes a simple fraction or
-    multiple of π if one lies within its rounding error.
-    """
+    """`as_typed`, also for a float with more digits or a wider range."""
     value = float(number)
     if sp.Float(value) != number:
         if abs(exponent := sp.log(abs(sp.Float(number, 15))) / math.log(10)) > _LARGEST_EXPONENT:
@@ -211,13 +204,4 @@ def _as_typed(number: sp.Float) -> sp.Expr:
                 "write it with exp or a power"
             )
         return sp.Rational(*Decimal(str(number)).as_integer_ratio())
-    if float(f"{value:.{_TYPED_DIGITS}g}") != value:
-        for unit, largest in (
-            (sp.S.One, _LARGEST_DENOMINATOR),
-            (sp.pi, _LARGEST_DENOMINATOR_OF_PI),
-        ):
-            ratio = Fraction(value / float(unit)).limit_denominator(largest)
-            simple = abs(ratio.numerator) * ratio.denominator < largest**2
-            if simple and abs(ratio * float(unit) - value) <= 4 * math.ulp(value):
-                return sp.Rational(ratio.numerator, ratio.denominator) * unit
-    return sp.Rational(*Decimal(repr(value)).as_integer_ratio())
+    return sp.sympify(as_typed(value), strict=True)

@@ -14,8 +14,9 @@ from .._core.caches import cached_property
 from .._core.errors import InvalidInput
 from ..measures.base import Measure
 from ..measures.shapes import Uniform
+from ..measures.weights import as_weight
 from ..sets.base import Immutable, Set, require_bounded
-from ..sets.numbers import as_number, as_positive_number, require_in_range
+from ..sets.numbers import require_in_range
 from ..sets.predicates import is_subset
 from ..sets.union import as_set, as_sets
 from ..trees.text import clipped
@@ -210,7 +211,7 @@ class SimpleMeasure(Immutable, Measure):
         return tuple((alpha, Uniform(A)) for A, alpha in self.weights.items())
 
     def _scaled(self, weight: Any) -> SimpleMeasure:
-        factor = amount(as_number(weight, "the weight of a measure"))
+        factor = amount(weight)
         steps = self.steps and [amount(factor * step) for step in self.steps]
         return self._of(self.base, self.nesting, [amount(factor * a) for a in self.alphas], steps)
 
@@ -304,7 +305,7 @@ def _on_forest(base: ClusteringBase, weights: Any, name: str) -> tuple[Nesting, 
         if not all(map(math.isfinite, A.float_bounds)) or A not in base:
             raise InvalidInput(f"{A!r} is not a base set of {base.part_of(A).sets}")
         require_bounded(A)
-    given = [amount(as_positive_number(w, "each weight")) for _, w in pairs]
+    given = [amount(as_weight(w, "each weight")) for _, w in pairs]
     nesting, places = nest(sets, base.separation)
     return nesting, _summed(nesting, places, given)
 

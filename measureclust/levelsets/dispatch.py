@@ -72,6 +72,10 @@ def cluster(P: Measure, base: Any = None, *, tau: Any = None, **options: Any) ->
     base = as_base(base, tau)
     kind = P.kind if base.is_builtin or P.kind == "simple" else "custom"
     # Importing on demand spares the user of one engine the libraries of the others.
+    if kind == "cells":
+        from .sum.apart import groups_apart
+
+        kind = "sum" if len(groups_apart([P], base.tau)) > 1 else kind
     engine = import_module(f".{kind}.engine", __package__).cluster
     try:
         signature(engine).bind(P, base, **options)

@@ -31,7 +31,7 @@ from .custom.engine import radon_nikodym
 from .dispatch import cluster
 from .line.formula import FormulaProfile
 from .shapes.engine import level_components
-from .sum.terms import layers
+from .sum.terms import joined, layers
 
 _PROBES = 256
 
@@ -240,9 +240,9 @@ def minorants(P: Measure, base: ClusteringBase) -> Minorants:
         P = radon_nikodym(P, base.measures.measure)
     plain = ClusteringBase(base.sets)
     if any(part.kind == "sum" for _, part in P.terms):
-        _, curves, solid = layers(P)
+        _, curves, solids = layers(P)
         return _Solid(
-            None if solid is None else minorants(solid, plain), not curves and base.tau is None
+            minorants(joined(solids), plain) if solids else None, not curves and base.tau is None
         )
     if all(part.kind == "shapes" for _, part in P.terms):
         return _of_shapes(P, plain)

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import math
 from abc import ABC, abstractmethod
-from fractions import Fraction
 from typing import Any
 
 import numpy as np
@@ -19,9 +18,9 @@ from .._core.validation import (
     as_count,
     as_generator,
     as_points,
-    as_positive,
 )
-from ..sets.numbers import as_number, is_exact, symbolic, to_float
+from ..sets.numbers import is_exact, symbolic, to_float
+from .weights import as_weight, product, reciprocal
 
 
 def total_mass(masses: list[float]) -> float:
@@ -58,9 +57,7 @@ class Measure(ABC):
         raise InvalidInput(f"{self!r} has no density with respect to Lebesgue measure")
 
     def _scaled(self, weight: Any) -> Measure:
-        name = "the product of a measure's weights"
-        terms = ((as_positive(weight * own, name), part) for own, part in self.terms)
-        return Sum.of(Rope(*terms), self)
+        return Sum.of(Rope((weight, self)), self)
 
     def _plus(self, other: Measure) -> Measure:
         return Sum.of(Rope(self._rope, other._rope), self, other)
@@ -86,12 +83,12 @@ class Measure(ABC):
     def __mul__(self, weight: Any) -> Measure:
         if isinstance(weight, Measure):
             return NotImplemented
-        return self._scaled(as_positive(weight, "the weight of a measure"))
+        return self._scaled(as_weight(weight, "the weight of a measure"))
 
     __rmul__ = __mul__
 
     def __truediv__(self, divisor: Any) -> Measure:
-        return self._scaled(Fraction(1) / as_positive(divisor, "the divisor of a measure"))
+        return self._scaled(reciprocal(as_weight(divisor, "the divisor of a measure")))
 
     def __add__(self, other: Measure) -> Measure:
         if not isinstance(other, Measure):
@@ -138,9 +135,12 @@ class Sum(Measure):
     def terms(self) -> tuple[tuple[Any, Any], ...]:
         return tuple(self._rope.items())
 
+    def _scaled(self, weight: Any) -> Measure:
+        return Sum.of(Rope(*((product(weight, own), part) for own, part in self.terms)), self)
+
     @cached_property
     def mass(self) -> Any:
-        factors = [(as_number(weight, "a weight"), part.mass) for weight, part in self.terms]
+        factors = [(weight, part.mass) for weight, part in self.terms]
         if not all(is_exact(weight) and is_exact(mass) for weight, mass in factors):
             return total_mass([to_float(weight) * to_float(mass) for weight, mass in factors])
         import sympy

@@ -136,6 +136,13 @@ class Density(Measure):
         """The limits as floats, of shape ``(d, 2)``."""
         return np.array([(float(lo), float(hi)) for _, lo, hi in self.limits])
 
+    @property
+    def summands(self) -> list[Density]:
+        """The densities that were added up to this one, each within its own limits."""
+        if isinstance(self._given, _Weighted):
+            return [one._scaled(w) for w, part in self._given.terms for one in part.summands]
+        return [self._of(box, ((f, box),)) for f, box in self._formulas] or [self]
+
     @cached_property
     def graph(self) -> Graph:
         """For a formula in one variable, its analysis."""

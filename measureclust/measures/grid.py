@@ -18,6 +18,7 @@ from .._core.validation import as_flag, as_positive, as_real, place, real_array
 from .._core.wrappers import require_no_unit
 from ..sets.lattice import Lattice
 from .base import Measure, total_mass
+from .weights import in_one_unit
 
 _MOST_CELLS_IN_MEMORY = 2**34
 
@@ -287,18 +288,25 @@ class Grid(Measure):
         return np.where(highest > -np.inf, highest * self.weight, 0.0)
 
     def _scaled(self, weight: Any) -> Grid:
-        scaled = copy.copy(self)
         name = "the weight of a Grid"
-        scaled.weight = as_positive(self.weight * as_real(weight, name), name)
+        return self._with_weight(as_positive(self.weight * as_real(weight, name), name))
+
+    def _with_weight(self, weight: float) -> Grid:
+        scaled = copy.copy(self)
+        scaled.weight = weight
         return scaled
 
     def _plus(self, other: Measure) -> Measure:
         if not isinstance(other, Grid) or other.lattice != self.lattice:
             return super()._plus(other)
-        cells = self.cell_densities() + other.cell_densities()
+        # With whole weights, cells of 0.1 and 0.2 times 1 add up to those of 0.3 times 1.
+        unit, first, second = in_one_unit(self.weight, other.weight)
+        cells = self._with_weight(first).cell_densities()
+        cells = cells + other._with_weight(second).cell_densities()
         cells[self.cell_densities(outside=True) & other.cell_densities(outside=True)] = np.nan
         total = self._holding(cells)
-        total.reader, total.weight = CellReader(min(self.floor, 0) + min(other.floor, 0)), 1.0
+        total.reader = CellReader((min(self.floor, 0) + min(other.floor, 0)) / unit)
+        total.weight = unit
         return total
 
     def cell_densities(self, *, outside: bool = False) -> Any:

@@ -25,6 +25,7 @@ def draw(view: View, ax: Any) -> None:
     atoms = np.unique(ends[ends[:, 0] == ends[:, 1], 0])
     modes = geometry.columns(view.forest).get("mode")
     marks = np.union1d(ends, [] if modes is None else modes[view.indices])
+    marks = marks[~np.isnan(marks)]
     x, y = _graph(lambda x: density(x[:, None]), marks, atoms)
     pins = dict(zip(atoms.tolist(), density(atoms[:, None]).tolist(), strict=True))
     bottom = max(pedestal(view, births, tops), 0)

@@ -15,6 +15,7 @@ from typing import Any
 from flint import fmpq
 
 from .._core.balls import precision
+from .._core.decimals import Rounded
 from .._core.errors import Undecided
 
 ZERO, ONE = fmpq(0), fmpq(1)
@@ -191,6 +192,8 @@ def exact(value: Any) -> Any:
         return fmpq(value)
     if kind is float or kind is Fraction:
         return fmpq(*value.as_integer_ratio())
+    if kind is Rounded:
+        return exact(value.exact)
     return value if kind is fmpq or isinstance(value, _Irrational) else _from_sympy(value)
 
 

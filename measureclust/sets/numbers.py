@@ -10,6 +10,7 @@ from typing import Any
 
 import numpy as np
 
+from .._core.decimals import Rounded
 from .._core.errors import InvalidInput
 from .._core.validation import as_positive, as_real
 
@@ -19,7 +20,7 @@ SLACK = 2.0**-46
 FARTHEST = 1e300
 _MOST_SHOWN = 6
 LONGEST_TEXT = 400
-_PLAIN = (int, float, Fraction)
+_PLAIN = (int, float, Fraction, Rounded)
 
 
 def as_number(value: Any, name: str, *, infinite: bool = False, most: float = math.inf) -> Any:
@@ -114,7 +115,7 @@ def to_float(value: Any) -> float:
 def is_exact(value: Any) -> bool:
     """Whether a number was given without a float. Infinity counts as exact."""
     if type(value) in _PLAIN:
-        return type(value) is not float or math.isinf(value)
+        return not isinstance(value, float) or math.isinf(value)
     return value.is_Rational or not any(atom.is_Float for atom in value.atoms())
 
 

@@ -6,12 +6,12 @@ from functools import reduce
 from operator import add
 from typing import Any
 
+from .._core.decimals import Rounded
 from ..axioms import families
 from ..levelsets.dispatch import Source
 from ..measures.base import Measure, Sum
 from ..measures.grid import Grid
 from ..measures.mixture import GaussianMixture
-from ..sets.numbers import as_number
 from .functions import Functions, function_record
 from .grids import grid_record, read_grid
 from .reading import Node
@@ -36,16 +36,20 @@ def measure_record(P: Measure) -> list[dict[str, Any]]:
     return [
         {"weight": _weight(weight) if own == 1 else float(weight) * own, **_term_record(part)}
         for weight, whole in terms
-        for own, part in (whole._functions() if _is_function(whole) else [(1, whole)])
+        for own, part in _summands(whole)
     ]
 
 
 def _weight(weight: Any) -> Any:
-    return weight if hasattr(weight, "is_number") else number(as_number(weight, "a weight"))
+    return number(weight.exact if isinstance(weight, Rounded) else weight)
 
 
-def _is_function(P: Any) -> bool:
-    return getattr(P, "expr", 0) is None
+def _summands(P: Any) -> list[tuple[Any, Measure]]:
+    """Off the line, the engine needs to know which terms of a density lie apart."""
+    if P.kind != "cells":
+        return [(1, P)]
+    terms = P._functions() if P.expr is None else [(1, P)]
+    return [(own, one) for own, part in terms for one in part.summands]
 
 
 def _term_record(P: Any) -> dict[str, Any]:
@@ -128,6 +132,10 @@ def read_arguments(node: Node, dimension: int, functions: Functions) -> Source:
     reference = read_measure(node["reference"], dimension, functions) if node["reference"] else None
     options = {name: value.real(0) for name, value in node["options"].fields().items()}
     node["options"].require(options.keys() <= _OPTIONS, "hold options of cluster")
+    if node.version == 1 and reference is None:
+        from .version_1 import restated
+
+        P = restated(P)
     return Source(P, tuple(map(_read_family, node["families"].list())), reference, options)
 
 

@@ -14,12 +14,12 @@ from ...measures.cells.partition import field_of
 from ...measures.cells.scale import LogScale
 from ...trees.forest import ClusterForest
 from ...trees.sweep import sweep
+from ..sides import side_by_side
 from .certificate import Certificate
 from .geometry import CellGeometry
 from .polish import pass_ranges, peak_ranges, tied
 from .scales import certify
 from .searches import ROUNDING
-from .sides import side_by_side
 
 if TYPE_CHECKING:
     from ...axioms.bases import ClusteringBase

@@ -10,8 +10,9 @@ from ..._core.caches import cached_property
 from ...axioms.bases import ClusteringBase, as_base
 from ...axioms.families import Balls, DyadicBoxes
 from ...measures.base import Measure
+from ...measures.weights import product
 from ...sets.base import Set
-from ...sets.numbers import as_number, is_exact, require_in_range, symbolic, to_float
+from ...sets.numbers import require_in_range, symbolic
 from ...sets.overlay import overlay
 from ...sets.overlays.base import Blocks, Overlay
 from ...sets.overlays.passes import Passes, combined
@@ -77,21 +78,9 @@ def cells_and_passes(P: Measure, base: ClusteringBase) -> tuple[Overlay, Passes]
     family = base.require_builtin("shapes", P.dimension)
     name = {Balls: "balls", DyadicBoxes: "dyadic"}.get(type(family), "convex")
     terms: Any = P.terms
-    heights = [_density(weight, part.height) for weight, part in terms]
-    for height, (_, part) in zip(heights, terms, strict=True):
-        require_in_range(height, "the density on", part.set)
-    cells = overlay(zip(heights, (part.set for _, part in terms), strict=True))
+    cells = overlay((product(weight, part.height), part.set) for weight, part in terms)
     require_in_range(cells.levels.column(cells.rank.max(keepdims=True))[0], "the density of", P)
     return cells, cells.passes(Blocks(name, getattr(family, "p", 2), family.tau))
-
-
-def _density(weight: Any, height: Any) -> Any:
-    weight = as_number(weight, "the weight of a measure")
-    if type(height) is int:
-        return weight
-    if is_exact(weight) and is_exact(height):
-        return symbolic(weight) * height
-    return to_float(weight) * to_float(height)
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,14 +1,15 @@
 """Hang the forest of a lower dimension into that of a higher one."""
 
 from dataclasses import dataclass
-from typing import Any, NamedTuple, get_args
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..._core.arrays import Array, Floats, Indices
-from ...trees.forest import Accuracy, ClusterForest
+from ..._core.arrays import Floats, Indices
+from ...trees.forest import ClusterForest
 from ...trees.geometry import Geometry
 from ...trees.walks import subtree_sums
+from ..sides import side_by_side, stacked
 
 
 class Marked(NamedTuple):
@@ -27,6 +28,14 @@ class Marked(NamedTuple):
         every_leaf = np.full(len(levels), -1)
         every_leaf[np.flatnonzero(levels)] = leaves
         return cls(forest, every_leaf, levels)
+
+    @classmethod
+    def side_by_side(cls, parts: list["Marked"]) -> "Marked":
+        """The sum of measures with disjoint supports, of which at most one covers each root."""
+        starts = np.cumsum([0, *(len(part.forest) for part in parts)])
+        leaves = [np.where(p.leaves < 0, -1, p.leaves + starts[k]) for k, p in enumerate(parts)]
+        levels = [max(own) for own in zip(*(part.levels for part in parts), strict=True)]
+        return cls(side_by_side([part.forest for part in parts]), np.max(leaves, axis=0), levels)
 
 
 def graft(upper: Marked, lower: ClusterForest) -> ClusterForest:
@@ -48,9 +57,12 @@ def graft(upper: Marked, lower: ClusterForest) -> ClusterForest:
     holders = np.append(np.where(is_mark, upper.forest.parents, np.arange(offset)), -1)
     parents[roots + offset] = holders[upper.leaves]
 
-    exact = upper.forest.accuracy == lower.accuracy == "exact"
     levels = np.array(upper.levels, object)[tree]
-    columns = _stacked_columns(upper.forest, lower, levels, object if exact else float)
+    columns, accuracy = stacked([upper.forest, lower])
+    # An atom that hangs on a curve keeps the level at which it leaves the curve.
+    earlier = lower.columns.get("attach_level", np.zeros(len(lower)))
+    attached = np.where(earlier != 0, earlier, levels).astype(columns["birth"].dtype)
+    columns["attach_level"] = np.append(np.full(offset, 0 * columns["birth"][0]), attached)
     hung = np.full_like(columns["mass"], 0 * columns["birth"][0])
     hung[roots + offset] = columns["mass"][roots + offset]
     columns["mass"][:offset] += subtree_sums(parents, hung)[:offset]
@@ -59,29 +71,10 @@ def graft(upper: Marked, lower: ClusterForest) -> ClusterForest:
         position[parents[order]],
         {name: column[order] for name, column in columns.items()},
         geometry,
-        max(upper.forest.accuracy, lower.accuracy, key=get_args(Accuracy).index),
+        accuracy,
         max(upper.forest.tolerance, lower.tolerance),
     )
     return forest.select(np.ones(len(forest), bool))
-
-
-def _stacked_columns(
-    upper: ClusterForest, lower: ClusterForest, levels: Array, kind: type
-) -> dict[str, Array]:
-    columns: dict[str, Array] = {
-        name: np.append(upper.columns[name], lower.columns[name]).astype(kind)
-        for name in ("birth", "peak", "mass")
-    }
-    # An atom that hangs on a curve keeps the level at which it leaves the curve.
-    earlier = lower.columns.get("attach_level", np.zeros(len(lower)))
-    unattached = np.full(len(upper), 0 * columns["birth"][0])
-    columns["attach_level"] = np.append(unattached, np.where(earlier != 0, earlier, levels)).astype(
-        kind
-    )
-    for name in ("log_birth", "log_peak"):
-        if name in upper.columns:
-            columns[name] = np.append(upper.columns[name], [getattr(one, name) for one in lower])
-    return columns
 
 
 @dataclass(frozen=True, eq=False)

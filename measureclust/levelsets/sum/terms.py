@@ -1,5 +1,6 @@
 """The terms of a sum, sorted by their dimension."""
 
+from collections.abc import Sequence
 from functools import reduce
 from operator import add
 from typing import Any, NamedTuple
@@ -8,6 +9,7 @@ import numpy as np
 import shapely
 import sympy as sp
 
+from ..._core.decimals import Rounded, as_printed
 from ..._core.errors import Undecided
 from ..._core.formulas import as_number
 from ...measures.base import Measure
@@ -16,6 +18,7 @@ from ...measures.density import Density
 from ...measures.grid import Grid
 from ...measures.mixture import GaussianMixture
 from ...measures.shapes import Indicator, Uniform
+from ...measures.weights import meant
 from ...sets.base import Set
 from ...sets.curve import ALONG, Curve, overlapping
 from ...sets.interval import Interval
@@ -27,18 +30,17 @@ _MOST_CELLS = 2**16
 
 
 class Layers(NamedTuple):
-    """A measure as atoms with their weights, densities on curves, and a full-dimensional rest."""
+    """A measure as atoms with their weights, densities on curves, and full-dimensional terms."""
 
     atoms: dict[Point, sp.Expr]
     curves: list[CurveDensity]
-    solid: Measure | None
+    solids: list[Measure]
 
 
 def layers(P: Measure) -> Layers:
     atoms: dict[Any, sp.Expr] = {}
     curves: list[Any] = []
     solids = []
-    steps_only = all(part.kind in ("grid", "shapes", "sum") for _, part in P.terms)
     for weight, part in P.terms:
         if isinstance(part, CurveDensity):
             curves.append(weight * part)
@@ -50,28 +52,38 @@ def layers(P: Measure) -> Layers:
                 else:
                     atom = Point(piece.lo) if isinstance(piece, Interval) else piece
                     atoms[atom] = atoms.get(atom, 0) + height
-        elif isinstance(part, Grid) and steps_only and _fits_in_boxes(part):
-            solids += _as_boxes(weight * part)
         else:
             solids.append(part if weight == 1 else weight * part)
-    solid = reduce(add, solids) if solids else None
-    if solid is not None and solid.kind == "sum":
-        solid = as_density(solid)
-    return Layers(atoms, _merged(curves), solid)
+    return Layers(atoms, _merged(curves), solids)
 
 
-def _fits_in_boxes(grid: Grid) -> bool:
-    plain = not grid.lattice.periodic and grid.floor == 0
-    return plain and isinstance(grid.array, np.ndarray) and grid.array.size <= _MOST_CELLS
+def joined(solids: Sequence[Measure]) -> Measure:
+    """Full-dimensional terms as one measure that has an engine. Small grids become shapes."""
+    if all(P.kind in ("grid", "shapes") for P in solids):
+        solids = [one for P in solids for one in (_as_steps(P) if fits_in_boxes(P) else [P])]
+    total = reduce(add, solids)
+    return as_density(total) if total.kind == "sum" else total
 
 
-def _as_boxes(grid: Any) -> list[Measure]:
-    """The cells of a grid as weighted indicators."""
-    heights = grid.weight * grid.reader.weights(grid.array)
-    cells = np.argwhere(heights)
+def fits_in_boxes(P: Measure) -> bool:
+    """Whether a measure is a grid that is small and plain enough to be added to shapes."""
+    if not isinstance(P, Grid) or P.lattice.periodic or P.floor != 0:
+        return False
+    return isinstance(P.array, np.ndarray) and P.array.size <= _MOST_CELLS
+
+
+def cell_boxes(grid: Grid) -> list[tuple[float, Box]]:
+    """The value and the box of each cell in a grid's support."""
+    values = grid.reader.weights(grid.array)
+    cells = np.argwhere(values)
     lo, hi = (grid.lattice.position(cells + side).tolist() for side in (0, 1))
-    rows = zip(heights[heights != 0].tolist(), lo, hi, strict=True)
-    return [height * Indicator(Box(start, stop)) for height, start, stop in rows]
+    return list(zip(values[values != 0].tolist(), map(Box, lo, hi), strict=True))
+
+
+def _as_steps(grid: Any) -> list[Measure]:
+    # Cells that differ in the last digit are different levels, unlike typed weights.
+    weight = meant(grid.weight)
+    return [Rounded(weight * as_printed(cell)) * Indicator(A) for cell, A in cell_boxes(grid)]
 
 
 def _height(weight: Any, part: Indicator | Uniform) -> sp.Expr:
