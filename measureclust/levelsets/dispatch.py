@@ -1,5 +1,6 @@
 """`cluster`: hand a measure to the engine for its kind."""
 
+from copy import deepcopy
 from dataclasses import replace
 from functools import reduce
 from importlib import import_module
@@ -88,4 +89,4 @@ def cluster(P: Measure, base: Any = None, *, tau: Any = None, **options: Any) ->
         return forest
     families = tuple(part.sets for part in base.parts)
     reference = base.measures.measure if isinstance(base.measures, ReferenceMeasure) else None
-    return replace(forest, _source=Source(P, families, reference, options))
+    return replace(forest, _source=Source(P, families, reference, deepcopy(options)))

@@ -15,6 +15,7 @@ from .._core.arrays import Floats
 from .._core.caches import cached_property
 from .._core.errors import InvalidInput, Undecided
 from .._core.formulas import Limit, as_formula, as_limits, as_number, shortened, vectorised
+from .._core.steady import Steady
 from .._core.validation import real_array
 from .base import Measure
 
@@ -82,7 +83,7 @@ class Density(Measure):
         Parameters
         ----------
         f
-            Takes ``(n, d)`` points and returns ``n`` values.
+            Takes ``(n, d)`` points and returns ``n`` values. It is refused once they change.
         bounds
             ``[(lo, hi), ...]``, a pair for each axis.
 
@@ -154,7 +155,7 @@ class Density(Measure):
     def function(self) -> Callable[[Floats], Floats]:
         """The density as a function of clean ``(n, d)`` points within the limits."""
         if self._given is not None:
-            return self._call_given
+            return Steady(self._call_given, self.box)
         return vectorised(self.expr, self.variables)
 
     @cached_property
