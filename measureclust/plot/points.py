@@ -9,16 +9,18 @@ from .._core.arrays import Floats, Indices
 from .style import finish, in_units, keep_proportions
 
 _MOST_DOTS = 30_000
+_LEAST_DOTS = 20
 _LEAST_RASTERIZED = 5000
 _MOST_CENTERS = 100
 
 
-def thinned(count: int) -> tuple[Indices, str]:
-    """The rows to draw, and a note if those are not all."""
-    if count <= _MOST_DOTS:
-        return np.arange(count), ""
-    rows = np.random.default_rng(0).choice(count, _MOST_DOTS, replace=False)
-    return rows, f"{_MOST_DOTS:,} of {count:,} points"
+def thinned(labels: Indices) -> tuple[Indices, str]:
+    """The rows to draw, and a note if those are not all. Small clusters keep all their points."""
+    sizes, count = np.bincount(labels + 1), len(labels)
+    least = min(_LEAST_DOTS, _MOST_DOTS / np.count_nonzero(sizes))
+    chances = np.maximum(_MOST_DOTS / count, least / sizes[labels + 1])
+    rows = np.flatnonzero(np.random.default_rng(0).random(count) < chances)
+    return rows, f"{len(rows):,} of {count:,} points" * (len(rows) < count)
 
 
 def draw_dots(ax: Any, points: Floats, colours: Floats) -> None:
@@ -37,7 +39,7 @@ def draw_points(
     """
     d = points.shape[1]
     centers = np.empty((0, d)) if centers is None else centers
-    rows, note = thinned(len(points)) if d > 1 else (np.arange(len(points)), "")
+    rows, note = thinned(labels) if d > 1 else (np.arange(len(points)), "")
     names = ["$x$", "$y$"] if d <= 2 else ["principal component 1", "principal component 2"]
     both, names = in_units(np.vstack([points[rows], centers]), *names)
     points, centers = np.split(both, [len(rows)])

@@ -12,9 +12,9 @@ from .view import View
 def draw(view: View, ax: Any) -> None:
     """On the line, a point's height is its estimated density."""
     geometry: Any = view.forest.geometry
-    rows, note = thinned(len(geometry.levels))
-    points, clusters, logs = geometry.points[rows], geometry.clusters[rows], geometry.levels[rows]
-    nodes = view.owner[view.forest.heirs(clusters)]
+    nodes = view.owner[view.forest.heirs(geometry.clusters)]
+    rows, note = thinned(nodes)
+    points, nodes, logs = geometry.points[rows], nodes[rows], geometry.levels[rows]
     points, (across, up) = in_units(points, "$x$", "$y$")
     if geometry.dimension == 1:
         unit = unit_of(logs.max() / np.log(10))

@@ -166,6 +166,16 @@ def test_a_large_forest_is_drawn_as_pruning_by_mass_leaves_it():
     assert ax.get_xlabel().startswith(f"15 of {len(forest)}")
 
 
+@pytest.mark.parametrize("count", [30_000, 30_001, 300_000])
+def test_thinned_points_keep_a_small_cluster(count):
+    X = np.random.default_rng(0).random((count, 2))
+    X[:3] += 50
+    ax = mc.certify(X, X[:, 0] > 9).plot(Figure().subplots())
+    dots = ax.collections[0].get_offsets()
+    assert (dots[:, 0] > 9).sum() == 3
+    assert len(dots) == pytest.approx(30_000, rel=0.02 * (count > 30_000))
+
+
 def test_a_large_dendrogram_is_folded():
     H = mc.ward(np.random.default_rng(0).normal(size=5000))
     ax = H.plot(panel(), most=20)
