@@ -7,6 +7,7 @@ import numpy as np
 from .._core.arrays import Array, Indices, Mask
 from .._core.errors import InvalidInput
 from .._core.kernels import kernel
+from .._core.validation import finite_floats
 from ..trees.forest import ClusterForest
 from ..trees.hierarchy import Hierarchy
 from ..trees.linkage import checked_pairs, read_pairs
@@ -41,7 +42,7 @@ def as_nesting(tree: Any, points: Array) -> Nesting:
         return _of_pairs(read_pairs(tree, n))
     if not hasattr(tree, "labels_"):
         raise InvalidInput(f"tree is a {type(tree).__name__} with no fitted clusters; call fit")
-    labels = _rows(tree.labels_, n)
+    labels = _flat_labels(tree.labels_, n)
     for name in ("hierarchy_", "forest_"):
         if hasattr(tree, name):
             return as_nesting(getattr(tree, name), points)
@@ -49,7 +50,7 @@ def as_nesting(tree: Any, points: Array) -> Nesting:
         return _of_forest(*_optics_forest(tree.cluster_hierarchy_, tree.ordering_))
     merges = _merges_of(tree)
     if merges is None:
-        return _of_forest(np.full(labels.max() + 1, -1), np.maximum(labels, -1))
+        return _of_forest(np.full(labels.max() + 1, -1), labels)
     if len(merges) < n - 1:
         raise InvalidInput("tree stopped merging early; fit it with compute_full_tree=True")
     return _of_pairs(checked_pairs(merges, n))
@@ -67,10 +68,14 @@ def _merges_of(model: Any) -> Array | None:
     return None
 
 
-def _rows(values: Any, n: int) -> Indices:
-    if len(values) != n:
-        raise InvalidInput(f"tree was built on {len(values):,} rows, but X has {n:,}")
-    return np.asarray(values, np.int64)
+def _flat_labels(values: Any, n: int) -> Indices:
+    """A model's labels, numbered from 0 without gaps. Negative ones are noise, and become -1."""
+    labels = finite_floats(values, "tree.labels_")
+    if labels.ndim != 1:
+        raise InvalidInput(f"tree.labels_ must have one axis, but has shape {labels.shape}")
+    if len(labels) != n:
+        raise InvalidInput(f"tree was built on {len(labels):,} rows, but X has {n:,}")
+    return np.searchsorted(np.unique(labels[labels >= 0]), labels, side="right") - 1
 
 
 def _optics_forest(spans: Array, ordering: Indices) -> tuple[Indices, Indices]:

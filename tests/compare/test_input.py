@@ -2,6 +2,7 @@
 
 from concurrent.futures import ThreadPoolExecutor
 from functools import cache
+from types import SimpleNamespace
 
 import numpy as np
 import pandas as pd
@@ -119,3 +120,15 @@ def test_threads_that_share_their_arguments_agree():
     with ThreadPoolExecutor(4) as pool:
         texts = list(pool.map(lambda job: str(job[0](**job[1])), 4 * jobs))
     assert texts == 4 * [str(call(**good)) for call, good in jobs]
+
+
+def test_a_model_may_number_its_clusters_in_any_way():
+    def recovery(labels):
+        truth, model = mc.cluster(mc.Grid([5, 0, 4, 4])), SimpleNamespace(fit=None, labels_=labels)
+        return mc.compare(truth, [0.5, 2.5, 3.5], model).recovery.tolist()
+
+    assert recovery([10**12, 3, 3]) == recovery([0.2, 0.7, 0.7]) == [1, 1]
+    assert recovery([-3, -2, -2]) == [0, 0]
+    for labels in ([0, 1, np.nan], np.zeros((3, 2)), list("abb")):
+        with pytest.raises(mc.InvalidInput, match=r"tree\.labels_"):
+            recovery(labels)
