@@ -1,13 +1,20 @@
 """An array that is read more than once must be the same each time, since kernels index with it."""
 
 import zlib
+from typing import Any
 
 import numpy as np
 
 from .arrays import Array
 from .errors import InvalidInput
 
-_BUFFER_CELLS = 2**16
+# Short runs, so that no layout needs a copy of the whole array.
+_IN_RUNS: dict[str, Any] = {
+    "flags": ["external_loop", "buffered", "zerosize_ok"],
+    "order": "C",
+    "casting": "same_kind",
+    "buffersize": 2**16,
+}
 
 
 def checksum(block: Array) -> int:
@@ -18,16 +25,8 @@ def checksum(block: Array) -> int:
         # A long double is padded with arbitrary bytes.
         dtype = part.dtype if part.itemsize <= 8 else np.dtype(float)
         with np.errstate(over="ignore"):
-            for run in np.nditer(
-                part,
-                ["external_loop", "buffered", "zerosize_ok"],
-                [["readonly", "contig"]],
-                [dtype],
-                "C",
-                "same_kind",
-                buffersize=_BUFFER_CELLS,
-            ):
-                total = zlib.crc32(run, total)  # type: ignore[arg-type]
+            for run in np.nditer(part, op_dtypes=dtype, **_IN_RUNS):
+                total = zlib.crc32(np.ascontiguousarray(run).data, total)
     return total
 
 

@@ -34,7 +34,7 @@ def kernel(function: Callable[..., Any] | None = None, /, **options: Any) -> Any
     if function is None:
         return functools.partial(kernel, **options)
     options |= {"nopython": True, "nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
-    compiled = _Kernel(function, targetoptions=options)
+    compiled: Any = _Kernel(function, targetoptions=options)
     with contextlib.suppress(RuntimeError):  # No folder is writable: compile in each process.
         compiled._cache = _CalleeAwareCache(function)
     return compiled

@@ -191,7 +191,7 @@ def test_outlines_follow_the_borders_of_the_cells():
     assert sorted(corners) == sorted(2 * [[6, 0], [6, 2], [9, 0], [9, 2]])
 
 
-@pytest.mark.parametrize("shape", [(1301, 3), (4, 3, 1301)])
+@pytest.mark.parametrize("shape", [(600, 3), (601, 3), (1301, 3), (4, 3, 1301)])
 def test_a_reduced_image_keeps_its_smallest_source_with_or_without_chunks(shape):
     cells = np.zeros(shape)
     cells.flat[[1, -1]] = 2, 3

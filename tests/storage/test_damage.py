@@ -58,7 +58,7 @@ def test_every_truncation_and_a_flip_in_every_byte(tmp_path):
             loaded = mc.load(path)
             np.testing.assert_array_equal(loaded.linkage, expected.linkage)
             np.testing.assert_array_equal(loaded.costs, expected.costs)
-            np.testing.assert_array_equal(loaded._analysis.points, expected._analysis.points)
+            np.testing.assert_array_equal(loaded.centers(10), expected.centers(10))
 
 
 @pytest.mark.parametrize(

@@ -94,7 +94,7 @@ class Cells:
         if source is None:
             return None
         (array, read), tile = source, self.tiles[index]
-        block = self._core(index) if array is self.array else array[tile.core]
+        block: Any = self._core(index) if array is self.array else array[tile.core]
         return read(block.compute() if is_lazy(block) else block, tile.start)
 
     def accumulate(
