@@ -5,11 +5,14 @@ import numpy as np
 import pytest
 from pytest import approx
 from scipy.cluster.hierarchy import is_monotonic, is_valid_linkage
+from scipy.optimize import nnls
 from scipy.spatial.distance import cdist
 
 import measureclust as mc
+from measureclust.hierarchies.farthest import method
 from measureclust.hierarchies.farthest.parents import link
 from measureclust.hierarchies.farthest.traversal import Traversal, traverse
+from measureclust.hierarchies.metric.balls import enclosing_ball
 from measureclust.hierarchies.metric.objectives import Objective
 from tests.price.oracles import OBJECTIVES, Brute
 
@@ -51,8 +54,8 @@ def test_a_chain_that_strays_is_reattached():
     n, space = 9, space_of(np.arange(9))
     order, unit = np.arange(n), space.points[1, 0]
     chain = Traversal(order, np.full(n, unit), np.maximum(order - 1, 0), np.zeros(n, int))
-    pairs, _ = link(space, chain, textbook=False)
-    assert pairs.tolist() == link(space, chain, textbook=True)[0].tolist()
+    hosts, _ = link(space, chain, textbook=False)
+    assert hosts.tolist() == link(space, chain, textbook=True)[0].tolist()
 
 
 @pytest.mark.parametrize("objective", OBJECTIVES)
@@ -68,7 +71,73 @@ def test_costs_on_demand_are_those_of_the_cuts(objective):
     bounds = np.array([H.lower_bound(k) for k in range(1, 1101)])
     assert (bounds <= H.costs * (1 + 1e-12)).all()
     assert (H.costs <= 8 * bounds).all()
-    assert (H.costs[:-1] <= H.heights[::-1] * (1 + 1e-12)).all()
+    assert H.heights == approx(np.maximum.accumulate(H.costs[-2::-1]))
+
+
+def test_no_cliff_where_the_search_stops_covering_every_level():
+    X = np.random.default_rng(0).random((1025, 2))
+    counts = []
+    for n in (1024, 1025):
+        H = mc.farthest_first(X[:n], metric="chebyshev")
+        assert H.heights == approx(np.maximum.accumulate(H.costs[-2::-1]))
+        labels = H.cut(height=0.1)
+        counts.append(labels.max() + 1)
+        brute = Brute(X[:n], "radius", "chebyshev")
+        assert brute.cost(labels) <= 0.1 < brute.cost(H.cut(counts[-1] - 1))
+    assert counts[1] == approx(counts[0], rel=0.15)
+
+
+@pytest.mark.parametrize("objective", OBJECTIVES)
+@pytest.mark.parametrize("options", [{}, {"rng": 0}, {"refine": False}], ids=str)
+@pytest.mark.parametrize(
+    ("kind", "metric"),
+    [
+        ("plane", "euclidean"),
+        ("lattice", "cityblock"),
+        ("wide", "chebyshev"),
+        ("far groups", "euclidean"),
+        ("space", "precomputed"),
+    ],
+)
+def test_a_height_is_the_largest_cost_so_far_beyond_the_search(
+    kind, metric, options, objective, monkeypatch
+):
+    monkeypatch.setattr(method, "_MOST_REFINED_BY_DEFAULT", 20)
+    X = SAMPLES[kind](np.random.default_rng(0))[:260]
+    X = cdist(X, X) if metric == "precomputed" else X
+    H = mc.farthest_first(X, objective, metric=metric, **options)
+    assert is_valid_linkage(H.linkage)
+    assert H.heights == approx(np.maximum.accumulate(H.costs[-2::-1]))
+    assert all(H.costs[k - 1] <= H.guarantee * H.lower_bound(k) for k in range(1, len(X) + 1))
+
+
+def test_heights_need_no_triangle_inequality():
+    X = np.random.default_rng(0).normal(size=(1030, 3))
+    H = mc.farthest_first(X, "diameter", metric="sqeuclidean", refine=False)
+    brute = Brute(X, "diameter", "sqeuclidean")
+    for k in (1, 5, 200):
+        assert H.heights[-k] == approx(brute.cost(H.cut(k)))
+
+
+@pytest.mark.parametrize("shape", [(24, 40), (25, 40), (40, 24), (40, 25), (400, 30)])
+@pytest.mark.parametrize("kind", ["normal", "unit", "binary", "flat"])
+def test_a_ball_is_the_smallest_by_either_method(shape, kind):
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=shape)
+    X = {
+        "normal": X,
+        "unit": X / np.linalg.norm(X, axis=1, keepdims=True),
+        "binary": (X > 1.5) * 1.0,
+        "flat": X[:, :2] @ rng.normal(size=(2, shape[1])),
+    }[kind]
+    ball = enclosing_ball(X, 2)
+    distances = np.linalg.norm(X - ball.centre, axis=1)
+    assert distances.max() == approx(ball.radius, rel=1e-12)
+    # A ball is the smallest just if its centre is a mean of the points that touch it.
+    touching = X[distances > ball.radius * (1 - 1e-6)] - ball.centre
+    system = np.vstack([touching.T, np.ones(len(touching))])
+    assert nnls(system, np.eye(len(system))[-1])[1] < 1e-4
+    assert enclosing_ball(X[ball.support], 2).radius == approx(ball.radius, rel=1e-9)
 
 
 @pytest.mark.parametrize("metric", ["euclidean", "cityblock"])

@@ -1,22 +1,26 @@
 """The hierarchy of Dasgupta and Long."""
 
 import math
+from dataclasses import replace
 from typing import Any
 
-from ..._core.arrays import Seed
+import numpy as np
+
+from ..._core.arrays import Floats, Indices, Seed
 from ..._core.errors import InvalidInput
 from ..._core.validation import as_count, as_flag, as_generator
 from ...trees.hierarchy import Hierarchy
-from ..metric.levels import Costed, Levels
+from ..metric.levels import Costed, Levels, absorptions
 from ..metric.objectives import Objective
 from ..metric.refinement import refined
 from ..metric.spaces import MOST_TABULATED
+from .heights import merge_heights
 from .packings import packing_bounds
 from .parents import link
-from .traversal import traverse
+from .traversal import Traversal, traverse
 
 _METHOD = "farthest first"
-#: Up to here, the work that needs every distance is done by default.
+#: By default, the search that needs every distance rearranges this many of the coarsest levels.
 _MOST_REFINED_BY_DEFAULT = 1024
 
 
@@ -53,16 +57,16 @@ def farthest_first(
         most 2e ≈ 5.44, and the guarantee for every draw is 2e²/(e - 1) ≈ 8.60.
     refine
         False gives the textbook tree. By default points join their nearest earlier point if that
-        keeps the guarantee, and up to 1,024 points a local search lowers the costs further. True
-        asks for that search, which takes quadratic memory, up to 5,000 points.
+        keeps the guarantee, and a local search lowers the costs of the 1,024 coarsest levels. True
+        searches all levels, which takes quadratic memory, for up to 5,000 points.
     assume_metric
-        Vouch for the triangle inequality of a matrix. It is checked only up to 3,000 points.
+        Vouch for the triangle inequality of a matrix, which saves checking it.
 
     Returns
     -------
     Hierarchy
-        Without the triangle inequality its guarantee is None. Above 1,024 points,
-        heights are upper bounds and each cost is computed when it is asked for.
+        A merge's height is the largest cost of any cluster so far. Without the triangle inequality
+        the guarantee is None.
 
     Examples
     --------
@@ -80,15 +84,51 @@ def farthest_first(
     ratio, offset = (2.0, 0.0) if rng is None else (math.e, as_generator(rng).random())
     guarantee = 2 * ratio**2 / (ratio - 1)
     traversal = traverse(space, start, ratio, offset)
-    textbook = rng is not None or refine is False
-    pairs, reaches = link(space, traversal, textbook)
-    if n > _MOST_REFINED_BY_DEFAULT and not refine:
-        levels = Levels(goal, 2 * goal.share * reaches, traversal.bounds(goal))
-        return levels.hierarchy(pairs, _METHOD, guarantee)
+    hosts, reaches = link(space, traversal, textbook=rng is not None or refine is False)
+    guests, limits = traversal.order[:0:-1].copy(), 2 * goal.share * reaches
+    pairs, bounds = absorptions(guests, hosts), traversal.bounds(goal)
+    size = n if refine else min(n, _MOST_REFINED_BY_DEFAULT)
     if refine is False:
-        tree = Costed.in_order(goal, pairs)
-        return tree.hierarchy(goal, traversal.bounds(goal), _METHOD, guarantee)
-    tree, bounds = Costed.cheapest_first(goal, pairs), packing_bounds(goal, traversal)
+        if size == n:
+            return Costed.in_order(goal, pairs).hierarchy(goal, bounds, _METHOD, guarantee)
+        heights = merge_heights(goal, pairs, limits)
+        return Levels(goal, heights, bounds).hierarchy(pairs, _METHOD, guarantee)
     # The bound on the expectation survives only if no level gets dearer.
-    tree = refined(goal, tree, bounds, guarantee if rng is None else 0, thorough=False)
-    return tree.hierarchy(goal, bounds, _METHOD, guarantee)
+    allowed = guarantee if rng is None else 0
+    top, top_bounds = _refined_top(goal, traversal, hosts, size, allowed)
+    if size == n:
+        return top.hierarchy(goal, top_bounds, _METHOD, guarantee)
+    grafted = _grafted(top.pairs, traversal.order, hosts)
+    heights = merge_heights(goal, grafted, np.append(limits[: n - size], np.full(size - 1, np.inf)))
+    # The search saw only one point of each cluster, so the guarantee is checked on all of them.
+    with np.errstate(over="ignore"):
+        is_dear = heights > allowed * bounds[-2::-1]
+    if space.is_metric is not False and is_dear.any():
+        built = merge_heights(goal, pairs, limits)
+        if (heights > built)[is_dear].any():
+            grafted, heights = pairs, built
+    return Levels(goal, heights, bounds).hierarchy(grafted, _METHOD, guarantee)
+
+
+def _refined_top(
+    goal: Objective, traversal: Traversal, hosts: Indices, size: int, allowed: float
+) -> tuple[Costed, Floats]:
+    """A better tree for the first points of the traversal, in the rows' order, and their bounds."""
+    rows = np.sort(traversal.order[:size])
+    order = rows.searchsorted(traversal.order[:size])
+    first = Traversal(order, *(field[:size] for field in traversal[1:]))
+    part = goal if size == goal.size else replace(goal, space=goal.space.among(rows))
+    pairs = absorptions(order[:0:-1].copy(), rows.searchsorted(hosts[goal.size - size :]))
+    tree, bounds = Costed.cheapest_first(part, pairs), packing_bounds(part, first)
+    return refined(part, tree, bounds, allowed, thorough=False), bounds
+
+
+def _grafted(top: Indices, order: Indices, hosts: Indices) -> Indices:
+    """The tree in which later points join their hosts, and the first ones merge as in ``top``."""
+    size = len(top) + 1
+    leaders, links = np.sort(order[:size]).tolist(), []
+    for a, b in top.tolist():
+        links.append((leaders[a], leaders[b]))
+        leaders.append(leaders[b])
+    later = np.column_stack([order[: size - 1 : -1], hosts[: len(order) - size]])
+    return absorptions(*np.vstack([later, links]).T.copy())

@@ -4,13 +4,14 @@ import numpy as np
 
 from ..._core.arrays import Floats, Indices, Mask
 from ..._core.kernels import kernel
-from ..metric.levels import absorptions
 from ..metric.spaces import Space
 from .traversal import Traversal
 
 
 def link(space: Space, traversal: Traversal, textbook: bool) -> tuple[Indices, Floats]:
-    """The merges, and a bound on how far each one's cluster reaches from its earliest point.
+    """For each merge, the row that is joined and a bound on how far the cluster reaches from it.
+
+    The points join from the last to the second.
 
     The guarantee holds if no point of a branch is beyond 4 times the branch's radius from the
     branch's parent. Elders always see to that. The nearest earlier points make tighter clusters,
@@ -21,7 +22,8 @@ def link(space: Space, traversal: Traversal, textbook: bool) -> tuple[Indices, F
     reaches, points = np.zeros(n), np.arange(1, n)
     measure = space.pairing(order)
     with np.errstate(over="ignore"):
-        limits = 4 * traversal.radii if space.is_metric and not textbook else np.full(n, np.inf)
+        is_free = textbook or space.is_metric is False
+        limits = np.full(n, np.inf) if is_free else 4 * traversal.radii
     while len(points):
         strayed_in, is_moved = np.full(n, n), np.zeros(n, bool)
         branches, hosts = points.copy(), parents[points]
@@ -32,7 +34,7 @@ def link(space: Space, traversal: Traversal, textbook: bool) -> tuple[Indices, F
         _reattach(parents, traversal.elders, strayed_in, is_moved)
         points = np.flatnonzero(is_moved)
     _accumulate_siblings(parents, reaches, np.zeros(n))
-    return absorptions(order[:0:-1].copy(), order[parents[:0:-1]]), reaches[:0:-1].copy()
+    return order[parents[:0:-1]], reaches[:0:-1].copy()
 
 
 @kernel(_nrt=False)

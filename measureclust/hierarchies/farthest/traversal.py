@@ -7,11 +7,9 @@ import numpy as np
 from ..._core.arrays import Floats, Indices
 from ..._core.progress import progress
 from ..metric.objectives import Objective
-from ..metric.spaces import Normed, Space
+from ..metric.spaces import Normed, Space, blocks
 from .batch_search import BatchSearch
 from .tree_search import TreeSearch
-
-_FEWEST_POINTS_FOR_TREE = 256
 
 
 class Traversal(NamedTuple):
@@ -34,8 +32,16 @@ class Traversal(NamedTuple):
 
     def bounds(self, objective: Objective) -> Floats:
         """Lower bounds on the optima from k = 1: two of the first k + 1 points share a cluster."""
-        holds = objective.space.is_metric or objective.name == "diameter"
-        return np.append(self.radii[1:], 0) * (objective.share if holds else 0)
+        if objective.space.is_metric or objective.name == "diameter":
+            return np.append(self.radii[1:], 0) * objective.share
+        # Without the triangle inequality, each site is asked what it would cost to serve two.
+        n = len(self.order)
+        nearest, costs = np.full(n + len(objective.listed), np.inf), []
+        for rows in blocks(self.order, n):
+            for distances in objective.to_sites(rows):
+                costs.append(np.maximum(nearest, distances).min())
+                np.minimum(nearest, distances, out=nearest)
+        return np.append(np.minimum.accumulate(costs)[1:], 0)
 
 
 def traverse(space: Space, start: int = 0, ratio: float = 2.0, offset: float = 0.0) -> Traversal:
@@ -72,8 +78,7 @@ def traverse(space: Space, start: int = 0, ratio: float = 2.0, offset: float = 0
 
 
 def _search(space: Space, start: int) -> TreeSearch | BatchSearch:
-    n, d = space.points.shape
-    if isinstance(space, Normed) and n >= max(_FEWEST_POINTS_FOR_TREE, 12 * 3**d):
+    if isinstance(space, Normed) and not space.is_wide:
         return TreeSearch(space, start)
     return BatchSearch(space, start)
 

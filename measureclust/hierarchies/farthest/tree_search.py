@@ -41,7 +41,7 @@ class TreeSearch:
         self.rows: Indices = order.astype(np.int64)
         self.first = int(np.argmax(order == start))
         self.owners: Indices = np.full(n, self.first)
-        self.space = space.reordered(self.rows)
+        self.space = space.among(self.rows)
         gaps = self.space.paired(self.space.rows, self.owners)
         self._table = np.column_stack([self.space.points, gaps])
         self._tree = bound(self._table, starts, d + 1)

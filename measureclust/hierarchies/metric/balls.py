@@ -9,6 +9,7 @@ from ..._core.arrays import Floats, Indices
 from ..._core.errors import Undecided
 from ..._core.kernels import kernel
 from .cross_polytopes import smallest_cross_polytope
+from .wide_balls import smallest_wide_ball
 
 #: A radius is within this relative distance of the least one.
 BALL_TOLERANCE = 1e-10
@@ -16,6 +17,8 @@ BALL_TOLERANCE = 1e-10
 _SETTLED = 1 + 1e-13
 _LEAST_PIVOT = 1e-14
 _STEPS_PER_POINT = 100
+# With more points and more axes than this, pivoting is the slower way to a round ball.
+_MOST_PIVOTED = 24
 _TURN = np.array([[1.0, 1.0], [1.0, -1.0]])
 
 
@@ -53,6 +56,8 @@ def _cube(points: Floats) -> Ball:
 
 
 def _round_ball(points: Floats) -> Ball:
+    if min(points.shape) > _MOST_PIVOTED and (found := smallest_wide_ball(points, BALL_TOLERANCE)):
+        return Ball(np.linalg.norm(points - found[0], axis=1).max(), *found)
     most = min(len(points), points.shape[1] + 1) + 2
     support, centre = np.zeros(most, np.int64), np.zeros(points.shape[1])
     size, lower, upper = _pivot(points, support, centre, np.zeros(most), np.empty((most, most + 1)))

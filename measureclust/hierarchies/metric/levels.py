@@ -7,6 +7,7 @@ from __future__ import annotations
 
 import heapq
 from dataclasses import dataclass
+from itertools import chain
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -18,7 +19,7 @@ from ..._core.progress import progress
 from ..._core.results import Frozen
 from ...trees.hierarchy import Analysis, Hierarchy
 from .objectives import Objective
-from .spaces import Normed
+from .spaces import Normed, blocks
 
 # Beyond this, fitting each cluster of a normed space beats one pass over all pairs.
 _MOST_POINTS_SWEPT = 10_000
@@ -83,13 +84,14 @@ def merge_costs(objective: Objective, pairs: Indices) -> Floats:
     nodes = np.lexsort((layout.sizes, layout.starts + layout.sizes))
     waiting: list[Floats] = []
     nodes = nodes if swept else nodes[nodes >= n]
+    of_leaves = chain.from_iterable(map(objective.to_sites, blocks(layout.order, n)))
     with progress(len(nodes), "Costs", " clusters") as bar:
         for node in nodes.tolist():
             bar.update()
             if not swept:
                 costs[node - n] = objective.cost(layout.members(node))
             elif node < n:
-                waiting.append(objective.to_sites(layout.members(node))[0])
+                waiting.append(next(of_leaves))
             else:
                 radii = np.maximum(waiting.pop(), waiting[-1], out=waiting[-1])
                 costs[node - n] = _cost_from_radii(objective.name, radii, layout.members(node))
@@ -172,11 +174,16 @@ class Levels(Frozen, Analysis):
     ) -> Hierarchy:
         """The public result. Without ``costs``, each is worked out when it is asked for."""
         space = self.objective.space
+        heights = np.maximum.accumulate(self.limits)
+        is_proved = space.is_metric
+        # Where the triangles were not checked, the lower bounds prove the guarantee instead.
+        if is_proved is None and guarantee is not None:
+            is_proved = bool((heights / guarantee <= self.bounds[-2::-1]).all())
         with np.errstate(over="ignore"):
-            heights = space.unscaled(np.maximum.accumulate(self.limits))
+            heights = space.unscaled(heights)
         linkage = linkage_of(pairs, np.minimum(heights, np.finfo(float).max))
         costs = None if costs is None else space.unscaled(costs)
-        guarantee = guarantee if space.is_metric else None
+        guarantee = guarantee if is_proved else None
         name, columns = self.objective.name, self.objective.column_names
         return Hierarchy(linkage, costs, name, method, guarantee, self, columns)
 

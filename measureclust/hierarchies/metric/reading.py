@@ -98,8 +98,8 @@ def _tabulated(given: Array, centers: Any, is_metric: bool | None) -> Tabulated:
     sites = np.empty((0, n)) if centers is None else _distances(centers, "centers").copy()
     if sites.ndim != 2 or sites.shape[1] != n:
         raise InvalidInput(f"centers must have shape (m, {n}), not {sites.shape}")
-    if is_metric is None:
-        is_metric = n <= _MOST_CHECKED_POINTS and _is_metric(matrix, sites, tolerance)
+    if is_metric is None and n <= _MOST_CHECKED_POINTS:
+        is_metric = _is_metric(matrix, sites, tolerance)
     return Tabulated(matrix, is_metric, "precomputed", sites)
 
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 from scipy.spatial import KDTree
@@ -27,6 +27,7 @@ NORMS = {1.0: "cityblock", 2.0: "euclidean", np.inf: "chebyshev"}
 MOST_TABULATED = 5000
 
 _VALUES_PER_BLOCK = 2**18
+_FEWEST_POINTS_FOR_TREE = 256
 # The squared difference of two floats above this does not underflow.
 _LEAST_SAFE_COORDINATE = 2.0**-420
 
@@ -45,10 +46,11 @@ def lengths(vectors: Floats, p: float) -> Floats:
 
 @dataclass(frozen=True, eq=False)
 class Space(Frozen, ABC):
-    """The rows of ``points``. ``is_metric`` says that the triangle inequality is known to hold."""
+    """The rows of ``points``. ``is_metric`` says if the triangle inequality is known to hold."""
 
     points: Floats
-    is_metric: bool
+    #: None for a matrix that was too large to check.
+    is_metric: bool | None
     #: The name that, with `given`, makes this space again.
     metric: str
 
@@ -69,6 +71,10 @@ class Space(Frozen, ABC):
     @abstractmethod
     def located(self, rows: Indices) -> Array:
         """Some points as the caller knows them."""
+
+    def among(self, rows: Indices) -> Self:
+        """The same distances, for some of the points or for all in another order."""
+        return replace(self, points=self.points.take(rows, 0))
 
     def unscaled(self, distances: Any) -> Any:
         """Distances in the caller's unit."""
@@ -120,6 +126,12 @@ class Normed(Space):
     def given(self) -> Points:
         return self.sample.given
 
+    @property
+    def is_wide(self) -> bool:
+        """Whether the points are too few, for their dimension, for a kd-tree to pay."""
+        n, d = self.points.shape
+        return n < max(_FEWEST_POINTS_FOR_TREE, 12 * 3**d)
+
     def between(self, first: Indices, second: Indices) -> Floats:
         if self._may_underflow:
             pairs = np.repeat(first, len(second)), np.tile(second, len(first))
@@ -141,15 +153,11 @@ class Normed(Space):
         return self.sample.positions(self.sample.points[rows])
 
     def pairing(self, order: Indices) -> Callable[[Indices, Indices], Floats]:
-        return self.reordered(order).paired
+        return self.among(order).paired
 
     def to_position(self, position: Floats) -> Floats:
         """The distance from every point to any place."""
         return lengths(self.points - position, self.p)
-
-    def reordered(self, rows: Indices) -> Normed:
-        """The same distances, for the points in another order."""
-        return replace(self, points=self.points.take(rows, 0))
 
     def positions(self, points: Floats) -> Floats:
         """Any points of the space, in the caller's coordinates."""
@@ -216,6 +224,9 @@ class Tabulated(Space):
 
     def paired(self, first: Indices, second: Indices) -> Floats:
         return self.points[first, second]
+
+    def among(self, rows: Indices) -> Self:
+        return replace(self, points=self.between(rows, rows), sites=self.sites.take(rows, 1))
 
     def located(self, rows: Indices) -> Indices:
         return rows
