@@ -9,6 +9,11 @@ from .arrays import Array, Floats
 from .errors import InvalidInput
 
 
+def is_geometry(value: Any) -> bool:
+    """Whether this is one geometry. Whoever has one has loaded shapely."""
+    return "shapely" in sys.modules and isinstance(value, sys.modules["shapely"].Geometry)
+
+
 def is_geo_table(values: Any) -> bool:
     """Whether this is a GeoDataFrame, which stands for its geometries."""
     return getattr(type(values), "active_geometry_name", None) is not None and (
@@ -17,25 +22,30 @@ def is_geo_table(values: Any) -> bool:
 
 
 def geometries_of(values: Any, name: str) -> Array | None:
-    """The single geometries that ``values`` holds, in order, or None if it holds other things."""
-    # Whoever has a geometry has loaded shapely.
-    if (shapely := sys.modules.get("shapely")) is None:
-        return None
+    """The geometries that ``values`` holds, one for each row, or None if it holds other things."""
     values = values.geometry if is_geo_table(values) else values
     if isinstance(values, list | tuple):
-        if not values or not isinstance(values[0], shapely.Geometry | None):
+        if not values or not is_geometry(values[0]):
             return None
         values = np.fromiter(values, object)
-    kind = str(getattr(values, "dtype", ""))
-    if not isinstance(values, shapely.Geometry) and kind not in ("object", "geometry"):
+    kind = getattr(values, "dtype", None)
+    if not is_geometry(values) and getattr(kind, "kind", None) != "O":
         return None
     parts = np.asarray(values, object).ravel()
-    is_geometry = shapely.is_geometry(parts)
-    if not is_geometry.any() and kind != "geometry":
+    if str(kind) != "geometry" and not (len(parts) and is_geometry(parts[0])):
         return None
-    if not is_geometry.all():
-        row = is_geometry.argmin()
+    import shapely
+
+    if not (found := shapely.is_geometry(parts)).all():
+        row = found.argmin()
         raise InvalidInput(f"{name} must hold geometries, but is {parts[row]!r} at row {row}")
+    return parts
+
+
+def members_of(parts: Array) -> Array:
+    """The single geometries in some geometries, in order."""
+    import shapely
+
     while (is_multiple := shapely.get_type_id(parts) >= shapely.GeometryType.MULTIPOINT).any():
         # An empty collection stays as an empty point, so that its row is not lost unseen.
         is_void = is_multiple & shapely.is_empty(parts)
@@ -59,6 +69,7 @@ def coordinates_of(parts: Array, name: str, dimension: int | None = None) -> Flo
     """A row for each point, with its z if any has one. A ``dimension`` of 2 needs a constant z."""
     import shapely
 
+    parts = members_of(parts)
     is_point = (shapely.get_type_id(parts) == shapely.GeometryType.POINT) & ~shapely.is_empty(parts)
     if not is_point.all():
         row = is_point.argmin()

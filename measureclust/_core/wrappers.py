@@ -1,5 +1,6 @@
 """Numbers inside masks, units and lazy arrays. NumPy would drop the first two without a word."""
 
+from fractions import Fraction
 from itertools import chain
 from typing import Any
 
@@ -51,7 +52,7 @@ def unwrapped(values: Any, name: str, index: tuple[int, ...] = ()) -> Any:
 
 
 def _is_plain(kind: type) -> bool:
-    return kind is np.ndarray or issubclass(kind, int | float | np.generic)
+    return kind is np.ndarray or issubclass(kind, int | float | np.generic | Fraction)
 
 
 def _holds_plain(values: list | tuple) -> bool:

@@ -13,6 +13,7 @@ import numpy as np
 from .._core.arrays import Floats, Mask
 from .._core.caches import cached_property
 from .._core.errors import InvalidInput
+from .._core.geometries import geometries_of, require_level
 from .base import Shape
 from .numbers import compare, is_exact, to_float, written
 from .rings import (
@@ -24,7 +25,7 @@ from .rings import (
     ring_floats,
     rough_double_area,
 )
-from .union import union
+from .union import as_set
 
 _MOST_SHOWN = 6
 _FEW_CORNER_PAIRS = 400
@@ -38,14 +39,14 @@ class Polygon(Shape):
     ----------
     shell
         The corners in either direction, as floats or exact numbers; or a shapely polygon. A
-        shapely multipolygon gives the union of its polygons.
+        multipolygon or a GeoPandas object gives the union of its polygons.
     holes
         The corners of each hole.
 
     Raises
     ------
     InvalidInput
-        If the boundary crosses itself, a hole leaves the shell, or there is no area.
+        If the boundary crosses itself, a hole leaves the shell, there is no area, or z varies.
 
     Examples
     --------
@@ -65,16 +66,16 @@ class Polygon(Shape):
         if not np.iterable(holes):
             raise InvalidInput(f"holes must be a sequence of rings, not {holes!r}")
         holes = list(holes)
-        if isinstance(shell, shapely.Geometry) and not isinstance(shell, shapely.LineString):
-            if holes or shell.is_empty or shapely.get_dimensions(shell) != 2:
+        geometries = geometries_of(shell, "the shell")
+        if geometries is not None and not isinstance(shell, shapely.LineString | list | tuple):
+            if holes or shapely.get_dimensions(geometries).max(initial=0) != 2:
                 raise InvalidInput(
-                    f"a shapely geometry must be a polygon that is not empty, and come without "
-                    f"further holes; this is {shell.wkt[:60]}"
+                    "a shapely geometry must be a polygon, and come without further holes"
                 )
-            if not isinstance(shell, shapely.Polygon):
-                return union(shell.geoms)
-            if shapely.get_num_interior_rings(shell):
-                shell, *holes = shapely.get_rings(shell)
+            if not isinstance(shell, shapely.Polygon) or shell.is_empty:
+                return as_set(shell, "the shell")
+            require_level(geometries, "a polygon")
+            shell, *holes = shapely.get_rings(shell)
         inner = sorted((as_ring(hole, "a hole", -1) for hole in holes), key=ring_floats)
         self = _of_rings((as_ring(shell, "the shell", 1), *inner))
         if not self.is_convex and not shapely.is_valid(self._rounded_shape):
@@ -226,11 +227,12 @@ class Polygon(Shape):
         return f"Polygon([{', '.join(map(written, self.shell))}])"
 
 
-def converted(geometries: list[Any]) -> list[Any]:
+def converted(geometries: list[Any], name: str) -> list[Any]:
     """The same shapely geometries, where all plain polygons have become sets in one go."""
     import shapely
 
     shapes = np.array(geometries, object)
+    require_level(shapes[shapely.get_dimensions(shapes) == 2], name)
     boxes = shapely.bounds(shapes)
     plain = (shapely.get_type_id(shapes) == shapely.GeometryType.POLYGON) & (
         (shapely.get_num_interior_rings(shapes) == 0) & (abs(boxes) < 1e100).all(axis=1)

@@ -9,7 +9,11 @@ from typing import Any
 
 import numpy as np
 
+from .._core.arrays import Array, Floats
 from .._core.errors import InvalidInput
+from .._core.geometries import coordinates_of, geometries_of, members_of, require_level
+from .._core.tables import table_columns
+from .._core.wrappers import unwrapped
 from .numbers import SLACK, as_coordinates, compare, to_float
 
 Ring = tuple[tuple[Any, Any], ...]
@@ -36,13 +40,12 @@ def ring_floats(ring: Any) -> list[tuple[float, float]]:
 
 def _corners(corners: Any, name: str) -> tuple[Any, bool]:
     """Pairs of numbers, and whether they are plain ones, which need no closer look."""
-    if hasattr(type(corners), "geom_type"):
-        import shapely
-
-        corners = shapely.get_coordinates(corners)
-    if hasattr(corners, "__array__"):
-        array = np.asanyarray(corners)
-        corners = array if array.dtype.kind in "mM" else array.tolist()
+    if (geometries := geometries_of(corners, name)) is not None:
+        corners = _corners_of(geometries, name).tolist()
+    elif table := table_columns(corners):
+        corners = zip(*(_listed(column) for _, column in table), strict=True)
+    elif isinstance(corners := unwrapped(corners, name), np.ndarray):
+        corners = _listed(corners)
     try:
         ring = list(map(tuple, corners))
     except TypeError as error:
@@ -53,6 +56,22 @@ def _corners(corners: Any, name: str) -> tuple[Any, bool]:
     if all(type(x) in (int, float) and abs(x) < 1e100 for x in chain(*ring)):
         return ring, True
     return [as_coordinates(one, f"corner {row} of {name}") for row, one in enumerate(ring)], False
+
+
+def _corners_of(geometries: Array, name: str) -> Floats:
+    """The corners of one line, of one polygon without holes, or of some points."""
+    import shapely
+
+    members = members_of(geometries)
+    if len(members) != 1 or shapely.get_num_interior_rings(members[0]):
+        return coordinates_of(members, name, 2)
+    require_level(members, name)
+    return shapely.get_coordinates(members)
+
+
+def _listed(array: Array) -> Any:
+    """Python's own numbers. Dates stay as they are, since some would turn into integers."""
+    return array if array.dtype.kind in "mM" else array.tolist()
 
 
 def _order(a: tuple[Any, Any], b: tuple[Any, Any]) -> int:

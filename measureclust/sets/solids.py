@@ -11,6 +11,8 @@ import numpy as np
 
 from .._core.arrays import Floats, Mask
 from .._core.errors import InvalidInput
+from .._core.geometries import coordinates_of, geometries_of
+from .._core.wrappers import unwrapped
 from .base import Shape
 from .numbers import (
     FARTHEST,
@@ -27,6 +29,16 @@ from .numbers import (
 
 #: A full circle is exported as a polygon with this many corners.
 CORNERS = 1024
+
+
+def _as_place(value: Any, name: str) -> tuple[Any, ...]:
+    """The coordinates of one point, which may be a geometry."""
+    if (geometries := geometries_of(value, name)) is not None:
+        points = coordinates_of(geometries, name)
+        if len(points) != 1:
+            raise InvalidInput(f"{name} must be one point, not {len(points)}")
+        value = points[0]
+    return as_coordinates(unwrapped(value, name), name)
 
 
 class _Solid(Shape):
@@ -77,7 +89,7 @@ class Ball(_Solid):
             p = math.inf
         elif compare(p, round(to_float(p))) == 0:
             p = round(to_float(p))
-        center = as_coordinates(center, "center")
+        center = _as_place(center, "center")
         middle, reach = tuple(map(to_float, center)), to_float(radius)
         # Rounding the sum is not enough where the radius cancels the centre.
         sizes = [(x, reach + 2.0**-50 * (abs(x) + reach)) for x in middle]
@@ -174,7 +186,7 @@ class Box(_Solid):
     hi: tuple[Any, ...]
 
     def __init__(self, lo: Any, hi: Any) -> None:
-        lo, hi = as_coordinates(lo, "lo"), as_coordinates(hi, "hi")
+        lo, hi = _as_place(lo, "lo"), _as_place(hi, "hi")
         if len(lo) != len(hi):
             raise InvalidInput(f"lo has {len(lo)} coordinates, but hi has {len(hi)}")
         for axis, (start, end) in enumerate(zip(lo, hi, strict=True)):
@@ -237,9 +249,7 @@ class Point(_Solid):
     content = 1
 
     def __init__(self, coords: Any) -> None:
-        if getattr(coords, "geom_type", None) == "Point":
-            coords = np.ravel(coords.coords)
-        vars(self).update(coords=as_coordinates(coords, "the point"))
+        vars(self).update(coords=_as_place(coords, "the point"))
 
     @property
     def _numbers(self) -> tuple[Any, ...]:

@@ -11,6 +11,7 @@ import numpy as np
 from .._core.arrays import Floats, Indices, Mask
 from .._core.caches import cached_property
 from .._core.errors import InvalidInput
+from .._core.geometries import geometries_of, is_geo_table, is_geometry, members_of
 from .._core.rope import Rope
 from .base import Immutable, Set, Shape, by_rejection
 from .interval import Interval, merged
@@ -18,7 +19,6 @@ from .numbers import SLACK, compare
 from .solids import Point
 
 _MOST_SHOWN = 4
-_FEW_GEOMETRIES = 8
 
 
 class Union(Immutable, Set):
@@ -155,7 +155,7 @@ def union(sets: Iterable[Any]) -> Set:
     Parameters
     ----------
     sets
-        Sets in one space, or shapely polygons, multipolygons and points.
+        Sets in one space, or shapely's polygons and points: single, multiple, or in GeoPandas.
 
     Returns
     -------
@@ -193,41 +193,41 @@ def common_dimension(sets: Iterable[Set]) -> int:
 
 
 def as_set(value: Any, name: str) -> Set:
-    """A set as it is, or the set of a shapely polygon, multipolygon or point."""
+    """A set as it is, or the union of any number of shapely's polygons and points."""
     if isinstance(value, Set):
         return value
-    if not _is_geometry(value):
+    if (geometries := geometries_of(value, name)) is None:
         kind = type(value).__name__
-    elif (kind := value.geom_type) == "Point":
-        return Point(value)
-    elif "Line" not in kind:
+    elif len(members := [one for one in members_of(geometries) if not one.is_empty]) > 1:
+        return union(as_sets(members, name))
+    elif not members:
+        kind = "an empty geometry"
+    elif (kind := members[0].geom_type) == "Point":
+        return Point(members[0])
+    elif kind == "Polygon":
         from .polygon import Polygon
 
-        return Polygon(value)
+        return Polygon(members[0])
     raise InvalidInput(f"{name} must be a set, such as an Interval, Ball or Polygon, not {kind}")
 
 
 def as_sets(values: Any, name: str) -> list[Set]:
     """One set or a collection of them, as at least one set in one space."""
-    if isinstance(values, Set) or _is_geometry(values):
+    if isinstance(values, Set) or is_geometry(values):
         return [as_set(values, name)]
     if not np.iterable(values):
         raise InvalidInput(f"{name} must be a collection of sets, not {type(values).__name__}")
-    given = list(values)
+    given = list(values.geometry if is_geo_table(values) else values)
     if not given:
         raise InvalidInput(f"{name} must hold at least one set")
-    if len(given) > _FEW_GEOMETRIES and all(map(_is_geometry, given)):
+    if all(map(is_geometry, given)):
         from .polygon import converted
 
-        given = converted(given)
+        given = converted(given, name)
     each = f"each member of {name}"
     sets = [as_set(member, each) for member in given]
     common_dimension(sets)
     return sets
-
-
-def _is_geometry(value: Any) -> bool:
-    return hasattr(type(value), "geom_type")
 
 
 def as_interval(part: Set) -> Interval:

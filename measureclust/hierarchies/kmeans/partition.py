@@ -11,6 +11,7 @@ from scipy.sparse import csc_array
 from ..._core.arrays import Array, Floats, Indices
 from ..._core.caches import cached_property
 from ..._core.errors import InvalidInput
+from ..._core.wrappers import unwrapped
 from .neighbours import Neighbours
 from .sample import Sample, require_in_range
 
@@ -102,13 +103,14 @@ def as_labels(labels: Any, count: int, name: str = "labels") -> Indices:
     if isinstance(labels, Mapping | Set) or not isinstance(labels, Iterable):
         raise InvalidInput(f"{name} must be a sequence, not {type(labels).__name__}")
     # NumPy would turn a list's 1 and "1" into the same text, and its tuples into rows.
-    array = np.asarray(labels) if hasattr(labels, "__array__") else np.fromiter(labels, object)
+    is_array = hasattr(labels, "__array__")
+    array = unwrapped(labels, name) if is_array else np.fromiter(labels, object)
     if array.shape not in ((count,), (count, 1)):
         raise InvalidInput(f"{name} must have shape ({count},), not {array.shape}")
-    if isinstance(labels, np.ma.MaskedArray) and np.ma.is_masked(labels):
-        raise InvalidInput(f"{name} is masked at row {np.argmax(labels.mask)}")
     array = array.reshape(count)
     if array.dtype == object:
+        if is_array and not isinstance(labels, np.ndarray):  # In a table's column, None is a gap.
+            array = np.where([label is None for label in array], np.nan, array)
         return _number_objects(array, name)
     missing = array != array
     if missing.any():
