@@ -12,7 +12,7 @@ from .._core.cloud import Cloud
 from .._core.frame import Frame
 from ..levelsets.grid.passes import Passes
 from ..levelsets.sample.forest import SampleForest, SampleGeometry
-from ..levelsets.sample.graph import Balls
+from ..levelsets.sample.balls import Balls
 from ..levelsets.sample.relief import Relief
 from ..levelsets.sample.rows import Sample
 from ..trees.walks import subtree_ends

@@ -7,7 +7,7 @@ from scipy.spatial.distance import cdist
 
 import measureclust as mc
 from measureclust._core.nearest import nearest
-from measureclust.levelsets.sample.graph import degree_for
+from measureclust.levelsets.sample.balls import degree_for
 from tests.sample import oracle
 
 

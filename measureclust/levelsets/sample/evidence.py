@@ -14,7 +14,7 @@ from ..._core.cloud import Cloud, Room, square_between
 from ..._core.kernels import kernel
 from ..._core.nearest import gather
 from ...trees.sweep import Skeleton
-from .graph import GAP_DECAY, Balls
+from .balls import GAP_DECAY, Balls
 from .relief import Relief
 
 # A count stops at this many times k, where the evidence is beyond doubt.

@@ -19,7 +19,7 @@ from ...trees.forest import ClusterForest
 from ...trees.geometry import Geometry
 from ...trees.walks import find_root, subtree_ends
 from ..grid.labelling import BirthIndex
-from .graph import Balls
+from .balls import Balls
 from .relief import Relief
 
 

@@ -12,7 +12,7 @@ from ...trees.walks import subtree_sums
 from ..grid.labelling import BirthIndex
 from .evidence import log_p_values
 from .forest import SampleForest, SampleGeometry, densities
-from .graph import Balls, evened
+from .balls import Balls, evened
 from .relief import bridged, relief_of
 from .rows import Sample
 

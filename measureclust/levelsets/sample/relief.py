@@ -13,7 +13,7 @@ from ..._core.threads import parallel_map
 from ...trees.walks import find_root
 from ..grid.basins import follow_uphill
 from ..grid.passes import Passes, spanning
-from .graph import Edges, evened
+from .balls import Edges, evened
 
 _MOST_DIMENSIONS_SEARCHED_FULLY = 4
 _SCOUTS = 18
