@@ -2,7 +2,7 @@
 
 import threading
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from typing import Any
 
 from flint import ctx
@@ -23,10 +23,15 @@ def _renew_lock() -> None:
 at_fork(after_in_child=_renew_lock)
 
 
+def turn() -> AbstractContextManager[bool]:
+    """The lock of whoever changes a precision: python-flint's and mpmath's are both global."""
+    return _precision_lock
+
+
 @contextmanager
 def precision(bits: int) -> Iterator[None]:
-    """Compute with balls of ``bits`` bits. The setting is global, so threads take turns."""
-    with _precision_lock:
+    """Compute with balls of ``bits`` bits, while other threads wait for their `turn`."""
+    with turn():
         before = ctx.prec, ctx.cap
         ctx.prec, ctx.cap = bits, _SERIES_TERMS
         try:

@@ -1,17 +1,53 @@
-"""SymPy's open-ended algorithms, with a limit on their work."""
+"""SymPy's algorithms, with a limit on their work, and its evaluation, one thread at a time."""
 
 import inspect
 import sys
 from collections.abc import Callable
+from fractions import Fraction
+from functools import wraps
 from types import FrameType
-from typing import TypeVar
+from typing import Any, TypeVar
 
+import mpmath
 import sympy as sp
+from sympy.core.evalf import EvalfMixin
+
+from .balls import turn
 
 Result = TypeVar("Result")
 
 _MOST_CALLS = 3_000_000
 _MOST_EXPANDED_DEGREE = 512
+
+
+def _take_turns(owner: type, method: str) -> None:
+    """Let one thread at a time run a method, in a class and in those that derive from it."""
+    if (own := vars(owner).get(method)) and not hasattr(own, "__wrapped__"):
+
+        @wraps(own)
+        def in_turn(*arguments: Any, **options: Any) -> Any:
+            with turn():
+                return own(*arguments, **options)
+
+        setattr(owner, method, in_turn)
+    for heir in owner.__subclasses__():
+        _take_turns(heir, method)
+
+
+# To evaluate a function, SymPy sets mpmath's global precision and then puts the old one back. Any
+# `float` or `<` of our results may do so, also in the caller's code, so the lock has to sit here.
+_take_turns(EvalfMixin, "evalf")
+_take_turns(sp.Function, "_eval_evalf")
+
+
+def in_sympy(value: int | float | Fraction | sp.Expr) -> sp.Expr:
+    """An exact number in SymPy. The results of shapes start here, and so they take turns too."""
+    return sp.Integer(value) if type(value) is int else sp.sympify(value, strict=True)
+
+
+def evaluated(expr: sp.Expr, digits: int, *, strict: bool = False) -> sp.Expr:
+    """A number to some digits."""
+    return expr.evalf(digits, strict=strict, maxn=1000 + digits)
 
 
 class _Exhausted(BaseException):
@@ -30,13 +66,15 @@ def within_reason(work: Callable[[], Result], patience: int = 1) -> Result | Non
             raise _Exhausted
 
     tracer = sys.gettrace()
-    sys.settrace(count)
-    try:
-        return work()
-    except _Exhausted:
-        return None
-    finally:
-        sys.settrace(tracer)
+    # The interruption may come just as SymPy is about to put mpmath's precision back.
+    with turn(), mpmath.workprec(mpmath.mp.prec):
+        sys.settrace(count)
+        try:
+            return work()
+        except _Exhausted:
+            return None
+        finally:
+            sys.settrace(tracer)
 
 
 def is_expandable(expr: sp.Expr) -> bool:

@@ -14,7 +14,6 @@ from typing import Any
 
 from flint import fmpq
 
-from .._core.balls import precision
 from .._core.decimals import Rounded
 from .._core.errors import Undecided
 
@@ -151,7 +150,7 @@ def sign(x: Any) -> int:
 def _constant_sign(expr: Any) -> int:
     import sympy
 
-    from .._core.symbolic import vanishes
+    from .._core.symbolic import evaluated, vanishes
 
     try:
         return int(sympy.sign(evaluated(expr, 20, strict=True)))
@@ -159,12 +158,6 @@ def _constant_sign(expr: Any) -> int:
         if vanishes(expr):
             return 0
     raise Undecided(f"cannot decide whether {expr} is zero")
-
-
-def evaluated(expr: Any, digits: int, *, strict: bool = False) -> Any:
-    """A SymPy number to some digits. mpmath's precision is global too, so threads take turns."""
-    with precision(4 * digits):
-        return expr.evalf(digits, strict=strict, maxn=1000 + digits)
 
 
 def sqrt(x: Any) -> Any:
@@ -231,6 +224,8 @@ def to_sympy(x: Any) -> Any:
 def approximate(x: Any, bits: int = 80) -> fmpq:
     """A rational with a relative error of a small multiple of ``2**-bits``."""
     if type(x) is Constant:
+        from .._core.symbolic import evaluated
+
         return exact(evaluated(x.expr, bits // 3 + 1)) if sign(x) else ZERO
     if type(x) is not Surd:
         return fmpq(x)

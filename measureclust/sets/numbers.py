@@ -107,7 +107,7 @@ def to_float(value: Any) -> float:
         return float(value)
     if value.is_Rational:
         return value.p / value.q
-    from .exact import evaluated
+    from .._core.symbolic import evaluated
 
     return float(evaluated(value, 30))
 
@@ -137,9 +137,9 @@ def symbolic(value: Any) -> Any:
     """An exact number as a SymPy number, and any other as a float."""
     if not is_exact(value):
         return to_float(value)
-    import sympy
+    from .._core.symbolic import in_sympy
 
-    return sympy.Integer(value) if type(value) is int else sympy.sympify(value, strict=True)
+    return in_sympy(value)
 
 
 def difference(a: Any, b: Any) -> Any:

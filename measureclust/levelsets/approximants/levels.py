@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from fractions import Fraction
 from typing import Any
 
+from ..._core.symbolic import evaluated
 from ...axioms.amounts import amount
-from ...sets.exact import evaluated
 from ...trees.forest import Cluster
 
 _MOST_HALVINGS = 30
