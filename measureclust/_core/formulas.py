@@ -1,17 +1,15 @@
-"""From formulas as users write them to clean SymPy expressions, and on to NumPy."""
+"""From formulas as users write them to clean SymPy expressions."""
 
 import math
 import numbers
-import re
 import sys
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from decimal import Decimal
 from typing import Any
 
 import numpy as np
 import sympy as sp
 
-from .arrays import Floats
 from .decimals import Rounded, as_typed
 from .errors import InvalidInput, Undecided
 from .symbolic import within_reason
@@ -21,8 +19,6 @@ Limit = tuple[sp.Symbol, sp.Expr, sp.Expr]
 _LARGEST_EXPONENT = 100_000
 _MOST_NODES, _MOST_DEPTH = 1_000_000, 150
 _UNEVALUATED = sp.Sum, sp.Product, sp.Derivative, sp.Integral, sp.Limit, sp.Subs, sp.UnevaluatedExpr
-# Such a name is no code, and hides nothing that generated code calls.
-_PLAIN_NAME = re.compile(r"[a-df-z][0-9]*")
 
 
 def as_formula(value: Any, name: str, variables: Sequence[sp.Symbol] = ()) -> sp.Expr:
@@ -85,37 +81,6 @@ def as_limits(limits: Sequence[Any]) -> tuple[Limit, ...]:
             raise InvalidInput(f"the limits of {symbol} must have lo < hi, but are {lo} and {hi}")
         clean[symbol] = symbol, lo, hi
     return tuple(clean.values())
-
-
-def vectorised(expr: sp.Expr, variables: Sequence[sp.Symbol]) -> Callable[[Floats], Floats]:
-    """``expr`` as a function of ``(n, d)`` points. It is NaN where ``expr`` is not real."""
-    symbols = expr.atoms(sp.Symbol).union(variables)
-    names = {one.name for one in symbols if type(one) is sp.Symbol}
-    if len(names) < len(symbols) or not all(map(_PLAIN_NAME.fullmatch, names)):
-        # lambdify runs the names as code. Its own `dummify` leaves them in the namespace.
-        in_order = sorted(symbols, key=sp.default_sort_key)
-        safe = {one: sp.Symbol(f"v{k}", **one.assumptions0) for k, one in enumerate(in_order)}
-        return vectorised(expr.xreplace(safe), [safe[one] for one in variables])
-    unknown = "NumPy and SciPy cannot evaluate {}; use Density.from_function"
-    try:
-        function = sp.lambdify(variables, expr, ["scipy", "numpy"], docstring_limit=0)
-    except (NotImplementedError, ValueError) as error:
-        raise Undecided(unknown.format(shortened(expr))) from error
-
-    def evaluate(points: Floats) -> Floats:
-        try:
-            with np.errstate(all="ignore"):
-                values = np.asarray(function(*points.T))
-                values = values.astype(np.complex128) if values.dtype == object else values
-        except OverflowError as error:
-            raise InvalidInput(f"{shortened(expr)} has a number too large for a float") from error
-        except (NameError, TypeError, ValueError) as error:
-            raise Undecided(unknown.format(shortened(expr))) from error
-        if values.dtype.kind == "c":
-            values = np.where(values.imag == 0, values.real, np.nan)
-        return np.broadcast_to(values, len(points)).astype(np.float64)
-
-    return evaluate
 
 
 def shortened(text: Any, most: int = 200) -> str:

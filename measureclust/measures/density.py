@@ -14,15 +14,20 @@ import sympy as sp
 from .._core.arrays import Floats
 from .._core.caches import cached_property
 from .._core.errors import InvalidInput, Undecided
-from .._core.formulas import Limit, as_formula, as_limits, as_number, shortened, vectorised
+from .._core.formulas import Limit, as_formula, as_limits, as_number, shortened
 from .._core.steady import Steady
 from .._core.validation import real_array
+from .._core.vectorised import vectorised
 from .base import Measure
 
 if TYPE_CHECKING:
     from .line.graph import Graph
 
 _Formulas = tuple[tuple[sp.Expr, tuple[Limit, ...]], ...]
+
+# Values this far below zero, relative to those around them, are rounding errors.
+_ROUNDING = 1e-9
+_BESIDE = 1e-12
 
 
 class Density(Measure):
@@ -47,7 +52,8 @@ class Density(Measure):
     ------
     InvalidInput
         At once for a stray symbol or bad limits. A density that is negative somewhere, or whose
-        mass is zero or infinite, is refused by ``mass``, ``sample`` and `cluster`.
+        mass is zero or infinite, is refused by ``mass``, ``sample`` and `cluster`. ``density``
+        refuses points where it is negative or undefined.
 
     Examples
     --------
@@ -175,6 +181,30 @@ class Density(Measure):
         return sample(self, n, rng)
 
     def _density(self, points: Floats) -> Floats:
+        values = self._values(points)
+        if (undefined := np.isnan(values)).any():
+            # A single point such as 0/0 does not count, so its neighbour stands in for it.
+            values[undefined] = self._values(self._beside(points[undefined], _BESIDE))
+        if len(values) and not values.min() >= 0:
+            worst = int(values.argmin())
+            around = self._beside(points[worst], np.geomspace(1, _BESIDE, 48)[:, None])
+            scale = np.append(values, self._values(around))
+            if not values[worst] >= -_ROUNDING * scale.max(where=np.isfinite(scale), initial=0):
+                place = zip(self.variables, points[worst], strict=True)
+                raise InvalidInput(
+                    f"the density must be a real number that is not negative, but is "
+                    f"{values[worst]:.6g} at {', '.join(f'{x} = {at:.9g}' for x, at in place)}"
+                )
+        return np.maximum(values, 0, out=values)
+
+    def _beside(self, points: Floats, share: float | Floats) -> Floats:
+        """Points that have moved inward by about a share of the box, in no special direction."""
+        lo, hi = self.box.T
+        lengths = np.where(np.isfinite(hi - lo), hi - lo, 1 + abs(points))
+        inward = np.where(points - lo < hi - points, 1, -1) / np.sqrt(np.arange(len(lo)) + 5)
+        return points + inward * np.maximum(share * lengths, 16 * np.spacing(abs(points)))
+
+    def _values(self, points: Floats) -> Floats:
         if self.kind == "line":
             # The graph knows the limits at jumps and at 0/0, but not every formula has one.
             with suppress(Undecided):

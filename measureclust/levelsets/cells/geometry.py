@@ -54,7 +54,7 @@ class CellGeometry(Geometry):
         return LevelRegion(self, index)
 
     def level(self, points: Floats) -> Floats:
-        return np.maximum(self.field.density._density(points), 0)
+        return self.field.density._density(points)
 
     def landmarks(self) -> Floats:
         falling = np.argsort(-self.low, kind="stable")

@@ -10,11 +10,12 @@ import scipy.special
 import sympy as sp
 from flint import acb, arb, arb_series, ctx
 
-from ..._core.arrays import Array, Floats
+from ..._core.arrays import Floats
 from ..._core.balls import power, precision
 from ..._core.caches import cached_property
 from ..._core.errors import Undecided
 from ..._core.symbolic import is_expandable
+from ..._core.wide import Wide, are_doubtful
 from . import special
 from .constants import BITS, X, ball_of
 from .effort import spend
@@ -142,13 +143,16 @@ class Program:
         value, slope = self.series(x, 2)
         return value, slope
 
-    def floats(self, x: Array) -> Array:
-        """Values in floating point, which may overflow to NaN."""
-        return self._in_batches(x.astype(np.float64 if self.is_tame else np.longdouble), _FLOATS)
+    def floats(self, x: Floats) -> Floats:
+        """Values in floating point. Steps may leave the range of floats, unless Bessel's do."""
+        values = self._in_batches(x, _FLOATS, self._floats) if self.is_tame else np.zeros(len(x))
+        if (doubtful := are_doubtful(values)).any():
+            values[doubtful] = self._in_batches(x[doubtful], _WIDE, self._wides, Wide)
+        return values
 
     def spans(self, lo: Floats, hi: Floats) -> Floats:
         """Lower and upper bounds on many intervals, as two rows. The formula must be tame."""
-        return self._in_batches(np.array([lo, hi]), SPANS)
+        return self._in_batches(np.array([lo, hi]), SPANS, self._floats)
 
     @cached_property
     def is_tame(self) -> bool:
@@ -161,20 +165,31 @@ class Program:
             )
 
     @cached_property
-    def _float_registers(self) -> list[Any]:
+    def _floats(self) -> list[Any]:
         with precision(BITS):
-            return self.load((lambda c: float(ball_of(c))) if self.is_tame else _long_float)
+            return self.load(lambda number: float(ball_of(number)))
+
+    @cached_property
+    def _wides(self) -> list[Any]:
+        with precision(BITS):
+            return self.load(lambda number: Wide(*map(float, ball_of(number).mid().man_exp())))
 
     @cached_property
     def _work(self) -> int:
         return sum(_HARD_STEPS.get(name, 1) for _, name, _, _ in self._steps)
 
-    def _in_batches(self, x: Array, arithmetic: Arithmetic) -> Floats:
+    def _in_batches(
+        self,
+        x: Floats,
+        arithmetic: Arithmetic,
+        registers: list[Any],
+        kind: Callable[[Floats], Any] = np.asarray,
+    ) -> Floats:
         values = np.empty(x.shape)
         with np.errstate(all="ignore"):
             for first in range(0, x.shape[-1], _BATCH):
                 batch = np.s_[..., first : first + _BATCH]
-                values[batch] = self.run(x[batch], arithmetic, self._float_registers.copy())
+                values[batch] = self.run(kind(x[batch]), arithmetic, registers.copy())
         return values
 
     def _on_balls(self, x: Any, arithmetic: Arithmetic, work: int) -> Any:
@@ -257,12 +272,6 @@ def _square_completed(expr: sp.Expr) -> sp.Expr:
     return square * (X + linear / (2 * square)) ** 2 + constant - linear**2 / (4 * square)
 
 
-def _long_float(number: sp.Expr) -> Any:
-    mantissa, exponent = ball_of(number).mid().man_exp()
-    with np.errstate(all="ignore"):
-        return np.ldexp(np.longdouble(int(mantissa)), max(-(2**30), min(int(exponent), 2**30)))
-
-
 def _whole(base: Any, exponent: int) -> Any:
     return power(base, exponent) if exponent > 0 else power(1 / base, -exponent)
 
@@ -283,8 +292,11 @@ def _off_the_cut(z: acb) -> acb:
     return z if z.real > 0 else acb(arb.nan(), arb.nan())
 
 
-def _in_double(function: Callable[[Array], Array], x: Array) -> Array:
-    return function(x.astype(np.float64, copy=False))
+def _normal_exp(x: Floats) -> Floats:
+    """NaN where the exponential has lost some of its digits to underflow, but not all."""
+    values = np.exp(x)
+    values[(values < np.finfo(float).tiny) & (values > 0)] = np.nan
+    return values
 
 
 _BALLS: Arithmetic = {
@@ -326,11 +338,11 @@ _RANGES: Arithmetic = {
     "sin": partial(Range.wave, function=arb.sin),
     "cos": partial(Range.wave, function=arb.cos),
 }
-_FLOATS: Arithmetic = {
+_WIDE: Arithmetic = {
     **_BALLS,
     **{name: getattr(np, name) for name in ("exp", "log", "sin", "cos", "atan")},
-    **{name: partial(_in_double, getattr(scipy.special, name)) for name in ("erf", "erfc")},
-    "loggamma": partial(_in_double, scipy.special.gammaln),
-    "digamma": partial(_in_double, scipy.special.digamma),
+    **{name: getattr(scipy.special, name) for name in ("erf", "erfc", "digamma")},
+    "loggamma": scipy.special.gammaln,
     "confluent": special.confluent_floats,
 }
+_FLOATS: Arithmetic = {**_WIDE, "exp": _normal_exp}

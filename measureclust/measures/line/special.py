@@ -82,7 +82,8 @@ def confluent_range(z: Range, b: arb) -> Range:
 
 def confluent_floats(z: Array, b: float) -> Array:
     """`Confluent` in double precision. It is NaN where other factors may well underflow."""
-    order, half = float(b) - 1, np.sqrt(abs(z)).astype(np.float64)
+    z = np.asarray(z)
+    order, half = np.asarray(b) - 1, np.sqrt(abs(z))
     bessel = np.where(z > 0, scipy.special.iv(order, 2 * half), scipy.special.jv(order, 2 * half))
     values = bessel / half**order
     return np.where(abs(np.log10(abs(values))) < _LARGEST_DIGITS, values, np.nan)
