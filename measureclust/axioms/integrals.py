@@ -52,7 +52,7 @@ def _term_mass(P: Any, sets: Sequence[Set]) -> Any:
         P = P.as_density()
     if P.kind == "line":
         return _line_mass(P.graph, _common_intervals(sets))
-    return _integral(P._density, sets)
+    return integral(P._density, sets)
 
 
 def _share(A: Set, sets: Sequence[Set]) -> Any:
@@ -76,7 +76,7 @@ def _common_content(A: Set, sets: Sequence[Set]) -> Any:
 
     cells = overlay((1, B) for B in (A, *sets))
     if not cells.is_proved and A.dimension <= _MOST_SAMPLED_AXES:
-        return _integral(lambda points: np.ones(len(points)), [A, *sets])
+        return integral(lambda points: np.ones(len(points)), [A, *sets])
     common = np.flatnonzero(cells.levels.floats(cells.rank) > len(sets))
     return amount(cells.volumes(common, 0 * common, 1).item(0)) if len(common) else 0
 
@@ -119,7 +119,8 @@ def _line_mass(graph: Any, intervals: list[Interval]) -> Any:
     return graph.scale * total if graph.exact else as_float(graph.scaled(total))
 
 
-def _integral(density: Any, sets: Sequence[Set]) -> float:
+def integral(density: Any, sets: Sequence[Set]) -> float:
+    """The integral over the intersection of the sets, by quasi-random points in its box."""
     from ..sets.overlays.volumes import sobol
 
     corners = np.reshape([A.float_bounds for A in sets], (len(sets), 2, -1))

@@ -13,7 +13,7 @@ from ..._core.errors import InvalidInput, NotClusterable
 from ...axioms.amounts import amount, exported
 from ...axioms.base_measures import ReferenceMeasure
 from ...axioms.bases import ClusteringBase
-from ...axioms.integrals import mass_in
+from ...axioms.integrals import integral, mass_in
 from ...axioms.simple import SimpleMeasure
 from ...measures.base import Measure
 from ...measures.density import Density
@@ -26,6 +26,8 @@ from ..simple.engine import structure_forest
 from ..sum.terms import as_density
 
 _SAMPLES = 2**18
+# So many of them count a mass to about 1%.
+_ENOUGH = 2**14
 _PROBES = 2**12
 
 
@@ -120,12 +122,25 @@ def _with_masses(forest: ClusterForest, P: Any) -> ClusterForest:
     elif P.dimension == 1:
         masses = np.array([exported(amount(mass_in(P, cluster.region))) for cluster in forest])
     else:
-        found = forest.locate(P._sample(_SAMPLES, np.random.default_rng(0)))
-        counts = np.bincount(found + 1, minlength=len(forest) + 1)[1:]
-        masses = subtree_sums(forest.parents, counts) * (float(P.mass) / _SAMPLES)
+        masses = _sampled_masses(forest, P)
     rounded = forest.accuracy == "exact" and masses.dtype != object and P.kind != "grid"
     return dataclasses.replace(
         forest,
         columns={**forest.columns, "mass": masses},
         accuracy="certified" if rounded else forest.accuracy,
     )
+
+
+def _sampled_masses(forest: ClusterForest, P: Measure) -> Floats:
+    """By a sample of P. A cluster that gets few of its points is integrated in its own box."""
+    found = forest.locate(P._sample(_SAMPLES, np.random.default_rng(0)))
+    counts = subtree_sums(forest.parents, np.bincount(found + 1, minlength=len(forest) + 1)[1:])
+    unit, counts = float(P.mass) / _SAMPLES, counts.astype(float)
+    for index in np.flatnonzero(counts < _ENOUGH).tolist():
+        region = forest[index].region
+        if np.isfinite(region.float_bounds).all():
+            expected = integral(P._density, [region]) / unit
+            # Points of the box may miss a narrow spike, which the sample has seen.
+            if abs(expected - counts[index]) < 5 * np.sqrt(expected + 1):
+                counts[index] = expected
+    return counts * unit
