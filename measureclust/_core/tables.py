@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -84,3 +84,13 @@ def _array_of(column: nw.Series) -> Array:
     array = column.to_numpy()
     # Missing numbers are NaN already, but other columns hold each library's own marker.
     return np.where(column.is_null().to_numpy(), np.nan, array) if array.dtype == object else array
+
+
+def shared_names(all_names: Iterable[ColumnNames | None]) -> ColumnNames | None:
+    """The names for a sum of measures, of which some may have none."""
+    found = list(dict.fromkeys(filter(None, all_names)))
+    if len(found) > 1:
+        raise InvalidInput(
+            f"measures with the columns {listed(found[0])} and {listed(found[1])} cannot be added"
+        )
+    return found[0] if found else None

@@ -142,7 +142,7 @@ def compare(truth: ClusterForest, X: Any, tree: Any, *, rng: Seed = 0) -> Compar
     Comparison
     """
     require_truth(truth)
-    points = as_points(X, "X", dimension=truth.geometry.dimension)
+    points = as_points(X, "X", dimension=truth.geometry.dimension, columns=truth.column_names)
     if not 0 < len(points) <= MOST_POINTS:
         raise InvalidInput(f"X must hold from 1 to 2**30 points, not {len(points)}")
     generator = as_generator(rng)

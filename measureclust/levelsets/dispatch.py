@@ -89,4 +89,5 @@ def cluster(P: Measure, base: Any = None, *, tau: Any = None, **options: Any) ->
         return forest
     families = tuple(part.sets for part in base.parts)
     reference = base.measures.measure if isinstance(base.measures, ReferenceMeasure) else None
-    return replace(forest, _source=Source(P, families, reference, deepcopy(options)))
+    source = Source(P, families, reference, deepcopy(options))
+    return replace(forest, _source=source, column_names=P.column_names)

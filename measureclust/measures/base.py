@@ -12,6 +12,7 @@ from .._core.arrays import Floats, Seed
 from .._core.caches import cached_property
 from .._core.errors import InvalidInput
 from .._core.rope import Rope
+from .._core.tables import ColumnNames, shared_names
 from .._core.validation import (
     MOST_ROWS,
     MOST_VALUES,
@@ -50,6 +51,11 @@ class Measure(ABC):
     def mass(self) -> Any:
         """The measure of the whole space: a SymPy number where it is exact."""
 
+    @property
+    def column_names(self) -> ColumnNames | None:
+        """The names of the axes, if the measure came from a table. Tables are read by them."""
+        return None
+
     @abstractmethod
     def _sample(self, n: int, rng: np.random.Generator) -> Floats: ...
 
@@ -78,7 +84,10 @@ class Measure(ABC):
 
     def density(self, points: Any) -> Floats:
         """The Lebesgue density at ``(n, d)`` points, of shape ``(n,)``."""
-        return self._density(as_points(points, "points", dimension=self.dimension))
+        return self._density(self._points(points))
+
+    def _points(self, points: Any) -> Floats:
+        return as_points(points, "points", dimension=self.dimension, columns=self.column_names)
 
     def __mul__(self, weight: Any) -> Measure:
         if isinstance(weight, Measure):
@@ -126,6 +135,10 @@ class Sum(Measure):
     @property
     def dimension(self) -> int:
         return self._dimension
+
+    @cached_property
+    def column_names(self) -> ColumnNames | None:
+        return shared_names(part.column_names for _, part in self.terms)
 
     @property
     def _rope(self) -> Rope:

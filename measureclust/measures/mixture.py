@@ -11,7 +11,8 @@ import numpy as np
 from .._core.arrays import Floats, frozen
 from .._core.caches import cached_property
 from .._core.errors import InvalidInput
-from .._core.validation import as_points, as_weights, finite_floats
+from .._core.tables import ColumnNames, shared_names
+from .._core.validation import Points, as_weights, exact_points, finite_floats
 from .base import Measure
 from .gaussians import Gaussians
 
@@ -35,7 +36,7 @@ class GaussianMixture(Measure):
     weights : (m,) array_like
         The components' masses. None is negative, and they need not add up to 1.
     means : (m, d) array_like
-        On the line, a plain list will do.
+        On the line, a plain list will do. A table's names become ``column_names``.
     covariances : (m, d, d) array_like
         Symmetric and positive definite. On the line, a plain list of variances will do.
 
@@ -54,12 +55,15 @@ class GaussianMixture(Measure):
     weights: Floats
     means: Floats
     covariances: Floats
+    column_names: ColumnNames | None = None
 
     kind = "mixture"
 
     def __init__(self, weights: Any, means: Any, covariances: Any) -> None:
         weights = np.atleast_1d(finite_floats(weights, "weights"))
-        means = as_points(np.atleast_1d(finite_floats(means, "means")), "means")
+        is_number = hasattr(means, "__float__") and not np.ndim(means)
+        given = exact_points([means] if is_number else means, "means")
+        means = given.values
         covariances = finite_floats(covariances, "covariances")
         if len(weights) == 1 and means.shape[1] == 1 and covariances.size == means.size**2:
             means = means.T
@@ -70,6 +74,8 @@ class GaussianMixture(Measure):
         }
         for name, array in fields.items():
             object.__setattr__(self, name, frozen(array))
+        if means.shape == given.values.shape:
+            object.__setattr__(self, "column_names", given.column_names)
         with np.errstate(over="ignore"):
             if self.mass == math.inf:
                 raise InvalidInput("the sum of the weights is too large for a float")
@@ -92,7 +98,9 @@ class GaussianMixture(Measure):
         covariances = model.covariances_
         if model.covariance_type in ("diag", "spherical"):
             covariances = covariances.reshape(m, -1, 1) * np.eye(d)
-        return cls(model.weights_, model.means_, np.broadcast_to(covariances, (m, d, d)))
+        names = tuple(getattr(model, "feature_names_in_", ())) or None
+        means = Points(finite_floats(model.means_, "means"), None, names)
+        return cls(model.weights_, means, np.broadcast_to(covariances, (m, d, d)))
 
     @classmethod
     def from_kde(cls, kde: Any) -> GaussianMixture:
@@ -136,7 +144,7 @@ class GaussianMixture(Measure):
         -------
         (n,) ndarray
         """
-        return self._gaussians.at(as_points(points, "points", dimension=self.dimension)).level
+        return self._gaussians.at(self._points(points)).level
 
     def as_density(self) -> Density:
         """The same measure as a SymPy formula on the whole space, in ``x0``, ``x1`` and so on.
@@ -182,20 +190,25 @@ class GaussianMixture(Measure):
             points[:, row] += np.einsum("ij,ij->i", factors, noise[:, : row + 1])
         return points
 
+    @property
+    def _named_means(self) -> Points:
+        return Points(self.means, None, self.column_names)
+
     def _scaled(self, weight: Any) -> GaussianMixture:
-        return GaussianMixture(float(weight) * self.weights, self.means, self.covariances)
+        return GaussianMixture(float(weight) * self.weights, self._named_means, self.covariances)
 
     def _plus(self, other: Measure) -> Measure:
         if not isinstance(other, GaussianMixture):
             return super()._plus(other)
+        names = shared_names([self.column_names, other.column_names])
         return GaussianMixture(
             np.concatenate([self.weights, other.weights]),
-            np.concatenate([self.means, other.means]),
+            Points(np.concatenate([self.means, other.means]), None, names),
             np.concatenate([self.covariances, other.covariances]),
         )
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return GaussianMixture, (self.weights, self.means, self.covariances)
+        return GaussianMixture, (self.weights, self._named_means, self.covariances)
 
     def __repr__(self) -> str:
         m, d = self.means.shape

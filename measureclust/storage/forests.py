@@ -31,6 +31,7 @@ def forest_record(forest: ClusterForest) -> dict[str, Any]:
         "accuracy": forest.accuracy,
         "tolerance": number(float(forest.tolerance)),
         "colours": narrowed(colour_numbers(forest), len(forest)) if is_pruned else None,
+        "column_names": forest.column_names,
         "geometry": _geometry_record(forest),
     }
 
@@ -73,7 +74,11 @@ def read_forest(node: Node, functions: Functions) -> ClusterForest:
     accuracy, tolerance = node["accuracy"].text(*get_args(Accuracy)), node["tolerance"].real(0)
     colours = node["colours"].indices(parents.shape, 0, 2**31) if node["colours"] else None
     kind, geometry = _read_geometry(node["geometry"], parents, columns, tolerance, functions)
-    return kind(parents, columns, geometry, accuracy, tolerance, _colours=colours)
+    names = node.column_names()
+    node.require(names is None or len(names) == geometry.dimension, "name each axis once")
+    return kind(
+        parents, columns, geometry, accuracy, tolerance, _colours=colours, column_names=names
+    )
 
 
 def _read_geometry(

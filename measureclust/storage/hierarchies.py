@@ -23,7 +23,7 @@ def hierarchy_record(H: Hierarchy) -> dict[str, Any]:
         "objective": H.objective,
         "method": H.method,
         "guarantee": number(H.guarantee),
-        "column_names": None if H.column_names is None else list(H.column_names),
+        "column_names": H.column_names,
         "data": None if type(H._analysis) is Analysis else _data_record(H._analysis),
     }
 
@@ -60,7 +60,7 @@ def read_hierarchy(node: Node) -> Hierarchy:
     n, objective, data = len(linkage) + 1, node["objective"].text(), node["data"]
     costs = node["costs"].floats((n,), infinite=True) if node["costs"] else None
     guarantee = node["guarantee"].real(1) if node["guarantee"] else None
-    names = _read_names(node)
+    names = node.column_names()
     if not data:
         analysis = Analysis()
     elif data["type"].text("weighted points", "metric space") == "metric space":
@@ -69,12 +69,6 @@ def read_hierarchy(node: Node) -> Hierarchy:
         node.require(objective == "kmeans" and costs is not None, "have the costs of kmeans")
         analysis = _read_weighted(data, n, names)
     return Hierarchy(linkage, costs, objective, node["method"].text(), guarantee, analysis, names)
-
-
-def _read_names(node: Node) -> ColumnNames | None:
-    if node.version == 1 or not node["column_names"]:
-        return None
-    return tuple(name.text() for name in node["column_names"].list())
 
 
 def _read_points(node: Node, n: int, names: ColumnNames | None) -> Points:

@@ -149,6 +149,12 @@ class Node:
             self.require(False, f"be one of {', '.join(choices)}")
         return self.value
 
+    def column_names(self) -> tuple[str, ...] | None:
+        """This record's names of columns, which version 1 did not keep."""
+        if self.version == 1 or not self["column_names"]:
+            return None
+        return tuple(name.text() for name in self["column_names"].list())
+
     def flag(self) -> bool:
         """True or false."""
         self.require(type(self.value) is bool, "be true or false")

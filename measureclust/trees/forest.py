@@ -14,6 +14,7 @@ from .._core.arrays import Array, Floats, Indices, Mask, frozen
 from .._core.caches import cached_property
 from .._core.errors import InvalidInput
 from .._core.results import Frozen
+from .._core.tables import ColumnNames
 from .._core.validation import as_flag, as_points, as_real, real_array
 from .geometry import Geometry
 from .text import forest_summary, indented, newick, summary
@@ -44,6 +45,8 @@ class ClusterForest(Frozen, Sequence["Cluster"]):
         ``"estimated"``.
     tolerance
         A bound on the error of the levels. Levels closer than this may be treated as equal.
+    column_names
+        The names of the axes, if they came from a table. Tables of points are read by them.
     """
 
     parents: Indices
@@ -62,6 +65,7 @@ class ClusterForest(Frozen, Sequence["Cluster"]):
     _colours: Indices | None = None
     #: The arguments from which `cluster` would build the unpruned forest again.
     _source: Any = None
+    column_names: ColumnNames | None = None
 
     def __len__(self) -> int:
         return len(self.parents)
@@ -129,7 +133,8 @@ class ClusterForest(Frozen, Sequence["Cluster"]):
 
     def locate(self, points: Any) -> Indices:
         """The index of the deepest cluster that holds each of the ``(n, d)`` points, or -1."""
-        clean = as_points(points, "points", dimension=self.geometry.dimension)
+        dimension, names = self.geometry.dimension, self.column_names
+        clean = as_points(points, "points", dimension=dimension, columns=names)
         return self.heirs(self.geometry.locate(clean))
 
     @property

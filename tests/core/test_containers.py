@@ -18,6 +18,7 @@ import xarray as xr
 from astropy.utils.masked import Masked
 from pytest import approx
 from scipy.cluster.hierarchy import linkage
+from sklearn.mixture import GaussianMixture
 
 import measureclust as mc
 from measureclust._core.tables import column_names
@@ -320,3 +321,27 @@ def test_a_set_keeps_nothing_of_the_callers(build):
     A = build(corners)
     corners[:] = 7
     assert repr(A) == repr(build(X[:3]))
+
+
+def test_a_mixture_from_a_table_reads_later_tables_by_name(tmp_path):
+    table = pd.DataFrame(X * (1, 3), columns=["a", "b"])
+    swapped, points = table[["b", "a"]], table.to_numpy()
+    fitted = GaussianMixture(2, random_state=0).fit(table)
+    given = mc.GaussianMixture([1, 1], table.iloc[[0, 3]], [np.eye(2)] * 2)
+    assert mc.GaussianMixture.from_sklearn(fitted).log_density(swapped) == approx(
+        fitted.score_samples(table)
+    )
+    for P in (
+        2 * given,
+        given + BUMPS,
+        given + mc.Indicator(SQUARE),
+        pickle.loads(pickle.dumps(given)),
+    ):
+        assert np.array_equal(P.density(swapped), P.density(points))
+    forest = mc.cluster(given)
+    mc.save(tmp_path / "forest", forest)
+    for same in forest, forest.prune(min_mass=0.1), mc.load(tmp_path / "forest"):
+        assert np.array_equal(same.locate(swapped), forest.locate(points))
+    assert mc.compare(forest, swapped, mc.ward(table)).recovery.tolist() == [1, 1, 1]
+    with pytest.raises(mc.InvalidInput, match="'a', 'b' and 'b', 'a' cannot be added"):
+        given + mc.GaussianMixture([1], swapped[:1], [np.eye(2)])
