@@ -30,7 +30,8 @@ def _take_turns(owner: type, method: str) -> None:
                 return own(*arguments, **options)
 
         setattr(owner, method, in_turn)
-    for heir in owner.__subclasses__():
+    heirs: list[type] = owner.__subclasses__()
+    for heir in heirs:
         _take_turns(heir, method)
 
 

@@ -7,6 +7,7 @@ from typing import Any, get_args
 import numpy as np
 
 from .._core.arrays import Array, Floats, Indices
+from .._core.caches import cached_property
 from ..sets.base import Set
 from ..trees.forest import Accuracy, ClusterForest
 from ..trees.geometry import Geometry
@@ -33,7 +34,7 @@ class SidesGeometry(Geometry):
     def picture(self) -> str | None:  # type: ignore[override]
         return {1: "line", 2: "plane"}.get(self.dimension)
 
-    @property
+    @cached_property
     def starts(self) -> Indices:
         """The number of each part's first cluster."""
         return np.cumsum([0, *map(len, self.parts[:-1])])

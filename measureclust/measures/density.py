@@ -15,10 +15,11 @@ from .._core.arrays import Floats
 from .._core.caches import cached_property
 from .._core.errors import InvalidInput, Undecided
 from .._core.formulas import Limit, as_formula, as_limits, as_number, shortened
+from .._core.rope import Rope
 from .._core.steady import Steady
 from .._core.validation import real_array
 from .._core.vectorised import vectorised
-from .base import Measure
+from .base import Measure, Sum
 
 if TYPE_CHECKING:
     from .line.graph import Graph
@@ -169,6 +170,8 @@ class Density(Measure):
         """The integral: a SymPy number for a piecewise rational formula on the line."""
         if self.kind == "line":
             return self.graph.mass()
+        if self._patchwork:
+            return self._patchwork.mass
         from .box import mass
 
         return mass(self)
@@ -176,6 +179,8 @@ class Density(Measure):
     def _sample(self, n: int, rng: np.random.Generator) -> Floats:
         if self.kind == "line":
             return self.graph.envelope.sample(n, rng).reshape(n, 1)
+        if self._patchwork:
+            return self._patchwork._sample(n, rng)
         from .box import sample
 
         return sample(self, n, rng)
@@ -252,6 +257,13 @@ class Density(Measure):
 
     def _functions(self) -> tuple[tuple[float, Density], ...]:
         return self._given.terms if isinstance(self._given, _Weighted) else ((1.0, self),)
+
+    @cached_property
+    def _patchwork(self) -> Sum | None:
+        """The terms, if they have different limits. Samples over the whole box might miss one."""
+        terms = [(1, part) for part in self.summands]
+        is_even = all(np.array_equal(part.box, self.box) for _, part in terms)
+        return None if is_even else Sum.of(Rope(*terms), self)
 
     @classmethod
     def _of(cls, limits: tuple[Limit, ...], formulas: _Formulas = (), given: Any = None) -> Density:

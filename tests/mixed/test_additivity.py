@@ -170,3 +170,13 @@ def test_the_size_of_a_grid_in_a_sum_decides_only_a_refusal(most, monkeypatch):
             mc.cluster(grid + Fraction(3, 2) * step(1, 2))
     else:
         assert mc.cluster(grid + Fraction(3, 2) * step(1, 2)).floats("mass").tolist() == [7.5]
+
+
+def test_a_distant_term_hides_no_mass():
+    near = mc.Density.from_function(lambda p: 6 * p[:, 0] * (1 - p[:, 0]), [(0, 1)])
+    P = near + 3 * mc.Density(1, (x, 10**7, 10**7 + 1))
+    assert P.mass == pytest.approx(4)
+    assert np.mean(P.sample(4000, rng=0) < 1) == pytest.approx(0.25, abs=0.03)
+    bessel = mc.Density(sp.besselk(1, x), (x, 1, 2), (y, 0, 1))
+    Q = bessel + mc.Density(1, (x, 10**5, 10**5 + 1), (y, 0, 1))
+    assert Q.mass == pytest.approx(float(1 + sp.besselk(0, 1) - sp.besselk(0, 2)))

@@ -9,7 +9,7 @@ from ..._core.arrays import Floats, Indices
 from ...trees.forest import ClusterForest
 from ...trees.geometry import Geometry
 from ...trees.walks import subtree_sums
-from ..sides import side_by_side, stacked
+from ..sides import SidesGeometry, side_by_side, stacked
 
 
 class Marked(NamedTuple):
@@ -97,19 +97,15 @@ class GraftedGeometry(Geometry):
     def picture(self) -> str | None:  # type: ignore[override]
         return self.lower.geometry.picture
 
-    def _home(self, index: int) -> tuple[Geometry, int]:
-        source = int(self.source[index])
-        if source < len(self.upper):
-            return self.upper.geometry, self.upper.origins[source]
-        return self.lower.geometry, self.lower.origins[source - len(self.upper)]
+    @property
+    def _both(self) -> SidesGeometry:
+        return SidesGeometry((self.upper, self.lower))
 
     def region(self, index: int) -> Any:
-        geometry, own = self._home(index)
-        return geometry.region(own)
+        return self._both.region(int(self.source[index]))
 
     def describe(self, index: int) -> str:
-        geometry, own = self._home(index)
-        return geometry.describe(own)
+        return self._both.describe(int(self.source[index]))
 
     def locate(self, points: Floats) -> Indices:
         lower = self.lower.locate(points)
@@ -126,7 +122,7 @@ class GraftedGeometry(Geometry):
         return levels
 
     def landmarks(self) -> Floats:
-        return np.vstack([self.upper.geometry.landmarks(), self.lower.geometry.landmarks()])
+        return self._both.landmarks()
 
     def level_ranges(self, forest: ClusterForest) -> tuple[Floats, Floats]:
         upper = self.upper.geometry.level_ranges(self.upper)

@@ -8,7 +8,7 @@ import numpy as np
 import sympy as sp
 
 from ..._core.arrays import Floats
-from ..._core.errors import NotClusterable, Undecided
+from ..._core.errors import InvalidInput, NotClusterable, Undecided
 from ...measures.base import Measure
 from ...measures.curve import CurveDensity
 from ...sets.base import Set
@@ -97,6 +97,8 @@ def _with_marks(
         return cluster(P, base, **options), []
     if P.dimension > 3:
         raise Undecided("atoms can be attached to a density in at most three dimensions")
+    if unknown := options.keys() - {"tolerance", "max_cells"}:
+        raise InvalidInput(f"cluster has no option {min(unknown)!r} for this kind of measure")
     from ..cells.engine import marked_forest
 
     base.require_builtin("a Density", P.dimension)
