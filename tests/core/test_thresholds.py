@@ -62,7 +62,7 @@ def traversal():
 
 
 def cross_polytope():
-    return mc.optimal_clustering(normal(30, 4), 1, "radius", metric="cityblock").cost
+    return mc.optimal_clustering(normal(5, 20), 1, "radius", metric="cityblock").cost
 
 
 def optima():

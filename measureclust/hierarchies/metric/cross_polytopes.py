@@ -11,7 +11,7 @@ from ..._core.kernels import kernel
 _SETTLED = 1 + 1e-12
 _LEAST_PIVOT = 1e-9
 _TIE = 1e-12
-# A ball has 2**d facets. In many dimensions it takes too many of them to pin a centre down.
+# A ball has 2**d facets. For few points in many dimensions, it takes too many to pin a centre down.
 _MOST_AXES_BY_FACETS = 40
 _STEPS_PER_AXIS = 200
 
@@ -29,8 +29,8 @@ def smallest_cross_polytope(points: Floats, tolerance: float) -> tuple[Floats, I
 
 def _by_facets(points: Floats, tolerance: float) -> tuple[Floats, Indices] | None:
     """The dual simplex method's answer, if the weights of its facets prove it."""
-    d = points.shape[1]
-    if d > _MOST_AXES_BY_FACETS:
+    n, d = points.shape
+    if d > max(_MOST_AXES_BY_FACETS, 3 * n):
         return None
     vertex, inverse = np.append(np.full(d, -1.0), 0), np.eye(d + 1)
     owners, signs = np.full(d + 1, -1), np.zeros((d + 1, d))
