@@ -7,6 +7,7 @@ import numpy as np
 
 from .arrays import Array, Floats
 from .errors import InvalidInput
+from .wrappers import unwrapped
 
 
 def is_geometry(value: Any) -> bool:
@@ -31,7 +32,7 @@ def geometries_of(values: Any, name: str) -> Array | None:
     kind = getattr(values, "dtype", None)
     if not is_geometry(values) and getattr(kind, "kind", None) != "O":
         return None
-    parts = np.asarray(values, object).ravel()
+    parts = np.asarray(unwrapped(values, name), object).ravel()
     if str(kind) != "geometry" and not (len(parts) and is_geometry(parts[0])):
         return None
     import shapely

@@ -19,6 +19,14 @@ ColumnNames = tuple[str, ...]
 _MOST_LISTED = 8
 
 
+def as_table(values: Any) -> Any:
+    """The table of a Dask DataFrame or of a Polars column of records. Other things stay."""
+    if hasattr(type(values), "columns") and hasattr(type(values), "__dask_graph__"):
+        return values.compute()
+    is_records = type(getattr(values, "dtype", None)).__name__ == "Struct"
+    return values.struct.unnest() if is_records else values
+
+
 def _opened(values: Any) -> tuple[nw.DataFrame | nw.LazyFrame, list[Any]] | None:
     """A table and the labels of its columns, or None. Arrays never load Narwhals."""
     if not hasattr(type(values), "columns") or is_geo_table(values):
@@ -73,7 +81,7 @@ def listed(labels: Sequence[Any]) -> str:
 
 def table_columns(values: Any) -> list[tuple[Any, Array]] | None:
     """A table's labels and columns, each of its own dtype, with NaN for what is missing."""
-    if (opened := _opened(values)) is None:
+    if (opened := _opened(as_table(values))) is None:
         return None
     table, labels = opened
     eager = table.collect() if hasattr(table, "collect") else table
@@ -81,7 +89,8 @@ def table_columns(values: Any) -> list[tuple[Any, Array]] | None:
 
 
 def _array_of(column: nw.Series) -> Array:
-    array = column.to_numpy()
+    is_too_wide = str(column.dtype).endswith("Int128")
+    array = np.array(column.to_list(), object) if is_too_wide else column.to_numpy()
     # Missing numbers are NaN already, but other columns hold each library's own marker.
     return np.where(column.is_null().to_numpy(), np.nan, array) if array.dtype == object else array
 

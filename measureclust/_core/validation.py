@@ -2,7 +2,7 @@
 
 import datetime
 import operator
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from decimal import Decimal
 from fractions import Fraction
@@ -14,7 +14,7 @@ from .arrays import Array, Floats, Indices, Seed
 from .errors import InvalidInput
 from .geometries import coordinates_of, geometries_of
 from .residues import FIRST_GAP, residues_of
-from .tables import ColumnNames, column_names, column_order, table_columns
+from .tables import ColumnNames, as_table, column_names, column_order, table_columns
 from .wrappers import at, place, unwrapped
 
 #: Kernels number rows and tree nodes with 32 bits.
@@ -61,10 +61,12 @@ def real_array(values: Any, name: str) -> Array:
 
 def _read(values: Any, name: str) -> tuple[Array, list[Any]]:
     """`real_array`, and its digits before any rounding: in one part, or one for each column."""
+    if type(values) is np.ndarray:
+        return _real(values, name), [values]
     if hasattr(type(values), "toarray"):
         raise InvalidInput(f"{name} is sparse; pass {name}.toarray()")
     if table := table_columns(values):
-        columns = [_column(column, f"column {label!r} of {name}") for label, column in table]
+        columns = [_column(column, name, k, label) for k, (label, column) in enumerate(table)]
         return np.array(columns).T, [column for _, column in table]
     values = unwrapped(values, name)
     try:
@@ -74,21 +76,23 @@ def _read(values: Any, name: str) -> tuple[Array, list[Any]]:
     return _real(array, name), [values]
 
 
-def _column(column: Array, name: str) -> Array:
+def _column(column: Array, name: str, number: int, label: Any) -> Array:
     if column.ndim != 1:
-        raise InvalidInput(f"{name} must hold one number in each row")
-    return _real(column, name)
+        raise InvalidInput(f"column {label!r} of {name} must hold one number in each row")
+    return _real(column, name, lambda row: f"{at((*row, number))} ({label!r})")
 
 
-def _real(array: Array, name: str) -> Array:
+def _real(array: Array, name: str, at: Callable[[Any], str] = at) -> Array:
     """The numbers of an array. Among objects, integers that fit 64 bits stay integers."""
     if array.dtype.kind in "biuf":
         return array
     kinds = set(map(type, array.flat)) if array.dtype == object else {array.dtype.type}
     for refused, words in _NOT_REAL.items():
         if any(issubclass(kind, refused) for kind in kinds):
-            rows = (i for i, value in np.ndenumerate(array) if isinstance(value, refused))
-            raise InvalidInput(f"{name}{at(next(rows, ()))} must hold real numbers, not {words}")
+            found = ((i, one) for i, one in np.ndenumerate(array) if isinstance(one, refused))
+            index, value = next(found, ((), None))
+            words = f"{str(value)!r}, which is text" if isinstance(value, str) else words
+            raise InvalidInput(f"{name}{at(index)} must hold real numbers, not {words}")
     if array.ndim == 0 and not hasattr(array.item(), "__float__"):
         raise InvalidInput(f"{name} must be an array of numbers, not {type(array.item()).__name__}")
     is_plain = all(issubclass(kind, int | float | np.number | np.bool_) for kind in kinds)
@@ -161,6 +165,7 @@ def exact_points(
     """`as_points` with the residues and names. `Points` pass through, so input is read once."""
     if isinstance(values, Points):
         return values
+    values = as_table(values)
     if (geometries := geometries_of(values, name)) is not None:
         values = coordinates_of(geometries, name, dimension)
     order = None if columns is None else column_order(values, name, columns)
@@ -213,7 +218,7 @@ def as_weights(values: Any, count: int, name: str = "weights") -> Floats:
 
 def as_count(value: Any, name: str, *, least: int = 0, most: int | None = None) -> int:
     """A whole number within limits. A float such as ``1e6`` counts if it is whole."""
-    value = as_scalar(value, name)
+    value = as_scalar(value, f"the whole number {name}")
     if isinstance(value, float | np.floating) and float(value).is_integer():
         value = int(value)
     if (

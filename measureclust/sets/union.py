@@ -215,9 +215,10 @@ def as_sets(values: Any, name: str) -> list[Set]:
     """One set or a collection of them, as at least one set in one space."""
     if isinstance(values, Set) or is_geometry(values):
         return [as_set(values, name)]
+    values = values.geometry if is_geo_table(values) else values
     if not np.iterable(values):
         raise InvalidInput(f"{name} must be a collection of sets, not {type(values).__name__}")
-    given = list(values.geometry if is_geo_table(values) else values)
+    given = list(values)
     if not given:
         raise InvalidInput(f"{name} must hold at least one set")
     if all(map(is_geometry, given)):

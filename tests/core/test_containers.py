@@ -6,6 +6,7 @@ from decimal import Decimal
 
 import astropy.units as u
 import dask.array as da
+import dask.dataframe as dd
 import geopandas as gpd
 import numpy as np
 import pandas as pd
@@ -145,7 +146,15 @@ def test_tables_and_geometries_give_the_result_of_the_array(name):
         assert np.array_equal(call(form), expected)
 
 
-@pytest.mark.parametrize("table", [*TABLES, lambda d: [*zip(*d.values(), strict=True)]])
+@pytest.mark.parametrize(
+    "table",
+    [
+        *TABLES,
+        lambda columns: [*zip(*columns.values(), strict=True)],
+        lambda columns: pl.DataFrame(columns).cast({"t": pl.Int128}).to_struct(),
+        lambda columns: dd.from_pandas(pd.DataFrame(columns), 2),
+    ],
+)
 def test_integers_beside_floats_keep_every_digit(table, tmp_path):
     stamps, shifted = table(STAMPS), [[0, 0], [1, 5], [100, 0], [101, 5]]
     H = mc.ward(stamps)
@@ -179,11 +188,11 @@ def test_a_float_and_its_residue_add_up_to_the_number(values):
 @pytest.mark.parametrize(
     ("column", "message"),
     [
-        ([datetime.date(2020, 1, 1)] * 2, "column 'c' of X at row 0 .* not dates"),
-        ([datetime.datetime(2020, 1, 1, tzinfo=datetime.UTC)] * 2, "column 'c' .* not dates"),
-        ([datetime.timedelta(1)] * 2, "column 'c' .* not durations"),
-        ([datetime.time(1)] * 2, "column 'c' of X at row 0 must be a real number"),
-        (["1", "2"], "column 'c' .* not text"),
+        ([datetime.date(2020, 1, 1)] * 2, "'c'.* not dates"),
+        ([datetime.datetime(2020, 1, 1, tzinfo=datetime.UTC)] * 2, "'c'.* not dates"),
+        ([datetime.timedelta(1)] * 2, "'c'.* not durations"),
+        ([datetime.time(1)] * 2, "'c'.* must be a real number"),
+        (["1", "2"], "'c'.* not '1', which is text"),
         ([1, None], "nan at row 1, column 1"),
         ([True, None], "nan at row 1, column 1"),
     ],

@@ -7,7 +7,7 @@ import pytest
 
 import measureclust as mc
 
-HEAVY = {"sympy", "shapely", "networkx", "matplotlib", "sklearn", "dask", "flint"}
+HEAVY = {"sympy", "shapely", "networkx", "matplotlib", "sklearn", "dask", "flint", "narwhals"}
 
 
 def modules_after(code):

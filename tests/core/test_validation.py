@@ -45,7 +45,7 @@ def test_any_container_gives_the_same_points(held):
         ([[0, 1], [np.inf, 2]], "row 1, column 0"),
         ([1, None], "row 1"),
         (pd.DataFrame({"a": pd.array([1, None], "Int64"), "b": [1.5, 2]}), "row 1, column 0"),
-        (pd.DataFrame({"a": [1, 2], "b": ["3", "4"]}), "column 'b' of X at row 0"),
+        (pd.DataFrame({"a": [1, 2], "b": ["3", "4"]}), "row 0, column 1"),
         (np.ma.masked_array([1, 2], [False, True]), "masked at row 1"),
         ([], "at least one point"),
         (3, "at least one point"),

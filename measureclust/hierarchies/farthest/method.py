@@ -116,7 +116,7 @@ def _refined_top(
     """A better tree for the first points of the traversal, in the rows' order, and their bounds."""
     rows = np.sort(traversal.order[:size])
     order = rows.searchsorted(traversal.order[:size])
-    first = Traversal(order, *(field[:size] for field in traversal[1:]))
+    first = Traversal._make([order, *(field[:size] for field in traversal[1:])])
     part = goal if size == goal.size else replace(goal, space=goal.space.among(rows))
     pairs = absorptions(order[:0:-1].copy(), rows.searchsorted(hosts[goal.size - size :]))
     tree, bounds = Costed.cheapest_first(part, pairs), packing_bounds(part, first)

@@ -104,10 +104,10 @@ def as_labels(labels: Any, count: int, name: str = "labels") -> Indices:
         raise InvalidInput(f"{name} must be a sequence, not {type(labels).__name__}")
     # NumPy would turn a list's 1 and "1" into the same text, and its tuples into rows.
     is_array = hasattr(labels, "__array__")
-    array = unwrapped(labels, name) if is_array else np.fromiter(labels, object)
-    if array.shape not in ((count,), (count, 1)):
-        raise InvalidInput(f"{name} must have shape ({count},), not {array.shape}")
-    array = array.reshape(count)
+    array: Any = labels if is_array else np.fromiter(labels, object)
+    if np.shape(array) not in ((count,), (count, 1)):
+        raise InvalidInput(f"{name} must have shape ({count},), not {np.shape(array)}")
+    array = unwrapped(array, name).reshape(count)
     if array.dtype == object:
         if is_array and not isinstance(labels, np.ndarray):  # In a table's column, None is a gap.
             array = np.where([label is None for label in array], np.nan, array)
