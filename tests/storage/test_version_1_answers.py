@@ -1,0 +1,41 @@
+"""Files of 0.1.0 give the answers that 0.1.0 gave. Never write either again.
+
+Each ``.npz`` holds some points, and what `answers_of` returned for its file under that release.
+"""
+
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import measureclust as mc
+from tests.storage.answers import answers_of, load
+
+FILES = sorted((Path(__file__).parent / "version_1_answers").glob("*.mcz"))
+
+
+def test_each_file_has_its_answers():
+    assert len(FILES) == 69
+    assert sorted(FILES[0].parent.glob("*.npz")) == [path.with_suffix(".npz") for path in FILES]
+
+
+@pytest.mark.parametrize("path", FILES, ids=lambda path: path.stem)
+def test_a_file_gives_the_answers_of_its_release(path):
+    with np.load(path.with_suffix(".npz")) as archive:
+        frozen = dict(archive)
+    answers = answers_of(load(path), frozen.pop("points"))
+    for name, expected in frozen.items():
+        got = answers[name]
+        assert got.shape == expected.shape, name
+        if expected.dtype.kind == "f":
+            noise = 1e-12 * np.abs(expected[np.isfinite(expected)]).max(initial=0)
+            np.testing.assert_allclose(got, expected, rtol=1e-9, atol=noise, err_msg=name)
+        else:
+            np.testing.assert_array_equal(got, expected, name)
+
+
+@pytest.mark.parametrize("name", ["callable_line_tau", "callable_line_pruned", "callable_plane"])
+def test_a_saved_map_locates_points_without_the_function(name):
+    path = FILES[0].with_stem(name)
+    with np.load(path.with_suffix(".npz")) as frozen:
+        np.testing.assert_array_equal(mc.load(path).locate(frozen["points"]), frozen["locate"])
