@@ -5,22 +5,22 @@ from typing import Any, Self
 import numpy as np
 
 from ._core.arrays import Array, Floats, Indices
-from ._core.cloud import Cloud
 from ._core.distinct import distinct
 from ._core.errors import InvalidInput
 from ._core.extras import require
-from ._core.frame import Frame
-from ._core.nearest import nearest
 from ._core.validation import Points, as_count, as_real, as_weights, exact_points
+from .neighbours.cloud import Cloud
+from .neighbours.frame import Frame
+from .neighbours.nearest import nearest
 
 require("sklearn", extra="sklearn")
 
 from sklearn.base import BaseEstimator, ClusterMixin
 from sklearn.utils.validation import check_is_fitted, validate_data
 
+from .engines.sample.method import estimate
 from .hierarchies.ward.analysis import SortedAnalysis
 from .hierarchies.ward.method import ward_of
-from .levelsets.sample.method import estimate
 
 
 class _Clusterer(ClusterMixin, BaseEstimator):

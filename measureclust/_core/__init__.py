@@ -1,1 +1,1 @@
-"""Plumbing: errors, validation, kernels, threads, progress and the kd-tree."""
+"""Plumbing: errors, validation, kernels, threads and progress."""

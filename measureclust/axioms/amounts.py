@@ -5,9 +5,9 @@ from fractions import Fraction
 from functools import reduce
 from typing import Any
 
+from ..numbers.coordinates import compare, is_exact, symbolic, to_float
 from ..sets.base import Set
 from ..sets.interval import Interval
-from ..sets.numbers import compare, is_exact, symbolic, to_float
 
 #: Amounts with a float in them count as equal up to this relative difference.
 ROUNDING = 1e-11

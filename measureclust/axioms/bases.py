@@ -7,8 +7,8 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 from .._core.errors import InvalidInput, NotClusterable
+from ..numbers.coordinates import as_tau, compare
 from ..sets.base import Set
-from ..sets.numbers import as_tau, compare
 from ..sets.separation import Disjoint, LinearlySeparated, Separation, TauSeparated, as_separation
 from ..sets.union import as_set
 from ..trees.forest import ClusterForest

@@ -11,9 +11,9 @@ import numpy as np
 
 from .._core.errors import InvalidInput
 from .._core.validation import as_real
+from ..numbers.coordinates import as_tau
 from ..sets.base import Immutable, Set, Shape
 from ..sets.blocks import is_union_of
-from ..sets.numbers import as_tau
 from ..sets.predicates import is_connected
 from ..sets.union import as_set, as_sets
 

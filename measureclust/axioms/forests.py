@@ -14,8 +14,8 @@ import numpy as np
 
 from .._core.errors import InvalidInput
 from ..measures.base import Measure
+from ..numbers.coordinates import as_number
 from ..sets.base import Set, Shape
-from ..sets.numbers import as_number
 from ..sets.predicates import is_subset
 from ..sets.separation import Disjoint, Separation, as_separation
 from ..sets.union import as_set, as_sets, union

@@ -9,9 +9,9 @@ import numpy as np
 
 from .._core.errors import InvalidInput, Undecided
 from ..measures.base import Measure
+from ..numbers.coordinates import compare
 from ..sets.base import Set
 from ..sets.interval import Interval
-from ..sets.numbers import compare
 from ..sets.search import boxes_of, meeting
 from ..sets.union import as_interval
 from .amounts import amount
@@ -105,8 +105,8 @@ def _common_intervals(sets: Sequence[Set]) -> list[Interval]:
 
 
 def _line_mass(graph: Any, intervals: list[Interval]) -> Any:
-    from .._core.formulas import as_number
-    from ..measures.line.reals import as_float, real
+    from ..calculus.formulas import as_number
+    from ..calculus.line.reals import as_float, real
 
     parts, key = [], graph.order.key
     for interval in intervals:

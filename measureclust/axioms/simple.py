@@ -15,8 +15,8 @@ from .._core.errors import InvalidInput
 from ..measures.base import Measure
 from ..measures.shapes import Uniform
 from ..measures.weights import as_weight
+from ..numbers.coordinates import require_in_range
 from ..sets.base import Immutable, Set, require_bounded
-from ..sets.numbers import require_in_range
 from ..sets.predicates import is_subset
 from ..sets.union import as_set, as_sets
 from ..trees.text import clipped

@@ -17,7 +17,7 @@ from .._core.errors import InvalidInput
 from .._core.progress import progress
 from .._core.results import Frozen, Summary
 from .._core.validation import as_count, as_generator
-from ..levelsets.dispatch import cluster
+from ..engines.dispatch import cluster
 from ..measures.base import Measure
 from ..trees.forest import ClusterForest
 from ..trees.text import clipped, counted, left_out
@@ -27,7 +27,7 @@ from .comparison import MOST_POINTS, compare, require_truth
 SCORES = {"recovery": 1, "separated": 1, "max_distortion": np.inf, "mean_distortion": np.inf}
 _OUR_METHODS = {
     "ward": "..hierarchies.ward.method",
-    "estimate": "..levelsets.sample.method",
+    "estimate": "..engines.sample.method",
     "farthest_first": "..hierarchies.farthest.method",
 }
 _CONFIDENCE = 0.95

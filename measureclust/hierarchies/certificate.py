@@ -8,13 +8,13 @@ import numpy as np
 from .._core.caches import cached_property
 from .._core.distinct import distinct
 from .._core.results import Printed, Summary
+from ..neighbours.scaled import Sample
 from ..trees.text import counted
 from .kmeans import separation
 from .kmeans.balls import Balls
 from .kmeans.bounds import Bounds
 from .kmeans.exact import optimal_partition
 from .kmeans.partition import Partition, as_labels
-from .kmeans.sample import Sample
 
 # Up to this many distinct points, the search through all partitions takes milliseconds.
 _QUICKLY_SOLVED = 14

@@ -10,13 +10,13 @@ from .._core.errors import InvalidInput
 from .._core.results import Frozen, Summary
 from .._core.tables import ColumnNames
 from .._core.validation import as_count, exact_points
+from ..neighbours.metrics.spaces import MOST_TABULATED
+from ..neighbours.scaled import Sample
 from ..trees.text import counted
 from .flat.optima import Optima
 from .flat.solver import Effort
 from .kmeans.exact import labels_of_rows, optimal_partition
-from .kmeans.sample import Sample
 from .metric.objectives import Objective, groups, is_kmeans, renumbered
-from .metric.spaces import MOST_TABULATED
 
 
 @dataclass(frozen=True, eq=False, repr=False)

@@ -6,8 +6,8 @@ import numpy as np
 
 from .._core.errors import InvalidInput
 from .._core.validation import as_count
+from ..neighbours.scaled import Sample
 from .kmeans.exact import optimal_costs
-from .kmeans.sample import Sample
 from .ward.method import ward
 
 _DEFAULT_LEVELS = 100

@@ -20,7 +20,7 @@ from .._core.validation import (
     as_generator,
     as_points,
 )
-from ..sets.numbers import is_exact, symbolic, to_float
+from ..numbers.coordinates import is_exact, symbolic, to_float
 from .weights import as_weight, product, reciprocal
 
 

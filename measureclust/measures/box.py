@@ -2,20 +2,18 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import sympy as sp
 
 from .._core.arrays import Floats
 from .._core.errors import InvalidInput, Undecided
-from .._core.symbolic import is_expandable, within_reason
+from ..calculus.cells.field import BoxFunction
+from ..calculus.cells.partition import Partition, field_of
+from ..calculus.cells.quadrature import Pieces, integrate
+from ..numbers.symbolic import is_expandable, within_reason
 from ..sets.base import by_rejection
-from .cells.partition import Partition, field_of
-from .cells.quadrature import Pieces, integrate
-
-if TYPE_CHECKING:
-    from .density import Density
 
 _PRECISION = 1e-12
 _MOST_CELLS = 500_000
@@ -29,7 +27,7 @@ class NoMass(InvalidInput):
     """The density is zero, or too small for floats."""
 
 
-def mass(P: Density) -> Any:
+def mass(P: BoxFunction) -> Any:
     """The integral: exact for a polynomial of moderate size, and otherwise a float."""
     cells = _envelope(P)
     if P.expr is not None and P.expr.is_polynomial(*P.variables) and is_expandable(P.expr):
@@ -41,7 +39,7 @@ def mass(P: Density) -> Any:
     return float(integrate(cells.field, pieces, _PRECISION)[1].sum())
 
 
-def _polynomial_mass(P: Density) -> sp.Expr:
+def _polynomial_mass(P: BoxFunction) -> sp.Expr:
     total = P.expr
     for symbol, lo, hi in P.limits:
         primitive = sp.Poly(total, symbol).integrate().as_expr()
@@ -49,7 +47,7 @@ def _polynomial_mass(P: Density) -> sp.Expr:
     return sp.expand(total)
 
 
-def sample(P: Density, n: int, rng: np.random.Generator) -> Floats:
+def sample(P: BoxFunction, n: int, rng: np.random.Generator) -> Floats:
     """Points by rejection from the upper bounds, which is exact where those are proved."""
     cells = _envelope(P)
     lo, hi, low, high = _leaves(cells)
@@ -69,7 +67,7 @@ def sample(P: Density, n: int, rng: np.random.Generator) -> Floats:
     return np.ascontiguousarray(by_rejection(n, propose, accept, P.dimension + 1)[:, :-1])
 
 
-def lower_cells(P: Density, depth: int) -> tuple[Floats, list[Floats]]:
+def lower_cells(P: BoxFunction, depth: int) -> tuple[Floats, list[Floats]]:
     """Lower bounds on the closed cells of a regular grid with ``2**depth`` cells along each axis.
 
     Returns them with the cells' boundaries on each axis. They never fall as ``depth`` grows.
@@ -94,7 +92,7 @@ def _leaves(cells: Partition) -> list[Floats]:
     return [column[cells.leaves] for column in (cells.lo, cells.hi, cells.low, cells.high)]
 
 
-def _envelope(P: Density) -> Partition:
+def _envelope(P: BoxFunction) -> Partition:
     """Cells whose lower and upper bounds hold nearly the same mass. They are kept with ``P``."""
     if "_envelope" in vars(P):
         return vars(P)["_envelope"]

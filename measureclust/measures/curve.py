@@ -10,7 +10,7 @@ import numpy as np
 from .._core.arrays import Floats
 from .._core.caches import cached_property
 from .._core.errors import InvalidInput
-from .._core.formulas import as_formula, as_number, shortened
+from ..calculus.formulas import as_formula, as_number, shortened
 from ..sets.curve import Curve
 from .base import Measure
 from .density import Density

@@ -14,15 +14,15 @@ import sympy as sp
 from .._core.arrays import Floats
 from .._core.caches import cached_property
 from .._core.errors import InvalidInput, Undecided
-from .._core.formulas import Limit, as_formula, as_limits, as_number, shortened
 from .._core.rope import Rope
 from .._core.steady import Steady
 from .._core.validation import real_array
-from .._core.vectorised import vectorised
+from ..calculus.formulas import Limit, as_formula, as_limits, as_number, shortened
+from ..calculus.vectorised import vectorised
 from .base import Measure, Sum
 
 if TYPE_CHECKING:
-    from .line.graph import Graph
+    from ..calculus.line.graph import Graph
 
 _Formulas = tuple[tuple[sp.Expr, tuple[Limit, ...]], ...]
 
@@ -154,7 +154,7 @@ class Density(Measure):
     @cached_property
     def graph(self) -> Graph:
         """For a formula in one variable, its analysis."""
-        from .line.graph import Graph
+        from ..calculus.line.graph import Graph
 
         return Graph(self.expr, *self.limits[0])
 

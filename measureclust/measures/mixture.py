@@ -13,8 +13,8 @@ from .._core.caches import cached_property
 from .._core.errors import InvalidInput
 from .._core.tables import ColumnNames, shared_names
 from .._core.validation import Points, as_weights, exact_points, finite_floats
+from ..calculus.gaussians import Gaussians
 from .base import Measure
-from .gaussians import Gaussians
 
 if TYPE_CHECKING:
     from .density import Density
@@ -156,7 +156,7 @@ class GaussianMixture(Measure):
         """
         import sympy
 
-        from .._core.formulas import as_number
+        from ..calculus.formulas import as_number
         from .density import Density
 
         if self._gaussians.whiteners.size > _MOST_FORMULA_ENTRIES:

@@ -9,8 +9,8 @@ from typing import Any
 import numpy as np
 
 from .._core.arrays import Floats
+from ..numbers.coordinates import require_in_range, symbolic
 from ..sets.base import Set, require_bounded
-from ..sets.numbers import require_in_range, symbolic
 from ..sets.solids import Point
 from ..sets.union import as_set
 from .base import Measure

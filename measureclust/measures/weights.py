@@ -5,9 +5,9 @@ from typing import TypeAlias
 
 import numpy as np
 
-from .._core.decimals import Exact, Rounded, as_typed
 from .._core.validation import as_positive
-from ..sets.numbers import as_number, is_exact
+from ..numbers.coordinates import as_number, is_exact
+from ..numbers.decimals import Exact, Rounded, as_typed
 
 Weight: TypeAlias = "Exact | float"
 
@@ -32,7 +32,7 @@ def meant(weight: Weight) -> Exact:
         return as_typed(weight)
     if is_exact(weight):
         return weight
-    from .._core import formulas
+    from ..calculus import formulas
 
     return formulas.as_number(weight, "a weight")
 

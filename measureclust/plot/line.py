@@ -68,7 +68,7 @@ def _scaled(view: View) -> tuple[int, Callable[[Floats], Floats], Any]:
         return unit, lambda points: geometry.level(points) / half / half, levels
     import sympy
 
-    from ..measures.line.values import Values
+    from ..calculus.line.values import Values
 
     values = Values(P.graph, P.graph.scale * sympy.exp(-unit * sympy.Rational(np.log(10))))
     return unit, lambda points: values(points[:, 0]), levels

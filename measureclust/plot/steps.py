@@ -7,7 +7,7 @@ from matplotlib.collections import PolyCollection
 
 from .._core.errors import InvalidInput
 from ..axioms.simple import SimpleMeasure
-from ..levelsets.dispatch import cluster
+from ..engines.dispatch import cluster
 from ..sets.base import Set
 from ..trees.colours import PALETTE, coloured
 from ..trees.walks import structure_within

@@ -11,7 +11,7 @@ from .._core.arrays import Floats, Mask, Seed
 from .._core.caches import cached_property
 from .._core.errors import InvalidInput, Undecided
 from .._core.validation import MOST_ROWS, MOST_VALUES, as_count, as_generator, as_points
-from .numbers import FARTHEST, compare, to_float
+from ..numbers.coordinates import FARTHEST, compare, to_float
 
 _LARGEST_BATCH = 2**20
 _MOST_MISSES = 2**25

@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
+from ..numbers.coordinates import compare
 from .base import Set
-from .numbers import compare
 from .polygon import Polygon
 from .predicates import is_subset
 from .solids import Ball, Box, Point
@@ -49,8 +49,8 @@ def _is_block_on_line(part: Set, blocks: str) -> bool:
 
 
 def _is_dyadic_box(part: Set) -> bool:
+    from ..numbers.exact import is_dyadic
     from .convex import body
-    from .exact import is_dyadic
 
     box = body(part)
     return all(map(is_dyadic, box.lo + box.hi))
@@ -70,9 +70,9 @@ def _is_block(part: Set, blocks: str, p: Any) -> bool:
 
 def _has_outline_of(A: Set, blocks: str, p: Any) -> bool:
     """Whether the boundary of a set in the plane is that of a union of blocks."""
-    from .exact import is_dyadic, to_sympy
+    from ..numbers.exact import is_dyadic, to_sympy
+    from ..numbers.reals import distinct
     from .overlays.plane import PlaneOverlay
-    from .reals import distinct
 
     cells = PlaneOverlay([(1, A)])
     plane, faces = cells.plane, np.flatnonzero(cells.rank)

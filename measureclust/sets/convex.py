@@ -10,9 +10,9 @@ import numpy as np
 
 from .._core.arrays import Floats
 from .._core.errors import Undecided
+from ..numbers.coordinates import to_float
+from ..numbers.exact import ZERO, exact, rounded, sign, to_sympy
 from .base import Set
-from .exact import ZERO, exact, rounded, sign, to_sympy
-from .numbers import to_float
 from .solids import Ball, Box, Point
 
 #: A convex function, as the maximum of smooth pieces: their values and gradients at a point.

@@ -14,11 +14,11 @@ import sympy as sp
 from .._core.arrays import Floats, Mask
 from .._core.caches import cached_property
 from .._core.errors import InvalidInput
-from .._core.formulas import Limit, as_formula, as_limits
 from .._core.validation import real_array
-from .._core.vectorised import vectorised
+from ..calculus.formulas import Limit, as_formula, as_limits
+from ..calculus.vectorised import vectorised
+from ..numbers.coordinates import LONGEST_TEXT, shown
 from .base import Immutable, Set
-from .numbers import LONGEST_TEXT, shown
 from .trace import Trace
 
 #: The parameter in which curves are compared.

@@ -8,8 +8,8 @@ import numpy as np
 
 from .._core.arrays import Floats, Indices
 from .._core.errors import Undecided
+from ..numbers.coordinates import compare, to_float
 from .base import Set
-from .numbers import compare, to_float
 
 _STEEPEST = 1e4
 _MOST_FEATURE_PAIRS = 250_000
@@ -52,8 +52,8 @@ class _Features:
     def __init__(self, member: Set, hull: Any, doubt: float) -> None:
         import shapely
 
+        from ..numbers.reals import Reals, concatenate, representatives
         from .overlays.outline import Vectors, outline_of
-        from .reals import Reals, concatenate, representatives
         from .solids import Point
 
         atoms = [part.coords for part in member.parts if isinstance(part, Point)]

@@ -9,8 +9,8 @@ import numpy as np
 from .._core.arrays import Floats, Mask
 from .._core.errors import InvalidInput
 from .._core.validation import as_flag
+from ..numbers.coordinates import as_number, compare, difference, is_exact, shown, to_float
 from .base import Shape
-from .numbers import as_number, compare, difference, is_exact, shown, to_float
 
 
 class Interval(Shape):

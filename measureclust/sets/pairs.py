@@ -12,10 +12,11 @@ from typing import Any
 import numpy as np
 
 from .._core.errors import Undecided
+from ..numbers.coordinates import as_number, to_float
+from ..numbers.exact import exact
+from ..numbers.reals import Reals
 from .base import Set
 from .convex import Body, body, gap_sign, is_body, is_within
-from .exact import exact
-from .numbers import as_number, to_float
 from .overlay import overlay, pair_overlay
 from .overlays.base import Blocks, Patch
 from .overlays.bodies import BodyPatch
@@ -25,7 +26,6 @@ from .overlays.outline import Vectors, has_outline
 from .overlays.passes import labelled
 from .overlays.plane import PlaneOverlay
 from .polygon import Polygon
-from .reals import Reals
 from .search import boxes_of, candidate_pairs, meeting, widened
 from .solids import CORNERS, Ball, Box, Point
 from .union import union

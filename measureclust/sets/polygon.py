@@ -14,8 +14,8 @@ from .._core.arrays import Floats, Mask
 from .._core.caches import cached_property
 from .._core.errors import InvalidInput
 from .._core.geometries import geometries_of, require_level
+from ..numbers.coordinates import compare, is_exact, to_float, written
 from .base import Shape
-from .numbers import compare, is_exact, to_float, written
 from .rings import (
     Ring,
     are_clearly_inside,
@@ -158,7 +158,7 @@ class Polygon(Shape):
             area, doubt = rough_double_area(self.floats.tolist())
             if 1e-290 < doubt < 8 * area < math.inf:
                 return area / 2
-        from .exact import rounded, to_sympy
+        from ..numbers.exact import rounded, to_sympy
 
         return (to_sympy if self.is_exact else rounded)(sum(map(double_area, self.rings)) / 2)
 

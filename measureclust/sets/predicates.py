@@ -10,9 +10,9 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import Any
 
+from ..numbers.coordinates import SLACK, as_tau, compare, to_float
 from .base import Set
 from .interval import Interval, compare_ends, compare_starts
-from .numbers import SLACK, as_tau, compare, to_float
 from .search import boxes_of, meeting, widened
 from .union import as_interval, as_set, common_dimension, union
 
@@ -108,6 +108,6 @@ def _gap_sign(a: Set, b: Set, tau: Any = None) -> int:
         return gap or int(not (late.lo_closed and early.hi_closed))
     if gap <= 0:
         return -1
-    from .exact import exact, sign
+    from ..numbers.exact import exact, sign
 
     return sign(exact(late.lo) - exact(early.hi) - exact(tau))

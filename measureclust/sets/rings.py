@@ -14,7 +14,7 @@ from .._core.errors import InvalidInput
 from .._core.geometries import coordinates_of, geometries_of, members_of, require_level
 from .._core.tables import table_columns
 from .._core.wrappers import unwrapped
-from .numbers import SLACK, as_coordinates, compare, to_float
+from ..numbers.coordinates import SLACK, as_coordinates, compare, to_float
 
 Ring = tuple[tuple[Any, Any], ...]
 Rounded = Sequence[Sequence[float]]
@@ -86,14 +86,14 @@ def _turn(ring: Any, rounded: Any) -> int:
         x, y = u, v
     if abs(area) > SLACK * len(ring) * size + 1e-300:
         return 1 if area > 0 else -1
-    from .exact import sign
+    from ..numbers.exact import sign
 
     return sign(double_area(ring))
 
 
 def double_area(ring: Ring) -> Any:
     """Twice the signed area, exactly."""
-    from .exact import exact
+    from ..numbers.exact import exact
 
     corners = [(exact(x), exact(y)) for x, y in (*ring, ring[0])]
     return sum(x * v - y * u for (x, y), (u, v) in pairwise(corners))

@@ -11,7 +11,7 @@ from .._core.arrays import Array, Floats, Indices
 from .._core.caches import cached_property
 from .._core.errors import InvalidInput
 from .._core.kernels import kernel
-from .numbers import SLACK
+from ..numbers.coordinates import SLACK
 from .sheaves import clearly_miss, halving_order, of_segments
 
 if TYPE_CHECKING:

@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 
 from .._core.errors import InvalidInput
+from ..numbers.coordinates import as_tau, to_float
 from .base import Set
-from .numbers import as_tau, to_float
 from .union import as_set
 
 

@@ -13,8 +13,7 @@ from .._core.arrays import Floats, Mask
 from .._core.errors import InvalidInput
 from .._core.geometries import coordinates_of, geometries_of
 from .._core.wrappers import unwrapped
-from .base import Shape
-from .numbers import (
+from ..numbers.coordinates import (
     FARTHEST,
     as_coordinates,
     as_number,
@@ -26,6 +25,7 @@ from .numbers import (
     to_float,
     written,
 )
+from .base import Shape
 
 #: A full circle is exported as a polygon with this many corners.
 CORNERS = 1024

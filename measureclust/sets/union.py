@@ -13,9 +13,9 @@ from .._core.caches import cached_property
 from .._core.errors import InvalidInput
 from .._core.geometries import geometries_of, is_geo_table, is_geometry, members_of
 from .._core.rope import Rope
+from ..numbers.coordinates import SLACK, compare
 from .base import Immutable, Set, Shape, by_rejection
 from .interval import Interval, merged
-from .numbers import SLACK, compare
 from .solids import Point
 
 _MOST_SHOWN = 4

@@ -12,8 +12,8 @@ from sympy.codegen import cfunctions, numpy_nodes, scipy_nodes
 from sympy.functions.elementary.piecewise import ExprCondPair
 
 from .._core.errors import InvalidInput
-from ..measures.line import symbolic
-from ..measures.line.constants import X
+from ..calculus.line import symbolic
+from ..calculus.line.constants import X
 from .reading import Node
 from .writing import Unstorable
 

@@ -6,10 +6,10 @@ import numpy as np
 
 from .._core.arrays import Array, Indices, frozen
 from .._core.validation import as_real
-from ..levelsets.grid.forest import GridForest, GridGeometry
-from ..levelsets.grid.stores import Cells
-from ..levelsets.grid.survey import index_type
-from ..levelsets.grid.tiles import small_tiles
+from ..engines.grid.forest import GridForest, GridGeometry
+from ..engines.grid.stores import Cells
+from ..engines.grid.survey import index_type
+from ..engines.grid.tiles import small_tiles
 from ..measures.grid import Grid, is_lazy
 from ..trees.walks import subtree_ends
 from .reading import Node

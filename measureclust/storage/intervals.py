@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from ..levelsets.line.geometry import LineGeometry, Part
+from ..engines.line.geometry import LineGeometry, Part
 from ..measures.base import Measure
 from .functions import Functions
 from .measures import measure_record, read_measure

@@ -6,12 +6,12 @@ from functools import reduce
 from operator import add
 from typing import Any
 
-from .._core.decimals import Rounded
 from ..axioms import families
-from ..levelsets.dispatch import Source
+from ..engines.dispatch import Source
 from ..measures.base import Measure, Sum
 from ..measures.grid import Grid
 from ..measures.mixture import GaussianMixture
+from ..numbers.decimals import Rounded
 from .functions import Functions, function_record
 from .grids import grid_record, read_grid
 from .reading import Node

@@ -5,13 +5,13 @@ from typing import Any
 
 import numpy as np
 
+from ..numbers.coordinates import as_number
+from ..numbers.exact import to_sympy
+from ..numbers.reals import Reals
 from ..sets.base import Set
-from ..sets.exact import to_sympy
-from ..sets.numbers import as_number
 from ..sets.overlays.arrangement import Arrangement
 from ..sets.overlays.outline import Outline, Vectors
 from ..sets.overlays.plane import PlaneOverlay, PlanePatch
-from ..sets.reals import Reals
 from .reading import Node
 
 

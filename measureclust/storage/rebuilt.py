@@ -14,7 +14,7 @@ import numpy as np
 from .._core.arrays import Array, Floats, Indices
 from .._core.caches import cached_property
 from .._core.errors import InvalidInput
-from ..levelsets.dispatch import Source
+from ..engines.dispatch import Source
 from ..trees.forest import ClusterForest
 from ..trees.geometry import Geometry
 from .chart import Chart

@@ -8,13 +8,13 @@ from typing import Any
 import numpy as np
 
 from .._core.arrays import Array, Indices
-from .._core.cloud import Cloud
-from .._core.frame import Frame
-from ..levelsets.grid.passes import Passes
-from ..levelsets.sample.forest import SampleForest, SampleGeometry
-from ..levelsets.sample.balls import Balls
-from ..levelsets.sample.relief import Relief
-from ..levelsets.sample.rows import Sample
+from ..engines.grid.passes import Passes
+from ..engines.sample.balls import Balls
+from ..engines.sample.forest import SampleForest, SampleGeometry
+from ..engines.sample.relief import Relief
+from ..engines.sample.rows import Sample
+from ..neighbours.cloud import Cloud
+from ..neighbours.frame import Frame
 from ..trees.walks import subtree_ends
 from .grids import read_summits
 from .reading import Node

@@ -6,7 +6,7 @@ import numpy as np
 
 from .._core.arrays import Indices
 from ..axioms.nesting import Nesting
-from ..levelsets.simple.engine import SetsGeometry
+from ..engines.simple.engine import SetsGeometry
 from ..sets.union import common_dimension
 from .reading import Node
 from .sets import read_set, set_record

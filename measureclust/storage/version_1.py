@@ -4,15 +4,15 @@ from fractions import Fraction
 from functools import reduce
 from operator import add
 
-from .._core.decimals import Rounded
-from ..levelsets.sum.terms import as_density, cell_boxes, fits_in_boxes
+from ..engines.sum.terms import as_density, cell_boxes, fits_in_boxes
 from ..measures.base import Measure, Sum
 from ..measures.density import Density
 from ..measures.grid import Grid
 from ..measures.shapes import Indicator, Uniform
 from ..measures.weights import Weight
-from ..sets.exact import exact, to_sympy
-from ..sets.numbers import is_exact
+from ..numbers.coordinates import is_exact
+from ..numbers.decimals import Rounded
+from ..numbers.exact import exact, to_sympy
 
 
 def restated(P: Measure) -> Measure:

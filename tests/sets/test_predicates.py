@@ -15,7 +15,7 @@ from measureclust.axioms.integrals import mass_in
 from measureclust.sets.blocks import is_union_of
 from measureclust.sets.hulls import hulls_overlap
 from measureclust.sets.predicates import closer_than, components, is_subset, meets, overlaps
-from tests.shapes.test_rasters import lattice_rings
+from tests.engines.shapes.test_rasters import lattice_rings
 
 TINY = Fraction(1, 10**30)
 

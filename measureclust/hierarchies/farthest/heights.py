@@ -10,10 +10,10 @@ import numpy as np
 from ..._core.arrays import Floats, Indices
 from ..._core.kernels import kernel
 from ..._core.progress import progress
+from ...neighbours.metrics.norms import distance
+from ...neighbours.metrics.spaces import Normed
 from ..metric.levels import Layout, merge_costs
-from ..metric.norms import distance
 from ..metric.objectives import OBJECTIVES, Objective
-from ..metric.spaces import Normed
 
 _DIAMETER, _RADIUS, _POINT_RADIUS, _DISCRETE_RADIUS = range(len(OBJECTIVES))
 _NEARBY_SITES = 32

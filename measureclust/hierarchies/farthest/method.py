@@ -9,11 +9,11 @@ import numpy as np
 from ..._core.arrays import Floats, Indices, Seed
 from ..._core.errors import InvalidInput
 from ..._core.validation import as_count, as_flag, as_generator
+from ...neighbours.metrics.spaces import MOST_TABULATED
 from ...trees.hierarchy import Hierarchy
 from ..metric.levels import Costed, Levels, absorptions
 from ..metric.objectives import Objective
 from ..metric.refinement import refined
-from ..metric.spaces import MOST_TABULATED
 from .heights import merge_heights
 from .packings import packing_bounds
 from .parents import link

@@ -8,8 +8,8 @@ import numpy as np
 from ..._core.arrays import Array, Floats, Indices, Mask
 from ..._core.kernels import kernel
 from ..._core.threads import parallel_map, parallel_ranges
+from ...neighbours.metrics.spaces import MOST_TABULATED
 from ..metric.objectives import Objective
-from ..metric.spaces import MOST_TABULATED
 from .traversal import Traversal
 
 _THRESHOLDS = 32

@@ -4,7 +4,7 @@ import numpy as np
 
 from ..._core.arrays import Floats, Indices, Mask
 from ..._core.kernels import kernel
-from ..metric.spaces import Space
+from ...neighbours.metrics.spaces import Space
 from .traversal import Traversal
 
 

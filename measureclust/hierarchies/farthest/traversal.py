@@ -6,10 +6,10 @@ import numpy as np
 
 from ..._core.arrays import Floats, Indices
 from ..._core.progress import progress
+from ...neighbours.farthest.batch_search import BatchSearch
+from ...neighbours.farthest.tree_search import TreeSearch
+from ...neighbours.metrics.spaces import Normed, Space, blocks
 from ..metric.objectives import Objective
-from ..metric.spaces import Normed, Space, blocks
-from .batch_search import BatchSearch
-from .tree_search import TreeSearch
 
 
 class Traversal(NamedTuple):

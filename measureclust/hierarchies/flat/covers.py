@@ -4,8 +4,8 @@ import numpy as np
 
 from ..._core.arrays import Array, Indices, Mask
 from ..._core.kernels import kernel
+from ...neighbours.metrics.spaces import blocks
 from ..farthest.packings import greedy_packing
-from ..metric.spaces import blocks
 from .solver import Effort
 
 _BITS = 64

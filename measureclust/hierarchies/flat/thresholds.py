@@ -3,8 +3,8 @@
 import numpy as np
 
 from ..._core.arrays import Floats, Indices
+from ...neighbours.metrics.spaces import Normed
 from ..metric.objectives import Objective, groups
-from ..metric.spaces import Normed
 from .colourings import colour, colour_exactly
 from .covers import cover, partition_into
 from .discs import fullest_discs

@@ -7,8 +7,8 @@ pays at least `Balls.single`, and a ball can hold more only if another is left e
 
 import numpy as np
 
+from ...neighbours.scaled import EPSILON, LEAST_COST
 from .partition import Partition, squared_norms
-from .sample import EPSILON, LEAST_COST
 
 
 class Balls:

@@ -6,8 +6,8 @@ from ..._core.arrays import Floats
 from ..._core.caches import cached_property
 from ..._core.distinct import distinct
 from ..._core.threads import get_threads, parallel_map
+from ...neighbours.scaled import EPSILON, LEAST_COST, Sample, centered, principal_axes
 from .line import best_split, least_costs
-from .sample import EPSILON, LEAST_COST, Sample, centered, principal_axes
 from .spanning import SpanningTree
 
 

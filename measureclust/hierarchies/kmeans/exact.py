@@ -5,11 +5,11 @@ import numpy as np
 from ..._core.arrays import Floats, Indices
 from ..._core.distinct import distinct
 from ..._core.errors import InvalidInput
+from ...neighbours.partners import Neighbours
+from ...neighbours.scaled import Sample
 from ..subsets import MOST_POINTS, best_costs, best_partition, kmeans_costs
 from .line import best_split, least_costs
-from .neighbours import Neighbours
 from .partition import Partition
-from .sample import Sample
 
 
 def optimal_partition(sample: Sample, k: int) -> Partition:

@@ -12,8 +12,8 @@ from ..._core.arrays import Array, Floats, Indices
 from ..._core.caches import cached_property
 from ..._core.errors import InvalidInput
 from ..._core.wrappers import unwrapped
-from .neighbours import Neighbours
-from .sample import Sample, require_in_range
+from ...neighbours.partners import Neighbours
+from ...neighbours.scaled import Sample, require_in_range
 
 
 class Partition:

@@ -3,11 +3,11 @@
 import numpy as np
 
 from ..._core.arrays import Floats, Indices
-from ..._core.cloud import square_between
 from ..._core.kernels import kernel
-from .neighbours import Neighbours
+from ...neighbours.cloud import square_between
+from ...neighbours.partners import Neighbours
+from ...neighbours.scaled import principal_axes
 from .partition import Partition
-from .sample import principal_axes
 
 # This many points are tried first, as one of them usually refutes strict separation.
 _FIRST_BATCH = 256

@@ -11,10 +11,10 @@ from scipy.sparse.csgraph import connected_components, minimum_spanning_tree
 
 from ..._core.arrays import Floats
 from ..._core.caches import cached_property
-from ..._core.cloud import square_between
 from ..._core.kernels import kernel
 from ..._core.threads import parallel_ranges
-from .neighbours import Neighbours
+from ...neighbours.cloud import square_between
+from ...neighbours.partners import Neighbours
 
 # The quick tree links each point to the best of this many that precede it in the kd-tree's order.
 _WINDOW = 32

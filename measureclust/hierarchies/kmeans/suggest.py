@@ -16,8 +16,8 @@ from ..._core.arrays import Floats, Indices
 from ..._core.distinct import distinct
 from ..._core.results import Printed, Summary
 from ..._core.validation import as_count
+from ...neighbours.scaled import Sample, centered, principal_axes
 from ...trees.hierarchy import Hierarchy
-from .sample import Sample, centered, principal_axes
 from .valleys import valley
 
 _DEFAULT_MOST, _MOST_LEVELS = 200, 5000

@@ -1,1 +1,1 @@
-"""Distances, the radius and diameter objectives, and what they make of a tree."""
+"""The radius and diameter objectives, and what they make of a tree."""

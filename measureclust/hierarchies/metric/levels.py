@@ -17,9 +17,9 @@ from ..._core.caches import cached_property
 from ..._core.kernels import kernel
 from ..._core.progress import progress
 from ..._core.results import Frozen
+from ...neighbours.metrics.spaces import Normed, blocks
 from ...trees.hierarchy import Analysis, Hierarchy
 from .objectives import Objective
-from .spaces import Normed, blocks
 
 # Beyond this, fitting each cluster of a normed space beats one pass over all pairs.
 _MOST_POINTS_SWEPT = 10_000

@@ -12,9 +12,9 @@ from ..._core.arrays import Array, Floats, Indices
 from ..._core.errors import InvalidInput
 from ..._core.tables import ColumnNames
 from ..._core.validation import Points
+from ...neighbours.metrics.reading import read_data, read_space
+from ...neighbours.metrics.spaces import Named, Normed, Space, Tabulated, blocks, lengths
 from .balls import Ball, enclosing_ball
-from .reading import read_data, read_space
-from .spaces import Named, Normed, Space, Tabulated, blocks, lengths
 
 OBJECTIVES = ("diameter", "radius", "point_radius", "discrete_radius")
 

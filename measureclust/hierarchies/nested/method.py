@@ -10,13 +10,13 @@ from ..._core.arrays import Indices
 from ..._core.errors import InvalidInput
 from ..._core.progress import progress
 from ..._core.validation import as_count, as_flag
+from ...neighbours.metrics.spaces import MOST_TABULATED
 from ...trees.hierarchy import Hierarchy
 from ..flat.optima import Optima
 from ..flat.solver import Effort
 from ..metric.levels import Costed, absorptions
 from ..metric.objectives import Objective, groups
 from ..metric.refinement import refined
-from ..metric.spaces import MOST_TABULATED
 from .steps import destinations, parent_destinations
 
 

@@ -9,10 +9,10 @@ from ..._core.arrays import Floats, Indices
 from ..._core.errors import InvalidInput
 from ..._core.results import Frozen, Summary
 from ..._core.validation import exact_points
+from ...neighbours.scaled import Sample
 from ...trees.hierarchy import Hierarchy
 from ...trees.text import counted
 from ..kmeans.exact import optimal_costs
-from ..kmeans.sample import Sample
 from ..metric.levels import Costed, level_ratios, linkage_of
 from ..metric.objectives import Objective, is_kmeans
 from ..subsets import best_costs, kmeans_costs

@@ -11,6 +11,8 @@ from ..._core.kernels import kernel
 from ..._core.progress import progress
 from ..._core.results import Frozen, Summary
 from ..._core.validation import as_count, as_flag
+from ...neighbours.metrics.spaces import MOST_TABULATED
+from ...neighbours.scaled import Sample
 from ...trees.linkage import read_pairs
 from ...trees.text import counted
 from ..farthest.packings import packing_bounds
@@ -19,10 +21,8 @@ from ..flat.optima import Optima
 from ..flat.solver import Effort
 from ..kmeans.bounds import Bounds
 from ..kmeans.exact import optimal_costs
-from ..kmeans.sample import Sample
 from ..metric.levels import Costed, level_ratios
 from ..metric.objectives import Objective, is_kmeans
-from ..metric.spaces import MOST_TABULATED
 from ..ratios import kmeans_levels
 from ..subsets import best_costs
 from .search import ROUNDED_ONE

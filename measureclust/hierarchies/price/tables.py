@@ -3,8 +3,8 @@
 import numpy as np
 
 from ..._core.arrays import Floats, Mask
+from ...neighbours.metrics.spaces import Normed, blocks
 from ..metric.objectives import Objective
-from ..metric.spaces import Normed, blocks
 
 
 def memberships(n: int) -> Mask:

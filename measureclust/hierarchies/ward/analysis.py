@@ -56,8 +56,8 @@ class WardAnalysis(Analysis):
 
     @cached_property
     def _bounds(self) -> Bounds:
+        from ...neighbours.scaled import Sample
         from ..kmeans.bounds import Bounds
-        from ..kmeans.sample import Sample
 
         return Bounds(Sample.of(self.points, self.weights))
 

@@ -9,12 +9,13 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ..._core.arrays import Floats, Indices, Mask
-from ..._core.kdtree import MOST_WAITING, KdTree, enclose, tighten_upper
 from ..._core.kernels import kernel
 from ..._core.threads import parallel_ranges
 from ..._core.vectors import accumulate
-from .clusters import NOBODY, UNKNOWN, Clusters, Merges, dimension_of, merge, squared_gap
-from .tree_search import cheapest
+from ...neighbours.centroids.clusters import NOBODY, UNKNOWN, Clusters, dimension_of, squared_gap
+from ...neighbours.centroids.tree_search import cheapest
+from ...neighbours.kdtree import MOST_WAITING, KdTree, enclose, tighten_upper
+from .merges import Merges, merge
 
 _ROWS_IN_CACHE, _VALUES_PER_TASK = 16, 2**21
 

@@ -7,16 +7,16 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..._core import kdtree
 from ..._core.arrays import Floats, Indices
 from ..._core.errors import InvalidInput
 from ..._core.kernels import kernel
 from ..._core.ordering import lexicographic_order
 from ..._core.progress import progress
 from ..._core.validation import Points, as_weights, exact_points
+from ...neighbours import kdtree
 from ...trees.hierarchy import Hierarchy
 from .analysis import WardAnalysis
-from .clusters import Merges
+from .merges import Merges
 from .rounds import Agglomeration
 from .rows import attach, distinct_points
 

@@ -9,15 +9,16 @@ from collections.abc import Callable
 
 import numpy as np
 
-from ..._core import kdtree
 from ..._core.arrays import Floats, Indices, Mask
-from ..._core.kdtree import KdTree, enclose, tighten_upper
 from ..._core.kernels import kernel
 from ..._core.threads import parallel_ranges
+from ...neighbours import kdtree
+from ...neighbours.centroids.clusters import NOBODY, UNKNOWN, Clusters, dimension_of
+from ...neighbours.centroids.tile_search import TileSearch
+from ...neighbours.centroids.tree_search import TreeSearch
+from ...neighbours.kdtree import KdTree, enclose, tighten_upper
 from .chain import follow_in_matrix, follow_in_tree, new_chain
-from .clusters import NOBODY, UNKNOWN, Clusters, Merges, dimension_of, merge
-from .tile_search import TileSearch
-from .tree_search import TreeSearch
+from .merges import Merges, merge
 
 _MOST_TREE_DIMENSIONS = 3
 #: Up to this size, all pairs are compared before a tree and rounds would repay their overhead.

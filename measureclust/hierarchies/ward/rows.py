@@ -7,7 +7,8 @@ from ..._core.kernels import kernel
 from ..._core.ordering import lexicographic_order
 from ..._core.threads import parallel_ranges
 from ..._core.vectors import prefetch
-from .clusters import Merges, dimension_of, record
+from ...neighbours.centroids.clusters import dimension_of
+from .merges import Merges, record
 
 _LOOKAHEAD = 32
 

@@ -7,7 +7,7 @@ from scipy.sparse.csgraph import breadth_first_order
 from ..._core.arrays import Floats, Indices
 from ..._core.caches import cached_property
 from ..._core.kernels import kernel
-from ..reals import Reals, batched, concatenate, distinct, representatives
+from ...numbers.reals import Reals, batched, concatenate, distinct, representatives
 from ..search import CurveTree
 from ..sheaves import of_circles, of_segments
 from .base import spread

@@ -11,9 +11,9 @@ from flint import fmpq
 
 from ..._core.arrays import Array, Floats, Indices, Mask
 from ..._core.caches import cached_property
+from ...numbers.exact import to_sympy, total
+from ...numbers.reals import objects
 from ..base import Set
-from ..exact import to_sympy, total
-from ..reals import objects
 from ..solids import Point
 from .levels import Levels
 from .passes import Passes, labelled

@@ -13,11 +13,11 @@ from scipy.sparse import csr_array
 from ..._core.arrays import Array, Floats, Indices
 from ..._core.caches import cached_property
 from ..._core.errors import InvalidInput, Undecided
+from ...numbers.coordinates import to_float
+from ...numbers.exact import ZERO, exact
+from ...numbers.reals import objects
 from ..base import Set
 from ..convex import Body, body, gap_sign, is_within, joint_gap_sign
-from ..exact import ZERO, exact
-from ..numbers import to_float
-from ..reals import objects
 from ..search import BoxTree, boxes_of, candidate_pairs, holders, widened
 from ..solids import Ball, Point
 from ..union import union

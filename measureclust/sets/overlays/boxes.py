@@ -14,10 +14,10 @@ from ..._core.arrays import Array, Floats, Indices, Mask
 from ..._core.caches import cached_property
 from ..._core.errors import InvalidInput
 from ..._core.kernels import kernel
+from ...numbers.exact import exact, is_dyadic, rounded, to_sympy
+from ...numbers.reals import Reals, are_shorter, distinct, representatives
 from ..base import Set
-from ..exact import exact, is_dyadic, rounded, to_sympy
 from ..interval import Interval
-from ..reals import Reals, are_shorter, distinct, representatives
 from ..search import BoxTree, boxes_of, widened
 from ..solids import Ball, Box, Point
 from ..union import union

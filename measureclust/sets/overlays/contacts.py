@@ -5,8 +5,8 @@ from typing import Any
 import numpy as np
 
 from ..._core.arrays import Indices, Mask
-from ..exact import is_dyadic
-from ..reals import Reals
+from ...numbers.exact import is_dyadic
+from ...numbers.reals import Reals
 from .arrangement import Arrangement
 from .base import Blocks, spread
 from .outline import Vectors

@@ -8,8 +8,8 @@ import numpy as np
 from ..._core.arrays import Floats, Indices, Mask
 from ..._core.errors import InvalidInput
 from ..._core.kernels import kernel
-from ..numbers import SLACK
-from ..reals import Reals, batched, where
+from ...numbers.coordinates import SLACK
+from ...numbers.reals import Reals, batched, where
 from ..search import CurveTree, widened
 from ..sheaves import of_circles, of_segments
 from .outline import Vectors

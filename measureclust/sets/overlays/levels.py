@@ -9,9 +9,9 @@ import numpy as np
 from flint import fmpq
 
 from ..._core.arrays import Array, Floats, Indices
-from ..exact import ONE, ZERO, approximate, exact, rounded, to_sympy
-from ..numbers import is_exact
-from ..reals import Reals, objects, representatives
+from ...numbers.coordinates import is_exact
+from ...numbers.exact import ONE, ZERO, approximate, exact, rounded, to_sympy
+from ...numbers.reals import Reals, objects, representatives
 
 _LONGEST_DENOMINATOR = 8192
 _MOST_IRRATIONAL_WEIGHTS = 64

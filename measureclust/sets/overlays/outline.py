@@ -11,9 +11,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ..._core.arrays import Array, Floats, Indices, Mask
+from ...numbers.reals import Reals, concatenate
 from ..base import Set
 from ..polygon import Polygon, all_floats
-from ..reals import Reals, concatenate
 from ..solids import Ball, Box
 
 

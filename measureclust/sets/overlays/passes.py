@@ -9,7 +9,7 @@ import numpy as np
 
 from ..._core.arrays import Floats, Indices, Mask
 from ..._core.kernels import kernel
-from ..numbers import to_float
+from ...numbers.coordinates import to_float
 from ..search import BoxTree
 
 _PAIRS_AT_ONCE = 100_000

@@ -11,9 +11,9 @@ import numpy as np
 
 from ..._core.arrays import Array, Floats, Indices
 from ..._core.caches import cached_property
+from ...numbers.exact import to_sympy
+from ...numbers.reals import Reals, batched, objects, representatives
 from ..base import Set
-from ..exact import to_sympy
-from ..reals import Reals, batched, objects, representatives
 from ..search import CurveTree, boxes_of
 from ..solids import CORNERS, Point
 from .arrangement import Arrangement

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from typing import Any
 
 from ..._core.errors import Undecided
+from ...numbers.exact import is_dyadic
 from ..convex import Body, gap_sign, joint_gap_sign
-from ..exact import is_dyadic
 from .base import Blocks
 
 

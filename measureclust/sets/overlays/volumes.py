@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 
 from ..._core.arrays import Floats
+from ...numbers.exact import rounded, sqrt, to_sympy
 from ..base import Set
 from ..convex import Body
-from ..exact import rounded, sqrt, to_sympy
 from ..solids import unit_ball_volume
 from .touching import common_box
 

@@ -1,0 +1,1 @@
+"""The paper's adapted sequences, and the tests of adaptedness for a given measure."""

@@ -1,0 +1,1 @@
+"""Formulas alone: roots, limits, integrals and bounds on cells."""

@@ -1,0 +1,105 @@
+"""Proved bounds for a density that is a formula."""
+
+from __future__ import annotations
+
+import numpy as np
+import sympy as sp
+
+from ..._core.arrays import Array, Floats, Mask
+from ..._core.threads import parallel_ranges
+from ...numbers.intervals import EXP, LOGISTIC, WHOLE
+from .field import FAINT, LEAST_LEVEL, Bounds, BoxFunction, DensityField, halves
+from .kinks import slope_kinks
+from .slopes import bound_cells
+from .tape import Tape
+
+_SUSPECTS = 128
+_HALVINGS_PER_AXIS = 24
+
+
+class FormulaField(DensityField):
+    """Bounds by interval arithmetic. Raises `Unsupported` for a function that the tape lacks."""
+
+    proved = True
+    #: The value of the tape that stands for a density of zero.
+    floor = 0.0
+
+    def __init__(self, density: BoxFunction) -> None:
+        super().__init__(density)
+        self.tape = Tape.of(density.expr, density.variables)
+        self.cost = len(self.tape.steps)
+        # Irrational, so that no straight border of a plateau is likely to face it.
+        self.drift = np.sqrt([2.0, 3.0, 5.0])[: self.dimension] / self.lengths
+
+    def bounds(self, lo: Floats, hi: Floats, sloped: Mask | None = None) -> Bounds:
+        sloped = np.ones(len(lo), bool) if sloped is None else sloped.copy()
+        ranges, spreads = np.empty((len(lo), 3)), np.empty(lo.shape)
+        cells = np.ascontiguousarray(lo), np.ascontiguousarray(hi), sloped, ranges, spreads
+        parallel_ranges(self._bound, len(lo), self.tape, *cells, grain=1024)
+        # At a jump or a pole all axes that matter are cut evenly, and so they are in a tie.
+        wild = np.isinf(spreads.max(axis=1))
+        widths = (hi - lo) / self.lengths
+        spreads[wild] = spreads[wild] > 0
+        spreads *= np.where(wild[:, None], widths, widths**0.03125)
+        low, high, noise = ranges.T
+        return Bounds(low, high, noise, sloped, spreads.argmax(axis=1), wild)
+
+    def _bound(self, start: int, stop: int, tape: Tape, *cells: Array) -> Floats:
+        """Fill in a range of cells, and return the lower bound of each step on the last."""
+        lo, hi, sloped, ranges, spreads = cells
+        slots = (self.dimension + 1) * (self.dimension + 2) // 2
+        sides, kinked = np.empty((5, len(tape.steps), slots, 2)), np.zeros(len(lo), bool)
+        sides[0] = WHOLE
+        shared = start, stop, *tape, self.box, self.drift, self.floor, lo, hi, sloped, kinked
+        bound_cells(*shared, ranges, spreads, sides)
+        if kinked[start:stop].any() and tape.has_kinks:
+            slope_kinks(*shared, sides)
+        return sides[2, :, 0, 0]
+
+    def _lower_bounds(self, tape: Tape) -> Floats:
+        """For each step of a tape, a lower bound on the whole box."""
+        lo, hi = self.box.T[:, None].copy()
+        return self._bound(
+            0, 1, tape, lo, hi, np.ones(1, bool), np.empty((1, 3)), np.empty_like(lo)
+        )
+
+    def least(self, part: sp.Expr) -> float:
+        """A lower bound on the whole box for a formula in the density's variables."""
+        return self._lower_bounds(Tape.of(part, self.density.variables))[-1]
+
+    def is_nonnegative(self, part: sp.Expr) -> bool:
+        """Whether such a formula is proved so."""
+        return self.least(part) >= 0
+
+    def is_positive(self, part: sp.Expr) -> bool:
+        """Likewise, even if it underflows."""
+        tape = Tape.of(part, self.density.variables)
+        return tape.is_positive(self._lower_bounds(tape))
+
+    def ranges(self, part: sp.Expr, points: Floats) -> Floats:
+        """Lower and upper bounds on a formula in the density's variables at some points."""
+        count, points = len(points), np.ascontiguousarray(points)
+        ranges = np.empty((count, 3))
+        cells = points, points, np.ones(count, bool), ranges, np.empty_like(points)
+        self._bound(0, count, Tape.of(part, self.density.variables), *cells)
+        return ranges.T[:2]
+
+    def probe(self) -> None:
+        super().probe()
+        least = self._lower_bounds(self.tape)
+        self.positive = self.tape.is_positive(least)
+        faintest = least[np.isin(self.tape.steps[:, 0], (EXP, LOGISTIC))].min(initial=1)
+        self.fades, self.underflows = bool(faintest < FAINT), bool(faintest < LEAST_LEVEL)
+        if not self.positive:
+            self._seek_negative_values(*self.box.T[:, None])
+
+    def _seek_negative_values(self, lo: Floats, hi: Floats) -> None:
+        """Follow the lowest bounds down, so that `values` refuses even a narrow negative dip."""
+        for _ in range(_HALVINGS_PER_AXIS * self.dimension):
+            bounds = self.bounds(lo, hi)
+            suspects = np.argsort(bounds.low)[:_SUSPECTS]
+            suspects = suspects[bounds.low[suspects] < -1e-12 * self.reached]
+            if not len(suspects):
+                return
+            lo, hi = halves(lo[suspects], hi[suspects], bounds.axis[suspects])
+            self.values(0.5 * (lo + hi))

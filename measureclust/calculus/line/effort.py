@@ -1,0 +1,53 @@
+"""The limit on the work that one question about a formula may take."""
+
+import re
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+import sympy as sp
+
+from ..._core.errors import MeasureClustError, Undecided
+from ..formulas import shortened
+
+#: In units of one operation on balls at the working precision.
+MOST_WORK = 60_000_000
+
+
+class _Account(threading.local):
+    left: int | None = None
+
+
+_account = _Account()
+
+
+def spend(work: int) -> None:
+    """Count some work toward the current `question`, if there is one."""
+    if _account.left is not None:
+        _account.left -= work
+        if _account.left < 0:
+            raise Undecided(
+                f"the formula needs more than {MOST_WORK:,} steps of analysis; shorten its "
+                "interval, or use Density.from_function, which works numerically"
+            )
+
+
+@contextmanager
+def question(variable: sp.Symbol) -> Iterator[None]:
+    """Limit the work inside, and let errors name the user's variable instead of our x.
+
+    A question within another one is a part of that.
+    """
+    if _account.left is not None:
+        yield
+        return
+    _account.left = MOST_WORK
+    try:
+        yield
+    except RecursionError:
+        raise Undecided("the formula is nested too deeply to be analysed") from None
+    except MeasureClustError as error:
+        error.args = (re.sub(r"\bx\b", lambda _: variable.name, shortened(error, 400)),)
+        raise
+    finally:
+        _account.left = None

@@ -1,0 +1,163 @@
+"""How the possible summits of a partition are connected, by its lower and by its upper bounds."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from ..._core.arrays import Floats, Indices, Mask
+from ..._core.threads import parallel_ranges
+from ...calculus.cells.partition import Partition
+from . import graph
+
+
+class Scale(NamedTuple):
+    """What a relative error is relative to: the level, kept between two limits."""
+
+    least: float
+    most: float
+
+    def at(self, level: Floats | float) -> Floats:
+        # Rounding errors grow with the level, however little the density varies.
+        return np.maximum(np.clip(level, self.least, self.most), 1e-3 * level)
+
+
+class Basins(NamedTuple):
+    """The result of `graph.flood`, with the level at which each cell was reached."""
+
+    owner: Indices
+    gate: Indices
+    previous: Indices
+    order: Indices
+    level: Floats
+
+
+class Finder(NamedTuple):
+    """The tree of cells, as far as it is needed to find a point's leaf."""
+
+    axis: Indices
+    cut: Floats
+    child: Indices
+
+    def cells(self, points: Floats) -> Indices:
+        cells = np.empty(len(points), np.int64)
+        parallel_ranges(graph.descend, len(points), *self, np.ascontiguousarray(points), cells)
+        return cells
+
+
+class Landscape:
+    """A partition as it is now, with the cells that may hold a summit as its ``sources``.
+
+    Two sources are truly connected at every level below that at which the lower bounds join them,
+    and at no level above that at which the upper bounds do.
+    """
+
+    def __init__(self, cells: Partition, sources: Mask, reach: float | None) -> None:
+        self.lo, self.hi, self.low, self.high = cells.lo, cells.hi, cells.low, cells.high
+        self.jumps, self.final, self.guessed = cells.jumps, cells.final, cells.guessed
+        self.child = cells.child.copy()
+        self.finder = Finder(cells.axis, self.hi[self.child, cells.axis], self.child)
+        self.sources, self.reach, self.hidden = sources, reach, cells.hidden
+        size = cells.size
+        self._pairs = np.empty((0, 2), np.int64)
+        count = size * 3**cells.field.dimension // 3 + 1
+        while count > len(self._pairs):
+            self._pairs = np.empty((count, 2), np.int64)
+            count = graph.touching(self.lo, self.hi, self.child, self._pairs)
+        self._pairs = self._pairs[:count]
+        self._lists = graph.neighbour_lists(self._pairs, size)
+        self.lower, self.upper = self._basins(self.low), self._basins(self.high)
+
+        self._above, self._joined = np.arange(size), np.zeros(size)
+        links, levels = self._links(self.lower, np.zeros(size))
+        falling = np.argsort(-levels)
+        #: Pairs of cells that join sources by the lower bounds, and the falling levels of that.
+        self.links, self.levels = links[falling], levels[falling]
+        #: For each source, a higher one that it first joins, or -1, and the link that does so.
+        self.elder, self.link = np.full(size, -1), np.full(size, -1)
+        owners = self.lower.owner[self.links[:, 0]], self.lower.owner[self.links[:, 1]]
+        records = self._above, self._joined, self.elder, self.link
+        graph.unite(*owners, self.levels, self.low, *records)
+
+    def _basins(self, heights: Floats) -> Basins:
+        cells = np.flatnonzero((self.child < 0) & (self.high > 0))
+        falling = cells[np.argsort(-heights[cells])]
+        owner, gate, previous, order = np.full((4, len(heights)), -1)
+        found = owner, gate, previous, order
+        count = graph.flood(falling, *self._lists, self.sources, self.low, *found)
+        return Basins(owner, gate, previous, order[:count], np.where(owner < 0, 0, heights[gate]))
+
+    def _links(self, basins: Basins, need: Floats) -> tuple[Indices, Floats]:
+        """Pairs of cells that join different basins, and the levels at which they do."""
+        if self.reach is None:
+            owners = basins.owner[self._pairs]
+            pairs = self._pairs[owners[:, 0] != owners[:, 1]]
+            pairs = pairs[(basins.owner[pairs[:, 0]] >= 0) & (basins.owner[pairs[:, 1]] >= 0)]
+        else:
+            tree, forest = (self.lo, self.hi, self.child), (self._above, self._joined)
+            pairs = graph.links_within(self.reach, *tree, basins.order, basins.owner, need, *forest)
+        return pairs, np.minimum(basins.level[pairs[:, 0]], basins.level[pairs[:, 1]])
+
+    def joining_levels(self, first: Indices, second: Indices) -> Floats:
+        """For pairs of sources, the level at which the lower bounds join them, or else 0."""
+        return graph.joining_levels(self._above, self._joined, first, second)
+
+    def roots_touch(self) -> bool:
+        """Whether the upper bounds join any two sources that the lower bounds do not."""
+        pairs, _ = self._links(self.upper, np.zeros(len(self.low)))
+        return not self.joining_levels(*self.upper.owner[pairs.T]).all()
+
+    def needs(self, error: float, scale: Scale) -> Floats | None:
+        """None if both kinds of bound agree within ``error`` on how all sources join.
+
+        Otherwise, for each cell on a path that leaks, a lower bound that would narrow the leak.
+        """
+        upper = self.upper
+        pairs, levels = self._links(upper, upper.level - error * scale.at(upper.level))
+        owners = upper.owner[pairs[:, 0]], upper.owner[pairs[:, 1]]
+        wanted = levels - error * scale.at(levels)
+        proved = self.joining_levels(*owners)
+        leaks = proved < wanted
+        if not leaks.any():
+            return None
+        need = np.zeros(len(self.low))
+        # Halfway spares the fine cells next to a coarse one that causes the leak.
+        halfway = np.maximum(0.5 * (proved + wanted), np.nextafter(proved, np.inf))
+        np.maximum.at(need, pairs[leaks].ravel(), np.repeat(halfway[leaks], 2))
+        ways = self.lower.owner, self.lower.level, self._above, self._joined
+        graph.spread_back(upper.order, upper.previous, upper.owner, *self._lists, *ways, need)
+        return self._spare_rims(need, pairs[leaks]) if self.jumps.any() else need
+
+    def _spare_rims(self, need: Floats, leaks: Indices) -> Floats:
+        """Adjust the needs where paths follow a jump, on which no cut raises a lower bound."""
+        cell, other = np.vstack([self._pairs, self._pairs[:, ::-1]]).T
+        on_rim = (self.jumps | self.guessed)[cell] & (need[cell] > 0)
+        cell, other = cell[on_rim], other[on_rim]
+        wanted, volume = need[cell], (self.hi - self.lo).prod(axis=1)
+        # Firm ground must come near: so the larger neighbours are cut before the cell itself.
+        blocks = (self.low[other] < wanted) & (wanted < self.high[other])
+        blocks &= (volume[other] > 1.5 * volume[cell]) | self.guessed[cell] | ~self.jumps[other]
+        blocks &= volume[other] > 0.75 * volume[cell]
+        spared = need.copy()
+        spared[cell[blocks | (self.low[other] >= wanted)]] = 0
+        # Where a path crosses the jump, it is the cell on it that leaks.
+        crossings = np.append(leaks, self.upper.previous[(need > self.low) & ~self.jumps])
+        spared[crossings] = need[crossings]
+        for needs in (need, spared):
+            np.maximum.at(needs, other[blocks], wanted[blocks])
+        return spared if ((self.low < spared) & ~self.final).any() else need
+
+    def near_passes(self, links: Indices, upper: Floats) -> Indices:
+        """For links with upper bounds, two cells each of which one should lie at the saddle.
+
+        They are the lowest cell on the way, and the source at that level that is nearest to it.
+        """
+        gates = self.lower.gate[self.links[links]]
+        lowest = gates[np.arange(len(links)), self.low[gates].argmin(axis=1)]
+        sources = np.flatnonzero(self.sources)
+        low, high, nearest = self.low[sources], self.high[sources], lowest.copy()
+        for k, cell in enumerate(lowest):
+            level = sources[(low <= upper[k]) & (high >= self.low[cell])]
+            if len(level):
+                gaps = np.maximum(self.lo[level] - self.hi[cell], self.lo[cell] - self.hi[level])
+                nearest[k] = level[gaps.max(axis=1).argmin()]
+        return np.column_stack([lowest, nearest])

@@ -1,0 +1,91 @@
+"""Sharpen the levels of saddles and summits within their proved ranges, and settle ties."""
+
+import numpy as np
+
+from ..._core.arrays import Floats, Indices
+from ...calculus.cells.field import inside, lattice
+from .certificate import Certificate
+from .searches import ROUNDING, bridge, crease_values, critical_values
+
+_BRIDGE_ERROR = 1e-8
+_CREASE_ERROR = 1e-10
+
+
+class Ranges:
+    """Levels, each with an estimate in a range that is proved at first and then narrowed."""
+
+    def __init__(self, proof: Certificate, lower: Floats) -> None:
+        land = proof.landscape
+        self.lower = np.maximum(lower, np.finfo(float).smallest_subnormal)
+        self.upper = proof.ceiling(self.lower)
+        # A valley's floor may be a plateau, which must not be counted to the clusters above it.
+        flat = land.sources & (land.high - land.low <= 0.1 * ROUNDING * land.high)
+        plateaus = np.append(np.sort(0.5 * (land.low + land.high)[flat]), np.inf)
+        plateau = plateaus[np.searchsorted(plateaus, self.lower)]
+        self.estimate = np.where(plateau <= self.upper, plateau, self.lower)
+
+    def narrow(self, rows: Indices, found: Floats, error: float) -> None:
+        """Adopt the highest value in each row of ``found`` that lies in the range, if any does."""
+        fits = (found >= self.lower[rows, None] * (1 - error)) & (found <= self.upper[rows, None])
+        best = np.where(fits, found, 0).max(axis=1)
+        rows, best = rows[best > 0], best[best > 0]
+        radius = np.minimum(error * best, (self.upper - self.lower)[rows])
+        self.estimate[rows], self.lower[rows], self.upper[rows] = best, best - radius, best + radius
+
+    def wide(self) -> Indices:
+        """The ranges that a search along creases could still narrow."""
+        return np.flatnonzero(self.upper - self.lower > 10 * _CREASE_ERROR * self.upper)
+
+
+def peak_ranges(proof: Certificate, summits: Indices) -> Ranges:
+    """The heights of some summits. That of a pole is infinite."""
+    field, land = proof.field, proof.landscape
+    ranges, lo, hi = Ranges(proof, land.low[summits]), land.lo[summits], land.hi[summits]
+    ranges.narrow(np.arange(len(lo)), critical_values(field, lo, hi)[:, None], ROUNDING)
+    if field.dimension == 2 and len(rows := ranges.wide()):
+        ranges.narrow(rows, crease_values(field, lo[rows], hi[rows], 1, 1), _CREASE_ERROR)
+    rows = np.flatnonzero(land.guessed[summits])
+    away = 2.0**16 * (hi - lo)[rows]
+    around = inside(lo[rows] - away, hi[rows] + away, lattice((0, 0.3, 0.7, 1), field.dimension))
+    nearby = field.values(np.clip(around, *field.box.T)).max(axis=1)
+    unbounded = np.isinf(field.bounds(lo[rows], hi[rows]).high) | (not field.proved)
+    ranges.estimate[rows[unbounded & (ranges.lower[rows] > 1.2 * nearby)]] = np.inf
+    return ranges
+
+
+def pass_ranges(proof: Certificate, links: Indices) -> Ranges:
+    """The levels of some links."""
+    field, land = proof.field, proof.landscape
+    ranges = Ranges(proof, land.levels[links])
+    rows: Indices = np.arange(len(links))
+    if land.reach is not None:
+        bridges = [
+            bridge(field, land.lo[ends], land.hi[ends], land.reach, level, proof.slack(level))
+            for ends, level in zip(land.links[links], ranges.lower, strict=True)
+        ]
+        ranges.narrow(rows, np.reshape(bridges, (-1, 1)), _BRIDGE_ERROR)
+    elif len(links):
+        cells = land.near_passes(links, ranges.upper)
+        lo, hi = land.lo[cells.ravel()], land.hi[cells.ravel()]
+        ranges.narrow(rows, critical_values(field, lo, hi).reshape(cells.shape), ROUNDING)
+        # A pass is the lowest point of a ridge, or the highest point of a valley.
+        for side in (1, -1):
+            if field.dimension == 2 and len(rows := ranges.wide()):
+                lo, hi = land.lo[cells[rows, 1]], land.hi[cells[rows, 1]]
+                ranges.narrow(rows, crease_values(field, lo, hi, side, -side), _CREASE_ERROR)
+    return ranges
+
+
+def tied(estimates: Floats, lower: Floats, upper: Floats) -> Floats:
+    """Give one value to levels whose ranges share a point. Each stays within its own range."""
+    levels = estimates.copy()
+    order = np.argsort(upper, kind="stable").tolist()
+    start = 0
+    for stop in range(1, len(order) + 1):
+        if stop == len(order) or lower[order[stop]] > upper[order[start]]:
+            group = np.array(order[start:stop])
+            widths = upper[group] - lower[group]
+            best = estimates[group[widths <= 2 * widths.min()]].max()
+            levels[group] = np.clip(best, lower[group].max(), upper[group].min())
+            start = stop
+    return levels

@@ -1,0 +1,151 @@
+"""The clustering of a Gaussian mixture."""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from ..._core.arrays import Floats, Indices
+from ..._core.errors import InvalidInput, Undecided
+from ..._core.validation import as_count, as_positive
+from ...axioms.bases import ClusteringBase
+from ...calculus.gaussians import Gaussians
+from ...measures.mixture import GaussianMixture
+from ...trees.forest import ClusterForest
+from ...trees.sweep import sweep
+from ..line.forest import line_forest
+from . import sampling, slices
+from .basins import Anchors, Basins, Overlooked, Tree
+from .frame import Frame
+from .geometry import MixtureGeometry
+from .profile import MixtureProfile
+from .survey import Survey
+
+_MOST_ATTEMPTS = 8
+_WIDEST_RANGE = 1e70
+_PLANE_TOLERANCE, _SPACE_TOLERANCE = 1e-5, 1e-3
+# Flat stretches may hide wiggles of this height in log f.
+_SEARCH_ERROR = 1e-11
+
+
+def cluster(
+    P: GaussianMixture,
+    base: ClusteringBase,
+    *,
+    mass_tolerance: float | None = None,
+    tolerance: float | None = None,
+    max_cells: int | None = None,
+) -> ClusterForest:
+    """The forest of a mixture: certified on the line, and numerical in higher dimensions.
+
+    Parameters
+    ----------
+    mass_tolerance
+        In the plane, the share of a cluster's mass or area by which one strip may be off:
+        1e-5 by default. Beyond it, the share of the whole mass by which a mass may be off: 1e-3.
+    tolerance, max_cells
+        With tau off the line, the limits of the engine for formulas.
+    """
+    base.require_builtin("a GaussianMixture", P.dimension)
+    if mass_tolerance is None:
+        mass_tolerance = _PLANE_TOLERANCE if P.dimension == 2 else _SPACE_TOLERANCE
+    mass_tolerance = min(float(as_positive(mass_tolerance, "mass_tolerance")), 1.0)
+    if tolerance is not None:
+        as_positive(tolerance, "tolerance")
+    if max_cells is not None:
+        as_count(max_cells, "max_cells", least=1)
+    given = {"tolerance": tolerance, "max_cells": max_cells}
+    limits = [name for name, limit in given.items() if limit is not None]
+    if limits and (base.tau is None or P.dimension == 1):
+        raise InvalidInput(f"for a GaussianMixture, {min(limits)} applies only to tau off the line")
+    _require_one_range(P._gaussians)
+    if P.dimension == 1:
+        return _on_the_line(P, base.tau)
+    if base.tau is None:
+        return _searched(P, mass_tolerance)
+    # Tau only joins clusters, so a lone root stays.
+    plain = _searched(P, 1.0)
+    if len(plain) == 1:
+        return plain
+    from .separated import with_tau
+
+    return with_tau(P, plain, base.tau, tolerance, max_cells)
+
+
+def _require_one_range(bumps: Gaussians) -> None:
+    """Refuse a mixture whose extent, in units of its narrowest component, would overflow."""
+    with np.errstate(over="ignore", invalid="ignore"):
+        extents = np.ptp(bumps.means, axis=0) + abs(bumps.factors).max(axis=(0, 2))
+        if not (abs(bumps.whiteners).max(axis=(0, 1)) * extents).max() < _WIDEST_RANGE:
+            raise Undecided(
+                f"a component of this mixture is too narrow: the whole is over "
+                f"{_WIDEST_RANGE:.0e} times as wide"
+            )
+
+
+def _on_the_line(P: GaussianMixture, tau: Any) -> ClusterForest:
+    return line_forest(MixtureProfile(P), P._density, tau)
+
+
+def _searched(P: GaussianMixture, tolerance: float) -> ClusterForest:
+    """Survey the mixture, and go on with that for as long as measuring shows it incomplete."""
+    try:
+        frame = Frame.of(P._gaussians)
+        survey = Survey(frame)
+        for _ in range(_MOST_ATTEMPTS):
+            try:
+                return _forest(P, frame, survey, tolerance)
+            except Overlooked as overlooked:
+                survey.explore(*overlooked.leads)
+    except np.linalg.LinAlgError as error:
+        raise Undecided("the components of this mixture are too thin for floats") from error
+    raise Undecided("the search for the modes and saddles of this mixture did not settle")
+
+
+def _forest(P: GaussianMixture, frame: Frame, survey: Survey, tolerance: float) -> ClusterForest:
+    """Sweep what the survey has found, and measure the clusters, which puts it to the test."""
+    modes, saddles, scale = survey.modes, survey.saddles, frame.levels
+    levels = np.append(modes.levels, saddles.levels)
+    ranks = scale.ranks(levels)
+    peak_ranks, pass_ranks = np.split(ranks, [len(modes.levels)])
+    skeleton = sweep(peak_ranks, saddles.first, saddles.second, pass_ranks)
+    highest = np.full(len(levels), -np.inf)
+    np.maximum.at(highest, ranks, levels)
+    births = skeleton.births(highest[pass_ranks], -np.inf)
+    clear_births = np.append(-np.inf, births[1:] + scale.rounding(births[1:]))
+
+    places = np.vstack([modes.places, survey.sites.means])
+    leaves = np.append(skeleton.home, skeleton.home[survey.site_homes])
+    basins = Basins(
+        frame.bumps,
+        Tree.of(skeleton.parent, births),
+        modes,
+        Anchors.at(frame.bumps, places, leaves),
+        len(modes.levels) + survey.site_of,
+    )
+    quadrature = None
+    if len(births) == 1:
+        masses = errors = np.zeros(1)
+    elif P.dimension == 2:
+        quadrature = slices.integrate(basins, clear_births, tolerance)
+        masses, errors = quadrature.totals[0], quadrature.errors[0]
+    else:
+        masses, errors = sampling.masses(basins, skeleton.summit, tolerance)
+    unit = math.exp(scale.offset + frame.log_volume)
+    masses = np.append(P.mass, unit * masses[1:])
+    nested = _nested(skeleton.parent, masses.copy())
+    columns = scale.columns(births, modes.levels[skeleton.summit], nested)
+    columns["mass_error"] = np.append(0.0, unit * errors[1:]) + (masses - nested)
+    geometry = MixtureGeometry(frame, basins, clear_births, skeleton.summit, quadrature)
+    return ClusterForest(
+        skeleton.parent, columns, geometry, "numerical", scale.tolerance(levels, _SEARCH_ERROR)
+    )
+
+
+def _nested(parents: Indices, masses: Floats) -> Floats:
+    """Masses, scaled down where the error of the integration lets children outweigh a parent."""
+    children = np.bincount(parents[1:], masses[1:], len(parents))
+    for index, parent in enumerate(parents.tolist()):
+        if parent >= 0 and children[parent] > masses[parent]:
+            masses[index] *= masses[parent] / children[parent]
+    return masses

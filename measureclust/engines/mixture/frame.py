@@ -1,0 +1,49 @@
+"""Coordinates in which a mixture is centred and its average component is round."""
+
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from ..._core.arrays import Floats
+from ...calculus.gaussians import Gaussians
+from .isolation import ROUNDING
+from .levels import Levels
+
+
+class Frame(NamedTuple):
+    """The user's point x is ``origin + axes @ y``, and ``bumps`` has the levels of f at y."""
+
+    origin: Floats
+    axes: Floats
+    inverse: Floats
+    bumps: Gaussians
+    levels: Levels
+
+    @classmethod
+    def of(cls, bumps: Gaussians) -> Self:
+        factors, levels = bumps.factors, Levels.of(bumps)
+        # Floats are densest around the origin, and the narrowest bump needs that most.
+        origin = bumps.means[np.argmax(abs(bumps.whiteners).max(axis=(1, 2)))]
+        axes = np.linalg.cholesky((factors / len(factors) @ factors.mT).sum(axis=0))
+        inverse = Gaussians.weighted(np.ones(1), origin[None], axes[None]).whiteners[0]
+        moved = Gaussians(
+            bumps.heights - levels.offset,
+            (bumps.means - origin) @ inverse.T,
+            bumps.whiteners @ axes,
+        )
+        # The moved means are rounded.
+        grain = ROUNDING * float((abs(moved.whiteners) @ abs(moved.means)[:, :, None]).max())
+        return cls(origin, axes, inverse, moved, levels._replace(noise=levels.noise + 2 * grain))
+
+    @property
+    def log_volume(self) -> float:
+        """The logarithm of the user's volume of a unit cube."""
+        return float(np.log(np.diag(self.axes)).sum())
+
+    def enter(self, points: Floats) -> Floats:
+        """The user's points in this frame."""
+        return (points - self.origin) @ self.inverse.T
+
+    def leave(self, points: Floats) -> Floats:
+        """Points of this frame as the user's."""
+        return points @ self.axes.T + self.origin

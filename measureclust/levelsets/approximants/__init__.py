@@ -1,1 +1,0 @@
-"""Base sets inside the level sets of each kind of measure."""

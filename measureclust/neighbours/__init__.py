@@ -1,0 +1,1 @@
+"""Metrics, the kd-tree, float32 screening, and the searches that use them."""

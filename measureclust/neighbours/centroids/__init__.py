@@ -1,0 +1,1 @@
+"""For each weighted centroid, the one with which it merges most cheaply."""

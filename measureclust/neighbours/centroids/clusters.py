@@ -1,0 +1,82 @@
+"""The live clusters, and the cost of merging two.
+
+A centroid is the sum of two floats, a rounded position and a residue. The gap between two clusters
+is then as precise far from the origin as near it. *Lightness* is 1 / weight, so that a merge costs
+``squared gap / (sum of lightnesses)``.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from ..._core.arrays import Floats, Indices
+from ..._core.kernels import kernel
+from ..._core.vectors import accumulate
+from ..kdtree import KdTree
+
+#: In place of a nearest neighbour: it must be searched for, or there is none below the ceiling.
+UNKNOWN, NOBODY = -1, -2
+
+# Two residues together are at most this share of a position.
+_BLUR = 2.0**-51
+
+
+class Clusters(NamedTuple):
+    """One slot for each cluster.
+
+    Attributes
+    ----------
+    table
+        The columns are d of position, lightness, d of residue, and weight. A slot whose lightness
+        is NaN fails every comparison, so it is nobody's neighbour.
+    nodes
+        Each cluster's number in the hierarchy.
+    nearest, costs
+        The slot that is cheapest to merge with, and that cost. Merges elsewhere never lower a
+        cluster's least cost, so it remains a lower bound while the neighbour is `UNKNOWN`.
+    scale
+        A power of two, by which gaps are multiplied so that their squares fit in a float.
+    ceiling
+        Merges that cost this much or more are left for a coarser scale.
+    """
+
+    table: Floats
+    nodes: Indices
+    nearest: Indices
+    costs: Floats
+    scale: float
+    ceiling: float
+
+
+@kernel(_nrt=False, forceinline=True)
+def dimension_of(table: Floats) -> int:
+    """The number of coordinates, which is also the column of the lightness."""
+    return max(0, (table.shape[1] >> 1) - 1)
+
+
+@kernel(_nrt=False, forceinline=True)
+def own_lightness(row: Floats, d: int) -> float:
+    """The lightness with which a cluster searches, even one that is nobody's neighbour."""
+    return row[d] if row[d] > 0 else 0.0
+
+
+@kernel(_nrt=False, forceinline=True)
+def squared_gap(a: Floats, b: Floats, d: int, scale: float) -> float:
+    """The squared and scaled distance between the centroids in two rows."""
+    total = -0.0  # Unlike 0.0, adding it is free.
+    for axis in range(d):
+        gap = ((a[axis] - b[axis]) + (a[d + 1 + axis] - b[d + 1 + axis])) * scale
+        total = accumulate(total, gap * gap)
+    return total
+
+
+@kernel(_nrt=False, forceinline=True)
+def squared_box_gap(row: Floats, tree: KdTree, node: int, d: int, scale: float) -> float:
+    """A lower bound on `squared_gap` between a row and those under a node."""
+    lower, upper, total = tree.lower[np.uint64(node)], tree.upper[np.uint64(node)], -0.0
+    for axis in range(d):
+        below, above = lower[axis] - row[axis], row[axis] - upper[axis]
+        gap = ((below if below > above else above) - abs(row[axis]) * _BLUR) * scale
+        gap = gap if gap > 0 else 0.0
+        total = accumulate(total, gap * gap)
+    return total

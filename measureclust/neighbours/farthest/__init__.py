@@ -1,0 +1,1 @@
+"""The points that lie farthest from those already chosen."""

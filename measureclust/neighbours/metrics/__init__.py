@@ -1,0 +1,1 @@
+"""Points with a distance: norms, SciPy's other metrics, and matrices."""

@@ -1,0 +1,159 @@
+"""From the caller's points or distances to a `Space`."""
+
+import math
+from typing import Any
+
+import numpy as np
+from scipy.spatial.distance import squareform
+
+from ..._core.arrays import Array, Floats
+from ..._core.errors import InvalidInput
+from ..._core.kernels import kernel
+from ..._core.threads import parallel_ranges
+from ..._core.validation import Points, exact_points, finite_floats, real_array
+from ..._core.wrappers import place
+from ..scaled import EPSILON, Sample, centered, principal_axes
+from .spaces import Named, Normed, Space, Tabulated, blocks
+
+_NORM_OF = {"cityblock": 1.0, "euclidean": 2.0, "minkowski": 2.0, "chebyshev": np.inf}
+_WHITENED = ("seuclidean", "mahalanobis")
+_OTHER_METRICS = ("canberra", "hamming", "jaccard", "jensenshannon")
+_DISSIMILARITIES = (
+    *("braycurtis", "correlation", "cosine", "dice", "rogerstanimoto", "russellrao"),
+    *("sokalsneath", "sqeuclidean", "yule"),
+)
+_NAMES = sorted([*_NORM_OF, *_WHITENED, *_OTHER_METRICS, *_DISSIMILARITIES, "precomputed"])
+
+# Checking every triangle of a larger matrix would take far longer than clustering it.
+_MOST_CHECKED_POINTS = 3000
+# Distances from dot products, such as scikit-learn's, lose several digits.
+_LEAST_TOLERANCE = 1e-9
+
+
+def read_data(X: Any, metric: Any) -> Points | Array:
+    """The caller's points, or the matrix of their distances, read once."""
+    if not isinstance(metric, str) or metric not in _NAMES:
+        raise InvalidInput(f"metric must be one of {', '.join(_NAMES)}, not {metric!r}")
+    return real_array(X, "X") if metric == "precomputed" else exact_points(X)
+
+
+def read_space(
+    X: Points | Array, metric: str, centers: Any, is_metric: bool | None, most: float
+) -> Space:
+    """A private copy of what `read_data` gave."""
+    n = len(X.values if isinstance(X, Points) else np.atleast_1d(X))
+    if not isinstance(X, Points) and X.ndim == 1:
+        n = (1 + math.isqrt(8 * n + 1)) // 2
+    if n > most:
+        raise InvalidInput(f"X must have at most {most:,} points, not {n:,}")
+    if not isinstance(X, Points):
+        return _tabulated(X, centers, is_metric)
+    if centers is not None:
+        raise InvalidInput("centers holds distances, so it needs metric='precomputed'")
+    if metric in _WHITENED:
+        return _whitened(Sample.of(X), metric)
+    if metric not in _NORM_OF:
+        return Named(X.values.copy(), metric in _OTHER_METRICS, metric)
+    sample = Sample.of(X)
+    # On the line all norms agree, and this one takes no squares.
+    p = np.inf if sample.points.shape[1] == 1 else _NORM_OF[metric]
+    space = Normed(sample.points, True, metric, p, sample, None)
+    with np.errstate(over="ignore"):
+        spans = [np.ptp(column) for column in sample.points.T]
+        if space.unscaled(np.linalg.norm(spans, p)) == np.inf:
+            raise InvalidInput("X spans more than the largest float; scale it down")
+    return space
+
+
+def _whitened(sample: Sample, metric: str) -> Normed:
+    """Coordinates in which a metric that depends on the whole sample is the Euclidean one."""
+    n, d = sample.points.shape
+    if not np.ptp(sample.points[:, 0]):
+        return Normed(sample.points, True, metric, np.inf, sample, None)
+    units = np.ldexp(1.0, np.frexp(np.abs(sample.points).max(axis=0))[1])
+    points = sample.points / units
+    spreads = points.std(axis=0, ddof=1)
+    points, basis = points / spreads, np.diag(spreads * units)
+    if metric == "mahalanobis":
+        spreads, axes = principal_axes(centered(points, sample.weights), np.full(n, 1 / (n - 1)))
+        if n <= d or spreads[-1] <= spreads[0] * n * EPSILON:
+            raise InvalidInput("the covariance of X is singular, so mahalanobis is undefined")
+        # Unlike a matrix product, this keeps equal rows equal.
+        points = np.einsum("ij,kj->ik", points, axes / spreads[:, None], order="C")
+        basis = (axes * spreads[:, None]) @ basis
+    return Normed(points, True, metric, 2.0, sample, basis)
+
+
+def _tabulated(given: Array, centers: Any, is_metric: bool | None) -> Tabulated:
+    rounding = np.finfo(given.dtype).eps if given.dtype.kind == "f" else 0
+    tolerance = max(4 * float(rounding), _LEAST_TOLERANCE)
+    if given.ndim == 1 and len(given) and np.sqrt(8 * len(given) + 1) % 1 == 0:
+        given = squareform(given.astype(float), checks=False)
+    if given.ndim != 2 or not 0 < len(given) == given.shape[1]:
+        raise InvalidInput(
+            f"X must be a square or condensed matrix of distances, but has shape {given.shape}"
+        )
+    matrix = _symmetric(_distances(given, "X"), tolerance)
+    n = len(matrix)
+    sites = np.empty((0, n)) if centers is None else _distances(centers, "centers").copy()
+    if sites.ndim != 2 or sites.shape[1] != n:
+        raise InvalidInput(f"centers must have shape (m, {n}), not {sites.shape}")
+    if is_metric is None and n <= _MOST_CHECKED_POINTS:
+        is_metric = _is_metric(matrix, sites, tolerance)
+    return Tabulated(matrix, is_metric, "precomputed", sites)
+
+
+def _distances(values: Any, name: str) -> Floats:
+    distances = finite_floats(values, name)
+    if distances.min(initial=0) < 0:
+        entry = tuple(np.argwhere(distances < 0)[0])
+        raise InvalidInput(
+            f"{name} must not be negative, but is {distances[entry]} at {place(entry)}"
+        )
+    return distances
+
+
+def _symmetric(matrix: Floats, tolerance: float) -> Floats:
+    """A copy without the asymmetry and the diagonal that rounding leaves."""
+    diagonal, noise = matrix.diagonal(), tolerance * matrix.max()
+    if diagonal.max() > noise:
+        i = diagonal.argmax()
+        raise InvalidInput(f"X must be 0 on its diagonal, but is {diagonal[i]} at {place((i, i))}")
+    copy = np.empty_like(matrix)
+    for rows in blocks(np.arange(len(matrix)), len(matrix)):
+        run = slice(rows[0], rows[-1] + 1)
+        there, back = matrix[run], np.ascontiguousarray(matrix[:, run].T)
+        copy[run] = np.maximum(there, back)
+        # Cancellation leaves small entries with fewer digits than large ones.
+        differs = np.abs(there - back) > np.minimum(noise, math.sqrt(tolerance) * copy[run])
+        if differs.any():
+            i, j = np.argwhere(differs)[0] + (rows[0], 0)
+            raise InvalidInput(
+                f"X must be symmetric, but is {matrix[i, j]} at {place((i, j))} and "
+                f"{matrix[j, i]} at {place((j, i))}"
+            )
+    np.fill_diagonal(copy, 0)
+    return np.abs(copy, out=copy)
+
+
+def _is_metric(matrix: Floats, sites: Floats, tolerance: float) -> bool:
+    """Whether every triangle with at least two points obeys the inequality, up to rounding."""
+    grain = 1 + 2**20 // matrix.size
+    return all(
+        all(parallel_ranges(_triangles_hold, len(rows), rows, matrix, 1 + tolerance, grain=grain))
+        for rows in blocks(np.concatenate([sites, matrix]), len(matrix))
+    )
+
+
+@kernel(_nrt=False)
+def _triangles_hold(start: int, stop: int, apexes: Floats, matrix: Floats, slack: float) -> bool:
+    """Check the triangles of two points and an apex, which is a row of distances to the points."""
+    for i in range(len(matrix)):
+        for apex in range(start, stop):
+            a, broken = apexes[apex, i], False
+            for j in range(i):
+                b, c = apexes[apex, j], matrix[i, j]
+                broken |= (c > (a + b) * slack) | (a > (b + c) * slack) | (b > (a + c) * slack)
+            if broken:
+                return False
+    return True
