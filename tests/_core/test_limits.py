@@ -29,7 +29,7 @@ GRID = mc.Grid([[1, 2], [3, 4]])
         (lambda: mc.ward([1, np.ma.masked, 3]), "X is masked at row 1"),
         (lambda: mc.certify([1, 2], np.ma.masked), "labels must have shape"),
         (lambda: GRID.cell_densities(outside="no"), "outside must be True or False"),
-        (lambda: GRID / 5e-324, "weight of a Grid"),
+        (lambda: GRID / 5e-324, "weight of a measure is too large"),
         (lambda: mc.cluster(GRID * 1e308), "exceed the largest float"),
         (lambda: mc.Grid([1e308, 1e308]).sample(1), "more than a float holds"),
     ],
