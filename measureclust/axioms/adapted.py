@@ -1,6 +1,6 @@
 """Kinship, subadditivity and adaptedness (Definitions 13 to 18), given the base measures below P.
 
-Those are the sets 𝒬_P(B) of section 3.2. `levelsets.predicates` finds them for each measure.
+Those are the sets 𝒬_P(B) of section 3.2. `approximation.predicates` finds them for each measure.
 """
 
 from __future__ import annotations

@@ -10,9 +10,9 @@ from ..._core.validation import as_count, as_real, as_weights, exact_points
 from ...trees.sweep import sweep
 from ...trees.walks import subtree_sums
 from ..grid.labelling import BirthIndex
+from .balls import Balls, evened
 from .evidence import log_p_values
 from .forest import SampleForest, SampleGeometry, densities
-from .balls import Balls, evened
 from .relief import bridged, relief_of
 from .rows import Sample
 
