@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from .arrays import Floats, Indices
+from .arrays import Floats, Indices, Mask
 from .kernels import kernel
 from .vectors import prefetch
 
@@ -20,6 +20,19 @@ def lexicographic_order(rows: Floats) -> Indices:
     words.sort()
     _settle_ties(words, index_bits, rows, np.empty_like(words))
     return words
+
+
+def first_of_equals(rows: Floats, order: Indices) -> Mask:
+    """For rows in `lexicographic_order`, whether each differs from the one before it."""
+    is_first = np.ones(len(order), bool)
+    _mark_changes(rows, order, is_first)
+    return is_first
+
+
+@kernel(_nrt=False)
+def _mark_changes(rows: Floats, order: Indices, is_first: Mask) -> None:
+    for i in range(1, len(order)):
+        is_first[i] = _precedes(rows, order[i - 1], order[i])
 
 
 @kernel(_nrt=False)

@@ -51,14 +51,19 @@ class Cloud(NamedTuple):
     @classmethod
     def of(cls, points: Floats) -> tuple["Cloud", Indices]:
         """The cloud, and the row of ``points`` in each of its slots."""
+        order = cls.order_of(points)
+        return cls.in_order(points.take(order, axis=0)), order
+
+    @staticmethod
+    def order_of(points: Floats) -> Indices:
+        """The rows in an order in which they are searched quickly."""
         count, d = points.shape
         if count <= _MOST_UNSORTED:
-            return cls.in_order(points.copy()), np.arange(count, dtype=np.int32)
+            return np.arange(count, dtype=np.int32)
         size, multiple = _leaf_shape(d)
         # Splitting goes on inside screened leaves, so that a whole panel can be dismissed early.
         size = 2 * multiple if size == _SCREENED_LEAF_SIZE else size
-        order, _ = partition(points, np.arange(count), d, size, multiple)
-        return cls.in_order(points.take(order, axis=0)), order
+        return partition(points, np.arange(count), d, size, multiple)[0]
 
     @classmethod
     def in_order(cls, points: Floats) -> "Cloud":

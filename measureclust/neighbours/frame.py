@@ -30,10 +30,11 @@ class Frame(NamedTuple):
         )
         return cls(np.where(lo == hi, lo, 0.0), exponent, int((lo < hi).sum()))
 
-    def place(self, points: Floats) -> Floats:
+    def place(self, points: Floats, out: Floats | None = None) -> Floats:
         """The points in this frame."""
         with np.errstate(over="ignore"):
-            placed = (points - self.origin if self.origin.any() else points) * 2.0**-self.exponent
+            placed = np.subtract(points, self.origin, out=out)
+            placed *= 2.0**-self.exponent
         return np.clip(placed, -_FARTHEST, _FARTHEST, out=placed)
 
     def restore(self, placed: Floats) -> Floats:

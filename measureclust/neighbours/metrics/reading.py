@@ -4,14 +4,13 @@ import math
 from typing import Any
 
 import numpy as np
-from scipy.spatial.distance import squareform
 
 from ..._core.arrays import Array, Floats
 from ..._core.errors import InvalidInput
 from ..._core.kernels import kernel
 from ..._core.threads import parallel_ranges
-from ..._core.validation import Points, exact_points, finite_floats, real_array
-from ..._core.wrappers import place
+from ..._core.validation import Points, exact_points, real_array
+from ..matrices import as_distances, distance_matrix, tolerance_of
 from ..scaled import EPSILON, Sample, centered, principal_axes
 from .spaces import Named, Normed, Space, Tabulated, blocks
 
@@ -26,8 +25,6 @@ _NAMES = sorted([*_NORM_OF, *_WHITENED, *_OTHER_METRICS, *_DISSIMILARITIES, "pre
 
 # Checking every triangle of a larger matrix would take far longer than clustering it.
 _MOST_CHECKED_POINTS = 3000
-# Distances from dot products, such as scikit-learn's, lose several digits.
-_LEAST_TOLERANCE = 1e-9
 
 
 def read_data(X: Any, metric: Any) -> Points | Array:
@@ -85,55 +82,14 @@ def _whitened(sample: Sample, metric: str) -> Normed:
 
 
 def _tabulated(given: Array, centers: Any, is_metric: bool | None) -> Tabulated:
-    rounding = np.finfo(given.dtype).eps if given.dtype.kind == "f" else 0
-    tolerance = max(4 * float(rounding), _LEAST_TOLERANCE)
-    if given.ndim == 1 and len(given) and np.sqrt(8 * len(given) + 1) % 1 == 0:
-        given = squareform(given.astype(float), checks=False)
-    if given.ndim != 2 or not 0 < len(given) == given.shape[1]:
-        raise InvalidInput(
-            f"X must be a square or condensed matrix of distances, but has shape {given.shape}"
-        )
-    matrix = _symmetric(_distances(given, "X"), tolerance)
+    matrix, tolerance = distance_matrix(given), tolerance_of(given)
     n = len(matrix)
-    sites = np.empty((0, n)) if centers is None else _distances(centers, "centers").copy()
+    sites = np.empty((0, n)) if centers is None else as_distances(centers, "centers").copy()
     if sites.ndim != 2 or sites.shape[1] != n:
         raise InvalidInput(f"centers must have shape (m, {n}), not {sites.shape}")
     if is_metric is None and n <= _MOST_CHECKED_POINTS:
         is_metric = _is_metric(matrix, sites, tolerance)
     return Tabulated(matrix, is_metric, "precomputed", sites)
-
-
-def _distances(values: Any, name: str) -> Floats:
-    distances = finite_floats(values, name)
-    if distances.min(initial=0) < 0:
-        entry = tuple(np.argwhere(distances < 0)[0])
-        raise InvalidInput(
-            f"{name} must not be negative, but is {distances[entry]} at {place(entry)}"
-        )
-    return distances
-
-
-def _symmetric(matrix: Floats, tolerance: float) -> Floats:
-    """A copy without the asymmetry and the diagonal that rounding leaves."""
-    diagonal, noise = matrix.diagonal(), tolerance * matrix.max()
-    if diagonal.max() > noise:
-        i = diagonal.argmax()
-        raise InvalidInput(f"X must be 0 on its diagonal, but is {diagonal[i]} at {place((i, i))}")
-    copy = np.empty_like(matrix)
-    for rows in blocks(np.arange(len(matrix)), len(matrix)):
-        run = slice(rows[0], rows[-1] + 1)
-        there, back = matrix[run], np.ascontiguousarray(matrix[:, run].T)
-        copy[run] = np.maximum(there, back)
-        # Cancellation leaves small entries with fewer digits than large ones.
-        differs = np.abs(there - back) > np.minimum(noise, math.sqrt(tolerance) * copy[run])
-        if differs.any():
-            i, j = np.argwhere(differs)[0] + (rows[0], 0)
-            raise InvalidInput(
-                f"X must be symmetric, but is {matrix[i, j]} at {place((i, j))} and "
-                f"{matrix[j, i]} at {place((j, i))}"
-            )
-    np.fill_diagonal(copy, 0)
-    return np.abs(copy, out=copy)
 
 
 def _is_metric(matrix: Floats, sites: Floats, tolerance: float) -> bool:
