@@ -1,17 +1,14 @@
 """Mass, samples and lower bounds of a density on a box."""
 
-from __future__ import annotations
-
-from typing import Any
-
 import numpy as np
 import sympy as sp
 
-from .._core.arrays import Floats
+from .._core.arrays import Floats, Mask
 from .._core.errors import InvalidInput, Undecided
+from .._core.types import Number
 from ..calculus.cells.field import BoxFunction
-from ..calculus.cells.partition import Partition, field_of
 from ..calculus.cells.quadrature import Pieces, integrate
+from ..calculus.cells.subdivision import Subdivision, field_of
 from ..numbers.symbolic import is_expandable, within_reason
 from ..sets.base import by_rejection
 
@@ -27,7 +24,7 @@ class NoMass(InvalidInput):
     """The density is zero, or too small for floats."""
 
 
-def mass(P: BoxFunction) -> Any:
+def mass(P: BoxFunction) -> Number:
     """The integral: exact for a polynomial of moderate size, and otherwise a float."""
     cells = _envelope(P)
     if P.expr is not None and P.expr.is_polynomial(*P.variables) and is_expandable(P.expr):
@@ -61,7 +58,7 @@ def sample(P: BoxFunction, n: int, rng: np.random.Generator) -> Floats:
         points = rng.uniform(lo[chosen], hi[chosen])
         return np.column_stack([points, high[chosen] * rng.random(count)])
 
-    def accept(points: Floats) -> Any:
+    def accept(points: Floats) -> Mask:
         return points[:, -1] < cells.field.values(points[:, :-1])
 
     return np.ascontiguousarray(by_rejection(n, propose, accept, P.dimension + 1)[:, :-1])
@@ -88,15 +85,15 @@ def lower_cells(P: BoxFunction, depth: int) -> tuple[Floats, list[Floats]]:
     return lower, edges
 
 
-def _leaves(cells: Partition) -> list[Floats]:
+def _leaves(cells: Subdivision) -> list[Floats]:
     return [column[cells.leaves] for column in (cells.lo, cells.hi, cells.low, cells.high)]
 
 
-def _envelope(P: BoxFunction) -> Partition:
+def _envelope(P: BoxFunction) -> Subdivision:
     """Cells whose lower and upper bounds hold nearly the same mass. They are kept with ``P``."""
     if "_envelope" in vars(P):
         return vars(P)["_envelope"]
-    cells = Partition(field_of(P))
+    cells = Subdivision(field_of(P))
     while True:
         leaves = cells.leaves
         volume = (cells.hi[leaves] - cells.lo[leaves]).prod(axis=1)
@@ -112,7 +109,7 @@ def _envelope(P: BoxFunction) -> Partition:
     return cells
 
 
-def require_mass(cells: Partition) -> None:
+def require_mass(cells: Subdivision) -> None:
     """Refuse a density whose mass is zero, or gathers in a cell that is as small as can be."""
     leaves = cells.leaves
     lower = (cells.hi[leaves] - cells.lo[leaves]).prod(axis=1) * cells.low[leaves]

@@ -8,10 +8,11 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from .._core.arrays import Floats, frozen
+from .._core.arrays import Floats, Mask, frozen
 from .._core.caches import cached_property
 from .._core.errors import InvalidInput
 from .._core.tables import ColumnNames, shared_names
+from .._core.types import Data, Number
 from .._core.validation import Points, as_weights, exact_points, finite_floats
 from ..calculus.gaussians import Gaussians
 from .base import Measure
@@ -59,7 +60,7 @@ class GaussianMixture(Measure):
 
     kind = "mixture"
 
-    def __init__(self, weights: Any, means: Any, covariances: Any) -> None:
+    def __init__(self, weights: Data, means: Data, covariances: Data) -> None:
         weights = np.atleast_1d(finite_floats(weights, "weights"))
         is_number = hasattr(means, "__float__") and not np.ndim(means)
         given = exact_points([means] if is_number else means, "means")
@@ -133,7 +134,7 @@ class GaussianMixture(Measure):
         used = self.weights > 0
         return Gaussians.weighted(self.weights[used], self.means[used], self._factors[used])
 
-    def log_density(self, points: Any) -> Floats:
+    def log_density(self, points: Data) -> Floats:
         """The natural logarithm of `density`, which does not underflow far from the means.
 
         Parameters
@@ -194,7 +195,7 @@ class GaussianMixture(Measure):
     def _named_means(self) -> Points:
         return Points(self.means, None, self.column_names)
 
-    def _scaled(self, weight: Any) -> GaussianMixture:
+    def _scaled(self, weight: Number) -> GaussianMixture:
         return GaussianMixture(float(weight) * self.weights, self._named_means, self.covariances)
 
     def _plus(self, other: Measure) -> Measure:
@@ -207,7 +208,7 @@ class GaussianMixture(Measure):
             np.concatenate([self.covariances, other.covariances]),
         )
 
-    def __reduce__(self) -> tuple[Any, ...]:
+    def __reduce__(self) -> tuple[type, tuple[object, ...]]:
         return GaussianMixture, (self.weights, self._named_means, self.covariances)
 
     def __repr__(self) -> str:
@@ -235,6 +236,6 @@ def _as_covariances(matrices: Floats, m: int, d: int) -> Floats:
     return np.where(matrices == matrices.mT, matrices, matrices / 2 + matrices.mT / 2)
 
 
-def _require(holds: Any, fault: str) -> None:
+def _require(holds: Mask, fault: str) -> None:
     if not holds.all():
         raise InvalidInput(f"covariances[{np.argmin(holds)}] {fault}")

@@ -64,7 +64,7 @@ class BoxFunction(Function, Protocol):
         """Its unchecked values at ``(n, d)`` points in the box."""
 
 
-class Bounds(NamedTuple):
+class CellBounds(NamedTuple):
     """What is known about the density on each of some closed cells."""
 
     low: Floats
@@ -107,7 +107,7 @@ class Field(ABC):
         self.reached = 0.0
 
     @abstractmethod
-    def bounds(self, lo: Floats, hi: Floats, sloped: Mask | None = None) -> Bounds:
+    def bounds(self, lo: Floats, hi: Floats, sloped: Mask | None = None) -> CellBounds:
         """Bounds on cells. Slopes are tested only where ``sloped`` is given and False."""
 
     def values(self, points: Floats) -> Floats:

@@ -1,16 +1,14 @@
 """Proved bounds for a density that is a formula."""
 
-from __future__ import annotations
-
 import numpy as np
 import sympy as sp
 
-from ..._core.arrays import Array, Floats, Mask
+from ..._core.arrays import Floats, Mask
 from ..._core.threads import parallel_ranges
 from ...numbers.intervals import EXP, LOGISTIC, WHOLE
-from .field import FAINT, LEAST_LEVEL, Bounds, BoxFunction, DensityField, halves
+from .field import FAINT, LEAST_LEVEL, BoxFunction, CellBounds, DensityField, halves
 from .kinks import slope_kinks
-from .slopes import bound_cells
+from .slopes import CellBatch, Workspace, bound_cells
 from .tape import Tape
 
 _SUSPECTS = 128
@@ -31,37 +29,35 @@ class FormulaField(DensityField):
         # Irrational, so that no straight border of a plateau is likely to face it.
         self.drift = np.sqrt([2.0, 3.0, 5.0])[: self.dimension] / self.lengths
 
-    def bounds(self, lo: Floats, hi: Floats, sloped: Mask | None = None) -> Bounds:
+    def bounds(self, lo: Floats, hi: Floats, sloped: Mask | None = None) -> CellBounds:
         sloped = np.ones(len(lo), bool) if sloped is None else sloped.copy()
-        ranges, spreads = np.empty((len(lo), 3)), np.empty(lo.shape)
-        cells = np.ascontiguousarray(lo), np.ascontiguousarray(hi), sloped, ranges, spreads
-        parallel_ranges(self._bound, len(lo), self.tape, *cells, grain=1024)
+        cells = _batch(lo, hi, sloped)
+        parallel_ranges(self._bound, len(lo), self.tape, cells, grain=1024)
+        *_, ranges, spreads = cells
         # At a jump or a pole all axes that matter are cut evenly, and so they are in a tie.
         wild = np.isinf(spreads.max(axis=1))
         widths = (hi - lo) / self.lengths
         spreads[wild] = spreads[wild] > 0
         spreads *= np.where(wild[:, None], widths, widths**0.03125)
         low, high, noise = ranges.T
-        return Bounds(low, high, noise, sloped, spreads.argmax(axis=1), wild)
+        return CellBounds(low, high, noise, sloped, spreads.argmax(axis=1), wild)
 
-    def _bound(self, start: int, stop: int, tape: Tape, *cells: Array) -> Floats:
+    def _bound(self, start: int, stop: int, tape: Tape, cells: CellBatch) -> Floats:
         """Fill in a range of cells, and return the lower bound of each step on the last."""
-        lo, hi, sloped, ranges, spreads = cells
-        slots = (self.dimension + 1) * (self.dimension + 2) // 2
-        sides, kinked = np.empty((5, len(tape.steps), slots, 2)), np.zeros(len(lo), bool)
+        d = self.dimension
+        sides = np.empty((5, len(tape.steps), (d + 1) * (d + 2) // 2, 2))
         sides[0] = WHOLE
-        shared = start, stop, *tape, self.box, self.drift, self.floor, lo, hi, sloped, kinked
-        bound_cells(*shared, ranges, spreads, sides)
-        if kinked[start:stop].any() and tape.has_kinks:
-            slope_kinks(*shared, sides)
+        point, inputs, walls = np.zeros((d, d + 2)), np.zeros((d, d + 2)), np.empty((d, 2))
+        work = Workspace(*tape, self.box, self.drift, self.floor, point, inputs, walls, sides)
+        bound_cells(start, stop, work, cells)
+        if cells.kinked[start:stop].any() and tape.has_kinks:
+            slope_kinks(start, stop, work, cells)
         return sides[2, :, 0, 0]
 
     def _lower_bounds(self, tape: Tape) -> Floats:
         """For each step of a tape, a lower bound on the whole box."""
-        lo, hi = self.box.T[:, None].copy()
-        return self._bound(
-            0, 1, tape, lo, hi, np.ones(1, bool), np.empty((1, 3)), np.empty_like(lo)
-        )
+        lo, hi = self.box.T[:, None]
+        return self._bound(0, 1, tape, _batch(lo, hi, np.ones(1, bool)))
 
     def least(self, part: sp.Expr) -> float:
         """A lower bound on the whole box for a formula in the density's variables."""
@@ -78,11 +74,9 @@ class FormulaField(DensityField):
 
     def ranges(self, part: sp.Expr, points: Floats) -> Floats:
         """Lower and upper bounds on a formula in the density's variables at some points."""
-        count, points = len(points), np.ascontiguousarray(points)
-        ranges = np.empty((count, 3))
-        cells = points, points, np.ones(count, bool), ranges, np.empty_like(points)
-        self._bound(0, count, Tape.of(part, self.density.variables), *cells)
-        return ranges.T[:2]
+        cells = _batch(points, points, np.ones(len(points), bool))
+        self._bound(0, len(points), Tape.of(part, self.density.variables), cells)
+        return cells.ranges.T[:2]
 
     def probe(self) -> None:
         super().probe()
@@ -103,3 +97,8 @@ class FormulaField(DensityField):
                 return
             lo, hi = halves(lo[suspects], hi[suspects], bounds.axis[suspects])
             self.values(0.5 * (lo + hi))
+
+
+def _batch(lo: Floats, hi: Floats, sloped: Mask) -> CellBatch:
+    results = np.zeros(len(lo), bool), np.empty((len(lo), 3)), np.empty(lo.shape)
+    return CellBatch(np.ascontiguousarray(lo), np.ascontiguousarray(hi), sloped, *results)

@@ -7,62 +7,41 @@ import math
 
 import numpy as np
 
-from ..._core.arrays import Floats, Indices, Mask
+from ..._core.arrays import Floats
 from ..._core.kernels import kernel
 from ...numbers.intervals import ZERO, add, scale
 from .jets import ABS, BOTH, JUMP, STRAIGHT, is_undecided, read, run
-from .slopes import advances, place, rises_along, within
+from .slopes import CellBatch, Workspace, advances, place, rises_along, within
 
 _SEARCH_STEPS = 24
 
 
 @kernel
-def slope_kinks(
-    start: int,
-    stop: int,
-    steps: Indices,
-    numbers: Floats,
-    box: Floats,
-    drift: Floats,
-    floor: float,
-    lo: Floats,
-    hi: Floats,
-    sloped: Mask,
-    kinked: Mask,
-    sides: Floats,
-) -> None:
-    """For each ``kinked`` cell, try a direction that suits all its corners, and the test for a
-    step. The other arguments are those of `bound_cells`."""
+def slope_kinks(start: int, stop: int, work: Workspace, cells: CellBatch) -> None:
+    """For each kinked cell, try a direction that suits all its corners, and the test for a step."""
+    steps, numbers, box, _, _, point, inputs, walls, sides = work
+    lo, hi, sloped, kinked, _, _ = cells
     d = lo.shape[1]
-    point, inputs = np.zeros((d, d + 2)), np.zeros((d, d + 2))
-    walls, direction, wishes = np.empty((d, 2)), np.zeros(d), np.empty(((2 << d) + d, d))
+    direction, wishes = np.zeros(d), np.empty(((2 << d) + d, d))
     for k in range(start, stop):
         if not kinked[k]:
             continue
         place(lo[k], hi[k], box, point, inputs, walls)
         run(steps, numbers, point, d, STRAIGHT, sides[0], 0.0, BOTH, sides[1])
         run(steps, numbers, inputs, d, STRAIGHT, sides[1], 1.0, BOTH, sides[2])
-        seen = _wishes_at_corners(steps, numbers, drift, point, inputs, walls, sides, wishes)
+        seen = _wishes_at_corners(work, wishes)
         _nearest_to_zero(wishes, direction)
-        sloped[k] = _is_step(steps, numbers, drift, point, inputs, walls, sides, seen, floor)
-        sloped[k] |= rises_along(steps, numbers, drift, point, inputs, walls, sides, direction)
+        sloped[k] = _is_step(work, seen)
+        sloped[k] |= rises_along(work, direction)
 
 
 @kernel(inline="always")
-def _wishes_at_corners(
-    steps: Indices,
-    numbers: Floats,
-    drift: Floats,
-    point: Floats,
-    inputs: Floats,
-    walls: Floats,
-    sides: Floats,
-    wishes: Floats,
-) -> float:
+def _wishes_at_corners(work: Workspace, wishes: Floats) -> float:
     """List the directions that suit a cell's walls, the sides of its kinks, and a jump.
 
     Returns a value that the density reaches in the cell.
     """
+    steps, numbers, _, drift, _, point, inputs, walls, sides = work
     d, last, probe, seen = len(point), len(steps) - 1, point.copy(), -math.inf
     _wish_for_inside(walls, wishes)
     switch, upward = 0, 0.0
@@ -100,22 +79,13 @@ def _wish_for_rise(jet: Floats, drift: Floats, point: Floats, wish: Floats) -> N
 
 
 @kernel(inline="always")
-def _is_step(
-    steps: Indices,
-    numbers: Floats,
-    drift: Floats,
-    point: Floats,
-    inputs: Floats,
-    walls: Floats,
-    sides: Floats,
-    seen: float,
-    floor: float,
-) -> bool:
+def _is_step(work: Workspace, seen: float) -> bool:
     """Whether one jump parts the cell into a lower and an upper side, both free of summits.
 
     The upper side needs a direction that advances and stays on it. The lower side may rise in a
     direction of its own, since leaving it is a rise too, or be a floor under a value ``seen``.
     """
+    steps, numbers, _, drift, floor, point, inputs, walls, sides = work
     d, last, switch = len(point), len(steps) - 1, -1
     for side in range(1, 3):
         run(steps, numbers, inputs, d, STRAIGHT, sides[0], 0.0, side, sides[2 + side])

@@ -1,42 +1,50 @@
 """A formula's logarithm, in terms that never underflow."""
 
-from __future__ import annotations
-
+from collections.abc import Callable
 from functools import reduce
-from typing import TYPE_CHECKING
 
 import numpy as np
 import sympy as sp
 
-from ..._core.arrays import Floats
-from .field import LEAST_LEVEL
+from ..._core.arrays import Floats, Mask
+from .field import LEAST_LEVEL, CellBounds, inside, lattice
+from .formula import FormulaField
+from .scale import LOG_OF_ZERO, LogScale
+from .tape import Log, LogSum, Positive, Tape
 
-if TYPE_CHECKING:
-    from .formula import FormulaField
-
-
-class LogSum(sp.Function):
-    """``log(exp(a) + exp(b))``."""
-
-    _imp_ = staticmethod(np.logaddexp)
+_ZOOMS = 12
 
 
-class Log(sp.Function):
-    """The logarithm, or -∞ where the argument is not positive."""
+class LogFormulaField(LogScale, FormulaField):
+    """Proved bounds on a formula's logarithm."""
 
-    @staticmethod
-    def _imp_(value: Floats) -> Floats:
-        return np.log(np.maximum(value, 0.0))
+    floor = LOG_OF_ZERO
+
+    def __init__(self, plain: FormulaField, expr: sp.Expr) -> None:
+        """``expr`` is the density's formula, or one side of it."""
+        P, log_f = plain.density, logarithm(expr, plain)
+        vars(self).update(vars(plain), reached=0.0)
+        self.logarithm, self.tape = type(P)(log_f, *P.limits), Tape.of(log_f, P.variables)
+        self.offset = _rough_top(self.logarithm.function, plain.box)
+        self.fades, self.underflows = True, False
+
+    def _logarithms(self, points: Floats) -> Floats:
+        return self.logarithm.function(points)
+
+    def _log_bounds(self, lo: Floats, hi: Floats, sloped: Mask | None) -> CellBounds:
+        return FormulaField.bounds(self, lo, hi, sloped)
 
 
-class Positive(sp.Function):
-    """``Max(0, a)``, which SymPy builds a hundred times sooner in this form."""
-
-    is_nonnegative = True
-
-    @staticmethod
-    def _imp_(value: Floats) -> Floats:
-        return np.maximum(value, 0.0)
+def _rough_top(function: Callable[[Floats], Floats], box: Floats) -> int:
+    """About the highest value of a function, by zooming in on its best sample."""
+    shares = lattice((np.arange(12) + 0.382) / 12, len(box))
+    lo, hi = box.T
+    for _ in range(_ZOOMS):
+        (points,) = inside(lo[None], hi[None], shares)
+        values = np.nan_to_num(function(points), nan=-1e300, neginf=-1e300, posinf=-1e300)
+        best, reach = points[values.argmax()], (hi - lo) / 8
+        lo, hi = np.maximum(best - reach, lo), np.minimum(best + reach, hi)
+    return round(values.max()) if values.max() > -1e300 else 0
 
 
 def is_taken_apart(total: sp.Expr, field: FormulaField) -> bool:

@@ -6,7 +6,7 @@ import numpy as np
 
 from ..._core.arrays import Floats, Indices
 from .field import Field, inside, lattice, orthants
-from .partition import RESOLUTION
+from .subdivision import RESOLUTION
 
 _NODES = 0.5 + np.sqrt(0.15) * np.array([-1.0, 0.0, 1.0])
 _WEIGHTS = np.array([5.0, 8.0, 5.0]) / 18

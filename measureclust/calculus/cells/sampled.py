@@ -3,7 +3,7 @@
 import numpy as np
 
 from ..._core.arrays import Floats, Mask
-from .field import Bounds, DensityField, inside, lattice
+from .field import CellBounds, DensityField, inside, lattice
 
 _FIRST_DEPTH = {1: 12, 2: 14, 3: 15}
 _CELLS_AT_ONCE = 2048
@@ -19,11 +19,11 @@ class SampledField(DensityField):
     def first_depth(self) -> int:  # type: ignore[override]
         return _FIRST_DEPTH[self.dimension]
 
-    def bounds(self, lo: Floats, hi: Floats, sloped: Mask | None = None) -> Bounds:
+    def bounds(self, lo: Floats, hi: Floats, sloped: Mask | None = None) -> CellBounds:
         sloped = np.ones(len(lo), bool) if sloped is None else sloped.copy()
         chunks = [slice(i, i + _CELLS_AT_ONCE) for i in range(0, len(lo) or 1, _CELLS_AT_ONCE)]
         parts = [self._bounds(lo[chunk], hi[chunk], sloped[chunk]) for chunk in chunks]
-        return Bounds(*map(np.concatenate, zip(*parts, strict=True)))
+        return CellBounds(*map(np.concatenate, zip(*parts, strict=True)))
 
     def _samples(self, lo: Floats, hi: Floats, ticks: tuple[float, ...]) -> Floats:
         """An array with one axis for each of the box, and a last one for the cells."""
@@ -31,7 +31,7 @@ class SampledField(DensityField):
         values = self.values(np.clip(points, *self.box.T))
         return np.ascontiguousarray(values.T).reshape(*[len(ticks)] * self.dimension, len(lo))
 
-    def _bounds(self, lo: Floats, hi: Floats, sloped: Mask) -> Bounds:
+    def _bounds(self, lo: Floats, hi: Floats, sloped: Mask) -> CellBounds:
         axes = tuple(range(self.dimension))
         samples = self._samples(lo, hi, (0, 0.5, 1))
         low, high = samples.min(axis=axes), samples.max(axis=axes)
@@ -52,7 +52,7 @@ class SampledField(DensityField):
         # The upper side may be highest right at the jump, where no sample lies.
         high[jumps] += self._range_above(lo[jumps], hi[jumps], 0.5 * (low + high)[jumps])
         low = np.where(jumps, above, low)
-        return Bounds(low - margin, high + margin, 1e-15 * high, sloped, axis, jumps)
+        return CellBounds(low - margin, high + margin, 1e-15 * high, sloped, axis, jumps)
 
     def _steps(self, lo: Floats, hi: Floats, samples: Floats) -> Mask:
         """Whether the gap between a cell's extreme samples outlasts bisection, unlike a kink's."""

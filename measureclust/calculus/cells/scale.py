@@ -5,7 +5,7 @@ from abc import abstractmethod
 import numpy as np
 
 from ..._core.arrays import Floats, Mask
-from .field import Bounds, Field
+from .field import CellBounds, Field
 
 #: Logarithms up to this stand for a density of zero.
 LOG_OF_ZERO = -1e300
@@ -26,7 +26,7 @@ class LogScale(Field):
     def _logarithms(self, points: Floats) -> Floats: ...
 
     @abstractmethod
-    def _log_bounds(self, lo: Floats, hi: Floats, sloped: Mask | None) -> Bounds: ...
+    def _log_bounds(self, lo: Floats, hi: Floats, sloped: Mask | None) -> CellBounds: ...
 
     def log_densities(self, values: Floats) -> Floats:
         """The logarithms of `densities`."""
@@ -39,12 +39,12 @@ class LogScale(Field):
 
     def levels(self, densities: Floats) -> Floats:
         with np.errstate(divide="ignore"):
-            return self._squashed(np.log(densities))
+            return self._from_logarithms(np.log(densities))
 
-    def bounds(self, lo: Floats, hi: Floats, sloped: Mask | None = None) -> Bounds:
+    def bounds(self, lo: Floats, hi: Floats, sloped: Mask | None = None) -> CellBounds:
         logs = self._log_bounds(lo, hi, sloped)
-        low = self._squashed(logs.low) * (1 - _ROUNDING)
-        high = self._squashed(logs.high) * (1 + _ROUNDING)
+        low = self._from_logarithms(logs.low) * (1 - _ROUNDING)
+        high = self._from_logarithms(logs.high) * (1 + _ROUNDING)
         # The scale's relative slope is 1 / cosh(asinh(s)). Rounding at a zero says nothing.
         noise = np.where(low > 0, logs.noise, 0) / np.hypot(
             1, np.nan_to_num(logs.low - self.offset)
@@ -58,9 +58,9 @@ class LogScale(Field):
         return np.where(self.log_densities(near) < self.log_densities(far) - 1, 0, near)
 
     def _evaluate(self, points: Floats) -> Floats:
-        return self._squashed(self._logarithms(points))
+        return self._from_logarithms(self._logarithms(points))
 
-    def _squashed(self, logs: Floats) -> Floats:
+    def _from_logarithms(self, logs: Floats) -> Floats:
         s = logs - self.offset
         with np.errstate(over="ignore"):
             size = np.abs(s)

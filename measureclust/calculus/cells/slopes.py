@@ -8,6 +8,7 @@ furthest along the drift has neither way to go.
 """
 
 import math
+from typing import NamedTuple
 
 import numpy as np
 
@@ -22,34 +23,44 @@ _KINKED = 8.0
 _ONE = np.int64(1)
 
 
-@kernel
-def bound_cells(
-    start: int,
-    stop: int,
-    steps: Indices,
-    numbers: Floats,
-    box: Floats,
-    drift: Floats,
-    floor: float,
-    lo: Floats,
-    hi: Floats,
-    sloped: Mask,
-    kinked: Mask,
-    ranges: Floats,
-    spreads: Floats,
-    sides: Floats,
-) -> None:
-    """For each cell, bound the last step, and try the tests that suit a smooth density.
+class Workspace(NamedTuple):
+    """A tape on a box, and room for the work on one cell."""
 
-    A row of ``ranges`` gets the lower bound, the upper bound and the rounding error at the centre,
-    and one of ``spreads`` a bound on the change along each axis. ``sides`` is scratch space.
-    Values up to ``floor`` stand for a density of zero. Cells that fail the tests and bend as at
-    a kink are marked ``kinked``.
-    """
-    d, last = lo.shape[1], len(steps) - 1
+    steps: Indices
+    numbers: Floats
+    box: Floats
+    drift: Floats
+    #: Values up to this stand for a density of zero.
+    floor: float
+    #: The tape's inputs at the centre and on the whole cell, and the steps that the walls allow.
+    point: Floats
+    inputs: Floats
+    walls: Floats
+    #: Five sets of jets: unbounded ones, those of the centre and of the cell, and two spare ones.
+    sides: Floats
+
+
+class CellBatch(NamedTuple):
+    """Cells, and what is found out about each."""
+
+    lo: Floats
+    hi: Floats
+    sloped: Mask
+    #: Whether the cell has failed the tests, and bends as at a kink.
+    kinked: Mask
+    #: The lower bound, the upper bound and the rounding error at the centre.
+    ranges: Floats
+    #: A bound on the change along each axis.
+    spreads: Floats
+
+
+@kernel
+def bound_cells(start: int, stop: int, work: Workspace, cells: CellBatch) -> None:
+    """For each cell, bound the last step, and try the tests that suit a smooth density."""
+    steps, numbers, box, _, floor, point, inputs, walls, sides = work
+    lo, hi, sloped, kinked, ranges, spreads = cells
+    d, last, direction = lo.shape[1], len(steps) - 1, np.zeros(lo.shape[1])
     nowhere, centre, cell = sides[0], sides[1], sides[2]
-    point, inputs = np.zeros((d, d + 2)), np.zeros((d, d + 2))
-    walls, direction = np.empty((d, 2)), np.zeros(d)
     for k in range(start, stop):
         place(lo[k], hi[k], box, point, inputs, walls)
         run(steps, numbers, point, d, STRAIGHT, nowhere, 0.0, BOTH, centre)
@@ -75,24 +86,16 @@ def bound_cells(
                 _guess(centre[last], cell[last], attempt, walls, direction)
                 sloped[k] = _taylor_slope(centre, cell, direction)[0] > 0
         if bounded and not sloped[k]:
-            sloped[k] = rises_along(steps, numbers, drift, point, inputs, walls, sides, direction)
+            sloped[k] = rises_along(work, direction)
         wide = not taylor[1] - taylor[0] < _KINKED * (ranges[k, 1] - ranges[k, 0])
         kinked[k] = wide and not sloped[k]
 
 
 @kernel(inline="always")
-def rises_along(
-    steps: Indices,
-    numbers: Floats,
-    drift: Floats,
-    point: Floats,
-    inputs: Floats,
-    walls: Floats,
-    sides: Floats,
-    direction: Floats,
-) -> bool:
+def rises_along(work: Workspace, direction: Floats) -> bool:
     """Run the tape along one direction, as far as the walls allow it, for a cell whose jets are
     in ``sides[2]``. This uses up ``inputs``."""
+    steps, numbers, _, drift, _, point, inputs, walls, sides = work
     for i in range(len(direction)):
         direction[i] = within(walls, i, direction[i])
         inputs[i, 2] = direction[i] * point[i, i + 2]

@@ -4,15 +4,40 @@ import itertools
 import math
 from collections.abc import Callable, Sequence
 from functools import reduce
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import sympy as sp
+from sympy.logic.boolalg import Boolean
 
 from ..._core.arrays import Floats, Indices
 from ...numbers.intervals import ATAN, COS, ERF, EXP, LOG, LOGISTIC, POWER, SIN, ZERO, Interval
 from .jets import ABS, ADD, CONSTANT, JUMP, KINK, LOG_SUM, MAX, MULTIPLY, SCALE, VARIABLE
-from .logarithm import Log, LogSum, Positive
+
+
+class LogSum(sp.Function):
+    """``log(exp(a) + exp(b))``."""
+
+    _imp_ = staticmethod(np.logaddexp)
+
+
+class Log(sp.Function):
+    """The logarithm, or -∞ where the argument is not positive."""
+
+    @staticmethod
+    def _imp_(value: Floats) -> Floats:
+        return np.log(np.maximum(value, 0.0))
+
+
+class Positive(sp.Function):
+    """``Max(0, a)``, which SymPy builds a hundred times sooner in this form."""
+
+    is_nonnegative = True
+
+    @staticmethod
+    def _imp_(value: Floats) -> Floats:
+        return np.maximum(value, 0.0)
+
 
 _ORDERS = (sp.Ge, sp.Gt, sp.Le, sp.Lt)
 _ELEMENTARY = {
@@ -24,7 +49,7 @@ _ELEMENTARY = {
     sp.erf: ERF,
     Log: LOG,
 }
-_REWRITTEN: dict[Any, Callable[..., sp.Expr]] = {
+_REWRITTEN: dict[type, Callable[..., sp.Expr]] = {
     sp.tan: lambda u: sp.sin(u) / sp.cos(u),
     sp.sinh: lambda u: (sp.exp(u) - sp.exp(-u)) / 2,
     sp.cosh: lambda u: (sp.exp(u) + sp.exp(-u)) / 2,
@@ -164,7 +189,7 @@ class _Recorder:
         """A step whose third operand is the difference of the other two."""
         return self.step(code, a, b, self.step(ADD, a, self._negated(b)))
 
-    def _pieces(self, pieces: Sequence[Any]) -> int:
+    def _pieces(self, pieces: Sequence[sp.Tuple]) -> int:
         (expr, condition), rest = pieces[0], pieces[1:]
         if condition is sp.true:
             return self.value(expr)
@@ -179,7 +204,7 @@ class _Recorder:
             expr, other, condition = other, expr, condition.negated
         return self.step(operation, self.value(expr), self.value(other), self._switch(condition))
 
-    def _switch(self, condition: Any) -> int:
+    def _switch(self, condition: Boolean) -> int:
         """A step that is positive where the condition holds, up to a null set."""
         if isinstance(condition, sp.And | sp.Or):
             switches = list(map(self._switch, condition.args))
@@ -196,7 +221,7 @@ class _Recorder:
         raise Unsupported
 
 
-def _one_sided(expr: sp.Expr, condition: Any) -> sp.Expr:
+def _one_sided(expr: sp.Expr, condition: Boolean) -> sp.Expr:
     """A piece whose poles on its border are approached only from within, as in exp(-1/(1 - r²))."""
     poles = [power for power in expr.atoms(sp.Pow) if power.exp.is_negative and not power.is_number]
     clamped = {}
@@ -215,7 +240,7 @@ def _one_sided(expr: sp.Expr, condition: Any) -> sp.Expr:
     return expr.xreplace(clamped)
 
 
-def _is_continuous(difference: sp.Expr, condition: Any) -> bool:
+def _is_continuous(difference: sp.Expr, condition: Boolean) -> bool:
     """Whether two pieces are seen to agree on every border of a condition."""
     for border in condition.atoms(sp.core.relational.Relational):
         side, limit = border.canonical.args

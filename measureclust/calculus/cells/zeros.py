@@ -3,7 +3,6 @@
 import itertools
 import math
 from collections.abc import Callable
-from typing import Any
 
 import flint
 import numpy as np
@@ -12,8 +11,8 @@ import sympy as sp
 from ..._core.arrays import Floats
 from .field import lattice
 from .formula import FormulaField
-from .logarithm import Positive, is_taken_apart
-from .tape import Unsupported
+from .logarithm import is_taken_apart
+from .tape import Positive, Unsupported
 
 _MOST_DEGREE = 24
 _TICKS = {2: 32, 3: 12}
@@ -126,17 +125,17 @@ def _as_product(total: sp.Expr) -> sp.Expr:
     if sum(power for _, power in factors) < 2:
         return total
 
-    def rational(number: Any) -> sp.Rational:
+    def rational(number: flint.fmpq) -> sp.Rational:
         return sp.Rational(int(number.p), int(number.q))
 
-    def formula(factor: Any) -> sp.Expr:
+    def formula(factor: flint.fmpq_mpoly) -> sp.Expr:
         terms = ((rational(c), *map(sp.Pow, symbols, map(int, ns))) for ns, c in factor.terms())
         return sp.Add(*(sp.Mul(*term) for term in terms))
 
     return sp.Mul(rational(scale), *(formula(factor) ** int(power) for factor, power in factors))
 
 
-def _polynomial(expr: sp.Expr, generators: dict[sp.Symbol, Any]) -> Any:
+def _polynomial(expr: sp.Expr, generators: dict[sp.Symbol, flint.fmpq_mpoly]) -> flint.fmpq_mpoly:
     """A rational polynomial of low degree in FLINT, which factors it far sooner than SymPy."""
     if expr.is_Symbol:
         return generators[expr]

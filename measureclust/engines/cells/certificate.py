@@ -7,10 +7,10 @@ import numpy as np
 from ..._core.arrays import Floats, Indices
 from ..._core.errors import Undecided
 from ...calculus.cells.field import LEAST_LEVEL, Field
-from ...calculus.cells.partition import Partition
 from ...calculus.cells.scale import LogScale
+from ...calculus.cells.subdivision import Subdivision
 from ...measures.box import require_mass
-from .landscape import Landscape, Scale
+from .connectivity import Connectivity, ErrorScale
 
 # By dimension: the relative error to aim for, and the largest to settle for.
 _AIM = {1: 1e-11, 2: 1e-10, 3: 1e-6}
@@ -28,13 +28,13 @@ _FIRST_ERROR, _STEP = 0.1, 4
 _FAINT, _FAINT_LOGARITHM, _CLEAR = 1e-3, 2e-2, 1e4
 
 
-class Certificate(NamedTuple):
-    """A landscape without leaks: its sources are level, and join as they do, within `slack`."""
+class CellProof(NamedTuple):
+    """A connectivity without leaks: its sources are level, and join as they do, within `slack`."""
 
     field: Field
-    landscape: Landscape
+    connectivity: Connectivity
     error: float
-    scale: Scale
+    scale: ErrorScale
 
     def slack(self, level: Floats | float) -> Floats:
         return self.error * self.scale.at(level)
@@ -50,23 +50,21 @@ class Certificate(NamedTuple):
 
     def summits(self) -> tuple[Indices, Floats]:
         """The sources that are proved to stand out, and the levels at which each joins an elder."""
-        land = self.landscape
-        sources = np.flatnonzero(land.sources)
-        joins, heights = np.append(land.levels, 0)[land.link[sources]], land.low[sources]
+        graph = self.connectivity
+        sources = np.flatnonzero(graph.sources)
+        joins, heights = np.append(graph.levels, 0)[graph.link[sources]], graph.low[sources]
         proved = heights - self.slack(heights) > joins
         return sources[proved], joins[proved]
 
     def deepest_valley(self) -> float:
         """The lowest level at which two summits join, or 0 if they are not seen to."""
         summits, joins = self.summits()
-        return joins[self.landscape.elder[summits] >= 0].min(initial=np.inf)
+        return joins[self.connectivity.elder[summits] >= 0].min(initial=np.inf)
 
 
-def refine(
-    field: Field, reach: float | None, tolerance: float | None, max_cells: int
-) -> Certificate:
+def refine(field: Field, reach: float | None, tolerance: float | None, max_cells: int) -> CellProof:
     """A certificate within ``tolerance``, or else the best one that comes cheaply."""
-    cells = Partition(field)
+    cells = Subdivision(field)
     refiner = _Refiner(cells, reach, tolerance, max_cells)
     certificate = refiner.run(np.inf)
     # Valleys between distant peaks lie far below the tolerance, but still have an order.
@@ -85,7 +83,7 @@ def refine(
     return certificate
 
 
-def _widest_step(field: Field, scale: Scale, top: float, error: float = 0) -> float:
+def _widest_step(field: Field, scale: ErrorScale, top: float, error: float = 0) -> float:
     """By how much a relative error can change a density up to the level ``top``, per error."""
     levels, error = top * np.linspace(0, 1, 257), max(error, 1e-6)
     steps = field.densities(levels + error * scale.at(levels)) - field.densities(levels)
@@ -93,7 +91,7 @@ def _widest_step(field: Field, scale: Scale, top: float, error: float = 0) -> fl
     return 1.01 * float(steps.max() / error)
 
 
-def _lower_scale(certificate: Certificate) -> float | None:
+def _lower_scale(certificate: CellProof) -> float | None:
     """The level down to which errors should be relative, if that is lower than now."""
     field, lowest, least = certificate.field, certificate.deepest_valley(), certificate.scale.least
     # On the logarithmic scale, a level that is not low at all may stand for a faint one.
@@ -108,14 +106,14 @@ def _lower_scale(certificate: Certificate) -> float | None:
 
 class _Refiner:
     def __init__(
-        self, cells: Partition, reach: float | None, tolerance: float | None, max_cells: int
+        self, cells: Subdivision, reach: float | None, tolerance: float | None, max_cells: int
     ) -> None:
         self.cells, self.reach, self.tolerance, self.max_cells = cells, reach, tolerance, max_cells
         self.dimension = cells.field.dimension
         self.least, self.patience = np.inf, 0
-        self.scale = Scale(0.0, 0.0)
+        self.scale = ErrorScale(0.0, 0.0)
 
-    def run(self, least: float, enough: float = 0) -> Certificate:
+    def run(self, least: float, enough: float = 0) -> CellProof:
         """Refine with errors relative to the levels above ``least``, down to ``enough`` at most."""
         cells, self.least = self.cells, least
         error = self._level_summits(enough)
@@ -127,10 +125,10 @@ class _Refiner:
             sources = (cells.child < 0) & ~cells.sloped & (cells.high > slack)
             if self.patience < -visits * self.max_cells:
                 raise self._undecided(np.array([cells.size - 1]), self._budget)
-            landscape = Landscape(cells, sources, self.reach)
-            if not cells.field.proved and self._revive(landscape, slack):
+            connectivity = Connectivity(cells, sources, self.reach)
+            if not cells.field.proved and self._revive(connectivity, slack):
                 continue
-            while (need := landscape.needs(error, self.scale)) is not None:
+            while (need := connectivity.needs(error, self.scale)) is not None:
                 short: Indices = np.flatnonzero((cells.low < need) & ~cells.final)
                 may_settle = error < self._worst()
                 if len(short) and not (may_settle and self._is_crowded(len(short))):
@@ -143,7 +141,7 @@ class _Refiner:
                 errors = (cells.high - cells.low)[uneven] / self.scale.at(cells.high[uneven])
                 if errors.max(initial=0) > self._worst():
                     raise self._undecided(uneven[[errors.argmax()]], "rounding errors hide")
-                return Certificate(cells.field, landscape, errors.max(initial=error), self.scale)
+                return CellProof(cells.field, connectivity, errors.max(initial=error), self.scale)
             need = need[short]
             for _ in range(self.dimension):
                 short, need = self._split(short), np.repeat(need, 2)
@@ -180,9 +178,9 @@ class _Refiner:
                 self._rescale()
         return np.concatenate(kept)
 
-    def _revive(self, landscape: Landscape, slack: Floats) -> bool:
+    def _revive(self, connectivity: Connectivity, slack: Floats) -> bool:
         """Restore summits that samples took for slopes: they rise above all that reaches them."""
-        cells, upper = self.cells, landscape.upper
+        cells, upper = self.cells, connectivity.upper
         lost = np.flatnonzero((cells.child < 0) & (cells.low > upper.level + slack))
         lost = lost[np.argsort(-cells.low[lost])]
         lost = lost[np.unique(upper.gate[lost], return_index=True)[1]]
@@ -205,7 +203,7 @@ class _Refiner:
         if cells.guessed.any():  # A pole is no measure of the rest.
             volumes = (cells.hi - cells.lo)[cells.child < 0].prod(axis=1)
             spread = min(spread, 1e3 * (lows**2 @ volumes) / (lows @ volumes or 1))
-        self.scale = Scale(min(self.least, spread), spread if not cells.guessed.any() else top)
+        self.scale = ErrorScale(min(self.least, spread), spread if not cells.guessed.any() else top)
 
     def _worst(self) -> float:
         if self.tolerance is None:

@@ -10,12 +10,12 @@ from ..._core.arrays import Floats, Indices
 from ..._core.errors import Undecided
 from ..._core.validation import as_count, as_positive
 from ...calculus.cells.field import Field
-from ...calculus.cells.partition import field_of
 from ...calculus.cells.scale import LogScale
+from ...calculus.cells.subdivision import field_of
 from ...trees.forest import ClusterForest
 from ...trees.sweep import sweep
 from ..sides import side_by_side
-from .certificate import Certificate
+from .certificate import CellProof
 from .geometry import CellGeometry
 from .polish import pass_ranges, peak_ranges, tied
 from .scales import certify
@@ -93,19 +93,19 @@ def field_forest(
 
 
 def _forest(
-    proof: Certificate, marks: Floats, levels: Floats | None
+    proof: CellProof, marks: Floats, levels: Floats | None
 ) -> tuple[ClusterForest, Indices]:
     """`marked_forest` for one certificate."""
-    field, land = proof.field, proof.landscape
+    field, graph = proof.field, proof.connectivity
     summits, joins = proof.summits()
     if not len(summits):
         raise Undecided("no summit stands out by more than the tolerance; ask for a smaller one")
-    order = np.lexsort(np.round((land.lo[summits] - field.box[:, 0]) / field.lengths, 2).T[::-1])
+    order = np.lexsort(np.round((graph.lo[summits] - field.box[:, 0]) / field.lengths, 2).T[::-1])
     summits, joins = summits[order], joins[order]
     peak_of = _peaks_of_cells(proof, summits)
 
-    joining = np.flatnonzero((land.elder[summits] >= 0) & ((joins > 0) | field.positive))
-    passes = pass_ranges(proof, land.link[summits[joining]])
+    joining = np.flatnonzero((graph.elder[summits] >= 0) & ((joins > 0) | field.positive))
+    passes = pass_ranges(proof, graph.link[summits[joining]])
     peaks = peak_ranges(proof, summits)
     marked = field.values(marks) if levels is None else field.levels(np.asarray(levels, float))
     pass_levels = tied(
@@ -113,7 +113,7 @@ def _forest(
         np.append(passes.lower, marked * (1 - ROUNDING)),
         np.append(passes.upper, marked * (1 + ROUNDING)),
     )
-    hosts = peak_of[land.finder.cells(marks)]
+    hosts = peak_of[graph.tree.cells(marks)]
     mark_levels = pass_levels[len(joining) :]
     heights = peaks.estimate
     for host, level in zip(hosts, mark_levels, strict=True):
@@ -122,17 +122,17 @@ def _forest(
 
     heights = np.append(heights, np.full(len(marks), np.inf))
     first = np.append(joining, np.arange(len(summits), len(heights)))
-    second = np.append(peak_of[land.elder[summits[joining]]], hosts)
+    second = np.append(peak_of[graph.elder[summits[joining]]], hosts)
     skeleton = sweep(heights, first, second, pass_levels)
     births = skeleton.births(pass_levels, 0.0)
-    leaf = np.where((peak_of >= 0) & (land.child < 0), skeleton.home[peak_of], -1)
+    leaf = np.where((peak_of >= 0) & (graph.child < 0), skeleton.home[peak_of], -1)
     geometry = CellGeometry(proof, leaf, skeleton.parent, births)
     columns = {"mass": geometry.masses}
     for name, values in ("birth", births), ("peak", heights[skeleton.summit]):
         columns[name] = field.densities(values)
         if isinstance(field, LogScale):
             columns[f"log_{name}"] = field.log_densities(values)
-    proved = field.proved and not land.guessed.any() and land.low[summits].min() > land.hidden
+    proved = field.proved and not graph.guessed.any() and graph.low[summits].min() > graph.hidden
     top = max(peaks.upper[np.isfinite(peaks.estimate)].max(initial=0), births.max())
     forest = ClusterForest(
         skeleton.parent,
@@ -144,14 +144,14 @@ def _forest(
     return forest, skeleton.home[len(summits) :]
 
 
-def _peaks_of_cells(proof: Certificate, summits: Indices) -> Indices:
+def _peaks_of_cells(proof: CellProof, summits: Indices) -> Indices:
     """For each cell, the number of the summit that it drains to, or -1."""
-    land = proof.landscape
+    graph = proof.connectivity
     # The last entry stands for no cell.
-    target = np.append(land.elder, -1)
+    target = np.append(graph.elder, -1)
     target[summits] = summits
     while (target != (further := target[target])).any():
         target = further
     number = np.full(len(target), -1)
     number[summits] = np.arange(len(summits))
-    return number[target[land.upper.owner]]
+    return number[target[graph.upper.owner]]

@@ -16,7 +16,7 @@ from .searches import ROUNDING
 
 if TYPE_CHECKING:
     from ...trees.forest import ClusterForest
-    from .certificate import Certificate
+    from .certificate import CellProof
 
 _PRECISION = {1: 1e-10, 2: 5e-7, 3: 5e-6}
 _UPHILL_STEPS = 8
@@ -30,13 +30,13 @@ class CellGeometry(Geometry):
     Where siblings meet along a valley, a cell may lie in both, and its points first walk uphill.
     """
 
-    def __init__(self, proof: Certificate, leaf: Indices, parents: Indices, births: Floats) -> None:
-        field, land = proof.field, proof.landscape
+    def __init__(self, proof: CellProof, leaf: Indices, parents: Indices, births: Floats) -> None:
+        field, graph = proof.field, proof.connectivity
         self.field, self.dimension, self.parents, self.leaf = field, field.dimension, parents, leaf
         self.picture = {1: "line", 2: "plane"}.get(self.dimension)
-        self.lo, self.hi, self.high = land.lo, land.hi, land.high
-        self.low = np.where(land.jumps, 0, land.low)
-        self.finder = land.finder
+        self.lo, self.hi, self.high = graph.lo, graph.hi, graph.high
+        self.low = np.where(graph.jumps, 0, graph.low)
+        self.tree = graph.tree
         #: The level that a cluster's points exceed. A floor at the birth level is the parent's.
         self.floors = births * (1 + ROUNDING)
         if field.positive:
@@ -73,9 +73,9 @@ class CellGeometry(Geometry):
         within = np.ones(len(points), bool)
         for coordinates, (lo, hi) in zip(points.T, self.field.limits, strict=True):
             within &= (lo <= coordinates) & (coordinates <= hi)
-        # Beyond the horizon of an unbounded domain, the nearest point of the box stands in.
+        # Beyond the cutoff of an unbounded domain, the nearest point of the box stands in.
         points = np.clip(points, *self.field.box.T)
-        levels, cells = self.field.values(points), self.finder.cells(points)
+        levels, cells = self.field.values(points), self.tree.cells(points)
         walkers = np.flatnonzero(self.in_valley[cells])
         cells[walkers] = self._walk_uphill(points[walkers], levels[walkers], cells[walkers])
         return np.where(within, self._clusters(cells, levels), -1)
@@ -99,7 +99,7 @@ class CellGeometry(Geometry):
             reached = self.field.values(points)
             rose = reached > levels
             walkers, points, levels = walkers[rose], points[rose], reached[rose]
-            cells[walkers] = self.finder.cells(points)
+            cells[walkers] = self.tree.cells(points)
             going = self.in_valley[cells[walkers]]
             walkers, points, levels = walkers[going], points[going], levels[going]
         return cells

@@ -1,6 +1,7 @@
-"""Kernels on the graph of a partition's leaves. Cells are numbered as in the partition."""
+"""Kernels on the graph of a subdivision's leaves. Cells are numbered as in the subdivision."""
 
 import math
+from typing import NamedTuple
 
 import numpy as np
 
@@ -11,6 +12,36 @@ from ...trees.walks import find_root
 # Room for a search of the tree, whose depth the resolution and the range of floats limit.
 _STACK = 8192
 _EMPTY, _MIXED = -2, -1
+
+
+class Adjacency(NamedTuple):
+    """Cell c's neighbours are ``neighbours[starts[c]:starts[c + 1]]``."""
+
+    starts: Indices
+    neighbours: Indices
+
+
+class Flooding(NamedTuple):
+    """For each cell that is reached from a source, its best path from there."""
+
+    #: That source, the path's lowest cell, and the cell before the last.
+    owner: Indices
+    gate: Indices
+    previous: Indices
+    #: The cells in the order in which they were reached.
+    order: Indices
+    #: The gate's level.
+    level: Floats
+
+
+class Unions(NamedTuple):
+    """How the sources join: a shallow union-find forest that remembers its levels."""
+
+    above: Indices
+    joined: Floats
+    #: For each source, a higher one that it first joins, or -1, and the link that does so.
+    elder: Indices
+    link: Indices
 
 
 @kernel
@@ -42,7 +73,7 @@ def touching(lo: Floats, hi: Floats, child: Indices, pairs: Indices) -> int:
 
 @kernel
 def neighbour_lists(pairs: Indices, size: int) -> tuple[Indices, Indices]:
-    """Cell c's neighbours are ``neighbours[starts[c]:starts[c + 1]]``."""
+    """The fields of an `Adjacency`."""
     starts = np.zeros(size + 1, np.int64)
     for pair in range(len(pairs)):
         starts[pairs[pair, 0]] += 1
@@ -58,23 +89,10 @@ def neighbour_lists(pairs: Indices, size: int) -> tuple[Indices, Indices]:
 
 
 @kernel
-def flood(
-    falling: Indices,
-    starts: Indices,
-    neighbours: Indices,
-    is_source: Mask,
-    preference: Floats,
-    owner: Indices,
-    gate: Indices,
-    previous: Indices,
-    order: Indices,
-) -> int:
-    """Spread from the sources as the cells emerge, in the order ``falling``.
-
-    Each cell that is reached gets the source that ``owner``s it, the ``previous`` cell on its
-    best path from there, and the lowest cell of that path as its ``gate``. Returns the number of
-    cells reached, which ``order`` lists.
-    """
+def flood(falling: Indices, lists: Adjacency, is_source: Mask, low: Floats, paths: Flooding) -> int:
+    """Spread from the sources as the cells emerge, in the order ``falling``, and count those that
+    are reached. A cell follows the neighbour with the highest lower bound."""
+    (starts, neighbours), (owner, gate, previous, order, _) = lists, paths
     emerged = np.zeros(len(owner), np.bool_)
     count = 0
     for cell in falling:
@@ -82,7 +100,7 @@ def flood(
         best = cell if is_source[cell] else -1
         for k in range(starts[cell], starts[cell] if is_source[cell] else starts[cell + 1]):
             other = neighbours[k]
-            if owner[other] >= 0 and (best < 0 or preference[other] > preference[best]):
+            if owner[other] >= 0 and (best < 0 or low[other] > low[best]):
                 best = other
         if best < 0:
             continue
@@ -102,21 +120,9 @@ def flood(
 
 
 @kernel
-def unite(
-    first: Indices,
-    second: Indices,
-    levels: Floats,
-    heights: Floats,
-    above: Indices,
-    joined: Floats,
-    elder: Indices,
-    link: Indices,
-) -> None:
-    """Unite sources along falling links.
-
-    ``above`` and ``joined`` become a shallow union-find forest that remembers its levels. The
-    lower summit of each union gets the higher one as its ``elder``, and the union's ``link``.
-    """
+def unite(first: Indices, second: Indices, levels: Floats, heights: Floats, unions: Unions) -> None:
+    """Unite sources along falling links."""
+    above, joined, elder, link = unions
     size, summit = np.zeros(len(above), np.int64), above.copy()
     for k in range(len(levels)):
         a, b = first[k], second[k]
@@ -159,26 +165,19 @@ def joining_levels(above: Indices, joined: Floats, first: Indices, second: Indic
 
 @kernel
 def spread_back(
-    order: Indices,
-    previous: Indices,
-    owner: Indices,
-    starts: Indices,
-    neighbours: Indices,
-    lower_owner: Indices,
-    lower_level: Floats,
-    above: Indices,
-    joined: Floats,
-    need: Floats,
+    upper: Flooding, lower: Flooding, lists: Adjacency, unions: Unions, need: Floats
 ) -> None:
     """Hand each cell's ``need`` back along its path, until lower bounds offer a way round."""
+    (starts, neighbours), (owner, _, previous, order, _) = lists, upper
+    above, joined, _, _ = unions
     for position in range(len(order) - 1, -1, -1):
         cell = order[position]
         if need[cell] <= need[previous[cell]]:
             continue
         for k in range(starts[cell], starts[cell + 1]):
             other = neighbours[k]
-            if lower_level[other] >= need[cell] and (
-                _joining_level(above, joined, lower_owner[other], owner[cell]) >= need[cell]
+            if lower.level[other] >= need[cell] and (
+                _joining_level(above, joined, lower.owner[other], owner[cell]) >= need[cell]
             ):
                 break
         else:
@@ -191,19 +190,18 @@ def links_within(
     lo: Floats,
     hi: Floats,
     child: Indices,
-    order: Indices,
-    owner: Indices,
+    paths: Flooding,
+    unions: Unions,
     need: Floats,
-    above: Indices,
-    joined: Floats,
 ) -> Indices:
     """Pairs of cells closer than ``reach`` that span the owners' components at every level.
 
-    The cells arrive in ``order``. A pair unites its owners only if `unite` joined them at the
-    later cell's ``need``; otherwise it is returned all the same, as a leak. Each node keeps the box
-    around the cells that have arrived in it and, while it knows them to be united, one's owner.
+    The cells arrive as they were flooded. A pair unites its owners only if `unite` joined them at
+    the later cell's ``need``; otherwise it is returned all the same, as a leak. Each node keeps the
+    box around the cells that have arrived in it and, while it knows them to be united, one's owner.
     """
-    size, d = lo.shape
+    (size, d), (above, joined, _, _) = lo.shape, unions
+    order, owner = paths.order, paths.owner
     parent, delegate, component = np.empty_like(child), np.empty_like(child), np.empty_like(child)
     first, last = np.empty((size, d)), np.empty((size, d))
     parent[0] = -1
@@ -252,21 +250,3 @@ def links_within(
             united = other == _EMPTY or (other >= 0 and find_root(component, other) == own)
             delegate[node], node = own if united else _MIXED, parent[node]
     return pairs[:count]
-
-
-@kernel
-def descend(
-    start: int,
-    stop: int,
-    axis: Indices,
-    cut: Floats,
-    child: Indices,
-    points: Floats,
-    cells: Indices,
-) -> None:
-    """Find the leaf of each point in the box."""
-    for k in range(start, stop):
-        cell = 0
-        while child[cell] >= 0:
-            cell = child[cell] + (points[k, axis[cell]] >= cut[cell])
-        cells[k] = cell

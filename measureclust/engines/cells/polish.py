@@ -4,7 +4,7 @@ import numpy as np
 
 from ..._core.arrays import Floats, Indices
 from ...calculus.cells.field import inside, lattice
-from .certificate import Certificate
+from .certificate import CellProof
 from .searches import ROUNDING, bridge, crease_values, critical_values
 
 _BRIDGE_ERROR = 1e-8
@@ -14,13 +14,13 @@ _CREASE_ERROR = 1e-10
 class Ranges:
     """Levels, each with an estimate in a range that is proved at first and then narrowed."""
 
-    def __init__(self, proof: Certificate, lower: Floats) -> None:
-        land = proof.landscape
+    def __init__(self, proof: CellProof, lower: Floats) -> None:
+        graph = proof.connectivity
         self.lower = np.maximum(lower, np.finfo(float).smallest_subnormal)
         self.upper = proof.ceiling(self.lower)
         # A valley's floor may be a plateau, which must not be counted to the clusters above it.
-        flat = land.sources & (land.high - land.low <= 0.1 * ROUNDING * land.high)
-        plateaus = np.append(np.sort(0.5 * (land.low + land.high)[flat]), np.inf)
+        flat = graph.sources & (graph.high - graph.low <= 0.1 * ROUNDING * graph.high)
+        plateaus = np.append(np.sort(0.5 * (graph.low + graph.high)[flat]), np.inf)
         plateau = plateaus[np.searchsorted(plateaus, self.lower)]
         self.estimate = np.where(plateau <= self.upper, plateau, self.lower)
 
@@ -37,14 +37,14 @@ class Ranges:
         return np.flatnonzero(self.upper - self.lower > 10 * _CREASE_ERROR * self.upper)
 
 
-def peak_ranges(proof: Certificate, summits: Indices) -> Ranges:
+def peak_ranges(proof: CellProof, summits: Indices) -> Ranges:
     """The heights of some summits. That of a pole is infinite."""
-    field, land = proof.field, proof.landscape
-    ranges, lo, hi = Ranges(proof, land.low[summits]), land.lo[summits], land.hi[summits]
+    field, graph = proof.field, proof.connectivity
+    ranges, lo, hi = Ranges(proof, graph.low[summits]), graph.lo[summits], graph.hi[summits]
     ranges.narrow(np.arange(len(lo)), critical_values(field, lo, hi)[:, None], ROUNDING)
     if field.dimension == 2 and len(rows := ranges.wide()):
         ranges.narrow(rows, crease_values(field, lo[rows], hi[rows], 1, 1), _CREASE_ERROR)
-    rows = np.flatnonzero(land.guessed[summits])
+    rows = np.flatnonzero(graph.guessed[summits])
     away = 2.0**16 * (hi - lo)[rows]
     around = inside(lo[rows] - away, hi[rows] + away, lattice((0, 0.3, 0.7, 1), field.dimension))
     nearby = field.values(np.clip(around, *field.box.T)).max(axis=1)
@@ -53,25 +53,25 @@ def peak_ranges(proof: Certificate, summits: Indices) -> Ranges:
     return ranges
 
 
-def pass_ranges(proof: Certificate, links: Indices) -> Ranges:
+def pass_ranges(proof: CellProof, links: Indices) -> Ranges:
     """The levels of some links."""
-    field, land = proof.field, proof.landscape
-    ranges = Ranges(proof, land.levels[links])
+    field, graph = proof.field, proof.connectivity
+    ranges = Ranges(proof, graph.levels[links])
     rows: Indices = np.arange(len(links))
-    if land.reach is not None:
+    if graph.reach is not None:
         bridges = [
-            bridge(field, land.lo[ends], land.hi[ends], land.reach, level, proof.slack(level))
-            for ends, level in zip(land.links[links], ranges.lower, strict=True)
+            bridge(field, graph.lo[ends], graph.hi[ends], graph.reach, level, proof.slack(level))
+            for ends, level in zip(graph.links[links], ranges.lower, strict=True)
         ]
         ranges.narrow(rows, np.reshape(bridges, (-1, 1)), _BRIDGE_ERROR)
     elif len(links):
-        cells = land.near_passes(links, ranges.upper)
-        lo, hi = land.lo[cells.ravel()], land.hi[cells.ravel()]
+        cells = graph.near_passes(links, ranges.upper)
+        lo, hi = graph.lo[cells.ravel()], graph.hi[cells.ravel()]
         ranges.narrow(rows, critical_values(field, lo, hi).reshape(cells.shape), ROUNDING)
         # A pass is the lowest point of a ridge, or the highest point of a valley.
         for side in (1, -1):
             if field.dimension == 2 and len(rows := ranges.wide()):
-                lo, hi = land.lo[cells[rows, 1]], land.hi[cells[rows, 1]]
+                lo, hi = graph.lo[cells[rows, 1]], graph.hi[cells[rows, 1]]
                 ranges.narrow(rows, crease_values(field, lo, hi, side, -side), _CREASE_ERROR)
     return ranges
 

@@ -10,10 +10,10 @@ from ..._core.errors import Undecided
 from ...calculus.cells import zeros
 from ...calculus.cells.field import LEAST_LEVEL, Field
 from ...calculus.cells.formula import FormulaField
-from ...calculus.cells.horizon import reaches_horizon, widen
-from ...calculus.cells.squashed import SquashedField
+from ...calculus.cells.logarithm import LogFormulaField
+from ...calculus.cells.truncation import reaches_cutoff, widen
 from ...measures.box import NoMass
-from .certificate import Certificate, refine
+from .certificate import CellProof, refine
 from .searches import stays_positive
 
 _WIDENINGS = 8
@@ -29,7 +29,7 @@ _SHARE_WITH_ZEROS = 6
 
 def certify(
     field: Field, reach: float | None, tolerance: float | None, max_cells: int
-) -> list[Certificate]:
+) -> list[CellProof]:
     """Certificates for parts of a density that zeros divide. Most densities have one part.
 
     An unbounded domain's box grows until it holds the clusters above the deepest valley.
@@ -40,15 +40,13 @@ def certify(
             _as_a_whole(field, attempt, max_cells)
         ]
         valleys = [(part.field, part.deepest_valley()) for part in parts]
-        if not any(0 < level < np.inf and reaches_horizon(own, level) for own, level in valleys):
+        if not any(0 < level < np.inf and reaches_cutoff(own, level) for own, level in valleys):
             break
         widen(field)
     return parts
 
 
-def _by_sides(
-    field: Field, attempt: Callable[..., Certificate], max_cells: int
-) -> list[Certificate]:
+def _by_sides(field: Field, attempt: Callable[..., CellProof], max_cells: int) -> list[CellProof]:
     """Certificates for each side of the curves of zeros, or none if that cannot be done.
 
     Seen from one side, such a curve is no valley but the edge of the support. The logarithm rises
@@ -65,30 +63,30 @@ def _by_sides(
     try:
         for side in zeros.sides(field.density.expr, dividers):
             with contextlib.suppress(NoMass):
-                squashed = SquashedField(field, side)
-                parts.append(attempt(squashed, max_cells=max_cells))
+                logarithmic = LogFormulaField(field, side)
+                parts.append(attempt(logarithmic, max_cells=max_cells))
     except Undecided:
         return []
-    return [] if any(part.landscape.roots_touch() for part in parts) else parts
+    return [] if any(part.connectivity.roots_touch() for part in parts) else parts
 
 
-def _as_a_whole(field: Field, attempt: Callable[..., Certificate], max_cells: int) -> Certificate:
-    """Where a formula underflows, the certificate is for its squashed logarithm."""
+def _as_a_whole(field: Field, attempt: Callable[..., CellProof], max_cells: int) -> CellProof:
+    """Where a formula underflows, the certificate is for its logarithmic logarithm."""
     if not isinstance(field, FormulaField):
         return _checked_by_segments(attempt(field, max_cells=max_cells))
     try:
         plain = attempt(field, max_cells=max_cells)
     except NoMass:
-        return attempt(_squashed(field), max_cells=max_cells)
+        return attempt(_logarithmic(field), max_cells=max_cells)
     valley = plain.deepest_valley()
     hidden = valley <= LEAST_LEVEL and (field.positive or field.underflows)
     blurred = field.fades and 0 < valley < _SHARP * plain.slack(valley)
     if hidden or blurred or field.reached < 1e20 * LEAST_LEVEL:
         budget = max_cells if field.positive else max_cells // _SHARE_WITH_ZEROS
         with contextlib.suppress(Undecided):
-            squashed = attempt(_squashed(field), max_cells=budget)
-            if not (squashed.landscape.roots_touch() or _bridges_zeros(field, squashed)):
-                return squashed
+            logarithmic = attempt(_logarithmic(field), max_cells=budget)
+            if not (logarithmic.connectivity.roots_touch() or _bridges_zeros(field, logarithmic)):
+                return logarithmic
     if field.fades and not _has_no_hidden_valley(field, plain, max_cells):
         raise Undecided(
             f"max_cells={max_cells:,} cells do not settle how the clusters join in the valleys "
@@ -97,23 +95,27 @@ def _as_a_whole(field: Field, attempt: Callable[..., Certificate], max_cells: in
     return plain
 
 
-def _bridges_zeros(field: FormulaField, squashed: Certificate) -> bool:
+def _bridges_zeros(field: FormulaField, logarithmic: CellProof) -> bool:
     """Whether samples stood in for bounds on a curve of zeros, where the logarithm has a jump."""
-    land = squashed.landscape
-    guessed = land.guessed & (land.child < 0)
+    graph = logarithmic.connectivity
+    guessed = graph.guessed & (graph.child < 0)
     if field.positive or not guessed.any():
         return False
     return not (
-        field.tape.has_jumps and field.bounds(land.lo[guessed], land.hi[guessed]).jumps.all()
+        field.tape.has_jumps and field.bounds(graph.lo[guessed], graph.hi[guessed]).jumps.all()
     )
 
 
-def _checked_by_segments(certificate: Certificate) -> Certificate:
+def _checked_by_segments(certificate: CellProof) -> CellProof:
     """Refuse roots that a segment joins. Samples cannot follow faint valleys beside zeros."""
-    field, land, (summits, joins) = certificate.field, certificate.landscape, certificate.summits()
+    field, graph, (summits, joins) = (
+        certificate.field,
+        certificate.connectivity,
+        certificate.summits(),
+    )
     if field.positive or not field.fades or field.dimension == 1:
         return certificate
-    places = 0.5 * (land.lo + land.hi)[summits[joins == 0]]
+    places = 0.5 * (graph.lo + graph.hi)[summits[joins == 0]]
     for place in places:
         nearest = np.argsort((((places - place) / field.lengths) ** 2).sum(axis=1))
         for other in places[nearest[1 : _NEIGHBOURS + 1]]:
@@ -125,21 +127,21 @@ def _checked_by_segments(certificate: Certificate) -> Certificate:
     return certificate
 
 
-def _squashed(field: FormulaField) -> SquashedField:
-    return SquashedField(field, zeros.factored(field.density.expr))
+def _logarithmic(field: FormulaField) -> LogFormulaField:
+    return LogFormulaField(field, zeros.factored(field.density.expr))
 
 
-def _has_no_hidden_valley(field: FormulaField, plain: Certificate, max_cells: int) -> bool:
+def _has_no_hidden_valley(field: FormulaField, plain: CellProof, max_cells: int) -> bool:
     """Whether it is zeros that part the summits which were not seen to join, and not decay."""
-    land, (summits, joins) = plain.landscape, plain.summits()
+    graph, (summits, joins) = plain.connectivity, plain.summits()
     roots = summits[joins <= (LEAST_LEVEL if field.positive else 0)]
     if field.positive:  # One join has no order to get wrong.
         return len(roots) <= 2
-    if len(roots) < 2 or not (field.underflows or land.roots_touch()):
+    if len(roots) < 2 or not (field.underflows or graph.roots_touch()):
         return True
-    places = 0.5 * (land.lo[roots] + land.hi[roots])
+    places = 0.5 * (graph.lo[roots] + graph.hi[roots])
     first, second = np.triu_indices(len(roots), 1)
-    for divider in zeros.dividers(field) if land.reach is None else ():
+    for divider in zeros.dividers(field) if graph.reach is None else ():
         signs = zeros.signs(field, divider, places)
         alike = signs[first] * signs[second] >= 0
         first, second = first[alike], second[alike]
@@ -151,6 +153,6 @@ def _has_no_hidden_valley(field: FormulaField, plain: Certificate, max_cells: in
     support.probe()
     if support.underflows:
         return False
-    land = refine(support, land.reach, None, max_cells).landscape
-    owners = land.upper.owner[land.finder.cells(places)]
-    return owners.min() >= 0 and not land.joining_levels(owners[first], owners[second]).any()
+    graph = refine(support, graph.reach, None, max_cells).connectivity
+    owners = graph.upper.owner[graph.tree.cells(places)]
+    return owners.min() >= 0 and not graph.joining_levels(owners[first], owners[second]).any()

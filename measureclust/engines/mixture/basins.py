@@ -11,15 +11,15 @@ from ..._core.kernels import kernel
 from ..._core.threads import parallel_map
 from ...calculus.gaussians import Gaussians
 from ...trees.walks import climb, jump_pointers
-from .flows import Spots, ascend, to_minorant_top
 from .isolation import ROUNDING
-from .survey import merged
+from .newton import Expansions, ascend, to_minorant_top
+from .search import merged
 
 _CHEAP_STEPS = 10
 _BATCH_ENTRIES = 2**18
 
 
-class Overlooked(Undecided):
+class MissedCriticalPoint(Undecided):
     """The search has missed a mode above some points, or a saddle near some segments."""
 
     def __init__(self, *leads: Floats) -> None:
@@ -27,10 +27,10 @@ class Overlooked(Undecided):
         self.leads = leads
 
     def __reduce__(self) -> tuple[type, tuple[Floats, ...]]:
-        return Overlooked, self.leads
+        return MissedCriticalPoint, self.leads
 
 
-class Anchors(NamedTuple):
+class Minorants(NamedTuple):
     """Points with their minorants, and for each a leaf that it is joined to at its own level."""
 
     places: Floats
@@ -40,7 +40,7 @@ class Anchors(NamedTuple):
     leaves: Indices
 
     @classmethod
-    def at(cls, bumps: Gaussians, places: Floats, leaves: Indices) -> "Anchors":
+    def at(cls, bumps: Gaussians, places: Floats, leaves: Indices) -> "Minorants":
         local = bumps.at(places, 1)
         return cls(places, local.level, local.gradient, local.precision, leaves)
 
@@ -58,7 +58,7 @@ class Tree(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False)
-class Basins:
+class AscentBasins:
     """The clusters of a mixture, in the coordinates of its frame.
 
     A point ascends until the minorant of an anchor shows that both lie in one cluster.
@@ -66,9 +66,9 @@ class Basins:
 
     bumps: Gaussians
     tree: Tree
-    modes: Spots
+    modes: Expansions
     #: First the modes, then the means of the sites.
-    anchors: Anchors
+    anchors: Minorants
     #: For each bump, the anchor next to its mean.
     anchor_of: Indices
 
@@ -96,7 +96,7 @@ class Basins:
             here = to_minorant_top(self.bumps, here, 1.5)
         _, modes = merged(self.modes, ascend(self.bumps, here))
         if (modes >= count).any():
-            raise Overlooked(here[modes >= count], here[:0], here[:0])
+            raise MissedCriticalPoint(here[modes >= count], here[:0], here[:0])
         here = self.modes.places[modes]
         levels = np.minimum(levels[rest], self.anchors.levels[modes])
         found[rest] = capture(here, levels, modes, 0, self.anchors, self.tree)
@@ -104,7 +104,7 @@ class Basins:
 
 
 @kernel
-def _minorant(anchors: Anchors, anchor: int, points: Floats, point: int) -> float:
+def _minorant(anchors: Minorants, anchor: int, points: Floats, point: int) -> float:
     """A level that f does not fall below on the segment from an anchor to a point."""
     gain = 0.0
     for row in range(points.shape[1]):
@@ -118,7 +118,7 @@ def _minorant(anchors: Anchors, anchor: int, points: Floats, point: int) -> floa
 
 @kernel
 def capture(
-    points: Floats, levels: Floats, nearest: Indices, modes: int, anchors: Anchors, tree: Tree
+    points: Floats, levels: Floats, nearest: Indices, modes: int, anchors: Minorants, tree: Tree
 ) -> Indices:
     """For each point its cluster at the given level, or -1 if neither its nearest anchor nor one
     of the first ``modes`` anchors shows it."""

@@ -15,11 +15,11 @@ from ...trees.forest import ClusterForest
 from ...trees.sweep import sweep
 from ..line.forest import line_forest
 from . import sampling, slices
-from .basins import Anchors, Basins, Overlooked, Tree
-from .frame import Frame
+from .basins import AscentBasins, Minorants, MissedCriticalPoint, Tree
 from .geometry import MixtureGeometry
 from .profile import MixtureProfile
-from .survey import Survey
+from .search import CriticalPoints
+from .whitening import Whitening
 
 _MOST_ATTEMPTS = 8
 _WIDEST_RANGE = 1e70
@@ -84,27 +84,29 @@ def _require_one_range(bumps: Gaussians) -> None:
 
 
 def _on_the_line(P: GaussianMixture, tau: Any) -> ClusterForest:
-    return line_forest(MixtureProfile(P), P._density, tau)
+    return line_forest(MixtureProfile(P), P, tau)
 
 
 def _searched(P: GaussianMixture, tolerance: float) -> ClusterForest:
-    """Survey the mixture, and go on with that for as long as measuring shows it incomplete."""
+    """Search the mixture, and go on with that for as long as measuring shows it incomplete."""
     try:
-        frame = Frame.of(P._gaussians)
-        survey = Survey(frame)
+        frame = Whitening.of(P._gaussians)
+        search = CriticalPoints(frame)
         for _ in range(_MOST_ATTEMPTS):
             try:
-                return _forest(P, frame, survey, tolerance)
-            except Overlooked as overlooked:
-                survey.explore(*overlooked.leads)
+                return _forest(P, frame, search, tolerance)
+            except MissedCriticalPoint as missed:
+                search.explore(*missed.leads)
     except np.linalg.LinAlgError as error:
         raise Undecided("the components of this mixture are too thin for floats") from error
     raise Undecided("the search for the modes and saddles of this mixture did not settle")
 
 
-def _forest(P: GaussianMixture, frame: Frame, survey: Survey, tolerance: float) -> ClusterForest:
-    """Sweep what the survey has found, and measure the clusters, which puts it to the test."""
-    modes, saddles, scale = survey.modes, survey.saddles, frame.levels
+def _forest(
+    P: GaussianMixture, frame: Whitening, search: CriticalPoints, tolerance: float
+) -> ClusterForest:
+    """Sweep what the search has found, and measure the clusters, which puts it to the test."""
+    modes, saddles, scale = search.modes, search.saddles, frame.levels
     levels = np.append(modes.levels, saddles.levels)
     ranks = scale.ranks(levels)
     peak_ranks, pass_ranks = np.split(ranks, [len(modes.levels)])
@@ -114,14 +116,14 @@ def _forest(P: GaussianMixture, frame: Frame, survey: Survey, tolerance: float) 
     births = skeleton.births(highest[pass_ranks], -np.inf)
     clear_births = np.append(-np.inf, births[1:] + scale.rounding(births[1:]))
 
-    places = np.vstack([modes.places, survey.sites.means])
-    leaves = np.append(skeleton.home, skeleton.home[survey.site_homes])
-    basins = Basins(
+    places = np.vstack([modes.places, search.sites.means])
+    leaves = np.append(skeleton.home, skeleton.home[search.site_homes])
+    basins = AscentBasins(
         frame.bumps,
         Tree.of(skeleton.parent, births),
         modes,
-        Anchors.at(frame.bumps, places, leaves),
-        len(modes.levels) + survey.site_of,
+        Minorants.at(frame.bumps, places, leaves),
+        len(modes.levels) + search.site_of,
     )
     quadrature = None
     if len(births) == 1:

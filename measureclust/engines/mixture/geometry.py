@@ -14,11 +14,11 @@ from ...trees.geometry import Geometry
 from ...trees.text import short
 from ...trees.walks import subtree_ends
 from . import sampling
-from .atlas import locate_many
-from .basins import Basins
-from .frame import Frame
+from .basins import AscentBasins
+from .lattice import locate_many
 from .outlines import Outlines
 from .slices import Quadrature
+from .whitening import Whitening
 
 _MOST_COORDINATES_SHOWN = 4
 _STARTS_FOR_EACH_BOUND = 24
@@ -31,8 +31,8 @@ _WINDOW = 3.5
 class MixtureGeometry(Geometry):
     """The components of the level sets, as found by ascent."""
 
-    frame: Frame
-    basins: Basins
+    frame: Whitening
+    basins: AscentBasins
     #: Levels just above the births, at which siblings are clearly apart.
     clear_births: Floats
     #: For each cluster, the index of its highest mode.

@@ -1,6 +1,6 @@
 """When two levels count as equal, and how levels reach the user."""
 
-from typing import Any, NamedTuple, Self
+from typing import NamedTuple, Self, TypeVar
 
 import numpy as np
 
@@ -8,11 +8,13 @@ from ..._core.arrays import Array, Floats, Indices
 from ...calculus.gaussians import Gaussians
 from .isolation import ROUNDING, level_error
 
+Level = TypeVar("Level", float, Floats)
+
 # Rounding the parameters may break a tie by more, but such levels are told apart.
 _WIDEST_TIE = 1e-9
 
 
-class Levels(NamedTuple):
+class LogLevels(NamedTuple):
     """The scale of an engine's levels, which are log f - ``offset``."""
 
     offset: float
@@ -31,15 +33,15 @@ class Levels(NamedTuple):
         noise, blur = (4 * ROUNDING * float(size) for size in (skew + logarithms, distance))
         return cls(float(bumps.heights.max()), noise, min(blur, _WIDEST_TIE))
 
-    def error(self, level: Any) -> Any:
+    def error(self, level: Level) -> Level:
         """A bound on the error of a level, and on the height of the wiggles that are ignored."""
         return 4 * level_error.py_func(level) + self.noise * (1 + abs(level))
 
-    def rounding(self, level: Any) -> Any:
+    def rounding(self, level: Level) -> Level:
         """How much two ways of computing one level may differ."""
         return (32 * ROUNDING + self.noise) * (1 + abs(level))
 
-    def tie(self, level: Any) -> Any:
+    def tie(self, level: Level) -> Level:
         """The greatest difference from a level that counts as none."""
         return self.error(level) + self.blur * (1 + abs(level)) ** 0.5
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from ..._core.arrays import Array, Floats
 from ..._core.caches import cached_property
-from .basins import Basins
+from .basins import AscentBasins
 from .slices import Quadrature, cut
 
 # An edge may stray from the boundary by this share of its cluster's mean width.
@@ -19,7 +19,7 @@ class Outlines:
     """The boundaries' crossings with horizontal lines, which are so close that edges between
     them are good."""
 
-    def __init__(self, basins: Basins, births: Floats, quadrature: Quadrature) -> None:
+    def __init__(self, basins: AscentBasins, births: Floats, quadrature: Quadrature) -> None:
         self._edges: dict[float, Floats] = {}
         ys = quadrature.ys
         self._add(basins, births, ys)
@@ -38,7 +38,7 @@ class Outlines:
             if not strips:
                 break
 
-    def _add(self, basins: Basins, births: Floats, ys: Floats) -> None:
+    def _add(self, basins: AscentBasins, births: Floats, ys: Floats) -> None:
         """Store for each line the clusters and places of its crossings, in that order."""
         edges = cut(basins, births, ys).edges
         edges = edges[np.lexsort(edges.T[::-1])]

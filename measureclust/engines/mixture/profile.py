@@ -12,7 +12,7 @@ from ...measures.mixture import GaussianMixture
 from ...trees.forest import Accuracy
 from ..line.profile import End, Piece, Profile
 from .isolation import ROUNDING, turning_points
-from .levels import Levels
+from .levels import LogLevels
 from .lines import CHORD, Line, crossing, expand, integral, solve
 
 # The widest spacing of floats at a mean, in standard deviations, that is accepted.
@@ -31,7 +31,7 @@ class MixtureProfile(Profile):
         heights, means, whiteners = P._gaussians
         order = np.argsort(means[:, 0])
         centres, rates = means[order, 0], whiteners[order, 0, 0]
-        self._levels, self._mass = Levels.of(P._gaussians), P.mass
+        self._levels, self._mass = LogLevels.of(P._gaussians), P.mass
         # The difference of two floats within a factor of two is exact.
         is_far = centres[-1] - centres[0] <= min(abs(centres[0]), abs(centres[-1]))
         self._origin = float(centres[0]) if is_far else 0.0

@@ -9,8 +9,8 @@ import numpy as np
 from ..._core.arrays import Floats, Indices
 from ...calculus.gaussians import Gaussians
 from ...trees.walks import subtree_sums
-from .basins import Basins
-from .flows import Spots
+from .basins import AscentBasins
+from .newton import Expansions
 
 _REPLICATES = 16
 # Student's t with 15 degrees of freedom stays within this 999 times in 1,000.
@@ -82,7 +82,7 @@ def _draws(
         yield points, -proposal.at(points).level
 
 
-def _covers(spots: Spots, births: Floats) -> tuple[Floats, Floats]:
+def _covers(spots: Expansions, births: Floats) -> tuple[Floats, Floats]:
     """For points above given levels, the Cholesky factors of Gaussians that are about as large
     as the level sets around them, and those sizes in local standard deviations."""
     heights = np.maximum(spots.levels - births, 1e-14)[:, None]
@@ -92,7 +92,7 @@ def _covers(spots: Spots, births: Floats) -> tuple[Floats, Floats]:
     return upper.mT * np.sign(upper.diagonal(0, 1, 2))[:, None], sizes
 
 
-def masses(basins: Basins, summits: Indices, tolerance: float) -> tuple[Floats, Floats]:
+def masses(basins: AscentBasins, summits: Indices, tolerance: float) -> tuple[Floats, Floats]:
     """Each cluster's integral of f and an estimate of its error, which is within a share of the
     whole integral unless that takes too long."""
     m, d = basins.bumps.means.shape
@@ -107,7 +107,7 @@ def masses(basins: Basins, summits: Indices, tolerance: float) -> tuple[Floats, 
         samples = min(samples * max(2, 1.5 * excess**1.8), most)
 
 
-def _estimates(basins: Basins, summits: Indices, samples: int) -> tuple[Floats, Floats]:
+def _estimates(basins: AscentBasins, summits: Indices, samples: int) -> tuple[Floats, Floats]:
     """`masses` from about so many points.
 
     Points come from f itself and, for a cluster that is smaller than a bump, from a Gaussian of
@@ -136,9 +136,9 @@ def _estimates(basins: Basins, summits: Indices, samples: int) -> tuple[Floats, 
     return totals, np.hypot(errors, 4 * totals / np.maximum(subtree_sums(parent, hits), 4))
 
 
-def log_volume(basins: Basins, clusters: range, inside: Floats) -> float:
+def log_volume(basins: AscentBasins, clusters: range, inside: Floats) -> float:
     """The logarithm of the volume of a cluster, given its subtree and points spread over it."""
-    spots = Spots.at(basins.bumps, inside[:: -(-len(inside) // _MOST_COVERS)])
+    spots = Expansions.at(basins.bumps, inside[:: -(-len(inside) // _MOST_COVERS)])
     covers, _ = _covers(spots, basins.tree.births[clusters.start])
     total = -np.inf
     shares = np.ones(len(covers))

@@ -6,11 +6,11 @@ import numpy as np
 
 from ..._core.errors import InvalidInput, Undecided
 from ...calculus.cells.field import LARGEST_VALUE
-from ...calculus.cells.partition import RESOLUTION
+from ...calculus.cells.subdivision import RESOLUTION
 from ...measures.mixture import GaussianMixture
 from ...trees.forest import ClusterForest
 from ..cells.engine import field_forest
-from .bumps import MixtureField
+from .field import MixtureField
 
 # The smallest cells must be this many times narrower than any component.
 _LEAST_CELLS_ACROSS = 1000

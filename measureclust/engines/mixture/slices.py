@@ -8,7 +8,7 @@ import numpy as np
 from ..._core.arrays import Floats, Indices, Mask
 from ..._core.kernels import kernel
 from ...trees.walks import depths
-from .basins import Basins, Overlooked, Tree
+from .basins import AscentBasins, MissedCriticalPoint, Tree
 from .condensing import condense
 from .lines import crossing, integral
 from .sections import Sections, Turns, in_batches, line_of
@@ -43,7 +43,7 @@ class Quadrature(NamedTuple):
     ys: Floats
 
 
-def cut(basins: Basins, births: Floats, places: Floats, axis: int = 1) -> Cut:
+def cut(basins: AscentBasins, births: Floats, places: Floats, axis: int = 1) -> Cut:
     """Cut all clusters along the lines on which a coordinate has the given values.
 
     ``births`` lie just above the tree's, so that a line through a saddle is cut there.
@@ -55,7 +55,7 @@ def cut(basins: Basins, births: Floats, places: Floats, axis: int = 1) -> Cut:
 
 
 def _cut_spans(
-    basins: Basins, births: Floats, places: Floats, spans: Floats, wanted: Mask, axis: int = 1
+    basins: AscentBasins, births: Floats, places: Floats, spans: Floats, wanted: Mask, axis: int = 1
 ) -> Cut:
     """`cut` for a span of each line, and for some clusters that do not reach beyond it."""
     # Levels are lowered, so that f stays below 1 however many bumps pile up.
@@ -82,14 +82,14 @@ def _cut_spans(
         used = _descend(sections, spans[rows], turns, clusters, tree, wanted[rows], *found)
         torn = np.flatnonzero((lowest[:, 0] != lowest[:, 1]) & (turns.levels >= floors))
         if len(torn):
-            raise Overlooked(points[torn], points[torn - 1], points[torn + 1])
+            raise MissedCriticalPoint(points[torn], points[torn - 1], points[torn + 1])
         sizes[:, 0] *= count
         return Cut(sizes, edges[:used] + np.array([rows.start, 0, 0]))
 
     return Cut(*map(np.concatenate, zip(*in_batches(batch, len(places), bumps), strict=True)))
 
 
-def _extents(basins: Basins, births: Floats) -> Floats:
+def _extents(basins: AscentBasins, births: Floats) -> Floats:
     """For each cluster two values of x between which it lies: being connected, it meets every
     vertical line between the first and the last that it meets."""
     extents = np.full((len(births), 2), [-np.inf, np.inf])
@@ -102,7 +102,9 @@ def _extents(basins: Basins, births: Floats) -> Floats:
     return extents
 
 
-def _sizes(basins: Basins, births: Floats, ys: Floats, wanted: Mask, extents: Floats) -> Floats:
+def _sizes(
+    basins: AscentBasins, births: Floats, ys: Floats, wanted: Mask, extents: Floats
+) -> Floats:
     """The sizes of a `Cut` for the wanted clusters of each line, which is cut only near them."""
     order = np.argsort(extents[:, 0], kind="stable")
     (lo, hi), chosen = extents[order].T, wanted[:, order]
@@ -160,7 +162,7 @@ def _descend(
     return count
 
 
-def _first_lines(basins: Basins, axis: int) -> Floats:
+def _first_lines(basins: AscentBasins, axis: int) -> Floats:
     """Lines through all modes, on the scale of each bump, and beyond all clusters."""
     bumps = basins.bumps
     means, deviations = bumps.means[:, [axis]], np.linalg.norm(bumps.factors[:, [axis]], axis=2)
@@ -173,7 +175,7 @@ def _first_lines(basins: Basins, axis: int) -> Floats:
     return np.unique([lo, hi, *lines.clip(lo, hi).ravel(), *basins.modes.places[:, axis]])
 
 
-def integrate(basins: Basins, births: Floats, tolerance: float) -> Quadrature:
+def integrate(basins: AscentBasins, births: Floats, tolerance: float) -> Quadrature:
     """Boole's rule on panels, each halved for the clusters of which it misses a share."""
     edges, extents = _first_lines(basins, 1), _extents(basins, births)
     ys = edges[:-1, None] + np.diff(edges)[:, None] * np.linspace(0, 1, 5)

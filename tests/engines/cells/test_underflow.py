@@ -10,8 +10,8 @@ import sympy as sp
 import measureclust as mc
 from measureclust.calculus.cells import zeros
 from measureclust.calculus.cells.field import inside, lattice
-from measureclust.calculus.cells.partition import field_of
-from measureclust.calculus.cells.squashed import SquashedField
+from measureclust.calculus.cells.logarithm import LogFormulaField
+from measureclust.calculus.cells.subdivision import field_of
 
 x, y = sp.symbols("x y")
 HILLS = [sp.exp(-5000 * ((x - a) ** 2 + y**2)) for a in (-1, 0, sp.Rational(3, 2))]
@@ -110,7 +110,7 @@ def test_a_likelihood_that_underflows_everywhere():
 
 def test_bounds_hold_every_value():
     P = square((2 + sp.sin(x)) * sum(HILLS) ** 2 + (x - y) ** 2 * sp.exp(-900 * WELLS))
-    field, rng = SquashedField(field_of(P), P.expr), np.random.default_rng(0)
+    field, rng = LogFormulaField(field_of(P), P.expr), np.random.default_rng(0)
     lo = rng.uniform(-2, 1, (100, 2))
     hi = lo + 10 ** rng.uniform(-9, 0, (100, 1))
     bounds, precise = field.bounds(lo, hi), sp.lambdify((x, y), P.expr, "mpmath")

@@ -10,9 +10,9 @@ from scipy import integrate, ndimage, optimize, stats
 import measureclust as mc
 from measureclust.calculus.cells.field import inside, lattice
 from measureclust.engines.mixture import engine, seeds, slices
-from measureclust.engines.mixture.bumps import MixtureField
-from measureclust.engines.mixture.frame import Frame
-from measureclust.engines.mixture.survey import Survey
+from measureclust.engines.mixture.field import MixtureField
+from measureclust.engines.mixture.search import CriticalPoints
+from measureclust.engines.mixture.whitening import Whitening
 from tests.engines.mixture.oracle import Plain, persistence, random_mixture
 
 MODE_COUNTS = dict(zip("ABCDEFGHIJKL", [1, 1, 1, 1, 2, 2, 2, 2, 3, 2, 3, 4], strict=True))
@@ -77,8 +77,8 @@ def test_no_mode_or_saddle_is_missed(seed, d, thinness):
 def test_saddles_that_random_starts_miss_are_real(seed, d):
     """The oracle is only told where to look, and checks each saddle and its two modes itself."""
     P = random_mixture(seed, d, most=10, thinness=2.5)
-    frame = Frame.of(P._gaussians)
-    saddles = Survey(frame).saddles
+    frame = Whitening.of(P._gaussians)
+    saddles = CriticalPoints(frame).saddles
     expected = Plain(P).persistence([frame.leave((saddles.starts + saddles.stops) / 2)])
     np.testing.assert_allclose(persistence(mc.cluster(P, mass_tolerance=1)), expected, atol=1e-9)
 
@@ -338,14 +338,14 @@ def test_measuring_reveals_what_the_search_missed(monkeypatch):
     P = mc.catalog.wand_jones("L")
     expected = persistence(mc.cluster(P))
 
-    class Careless(Survey):
+    class Careless(CriticalPoints):
         def __init__(self, frame):
             super().__init__(frame)
             highest = self.saddles.levels[self.saddles.levels < self.modes.levels.min()].max()
             self.saddles = self.saddles.take(self.saddles.levels != highest)
             self._known_saddles = self._known_saddles.take(slice(0))
 
-    monkeypatch.setattr(engine, "Survey", Careless)
+    monkeypatch.setattr(engine, "CriticalPoints", Careless)
     np.testing.assert_allclose(persistence(mc.cluster(P)), expected, atol=1e-12)
 
 

@@ -1,18 +1,19 @@
 """A binary tree of cells that carry bounds on a density."""
 
-from __future__ import annotations
-
 import contextlib
+from typing import NamedTuple
 
 import numpy as np
 
 from ..._core.arrays import Array, Floats, Indices, Mask
 from ..._core.errors import InvalidInput
+from ..._core.kernels import kernel
+from ..._core.threads import parallel_ranges
 from .field import BoxFunction, DensityField, Field, halves
 from .formula import FormulaField
-from .horizon import confine
 from .sampled import SampledField
 from .tape import Unsupported
+from .truncation import truncate
 
 #: No cell is cut across an axis along which it is this narrow, relative to its place.
 RESOLUTION = 2.0**-42
@@ -36,12 +37,36 @@ def field_of(density: BoxFunction) -> Field:
         with contextlib.suppress(Unsupported):
             field = FormulaField(density)
     if np.isinf(field.box).any():
-        confine(field)
+        truncate(field)
     field.probe()
     return field
 
 
-class Partition:
+class CellTree(NamedTuple):
+    """The tree of cells, as far as it is needed to find a point's leaf."""
+
+    axis: Indices
+    cut: Floats
+    child: Indices
+
+    def cells(self, points: Floats) -> Indices:
+        """The leaf of each point in the box."""
+        cells = np.empty(len(points), np.int64)
+        parallel_ranges(_descend, len(points), self, np.ascontiguousarray(points), cells)
+        return cells
+
+
+@kernel
+def _descend(start: int, stop: int, tree: CellTree, points: Floats, cells: Indices) -> None:
+    axis, cut, child = tree
+    for k in range(start, stop):
+        cell = 0
+        while child[cell] >= 0:
+            cell = child[cell] + (points[k, axis[cell]] >= cut[cell])
+        cells[k] = cell
+
+
+class Subdivision:
     """Cell 0 is the box. A cell that was cut has the halves ``child`` and ``child + 1``."""
 
     lo: Floats

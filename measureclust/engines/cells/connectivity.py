@@ -1,16 +1,16 @@
-"""How the possible summits of a partition are connected, by its lower and by its upper bounds."""
+"""How the possible summits of a subdivision are connected, by its lower and by its upper bounds."""
 
 from typing import NamedTuple
 
 import numpy as np
 
 from ..._core.arrays import Floats, Indices, Mask
-from ..._core.threads import parallel_ranges
-from ...calculus.cells.partition import Partition
+from ...calculus.cells.subdivision import CellTree, Subdivision
 from . import graph
+from .graph import Adjacency, Flooding, Unions
 
 
-class Scale(NamedTuple):
+class ErrorScale(NamedTuple):
     """What a relative error is relative to: the level, kept between two limits."""
 
     least: float
@@ -21,41 +21,18 @@ class Scale(NamedTuple):
         return np.maximum(np.clip(level, self.least, self.most), 1e-3 * level)
 
 
-class Basins(NamedTuple):
-    """The result of `graph.flood`, with the level at which each cell was reached."""
-
-    owner: Indices
-    gate: Indices
-    previous: Indices
-    order: Indices
-    level: Floats
-
-
-class Finder(NamedTuple):
-    """The tree of cells, as far as it is needed to find a point's leaf."""
-
-    axis: Indices
-    cut: Floats
-    child: Indices
-
-    def cells(self, points: Floats) -> Indices:
-        cells = np.empty(len(points), np.int64)
-        parallel_ranges(graph.descend, len(points), *self, np.ascontiguousarray(points), cells)
-        return cells
-
-
-class Landscape:
-    """A partition as it is now, with the cells that may hold a summit as its ``sources``.
+class Connectivity:
+    """A subdivision as it is now, with the cells that may hold a summit as its ``sources``.
 
     Two sources are truly connected at every level below that at which the lower bounds join them,
     and at no level above that at which the upper bounds do.
     """
 
-    def __init__(self, cells: Partition, sources: Mask, reach: float | None) -> None:
+    def __init__(self, cells: Subdivision, sources: Mask, reach: float | None) -> None:
         self.lo, self.hi, self.low, self.high = cells.lo, cells.hi, cells.low, cells.high
         self.jumps, self.final, self.guessed = cells.jumps, cells.final, cells.guessed
         self.child = cells.child.copy()
-        self.finder = Finder(cells.axis, self.hi[self.child, cells.axis], self.child)
+        self.tree = CellTree(cells.axis, self.hi[self.child, cells.axis], self.child)
         self.sources, self.reach, self.hidden = sources, reach, cells.hidden
         size = cells.size
         self._pairs = np.empty((0, 2), np.int64)
@@ -64,49 +41,47 @@ class Landscape:
             self._pairs = np.empty((count, 2), np.int64)
             count = graph.touching(self.lo, self.hi, self.child, self._pairs)
         self._pairs = self._pairs[:count]
-        self._lists = graph.neighbour_lists(self._pairs, size)
-        self.lower, self.upper = self._basins(self.low), self._basins(self.high)
+        self._lists = Adjacency(*graph.neighbour_lists(self._pairs, size))
+        self.lower, self.upper = self._flood(self.low), self._flood(self.high)
 
-        self._above, self._joined = np.arange(size), np.zeros(size)
+        self.elder, self.link = np.full((2, size), -1)
+        self._unions = Unions(np.arange(size), np.zeros(size), self.elder, self.link)
         links, levels = self._links(self.lower, np.zeros(size))
         falling = np.argsort(-levels)
         #: Pairs of cells that join sources by the lower bounds, and the falling levels of that.
         self.links, self.levels = links[falling], levels[falling]
-        #: For each source, a higher one that it first joins, or -1, and the link that does so.
-        self.elder, self.link = np.full(size, -1), np.full(size, -1)
         owners = self.lower.owner[self.links[:, 0]], self.lower.owner[self.links[:, 1]]
-        records = self._above, self._joined, self.elder, self.link
-        graph.unite(*owners, self.levels, self.low, *records)
+        graph.unite(*owners, self.levels, self.low, self._unions)
 
-    def _basins(self, heights: Floats) -> Basins:
+    def _flood(self, heights: Floats) -> Flooding:
         cells = np.flatnonzero((self.child < 0) & (self.high > 0))
         falling = cells[np.argsort(-heights[cells])]
         owner, gate, previous, order = np.full((4, len(heights)), -1)
-        found = owner, gate, previous, order
-        count = graph.flood(falling, *self._lists, self.sources, self.low, *found)
-        return Basins(owner, gate, previous, order[:count], np.where(owner < 0, 0, heights[gate]))
+        paths = Flooding(owner, gate, previous, order, heights)
+        count = graph.flood(falling, self._lists, self.sources, self.low, paths)
+        return paths._replace(order=order[:count], level=np.where(owner < 0, 0, heights[gate]))
 
-    def _links(self, basins: Basins, need: Floats) -> tuple[Indices, Floats]:
+    def _links(self, basins: Flooding, need: Floats) -> tuple[Indices, Floats]:
         """Pairs of cells that join different basins, and the levels at which they do."""
         if self.reach is None:
             owners = basins.owner[self._pairs]
             pairs = self._pairs[owners[:, 0] != owners[:, 1]]
             pairs = pairs[(basins.owner[pairs[:, 0]] >= 0) & (basins.owner[pairs[:, 1]] >= 0)]
         else:
-            tree, forest = (self.lo, self.hi, self.child), (self._above, self._joined)
-            pairs = graph.links_within(self.reach, *tree, basins.order, basins.owner, need, *forest)
+            tree = self.lo, self.hi, self.child
+            pairs = graph.links_within(self.reach, *tree, basins, self._unions, need)
         return pairs, np.minimum(basins.level[pairs[:, 0]], basins.level[pairs[:, 1]])
 
     def joining_levels(self, first: Indices, second: Indices) -> Floats:
         """For pairs of sources, the level at which the lower bounds join them, or else 0."""
-        return graph.joining_levels(self._above, self._joined, first, second)
+        return graph.joining_levels(*self._unions[:2], first, second)
 
     def roots_touch(self) -> bool:
         """Whether the upper bounds join any two sources that the lower bounds do not."""
         pairs, _ = self._links(self.upper, np.zeros(len(self.low)))
         return not self.joining_levels(*self.upper.owner[pairs.T]).all()
 
-    def needs(self, error: float, scale: Scale) -> Floats | None:
+    def needs(self, error: float, scale: ErrorScale) -> Floats | None:
         """None if both kinds of bound agree within ``error`` on how all sources join.
 
         Otherwise, for each cell on a path that leaks, a lower bound that would narrow the leak.
@@ -123,8 +98,7 @@ class Landscape:
         # Halfway spares the fine cells next to a coarse one that causes the leak.
         halfway = np.maximum(0.5 * (proved + wanted), np.nextafter(proved, np.inf))
         np.maximum.at(need, pairs[leaks].ravel(), np.repeat(halfway[leaks], 2))
-        ways = self.lower.owner, self.lower.level, self._above, self._joined
-        graph.spread_back(upper.order, upper.previous, upper.owner, *self._lists, *ways, need)
+        graph.spread_back(upper, self.lower, self._lists, self._unions, need)
         return self._spare_rims(need, pairs[leaks]) if self.jumps.any() else need
 
     def _spare_rims(self, need: Floats, leaks: Indices) -> Floats:

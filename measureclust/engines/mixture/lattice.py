@@ -2,13 +2,13 @@
 
 If no bump's precision exceeds p, then log f + p|x|²/2 is convex. So the corners of a square bound
 log f from above inside it, and a corner's minorant bounds it from below. The answers are those
-of `Basins.locate`.
+of `AscentBasins.locate`.
 """
 
 import numpy as np
 
 from ..._core.arrays import Floats, Indices
-from .basins import Anchors, Basins, capture
+from .basins import AscentBasins, Minorants, capture
 
 _FEWEST_BUMPS, _FEWEST_POINTS = 48, 20_000
 # In standard deviations of the narrowest bump, from the first choice to the last.
@@ -18,7 +18,7 @@ _BATCH = 2**20
 _LEAST_POINTS_FOR_EACH_NODE = 5
 
 
-def locate_many(basins: Basins, points: Floats) -> Indices:
+def locate_many(basins: AscentBasins, points: Floats) -> Indices:
     """The deepest cluster that holds each point."""
     m, d = basins.bumps.means.shape
     if d != 2 or m < _FEWEST_BUMPS or len(points) < _FEWEST_POINTS or len(basins.tree.parent) == 1:
@@ -35,7 +35,7 @@ def locate_many(basins: Basins, points: Floats) -> Indices:
     return found
 
 
-def _locate_by_squares(basins: Basins, points: Floats, side: float, found: Indices) -> bool:
+def _locate_by_squares(basins: AscentBasins, points: Floats, side: float, found: Indices) -> bool:
     """Fill in what the bounds on a grid of squares decide, unless that takes too many nodes."""
     bumps, tree = basins.bumps, basins.tree
     spacing = side / np.sqrt(np.linalg.eigvalsh(bumps.precisions).max())
@@ -53,7 +53,7 @@ def _locate_by_squares(basins: Basins, points: Floats, side: float, found: Indic
     if len(nodes) * _LEAST_POINTS_FOR_EACH_NODE > len(covered):
         return False
     places = origin + spacing * np.column_stack(np.divmod(nodes, across))
-    anchors = Anchors.at(bumps, places, basins.locate(places))
+    anchors = Minorants.at(bumps, places, basins.locate(places))
     number = np.empty(across**2, np.int64)
     number[nodes] = np.arange(len(nodes))
     corners = number[corners]

@@ -7,21 +7,21 @@ import numpy as np
 from ..._core.arrays import Floats
 from ...calculus.gaussians import Gaussians
 from .isolation import ROUNDING
-from .levels import Levels
+from .levels import LogLevels
 
 
-class Frame(NamedTuple):
+class Whitening(NamedTuple):
     """The user's point x is ``origin + axes @ y``, and ``bumps`` has the levels of f at y."""
 
     origin: Floats
     axes: Floats
     inverse: Floats
     bumps: Gaussians
-    levels: Levels
+    levels: LogLevels
 
     @classmethod
     def of(cls, bumps: Gaussians) -> Self:
-        factors, levels = bumps.factors, Levels.of(bumps)
+        factors, levels = bumps.factors, LogLevels.of(bumps)
         # Floats are densest around the origin, and the narrowest bump needs that most.
         origin = bumps.means[np.argmax(abs(bumps.whiteners).max(axis=(1, 2)))]
         axes = np.linalg.cholesky((factors / len(factors) @ factors.mT).sum(axis=0))

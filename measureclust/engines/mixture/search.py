@@ -7,8 +7,7 @@ import numpy as np
 from ..._core.arrays import Array, Floats, Indices, Mask
 from ..._core.errors import Undecided
 from ...calculus.gaussians import Gaussians
-from .flows import Spots, ascend, beside, find_saddles, to_minorant_top
-from .frame import Frame
+from .newton import Expansions, ascend, beside, find_saddles, to_minorant_top
 from .sections import Sections, in_batches
 from .seeds import (
     bottlenecks,
@@ -18,6 +17,7 @@ from .seeds import (
     representatives,
     squared_distances,
 )
+from .whitening import Whitening
 
 _MOST_SITES, _MOST_MATRIX_ENTRIES, _MOST_DIMENSIONS = 6000, 2**23, 256
 _NEAREST_MODES = 5
@@ -31,7 +31,7 @@ _RELAXATIONS = 24
 _INDISTINCT = 2e-13
 
 
-class Passes(NamedTuple):
+class Paths(NamedTuple):
     """Paths between modes: the modes, the lowest level, and two points that the path joins."""
 
     first: Array
@@ -40,14 +40,14 @@ class Passes(NamedTuple):
     starts: Array
     stops: Array
 
-    def plus(self, others: "Passes") -> "Passes":
-        return Passes(*map(np.concatenate, zip(self, others, strict=True)))
+    def plus(self, others: "Paths") -> "Paths":
+        return Paths(*map(np.concatenate, zip(self, others, strict=True)))
 
-    def take(self, chosen: Indices | Mask) -> "Passes":
-        return Passes(*(field[chosen] for field in self))
+    def take(self, chosen: Indices | Mask) -> "Paths":
+        return Paths(*(field[chosen] for field in self))
 
 
-class Survey:
+class CriticalPoints:
     """The modes and saddles found so far.
 
     Every straight path that was walked is kept as a *witness*: it proves that two modes are
@@ -60,14 +60,14 @@ class Survey:
         the mode above each one's mean.
     """
 
-    def __init__(self, frame: Frame) -> None:
+    def __init__(self, frame: Whitening) -> None:
         self._bumps, self._levels = frame.bumps, frame.levels
         chosen, self.site_of = representatives(frame.bumps)
         _require_small(len(chosen), frame.bumps.means.shape[1])
         self.sites = Gaussians(*(field[chosen] for field in frame.bumps))
         nowhere, none = self.sites.means[:0], np.zeros(0, np.int64)
-        self.modes = self._known_saddles = Spots.at(frame.bumps, nowhere)
-        self.saddles = self._witnesses = Passes(none, none, np.zeros(0), nowhere, nowhere)
+        self.modes = self._known_saddles = Expansions.at(frame.bumps, nowhere)
+        self.saddles = self._witnesses = Paths(none, none, np.zeros(0), nowhere, nowhere)
         self._explored = 0
         starts = np.vstack([self.sites.means, probes(self.sites)])
         self.site_homes = self.homes(starts)[: len(chosen)]
@@ -125,7 +125,7 @@ class Survey:
         places, levels = self.modes.places, self.modes.levels
         lower = np.minimum(levels[first], levels[second])
         tied = abs(levels[first] - levels[second]) <= self._levels.tie(lower)
-        ties = Passes(first, second, lower, places[first], places[second])
+        ties = Paths(first, second, lower, places[first], places[second])
         self.saddles = self.saddles.plus(ties.take(tied))
 
     def _walk(self, starts: Floats, stops: Floats) -> Floats:
@@ -152,7 +152,7 @@ class Survey:
         points, position = np.unique(np.vstack([before, after]), axis=0, return_inverse=True)
         first, second = self.homes(points)[position].reshape(2, -1)
         differ = first != second
-        found = Passes(first, second, levels, before, after).take(differ)
+        found = Paths(first, second, levels, before, after).take(differ)
         # No path is higher than its lower mode, so such a witness is as good as a saddle.
         tops = np.minimum(self.modes.levels[found.first], self.modes.levels[found.second])
         is_top = found.levels >= tops - self._levels.tie(tops)
@@ -163,7 +163,9 @@ class Survey:
         best = np.argsort(shortfalls)[: _SEEDS_FOR_EACH_MODE * (len(joined) + 10)]
         # A segment may end where two bumps meet, which is closer to their saddle than its valley.
         ends = after[differ][best]
-        return np.vstack([lows[differ][best], ends[Spots.at(self._bumps, ends).bends[:, -1] > 0]])
+        return np.vstack(
+            [lows[differ][best], ends[Expansions.at(self._bumps, ends).bends[:, -1] > 0]]
+        )
 
     def _cross(self, seeds: Floats) -> None:
         """Search for saddles, and ascend from both sides of each new one."""
@@ -185,15 +187,15 @@ class Survey:
         shares = np.concatenate(in_batches(first_peaks, len(steps), self._bumps))
         sides = centres + shares[:, None] * steps
         first, second = self.homes(sides).reshape(2, -1)
-        self.saddles = self.saddles.plus(Passes(first, second, new.levels, *np.split(sides, 2)))
+        self.saddles = self.saddles.plus(Paths(first, second, new.levels, *np.split(sides, 2)))
 
-    def _joined(self, passes: Passes) -> Floats:
+    def _joined(self, passes: Paths) -> Floats:
         """For each two modes, the highest level at which some passes connect them."""
         links = np.full((len(self.modes.levels),) * 2, -np.inf)
         np.maximum.at(links, (passes.first, passes.second), passes.levels)
         return bottlenecks(np.maximum(links, links.T))
 
-    def _unexplained(self) -> Passes:
+    def _unexplained(self) -> Paths:
         """The witnesses that join modes above all known saddles, and above other witnesses."""
         first, second, levels, *_ = self._witnesses
         by_saddles = self._joined(self.saddles)
@@ -204,7 +206,7 @@ class Survey:
             raise Undecided("no path between two modes of this mixture was found")
         return self._witnesses.take(higher)
 
-    def _relax(self, paths: Passes) -> tuple[Floats, Floats, Floats]:
+    def _relax(self, paths: Paths) -> tuple[Floats, Floats, Floats]:
         """Let strings of beads along paths drift uphill. Returns their low points, and segments
         across those."""
         seeds, starts, stops = [], [], []
@@ -234,15 +236,15 @@ def _require_small(sites: int, d: int) -> None:
         )
 
 
-def _distances_from(spots: Spots, points: Floats) -> Floats:
+def _distances_from(spots: Expansions, points: Floats) -> Floats:
     """``[i, j]`` is the distance of point j from spot i, in that spot's standard deviations."""
     metrics = Gaussians(spots.levels, spots.places, np.asarray(np.linalg.inv(spots.axes), float))
     return np.sqrt(squared_distances(metrics, points))
 
 
-def merged(known: Spots, found: Spots) -> tuple[Spots, Indices]:
+def merged(known: Expansions, found: Expansions) -> tuple[Expansions, Indices]:
     """The known critical points followed by the new ones, and the position of each found one."""
-    both = Spots(*map(np.concatenate, zip(known, found, strict=True)))
+    both = Expansions(*map(np.concatenate, zip(known, found, strict=True)))
     flattest = np.maximum(abs(both.bends).min(axis=1), _INDISTINCT)
     radii = np.minimum(np.sqrt(_INDISTINCT / flattest) + 100 * both.grains / flattest, 0.3)
     count = len(known.levels)

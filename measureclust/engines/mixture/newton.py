@@ -22,7 +22,7 @@ _MOST_SADDLE_STEPS = 50
 _DEEPEST_SLIDE = 2.0
 
 
-class Spots(NamedTuple):
+class Expansions(NamedTuple):
     """Points with log f to second order, along the principal axes of its Hessian."""
 
     places: Floats
@@ -45,10 +45,10 @@ class Spots(NamedTuple):
         grains = ROUNDING * (abs(places) * np.sqrt(local.precision.diagonal(0, 1, 2))).sum(axis=1)
         return cls(places.copy(), local.level, axes, slopes, np.maximum(spreads, 0) - 1, grains)
 
-    def take(self, chosen: Indices | Mask | slice) -> "Spots":
-        return Spots(*(field[chosen] for field in self))
+    def take(self, chosen: Indices | Mask | slice) -> "Expansions":
+        return Expansions(*(field[chosen] for field in self))
 
-    def put(self, chosen: Indices | Mask, others: "Spots") -> None:
+    def put(self, chosen: Indices | Mask, others: "Expansions") -> None:
         for field, values in zip(self, others, strict=True):
             field[chosen] = values
 
@@ -82,12 +82,12 @@ class Spots(NamedTuple):
         """The lengths of steps, which also count how much the bumps' shares of f change."""
         return np.sqrt(((1 + self.bends / 2) * steps * steps).sum(axis=1))
 
-    def advance(self, bumps: Gaussians, steps: Floats) -> tuple["Spots", Floats, Mask]:
+    def advance(self, bumps: Gaussians, steps: Floats) -> tuple["Expansions", Floats, Mask]:
         """The spots after steps, the steps along their axes, and whether f looks alike there.
 
         It does if neither the step nor any axis has changed its length by a factor of two.
         """
-        after = Spots.at(bumps, self.moved(steps))
+        after = Expansions.at(bumps, self.moved(steps))
         change = np.linalg.solve(after.axes, self.axes)
         seen = (change @ steps[:, :, None])[:, :, 0]
         before, later = self.lengths(steps), after.lengths(seen)
@@ -96,9 +96,9 @@ class Spots(NamedTuple):
         return after, seen, steady & (later <= 2 * before) & (before <= 2 * later)
 
 
-def ascend(bumps: Gaussians, starts: Floats) -> Spots:
+def ascend(bumps: Gaussians, starts: Floats) -> Expansions:
     """For each start a mode, reached by a path that does not fall below the start."""
-    spots = Spots.at(bumps, starts)
+    spots = Expansions.at(bumps, starts)
     modes = spots.take(np.arange(len(starts)))
     moving, radii = np.arange(len(starts)), np.full((len(starts), 1), _LONGEST_STEP)
     for count in range(_MOST_ASCENT_STEPS):
@@ -122,7 +122,7 @@ def ascend(bumps: Gaussians, starts: Floats) -> Spots:
     raise Undecided(f"an ascent reached no mode in {_MOST_ASCENT_STEPS} steps")
 
 
-def _rises(before: Spots, steps: Floats, after: Spots, seen: Floats) -> Mask:
+def _rises(before: Expansions, steps: Floats, after: Expansions, seen: Floats) -> Mask:
     """Whether the levels and slopes at both ends of each step fit a parabola that rises."""
     first, last = (before.slopes * steps).sum(axis=1), (after.slopes * seen).sum(axis=1)
     gain = after.levels - before.levels
@@ -130,12 +130,12 @@ def _rises(before: Spots, steps: Floats, after: Spots, seen: Floats) -> Mask:
     return (gain > -noise) & (abs(gain - (first + last) / 2) <= gain / 4 + 2 * noise)
 
 
-def find_saddles(bumps: Gaussians, starts: Floats) -> Spots:
+def find_saddles(bumps: Gaussians, starts: Floats) -> Expansions:
     """The saddles reached by going down the axis of greatest bend and up all others.
 
     Searches that fail are dropped.
     """
-    spots = Spots.at(bumps, starts)
+    spots = Expansions.at(bumps, starts)
     found, radii = [spots.take(slice(0))], np.full(len(starts), _LONGEST_STEP)
     floors = spots.levels - _DEEPEST_SLIDE - 1e-6 * abs(spots.levels)
     for _ in range(_MOST_SADDLE_STEPS):
@@ -154,10 +154,10 @@ def find_saddles(bumps: Gaussians, starts: Floats) -> Spots:
         if not alike.all():
             after.put(~alike, spots.take(~alike))
         spots, radii = after, np.where(alike, np.minimum(2 * radii, _LONGEST_STEP), lengths / 4)
-    return Spots(*map(np.concatenate, zip(*found, strict=True)))
+    return Expansions(*map(np.concatenate, zip(*found, strict=True)))
 
 
-def beside(bumps: Gaussians, spots: Spots, distances: Floats) -> tuple[Floats, Floats]:
+def beside(bumps: Gaussians, spots: Expansions, distances: Floats) -> tuple[Floats, Floats]:
     """Points on both sides of spots along their last axes, closer if f looks different there."""
     both = spots.take(np.tile(np.arange(len(distances)), 2))
     steps = np.zeros_like(both.places)

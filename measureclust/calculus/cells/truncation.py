@@ -14,7 +14,7 @@ _MOST_ROUNDS = 200
 _WALL_TICKS = {2: 1025, 3: 65}
 
 
-def reaches_horizon(field: Field, level: float) -> bool:
+def reaches_cutoff(field: Field, level: float) -> bool:
     """Whether samples exceed a level on a side of the box that stands for infinity."""
     d = field.dimension
     for axis, side in np.argwhere(np.isinf(field.limits)):
@@ -31,7 +31,7 @@ def widen(field: Field) -> None:
     field.probe()
 
 
-def confine(field: DensityField) -> None:
+def truncate(field: DensityField) -> None:
     """Shrink ``field.box`` to the shells of doubling radius that hold all but 1e-17 of the mass.
 
     The shells further out, up to a radius of 1e30, are bounded on cells. If that fails, samples
@@ -51,7 +51,7 @@ def confine(field: DensityField) -> None:
     lo, hi = cube(corners, radius[:, None], 0), cube(corners + 0.5, radius[:, None], 1)
     lo, hi, radius = (array[(lo < hi).all(axis=1)] for array in (lo, hi, radius))
     field.box = np.column_stack([lo.min(axis=0), hi.max(axis=0)])
-    horizon = heaviest = 0.0
+    cutoff = heaviest = 0.0
     seen_radius, seen_mass = np.empty(0), np.empty(0)
     for _ in range(_MOST_ROUNDS):
         # Far out, a formula may overflow although its value is tiny.
@@ -60,8 +60,8 @@ def confine(field: DensityField) -> None:
         seen_radius = np.append(seen_radius, radius[values > 0])
         seen_mass = np.append(seen_mass, (np.minimum(values, 1e200) * volume)[values > 0])
         heaviest = seen_mass.max(initial=0)
-        horizon = seen_radius[seen_mass > _NEGLIGIBLE * heaviest].max(initial=0)
-        lo, hi, radius, volume = (array[radius > horizon] for array in (lo, hi, radius, volume))
+        cutoff = seen_radius[seen_mass > _NEGLIGIBLE * heaviest].max(initial=0)
+        lo, hi, radius, volume = (array[radius > cutoff] for array in (lo, hi, radius, volume))
         if not field.proved or len(lo) > _MOST_CELLS:
             break
         bounds = field.bounds(lo, hi)
@@ -74,7 +74,7 @@ def confine(field: DensityField) -> None:
     if (seen_mass[seen_radius == _RADII[-1]] > 1e-6 * heaviest).any():
         raise InvalidInput("the density's mass is infinite: it does not fall fast enough far out")
     field.proved &= not len(lo)
-    horizon = 2 * (horizon or 1)
+    cutoff = 2 * (cutoff or 1)
     corner = np.ones(field.dimension)
-    field.box = np.column_stack([cube(-corner, horizon, 0), cube(corner, horizon, 1)])
-    field.lengths = np.where(endless, min(horizon, 1), field.lengths)
+    field.box = np.column_stack([cube(-corner, cutoff, 0), cube(corner, cutoff, 1)])
+    field.lengths = np.where(endless, min(cutoff, 1), field.lengths)

@@ -7,8 +7,9 @@ import numpy as np
 from ..._core.arrays import Floats, Mask
 from ..._core.kernels import kernel
 from ..._core.threads import parallel_ranges
-from ...calculus.cells.field import Bounds, lattice
+from ...calculus.cells.field import CellBounds, lattice
 from ...calculus.cells.scale import LogScale
+from ...calculus.gaussians import Gaussians
 from ...measures.mixture import GaussianMixture
 
 # A term this far below f, together with all others as low, changes no digit.
@@ -18,7 +19,7 @@ _GRAIN_TERMS = 2**16
 
 
 class MixtureField(LogScale):
-    """A mixture on the squashed scale, on a box outside of which it stays below a given level."""
+    """A mixture by its logarithm, on a box outside of which it stays below a given level."""
 
     positive = fades = True
 
@@ -38,7 +39,7 @@ class MixtureField(LogScale):
     def _logarithms(self, points: Floats) -> Floats:
         return self.bumps.at(points).level
 
-    def _log_bounds(self, lo: Floats, hi: Floats, sloped: Mask | None) -> Bounds:
+    def _log_bounds(self, lo: Floats, hi: Floats, sloped: Mask | None) -> CellBounds:
         """Below, the minorant at the centre; above, `_bound_terms`."""
         centres, radii = 0.5 * (lo + hi), 0.5 * (hi - lo)
         radii += _ROUNDING * np.abs(centres)
@@ -48,30 +49,20 @@ class MixtureField(LogScale):
         low = level + (slopes @ corners.T - ((bends @ corners.T) * corners.T).sum(1) / 2).min(1)
         uphill = np.linalg.solve(precision, gradient[:, :, None])[:, :, 0]
         high, rises = np.empty(len(lo)), np.empty(len(lo), bool)
-        cells = centres, radii, low, gradient, uphill, corners, high, rises
+        cells = centres, radii, low, gradient, uphill, corners, high
         grain = _GRAIN_TERMS // len(self.bumps.heights) + 1
-        parallel_ranges(_bound_terms, len(lo), *self.bumps, *cells, grain=grain)
+        parallel_ranges(_bound_terms, len(lo), self.bumps, cells, rises, grain=grain)
         noise = _ROUNDING * (_NEGLIGIBLE + np.abs(level) + abs(self.offset))
         axis = (np.abs(slopes) + bends.diagonal(0, 1, 2)).argmax(axis=1)
         sloped = rises if sloped is None else rises | sloped
-        return Bounds(low - noise, high + noise, 2 * noise, sloped, axis, np.zeros(len(lo), bool))
+        return CellBounds(
+            low - noise, high + noise, 2 * noise, sloped, axis, np.zeros(len(lo), bool)
+        )
 
 
 @kernel
 def _bound_terms(
-    start: int,
-    stop: int,
-    heights: Floats,
-    means: Floats,
-    whiteners: Floats,
-    centres: Floats,
-    radii: Floats,
-    low: Floats,
-    gradients: Floats,
-    uphill: Floats,
-    corners: Floats,
-    high: Floats,
-    rises: Mask,
+    start: int, stop: int, bumps: Gaussians, cells: tuple[Floats, ...], rises: Mask
 ) -> None:
     """For each cell an upper bound on log f, and whether f rises along ``uphill`` in all of it.
 
@@ -80,6 +71,8 @@ def _bound_terms(
     For the slope, f is divided by the exponential of its own tangent plane, which keeps the sign
     and leaves the terms nearly constant. Sums are in units of the highest bound so far.
     """
+    heights, means, whiteners = bumps
+    centres, radii, low, gradients, uphill, corners, high = cells
     d = means.shape[1]
     white, pull, turn, sums = np.empty(d), np.empty(d), np.empty(d), np.empty(len(corners))
     for k in range(start, stop):
