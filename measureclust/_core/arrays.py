@@ -9,6 +9,10 @@ Array = NDArray[Any]
 Floats = NDArray[np.float64]
 Indices = NDArray[np.integer[Any]]
 Mask = NDArray[np.bool_]
+#: A NumPy array, or a Dask array that stands for one.
+CellArray = Any
+#: An int, a float, a Fraction or a constant SymPy expression.
+Number = Any
 Seed = int | np.random.SeedSequence | np.random.Generator | None
 
 

@@ -65,7 +65,7 @@ class SidesGeometry(Geometry):
         return np.vstack([part.geometry.landmarks() for part in self.parts])
 
     def columns(self, forest: ClusterForest) -> dict[str, Array]:
-        tables = [part.geometry.columns(part) for part in self.parts]
+        tables = [part.geometry.columns(part._pruning) for part in self.parts]
         columns = {}
         for name in dict.fromkeys(name for table in tables for name in table):
             measure = _OF_REGION.get(name, lambda _: np.nan)

@@ -142,17 +142,17 @@ def compare(truth: ClusterForest, X: Any, tree: Any, *, rng: Seed = 0) -> Compar
     Comparison
     """
     require_truth(truth)
-    points = as_points(X, "X", dimension=truth.geometry.dimension, columns=truth.column_names)
+    points = as_points(X, "X", dimension=truth.locator.dimension, columns=truth.column_names)
     if not 0 < len(points) <= MOST_POINTS:
         raise InvalidInput(f"X must hold from 1 to 2**30 points, not {len(points)}")
     generator = as_generator(rng)
     tasks: list[Callable[[], Any]] = [
         lambda: truth.locate(points),
         lambda: as_nesting(tree, points),
-        lambda: truth.geometry.level(points),
+        lambda: truth.locator.level(points),
     ]
     labels, nesting, levels = parallel_map(operator.call, tasks)
-    births, peaks = truth.geometry.level_ranges(truth)
+    births, peaks = truth.level_ranges()
     labels, levels = labels[nesting.rows].astype(np.int32), levels[nesting.rows]
     highest = _settle(labels, levels, truth.parents, births, births.min())
     # A pole has no midpoint, so there the highest sample point stands in for the peak.

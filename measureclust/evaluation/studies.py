@@ -184,8 +184,8 @@ def study(
     seed = int(as_generator(rng).integers(2**63))
     truth = cluster(P) if truth is None else truth
     require_truth(truth)
-    if truth.geometry.dimension != P.dimension:
-        raise InvalidInput(f"truth lies in R^{truth.geometry.dimension}, but P in R^{P.dimension}")
+    if truth.locator.dimension != P.dimension:
+        raise InvalidInput(f"truth lies in R^{truth.locator.dimension}, but P in R^{P.dimension}")
     runs = list(product(named, counts, range(repeats)))
     tasks: list[Callable[[], Any]] = [
         partial(_run, P, truth, named[name], size, [seed, size, k]) for name, size, k in runs

@@ -9,6 +9,7 @@ from .._core.arrays import Floats, Indices
 from .._core.errors import InvalidInput
 from ..evaluation.comparison import Comparison
 from ..trees.colours import MOST_BRANCHES, OUTSIDE
+from ..trees.locator import Picture
 from ..trees.text import clipped
 from ..trees.walks import subtree_sums
 from .branches import draw_branches, line_width, places_of
@@ -94,12 +95,12 @@ def _draw_spaces(
 ) -> None:
     truth, sketch = comparison.truth, comparison._sketch
     colours, points = rgb_table(view.colours), sketch.points
-    is_image = truth.geometry.picture == "grid" and points.shape[1] > 1
+    is_image = truth.locator.picture is Picture.GRID and points.shape[1] > 1
     if is_image:
         points = points[:, :-3:-1]
     note = f"{len(points):,} of {comparison.points:,} points" * (len(points) < comparison.points)
     labels = matches.labels(sketch.positions)
-    if truth.geometry.picture is None:
+    if truth.locator.picture is None:
         draw_points(left, points, view.owner[sketch.labels], colours, note)
         draw_points(right, points, labels, colours, note)
     else:
@@ -114,7 +115,7 @@ def _draw_spaces(
             right.set(ylim=left.get_ylim(), aspect=left.get_aspect(), ylabel=left.get_ylabel())
             right.set_box_aspect(left.get_box_aspect())
         if is_image:
-            right.set_xlabel(f"axis {truth.geometry.dimension - 1}\n{note}".strip())
+            right.set_xlabel(f"axis {truth.locator.dimension - 1}\n{note}".strip())
     left.set_title("True clusters")
     right.set_title("Their best matches in the tree")
 

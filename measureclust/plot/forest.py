@@ -39,7 +39,8 @@ def plot_forest(
 
 def draw_sets(view: View, ax: Any) -> None:
     """Draw by the module that the forest's geometry names, which may need heavy imports."""
-    import_module(f".{view.forest.geometry.picture}", __package__).draw(view, ax)
+    picture: Any = view.forest.locator.picture
+    import_module(f".{getattr(picture, 'name', picture).lower()}", __package__).draw(view, ax)
 
 
 def _needs_logarithms(view: View) -> bool:

@@ -23,7 +23,7 @@ def draw(view: View, ax: Any) -> None:
     unit, density, (births, tops) = _scaled(view)
     ends = np.array([span for own in spans for span in own])
     atoms = np.unique(ends[ends[:, 0] == ends[:, 1], 0])
-    modes = geometry.columns(view.forest).get("mode")
+    modes = geometry.columns(view.forest._pruning).get("mode")
     marks = np.union1d(ends, [] if modes is None else modes[view.indices])
     marks = marks[~np.isnan(marks)]
     x, y = _graph(lambda x: density(x[:, None]), marks, atoms)

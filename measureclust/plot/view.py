@@ -60,7 +60,7 @@ class View:
     @cached_property
     def levels(self) -> tuple[Floats, Floats]:
         """`spans` on the scale of the density."""
-        return self.spans(*self.forest.geometry.level_ranges(self.forest))
+        return self.spans(*self.forest.level_ranges())
 
     @cached_property
     def exponents(self) -> tuple[Floats, Floats]:

@@ -45,7 +45,7 @@ def save(path: str | os.PathLike[str], obj: ClusterForest | Hierarchy) -> None:
     if isinstance(obj, ClusterForest):
         record = {"kind": "forest", **forest_record(obj)}
         # A grid need not fit in memory. Its cells are checked as they are written.
-        write(target, record, None if record["geometry"]["type"] == "grid" else _require_loadable)
+        write(target, record, None if "size" in obj.columns and "log_birth" not in obj.columns else _require_loadable)
     elif isinstance(obj, Hierarchy):
         write(target, {"kind": "hierarchy", **hierarchy_record(obj)}, _require_loadable)
     else:

@@ -14,8 +14,11 @@ from .._core.arrays import Array, Indices
 from ..trees.colours import colour_numbers
 from ..trees.forest import Accuracy, ClusterForest
 from ..trees.geometry import Geometry
+from ..trees.walks import nearest_kept
 from .columns import columns_record, read_columns
 from .functions import Functions
+from .graphs import graph_record, read_graph
+from .locators import codec_of
 from .reading import Node
 from .writing import Unstorable, narrowed, number
 
@@ -32,7 +35,17 @@ def forest_record(forest: ClusterForest) -> dict[str, Any]:
         "tolerance": number(float(forest.tolerance)),
         "colours": narrowed(colour_numbers(forest), len(forest)) if is_pruned else None,
         "column_names": forest.column_names,
-        "geometry": _geometry_record(forest),
+        **(_answers(forest) if forest.locator.tag else {"geometry": _geometry_record(forest)}),
+    }
+
+
+def _answers(forest: ClusterForest) -> dict[str, Any]:
+    tag = forest.locator.tag
+    assert tag
+    return {
+        "origins": forest._origin,
+        "graph": graph_record(forest.graph),
+        "locator": {"type": tag, **codec_of(tag).write(forest.locator)},
     }
 
 
@@ -48,10 +61,6 @@ def _geometry_record(forest: Any) -> dict[str, Any]:
 
         return sample_record(forest)
     with suppress(Unstorable):
-        if name == "LineGeometry":
-            from .intervals import intervals_record
-
-            return intervals_record(forest)
         if name == "SetsGeometry":
             from .steps import steps_record
 
@@ -73,6 +82,17 @@ def read_forest(node: Node, functions: Functions) -> ClusterForest:
         node["columns"].require(is_sound, f"have {name}, without NaN")
     accuracy, tolerance = node["accuracy"].text(*get_args(Accuracy)), node["tolerance"].real(0)
     colours = node["colours"].indices(parents.shape, 0, 2**31) if node["colours"] else None
+    if "locator" in node.value:
+        graph, codec = read_graph(node["graph"]), codec_of(node["locator"]["type"].text())
+        locator = codec.read(node["locator"], graph, functions)
+        origins = owner = None
+        if node["origins"]:
+            origins = node["origins"].indices(parents.shape, 0, len(graph.tree.parent))
+            owner = nearest_kept(graph.tree.parent, origins)
+        return codec.forest(
+            parents, columns, locator, accuracy, tolerance, origins, owner,
+            _colours=colours, column_names=node.column_names(),
+        )
     kind, geometry = _read_geometry(node["geometry"], parents, columns, tolerance, functions)
     names = node.column_names()
     node.require(names is None or len(names) == geometry.dimension, "name each axis once")
@@ -94,9 +114,9 @@ def _read_geometry(
 
         return SampleForest, read_sample(node, parents, columns)
     if name == "intervals":
-        from .intervals import read_intervals
+        from .version_1 import line_locator
 
-        return ClusterForest, read_intervals(node, len(parents), functions)
+        return ClusterForest, line_locator(node, parents, columns, functions)
     if name == "steps":
         from .steps import read_steps
 

@@ -1,40 +1,50 @@
-"""The geometry of a forest on the line: each cluster's intervals, and the density."""
+"""The locator of a forest on the line: each cluster's intervals, the basins and the density."""
 
-from typing import Any
+from collections.abc import Sequence
 
-from ..engines.line.geometry import LineGeometry, Part
-from ..measures.base import Measure
+import numpy as np
+
+from ..engines.line.locator import LineLocator, Part
+from ..trees.graph import PeakGraph
+from .codec import Codec
 from .functions import Functions
 from .measures import measure_record, read_measure
 from .reading import Node
-from .writing import Unstorable, number
+from .writing import Record, number
 
 
-def intervals_record(forest: Any) -> dict[str, Any]:
-    """The ends stay exact."""
-    geometry, origins = forest.geometry, forest.origins.tolist()
-    if not isinstance(geometry.measure, Measure):
-        raise Unstorable("its density is no measure")
+def _write(locator: LineLocator) -> Record:
     return {
-        "type": "intervals",
-        "intervals": [
-            [
-                [number(part.lo), number(part.hi), bool(part.lo_closed), bool(part.hi_closed)]
-                for part in geometry.parts[index]
-            ]
-            for index in origins
-        ],
-        "modes": [number(geometry.modes[index]) for index in origins],
-        "measure": measure_record(geometry.measure),
+        "intervals": intervals_record(locator.parts),
+        "divides": locator.divides,
+        "basins": locator.basins,
+        "measure": measure_record(locator.measure),
     }
 
 
-def read_intervals(node: Node, count: int, functions: Functions) -> LineGeometry:
-    """The geometry of an `intervals_record`."""
-    parts = [list(map(_read_part, own.list())) for own in node["intervals"].list(count)]
-    node["intervals"].require(all(parts), "hold an interval for each cluster")
-    density = read_measure(node["measure"], 1, functions)._density
-    return LineGeometry(parts, density, node["modes"].numbers(count))
+def _read(node: Node, graph: PeakGraph, functions: Functions) -> LineLocator:
+    parts = read_intervals(node["intervals"], len(graph.tree.parent))
+    node["intervals"].require(parts and all(parts), "hold an interval for each cluster")
+    node.require(np.shape(graph.peak_places)[1:] == (1,), "come with the places of the peaks")
+    divides = node["divides"].floats((None,), infinite=True)
+    basins = node["basins"].indices((len(divides) + 1,), 0, len(graph.peak_levels))
+    return LineLocator(graph, read_measure(node["measure"], 1, functions), parts, divides, basins)
+
+
+INTERVALS = Codec(_write, _read)
+
+
+def intervals_record(unions: Sequence[Sequence[Part]]) -> list[object]:
+    """Each cluster's intervals. The ends stay exact."""
+    return [
+        [[number(lo), number(hi), *map(bool, closed)] for lo, hi, *closed in parts]
+        for parts in unions
+    ]
+
+
+def read_intervals(node: Node, count: int) -> list[list[Part]]:
+    """The intervals of an `intervals_record` of ``count`` clusters."""
+    return [list(map(_read_part, own.list())) for own in node.list(count)]
 
 
 def _read_part(node: Node) -> Part:

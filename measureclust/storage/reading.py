@@ -241,6 +241,12 @@ class Node:
         self.require((ends[:-1] <= ends[parents]).all(), "be in preorder")
         return parents
 
+    def structured(self) -> Indices:
+        """The parents of a `preorder` without chains."""
+        parents = self.preorder()
+        self.require((np.bincount(parents + 1)[1:] != 1).all(), "give no cluster an only child")
+        return parents
+
     def floats(
         self, shape: Shape, least: float = -math.inf, *, infinite: bool = False, nan: bool = False
     ) -> Floats:

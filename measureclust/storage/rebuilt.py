@@ -93,9 +93,8 @@ class RebuiltGeometry(Geometry):
     def level(self, points: Floats) -> Floats:
         return self._match.forest.geometry.level(points)
 
-    def level_ranges(self, forest: ClusterForest) -> tuple[Floats, Floats]:
-        births, peaks = self.ranges[:, forest.origins]
-        return births, peaks
+    def level_ranges(self) -> Floats:
+        return self.ranges
 
     def columns(self, forest: ClusterForest) -> dict[str, Array]:
         return {name: column[forest.origins] for name, column in self.extras.items()}
@@ -187,8 +186,8 @@ def source_record(forest: ClusterForest) -> dict[str, Any]:
         "arguments": arguments,
         "points": points,
         "descriptions": [geometry.describe(index) for index in origins.tolist()],
-        "columns": columns_record(geometry.columns(forest)),
-        "ranges": np.array(geometry.level_ranges(forest), float),
+        "columns": columns_record(geometry.columns(forest._pruning)),
+        "ranges": np.array(forest.level_ranges(), float),
         "chart": chart,
     }
 

@@ -40,3 +40,16 @@ def _binary_steps(weight: Weight, part: Measure) -> list[Measure]:
         return [weight * part]
     height = weight if isinstance(part, Indicator) else float(weight) * float(part.height)
     return [Rounded(to_sympy(exact(height))) * Indicator(part.set)]
+
+
+def line_locator(node, parents, columns, functions):
+    import numpy as np
+
+    from ..engines.line.locator import LineLocator
+    from ..trees.graph import PeakGraph
+    from .intervals import read_intervals
+    from .measures import read_measure
+    modes = np.array(node["modes"].numbers(len(parents)), float)[:, None]
+    graph = PeakGraph.of_tree(parents, *(columns[n].astype(float) for n in ("birth", "peak")), modes)
+    parts = read_intervals(node["intervals"], len(parents))
+    return LineLocator(graph, read_measure(node["measure"], 1, functions), parts, np.empty(0), np.zeros(1, int))

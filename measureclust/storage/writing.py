@@ -28,6 +28,8 @@ PIECE = 2**19
 #: A long double is the sum of this many float64 mantissas, times a power of two.
 MANTISSAS = 3
 
+Record = dict[str, object]
+
 _TRIAL_BYTES = 2**13
 # Deflating is as fast as a disk only for data that shrinks by at least this factor.
 _LEAST_GAIN = 16

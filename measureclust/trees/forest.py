@@ -6,7 +6,7 @@ import dataclasses
 import math
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, Literal, Self, overload
+from typing import TYPE_CHECKING, Any, Literal, Self, TypeVar, overload
 
 import numpy as np
 
@@ -16,7 +16,8 @@ from .._core.errors import InvalidInput
 from .._core.results import Frozen
 from .._core.tables import ColumnNames
 from .._core.validation import as_flag, as_points, as_real, real_array
-from .geometry import Geometry
+from .graph import PeakGraph
+from .locator import Locator, Pruning
 from .text import forest_summary, indented, newick, summary
 from .walks import structure_within, subtree_ends
 
@@ -38,8 +39,8 @@ class ClusterForest(Frozen, Sequence["Cluster"]):
         One array for each attribute of `Cluster`: ``birth``, ``peak`` and ``mass`` always, and
         ``size``, ``log_birth``, ``log_peak`` or others where the measure has them. Exact values
         are SymPy numbers in object arrays.
-    geometry
-        Where the clusters lie.
+    locator
+        Where the clusters lie. It holds the `graph` too.
     accuracy
         ``"exact"``, ``"certified"`` (proved up to ``tolerance``), ``"numerical"`` or
         ``"estimated"``.
@@ -51,12 +52,12 @@ class ClusterForest(Frozen, Sequence["Cluster"]):
 
     parents: Indices
     columns: Mapping[str, Array]
-    geometry: Geometry
+    locator: Locator
     accuracy: Accuracy
     tolerance: float = 0.0
-    #: After pruning, each cluster's number in ``geometry``.
+    #: After pruning, each cluster's number in the graph's tree.
     _origin: Indices | None = None
-    #: After pruning, the cluster that has taken over each one of ``geometry``, then -1.
+    #: After pruning, the cluster that has taken over each one of the graph's tree, then -1.
     _owner: Indices | None = None
     #: After pruning, the parents and masses from before it, which decide the colours.
     _unpruned_parents: Indices | None = None
@@ -116,6 +117,27 @@ class ClusterForest(Frozen, Sequence["Cluster"]):
         """For each cluster, the number that it had before any pruning."""
         return frozen(np.arange(len(self)) if self._origin is None else self._origin)
 
+    @property
+    def geometry(self) -> Any:
+        """The locator, for the engines that have yet to be ported."""
+        return self.locator
+
+    @property
+    def graph(self) -> PeakGraph:
+        """The peaks and passes that the forest was swept from, before any pruning."""
+        return self.locator.graph
+
+    @property
+    def _pruning(self) -> Pruning:
+        return Pruning(self.parents, self.origins, self._owner)
+
+    def level_ranges(self) -> Floats:
+        """The ``(2, c)`` births and peaks, with clusters of all dimensions on one scale."""
+        ranges = self.locator.level_ranges()
+        if ranges is None:
+            return np.array([self.floats("birth"), self.floats("peak")])
+        return ranges[:, self.origins]
+
     def heirs(self, clusters: Indices) -> Indices:
         """For clusters as numbered before any pruning, their nearest remaining ancestors."""
         return clusters if self._owner is None else self._owner[clusters]
@@ -133,9 +155,9 @@ class ClusterForest(Frozen, Sequence["Cluster"]):
 
     def locate(self, points: Any) -> Indices:
         """The index of the deepest cluster that holds each of the ``(n, d)`` points, or -1."""
-        dimension, names = self.geometry.dimension, self.column_names
+        dimension, names = self.locator.dimension, self.column_names
         clean = as_points(points, "points", dimension=dimension, columns=names)
-        return self.heirs(self.geometry.locate(clean))
+        return self.heirs(self.locator.locate(clean))
 
     @property
     def labels(self) -> Any:
@@ -145,7 +167,7 @@ class ClusterForest(Frozen, Sequence["Cluster"]):
 
     @cached_property
     def _labels(self) -> Any:
-        return self.geometry.labels(self._owner)
+        return self.locator.labels(self._owner)
 
     def prune(self, *, min_prominence: Any = 0, min_size: Any = 0, min_mass: Any = 0) -> Self:
         """Drop the clusters below a minimum, then remove chains. Prominence is peak - birth.
@@ -205,7 +227,7 @@ class ClusterForest(Frozen, Sequence["Cluster"]):
             "peak": self.columns["peak"],
             "prominence": self._prominence(),
             **self.columns,
-            **self.geometry.columns(self),
+            **self.locator.columns(self._pruning),
         }
         return {
             name: _as_floats(column) if column.dtype == object and not exact else column.copy()
@@ -229,7 +251,7 @@ class ClusterForest(Frozen, Sequence["Cluster"]):
         peak if it is a leaf, and has no length if that is infinite.
         """
         # A child of lower dimension has its own scale, on which it is born at 0.
-        births, lengths = self.geometry.level_ranges(self)[0], self.floats("prominence")
+        births, lengths = self.level_ranges()[0], self.floats("prominence")
         inner = np.flatnonzero(~self.is_leaf)
         with np.errstate(all="ignore"):
             lengths[inner] = births[inner + 1] - births[inner]
@@ -333,7 +355,7 @@ class Cluster:
     @property
     def region(self) -> Any:
         """The cluster as a set."""
-        return self.forest.geometry.region(int(self.forest.origins[self.index]))
+        return self.forest.locator.region(int(self.forest.origins[self.index]))
 
     def _value(self, name: str) -> Any:
         return self.forest.columns[name].item(self.index)
@@ -360,6 +382,36 @@ class Cluster:
 
     def __repr__(self) -> str:
         return f"Cluster({summary(self)})"
+
+
+Forest = TypeVar("Forest", bound=ClusterForest)
+
+
+def build_forest(
+    locator: Locator,
+    columns: Mapping[str, Array],
+    accuracy: Accuracy,
+    tolerance: float = 0.0,
+    *,
+    kind: type[Forest] = ClusterForest,  # type: ignore[assignment]
+) -> Forest:
+    """Sweep the locator's graph, and attach the locator to the resulting tree.
+
+    Parameters
+    ----------
+    locator
+        An engine's answer, with its `PeakGraph`.
+    columns
+        For the clusters of ``locator.graph.tree``, their ``mass`` and anything else. ``birth`` and
+        ``peak`` are the graph's levels, unless they are given here.
+    accuracy, tolerance
+        What the engine has shown.
+    kind
+        A subclass of `ClusterForest` with further methods.
+    """
+    graph = locator.graph
+    levels = {} if "birth" in columns else {"birth": graph.births, "peak": graph.peaks}
+    return kind(graph.tree.parent, {**levels, **columns}, locator, accuracy, tolerance)
 
 
 def _as_floats(column: Array) -> Floats:

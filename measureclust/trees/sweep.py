@@ -12,7 +12,7 @@ from .walks import find_root
 _BATCH = 256
 
 
-class Skeleton(NamedTuple):
+class MergeTree(NamedTuple):
     """A structured forest in preorder, in terms of the graph that it was swept from.
 
     Siblings are ordered by the index of their ``summit``.
@@ -37,7 +37,7 @@ class Skeleton(NamedTuple):
         return births
 
 
-def sweep(peak_levels: Array, first: Indices, second: Indices, pass_levels: Array) -> Skeleton:
+def sweep(peak_levels: Array, first: Indices, second: Indices, pass_levels: Array) -> MergeTree:
     """The structured forest of a graph whose vertices and edges appear as the level falls.
 
     Pass ``i`` joins the peaks ``first[i]`` and ``second[i]`` at ``pass_levels[i]`` and below, and
@@ -70,7 +70,7 @@ def sweep(peak_levels: Array, first: Indices, second: Indices, pass_levels: Arra
     birth_pass = _placed(position, count, split_pass, above, len(home))
     del split_pass
     summit = _placed(position, count, summit, position[:0], 0)
-    return Skeleton(_placed(position, count, position, above, 0), birth_pass, summit, home)
+    return MergeTree(_placed(position, count, position, above, 0), birth_pass, summit, home)
 
 
 @kernel

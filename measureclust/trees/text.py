@@ -97,7 +97,7 @@ def _value_names(forest: ClusterForest) -> list[str]:
 
 
 def _where(cluster: Cluster) -> str:
-    return cluster.forest.geometry.describe(int(cluster.forest.origins[cluster.index]))
+    return cluster.forest.locator.describe(int(cluster.forest.origins[cluster.index]))
 
 
 def summary(cluster: Cluster, width: int = _WIDTH) -> str:

@@ -107,6 +107,18 @@ def _owners(parent: Indices, stays: Mask) -> Indices:
 
 
 @kernel
+def nearest_kept(parent: Indices, kept: Indices) -> Indices:
+    """For each node, the place in ``kept`` of its nearest ancestor there, or -1; and then -1."""
+    owner = np.full(len(parent) + 1, -1)
+    for place in range(len(kept)):
+        owner[kept[place]] = place
+    for node in range(len(parent)):
+        if owner[node] < 0:
+            owner[node] = owner[parent[node]]
+    return owner
+
+
+@kernel
 def jump_pointers(parent: Indices) -> Indices:
     """For each node an ancestor, spaced so that any ancestor is O(log depth) steps away.
 

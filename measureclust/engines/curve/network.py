@@ -37,6 +37,15 @@ class Strand(NamedTuple):
         return max(self.left, self.right)
 
 
+class Link(NamedTuple):
+    """Two strands are joined up to a level, at a spot of the first."""
+
+    first: int
+    second: int
+    level: float
+    spot: Spot | None
+
+
 class Network:
     """The strands of several curves, cut at every junction and at some further spots.
 
@@ -88,20 +97,24 @@ class Network:
         cuts.update(*(meeting for meeting in self._meetings if cuts.intersection(meeting)))
         return max((end for cut in cuts for end in self._ends.get(cut, ())), default=(0.0, -1))
 
-    def passes(self) -> Iterator[tuple[int, int, float]]:
+    def passes(self) -> Iterator[Link]:
         """Where strands meet, each joins the highest one at its own level there."""
         for spots in [*self._meetings, *([cut] for cut in self._ends)]:
-            ends = sorted(end for spot in spots for end in self._ends.get(spot, ()))
-            yield from ((strand, ends[-1][1], level) for level, strand in ends[:-1] if level > 0)
+            ends = sorted((*end, spot) for spot in spots for end in self._ends.get(spot, ()))
+            for level, strand, spot in ends[:-1]:
+                if level > 0:
+                    yield Link(strand, ends[-1][1], level, spot)
 
-    def passes_within(self, tau: float) -> Iterator[tuple[int, int, float]]:
+    def passes_within(self, tau: float) -> Iterator[Link]:
         """For each two strands, the level up to which they are closer than tau."""
         reach = tau - max(part.curve.trace.tolerance for part in self.parts)
         doubt = 2 * max(part.curve.trace.margin for part in self.parts)
         lines = [self._line(strand, 0)[0] for strand in self.strands]
         for i, j in shapely.STRtree(lines).query(lines, "dwithin", reach + doubt).T.tolist():
             if i < j and (level := self._parting(self.strands[i], self.strands[j], reach, doubt)):
-                yield i, j, level
+                one = self.strands[i]
+                lowest = self.reaching(one, level)[one.left > one.right]
+                yield Link(i, j, level, Spot(one.curve, lowest))
 
     def _parting(self, one: Strand, other: Strand, reach: float, doubt: float) -> float:
         def close(level: float) -> bool:

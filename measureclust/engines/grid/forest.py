@@ -14,6 +14,7 @@ from ..._core.validation import as_points
 from ...measures.grid import CellReader, Grid, as_cells, cells_at
 from ...trees.forest import ClusterForest
 from ...trees.geometry import Geometry
+from ...trees.locator import Picture
 from .moments import Moments, moments
 from .region import Atlas, CellSet
 from .survey import index_type
@@ -36,7 +37,7 @@ class GridGeometry(Geometry):
 
     @property
     def picture(self) -> str | None:  # type: ignore[override]
-        return "grid" if self.dimension <= 3 else None
+        return Picture.GRID if self.dimension <= 3 else None
 
     @cached_property
     def _atlas(self) -> Atlas:
@@ -68,7 +69,7 @@ class GridGeometry(Geometry):
 
     def moments(self, forest: ClusterForest, array: Any, reader: CellReader) -> Moments:
         """The moments of an array over the clusters of a forest with this geometry."""
-        owner, summits = self._narrow(forest._owner), self._summits(forest)
+        owner, summits = self._narrow(forest.owner), self._summits(forest)
         parents = forest.parents.astype(np.int64)
         source = array, reader.values
         return moments(self.cells, self.grid.lattice, parents, owner, summits, source)
@@ -120,7 +121,7 @@ class GridForest(ClusterForest):
         array, lattice = as_cells(array, "array"), self.geometry.grid.lattice
         if array.shape != lattice.shape:
             raise InvalidInput(f"array must have shape {lattice.shape}, not {array.shape}")
-        found = self.geometry.moments(self, array, CellReader(-np.inf))
+        found = self.geometry.moments(self._pruning, array, CellReader(-np.inf))
         with np.errstate(invalid="ignore"):
             mean = found.total / found.size
         return {

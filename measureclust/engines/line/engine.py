@@ -25,7 +25,7 @@ def cluster(P: Density, base: Any) -> ClusterForest:
         # tau may join all but finitely many of the branches.
         raise Undecided(f"{error}; cut its interval short to cluster it with tau") from error
     with question(P.variables[0]):
-        return line_forest(profile, P._density, base.tau)
+        return line_forest(profile, P, base.tau)
 
 
 def _profile(P: Density) -> FormulaProfile:

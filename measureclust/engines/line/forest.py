@@ -1,28 +1,22 @@
 """From a profile to its forest."""
 
-from collections.abc import Callable
 from functools import reduce
 from operator import add
-from typing import Any
 
 import numpy as np
 
-from ..._core.arrays import Floats, Indices
-from ...trees.forest import ClusterForest
-from ...trees.sweep import Skeleton, sweep
-from .geometry import LineGeometry, Part
+from ..._core.arrays import Indices, Number
+from ...measures.base import Measure
+from ...trees.forest import ClusterForest, build_forest
+from ...trees.graph import PeakGraph
+from ...trees.sweep import MergeTree
+from .locator import LineLocator, Part
 from .profile import Profile
 from .terrain import Span, Terrain
 
 
-def line_forest(
-    profile: Profile, density: Callable[[Floats], Floats], tau: Any = None
-) -> ClusterForest:
-    """The clustering of a function on the line, with tau-separation if ``tau`` is given.
-
-    ``density`` takes ``(n, 1)`` points. The forest keeps it, so it must pickle; the profile need
-    not.
-    """
+def line_forest(profile: Profile, P: Measure, tau: Number = None) -> ClusterForest:
+    """The clustering of the density of ``P``, with tau-separation if ``tau`` is given."""
     terrain = Terrain(profile)
     passes = terrain.passes(None if tau is None else profile.number(tau))
     count = len(terrain.peaks)
@@ -30,21 +24,26 @@ def line_forest(
     peak_ranks, valley_ranks, pass_ranks = np.split(terrain.ranks(levels), [count, 2 * count + 1])
     first = np.array([one.first for one in passes], np.int64)
     second = np.array([one.second for one in passes], np.int64)
-    skeleton = sweep(peak_ranks, first, second, pass_ranks)
+    modes, divides = terrain.places()
+    # With tau, a pass may span several valleys. Its place is then that of the lowest.
+    lowest = [a + valley_ranks[a + 1 : b + 1].argmin() for a, b, _ in passes]
+    places = modes[:, None], divides[lowest, None]
+    graph = PeakGraph(peak_ranks, first, second, pass_ranks, valley_ranks[0], *places)
+    tree = graph.tree
 
-    births = [passes[k].level if k >= 0 else profile.floor for k in skeleton.birth_pass.tolist()]
-    birth_ranks = skeleton.births(pass_ranks, valley_ranks[0])
+    births = [passes[k].level if k >= 0 else profile.floor for k in tree.birth_pass.tolist()]
+    birth_ranks = graph.births
     spans = [
         terrain.spans(birth, lo, peak_ranks[lo:hi] > rank, valley_ranks[lo + 1 : hi] > rank)
         for birth, rank, (lo, hi) in zip(
-            births, birth_ranks, _peak_ranges(skeleton, birth_ranks, peak_ranks), strict=True
+            births, birth_ranks, _peak_ranges(tree, birth_ranks, peak_ranks), strict=True
         )
     ]
     masses = [reduce(add, (profile.mass(*span) for span in own)) for own in spans]
-    columns = profile.columns(births, [terrain.peaks[k] for k in skeleton.summit], masses)
+    columns = profile.columns(births, [terrain.peaks[k] for k in tree.summit], masses)
     parts = [[as_part(profile, span) for span in own] for own in spans]
-    geometry = LineGeometry(parts, density, [terrain.mode(k) for k in skeleton.summit.tolist()])
-    return ClusterForest(skeleton.parent, columns, geometry, *profile.accuracy())
+    locator = LineLocator(graph, P, parts, divides, np.arange(count))
+    return build_forest(locator, columns, *profile.accuracy())
 
 
 def as_part(profile: Profile, span: Span) -> Part:
@@ -54,15 +53,15 @@ def as_part(profile: Profile, span: Span) -> Part:
     return Part(lo, hi, start.closed, stop.closed)
 
 
-def _peak_ranges(skeleton: Skeleton, birth_ranks: Indices, peak_ranks: Indices) -> list[list[int]]:
+def _peak_ranges(tree: MergeTree, birth_ranks: Indices, peak_ranks: Indices) -> list[list[int]]:
     """For each cluster, its first peak and the one after its last."""
-    parents, births = skeleton.parent.tolist(), birth_ranks.tolist()
+    parents, births = tree.parent.tolist(), birth_ranks.tolist()
     ranges = [[len(peak_ranks), 0] for _ in parents]
 
     def widen(cluster: int, lo: int, hi: int) -> None:
         ranges[cluster] = [min(ranges[cluster][0], lo), max(ranges[cluster][1], hi)]
 
-    for peak, (cluster, rank) in enumerate(zip(skeleton.home, peak_ranks.tolist(), strict=True)):
+    for peak, (cluster, rank) in enumerate(zip(tree.home, peak_ranks.tolist(), strict=True)):
         while births[cluster] >= rank and parents[cluster] >= 0:
             cluster = parents[cluster]
         widen(cluster, peak, peak + 1)

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..._core.arrays import Indices, Mask
+from ..._core.arrays import Floats, Indices, Mask
 from .profile import End, Profile
 
 Span = tuple[End, End]
@@ -61,10 +61,14 @@ class Terrain:
         ranks[order[1:]] = np.cumsum(rises)
         return ranks
 
-    def mode(self, peak: int) -> float:
-        """The place of a peak, or the middle of a flat one."""
-        first = last = self._turns[2 * peak + 1]
-        while self._compare(self._levels[first - 1], self.peaks[peak]) == 0:
+    def places(self) -> tuple[Floats, Floats]:
+        """The places of the peaks and of the valleys between them; of a flat one, its middle."""
+        places = np.array([self._middle(node) for node in self._turns[1:-1]], float)
+        return places[::2], places[1::2]
+
+    def _middle(self, last: int) -> float:
+        first = last
+        while self._compare(self._levels[first - 1], self._levels[last]) == 0:
             first -= 1
         return sum(self.profile.rounded(self._place_of(node)) / 2 for node in (first, last))
 

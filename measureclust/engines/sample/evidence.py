@@ -13,7 +13,7 @@ from ..._core.arrays import Floats, Indices
 from ..._core.kernels import kernel
 from ...neighbours.cloud import Cloud, Room, square_between
 from ...neighbours.nearest import gather
-from ...trees.sweep import Skeleton
+from ...trees.sweep import MergeTree
 from .balls import GAP_DECAY, Balls
 from .relief import Relief
 
@@ -26,7 +26,7 @@ _SLACK = 1.002
 
 
 def log_p_values(
-    balls: Balls, squares: Floats, relief: Relief, skeleton: Skeleton, significance: float
+    balls: Balls, squares: Floats, relief: Relief, skeleton: MergeTree, significance: float
 ) -> Floats:
     """For each cluster, the log of a p-value that allows for the search over the whole sample.
 

@@ -79,8 +79,8 @@ class AtomGeometry(OfSets):
     def level(self, points: Floats) -> Floats:
         return np.append(self.weights, 0)[self._atoms_at(points)]
 
-    def level_ranges(self, forest: ClusterForest) -> tuple[Floats, Floats]:
-        return forest.floats("birth"), self.heaviest[forest.origins]
+    def level_ranges(self) -> None:
+        return None
 
     def landmarks(self) -> Floats:
         return self._tree.data

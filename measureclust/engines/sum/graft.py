@@ -124,7 +124,7 @@ class GraftedGeometry(Geometry):
     def landmarks(self) -> Floats:
         return self._both.landmarks()
 
-    def level_ranges(self, forest: ClusterForest) -> tuple[Floats, Floats]:
+    def _level_ranges(self, forest: ClusterForest) -> tuple[Floats, Floats]:
         upper = self.upper.geometry.level_ranges(self.upper)
         lower = self.lifts + self.lower.geometry.level_ranges(self.lower)
         births, peaks = np.hstack([upper, lower])[:, self.source[forest.origins]]

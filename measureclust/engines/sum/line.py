@@ -31,7 +31,7 @@ def marked_line(P: Density, base: Any, roots: Sequence[Any]) -> Marked:
             _require_room(profile, root, places, covering[0], profile.number(base.tau))
         marks.append(places[0] if profile.compare(covering[0], profile.floor) else None)
     profile.mark([place for place in marks if place is not None])
-    forest = line_forest(profile, P._density, base.tau)
+    forest = line_forest(profile, P, base.tau)
     leaves = forest.locate([0.0 if place is None else float(place) for place in marks])
     return Marked(forest, np.where([place is None for place in marks], -1, leaves), levels)
 

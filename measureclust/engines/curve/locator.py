@@ -1,0 +1,92 @@
+"""Where the clusters of densities on curves lie."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from ..._core.arrays import Floats, Indices
+from ..._core.caches import cached_property
+from ...measures.curve import CurveDensity
+from ...sets.base import Set
+from ...sets.union import union
+from ...trees.graph import PeakGraph
+from ...trees.locator import Locator
+from ..line.locator import IntervalIndex, Part, described
+
+#: For each curve, and each cluster or peak, some intervals of the curve's parameter.
+Stretches = Sequence[Sequence[Sequence[Part]]]
+
+
+@dataclass(frozen=True, eq=False)
+class CurveLocator(Locator):
+    """Clusters and basins as intervals of the curves' parameters."""
+
+    graph: PeakGraph
+    parts: Sequence[CurveDensity]
+    clusters: Stretches
+    basins: Stretches
+
+    dimension = 2
+    tag = "curves"
+
+    def level(self, points: Floats) -> Floats:
+        return self._highest(points)[0]
+
+    def uphill(self, points: Floats) -> Indices:
+        return self._highest(points)[1]
+
+    def region(self, index: int) -> Set:
+        if index not in self._regions:
+            self._regions[index] = union(
+                part.curve.arc(interval.lo, interval.hi)
+                for part, own in zip(self.parts, self.clusters, strict=True)
+                for interval in own[index]
+            )
+        return self._regions[index]
+
+    def locate(self, points: Floats) -> Indices:
+        found = np.full(len(points), -1)
+        for curve, on, t in self._parameters(points):
+            # Where curves cross, one's cluster holds the other's, and the deeper one comes later.
+            found[on] = np.maximum(found[on], self._cluster_index[curve].find(t))
+        return found
+
+    def describe(self, index: int) -> str:
+        first, *others = [curve for curve, own in enumerate(self.clusters) if own[index]]
+        if others:
+            return f"on {len(others) + 1} curves"
+        parameter = self.parts[first].curve.limits[0]
+        return f"curve {first}, {parameter} in {described(self.clusters[first][index])}"
+
+    @cached_property
+    def _regions(self) -> dict[int, Set]:
+        """Those that were asked for. Each new arc has to be traced."""
+        return {}
+
+    @cached_property
+    def _cluster_index(self) -> list[IntervalIndex]:
+        return list(map(IntervalIndex.of, self.clusters))
+
+    @cached_property
+    def _basin_index(self) -> list[IntervalIndex]:
+        return list(map(IntervalIndex.of, self.basins))
+
+    def _highest(self, points: Floats) -> tuple[Floats, Indices]:
+        """The level and the basin of each point, on the highest curve through it."""
+        levels, peaks = np.zeros(len(points)), np.full(len(points), -1)
+        for curve, on, t in self._parameters(points):
+            own = self.parts[curve].along._density(t[:, None])
+            higher = own > levels[on]
+            peaks[on[higher]] = self._basin_index[curve].find(t[higher])
+            levels[on] = np.maximum(levels[on], own)
+        return levels, peaks
+
+    def _parameters(self, points: Floats) -> Iterator[tuple[int, Indices, Floats]]:
+        for curve, part in enumerate(self.parts):
+            t = part.curve.trace.parameters(points)
+            on = np.flatnonzero(~np.isnan(t))
+            yield curve, on, t[on]
+
+    def landmarks(self) -> Floats:
+        return np.empty((0, 2))

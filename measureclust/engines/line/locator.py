@@ -1,0 +1,133 @@
+"""Where the clusters of a forest on the line lie."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import reduce
+from operator import or_
+from typing import TYPE_CHECKING, Literal, NamedTuple
+
+import numpy as np
+
+from ..._core.arrays import Array, Floats, Indices, Number
+from ..._core.caches import cached_property
+from ...measures.base import Measure
+from ...trees.graph import PeakGraph
+from ...trees.locator import Locator, Pruning
+from ...trees.text import short
+from ...trees.walks import subtree_ends
+
+if TYPE_CHECKING:
+    from ...sets.base import Set
+
+_MOST_PARTS_SHOWN = 3
+_SIDES: tuple[Literal["left", "right"], ...] = "left", "right"
+
+
+class Part(NamedTuple):
+    """One interval of a cluster, with its ends as users get them."""
+
+    lo: Number
+    hi: Number
+    lo_closed: bool
+    hi_closed: bool
+
+    def __str__(self) -> str:
+        return f"{'(['[self.lo_closed]}{short(self.lo)}, {short(self.hi)}{')]'[self.hi_closed]}"
+
+
+def as_region(parts: Sequence[Part]) -> Set:
+    """An `Interval`, or a union of them."""
+    from ...sets.interval import Interval
+
+    # Floats may be too coarse to tell the two ends of a narrow interval apart.
+    return reduce(or_, (Interval(*part[: 2 if part.lo == part.hi else 4]) for part in parts))
+
+
+def described(parts: Sequence[Part]) -> str:
+    """Intervals as text."""
+    shown = parts if len(parts) <= _MOST_PARTS_SHOWN else (parts[0], "...", parts[-1])
+    return " | ".join(map(str, shown))
+
+
+class IntervalIndex(NamedTuple):
+    """Finds the last of some unions of intervals that holds a number."""
+
+    #: All ends in order.
+    ends: Floats
+    #: The union before end k (entry 2k) and at it (2k + 1), or -1.
+    owners: Indices
+
+    @classmethod
+    def of(cls, unions: Sequence[Sequence[Part]]) -> IntervalIndex:
+        """For clusters in preorder, the last is the deepest."""
+        parts = [(index, part) for index, own in enumerate(unions) for part in own]
+        bounds = np.array([(float(part.lo), float(part.hi)) for _, part in parts])
+        ends = np.unique(np.append(bounds, np.inf))
+        owners = np.full(2 * len(ends), -1)
+        cells = 2 * np.searchsorted(ends, bounds) + 1
+        for (index, part), (first, last) in zip(parts, cells.tolist(), strict=True):
+            owners[first + (not part.lo_closed) : last + part.hi_closed] = index
+        return cls(ends, owners)
+
+    def find(self, x: Floats) -> Indices:
+        """For each number its union, or -1."""
+        after = np.searchsorted(self.ends, x)
+        return self.owners[2 * after + (self.ends[after] == x)]
+
+
+@dataclass(frozen=True, eq=False)
+class LineLocator(Locator):
+    """Clusters as intervals, and basins as the stretches between the valleys."""
+
+    graph: PeakGraph
+    measure: Measure
+    #: For each cluster, its intervals from left to right.
+    parts: Sequence[Sequence[Part]]
+    #: The places that part the basins, from left to right, and the peak of each basin.
+    divides: Floats
+    basins: Indices
+
+    dimension = 1
+    tag = "intervals"
+
+    def level(self, points: Floats) -> Floats:
+        return self.measure._density(points)
+
+    def uphill(self, points: Floats) -> Indices:
+        found, x = self.locate(points), points[:, 0]
+        left, right = (self.basins[np.searchsorted(self.divides, x, side)] for side in _SIDES)
+        # A divide at a jump belongs to the higher side, whose cluster holds it.
+        home = self.graph.tree.home[left]
+        is_left = (found <= home) & (home < self._ends[found])
+        return np.where(found < 0, -1, np.where(is_left, left, right))
+
+    def region(self, index: int) -> Set:
+        return as_region(self.parts[index])
+
+    def locate(self, points: Floats) -> Indices:
+        return self._index.find(points[:, 0])
+
+    def columns(self, pruning: Pruning) -> dict[str, Array]:
+        parts, places = [self.parts[index] for index in pruning.origins], self.graph.peak_places
+        assert places is not None
+        return {
+            "lo": np.array([own[0].lo for own in parts]),
+            "hi": np.array([own[-1].hi for own in parts]),
+            "mode": places[self.graph.tree.summit[pruning.origins], 0],
+        }
+
+    def landmarks(self) -> Floats:
+        return np.empty((0, 1))
+
+    def describe(self, index: int) -> str:
+        return described(self.parts[index])
+
+    @cached_property
+    def _index(self) -> IntervalIndex:
+        return IntervalIndex.of(self.parts)
+
+    @cached_property
+    def _ends(self) -> Indices:
+        return subtree_ends(self.graph.tree.parent)
