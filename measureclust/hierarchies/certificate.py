@@ -8,11 +8,11 @@ import numpy as np
 from .._core.caches import cached_property
 from .._core.distinct import distinct
 from .._core.results import Printed, Summary
-from ..neighbours.scaled import Sample
+from ..neighbours.scaled import ScaledPoints
 from ..trees.text import counted
 from .kmeans import separation
-from .kmeans.balls import Balls
-from .kmeans.bounds import Bounds
+from .kmeans.balls import CentroidBalls
+from .kmeans.bounds import LowerBounds
 from .kmeans.exact import optimal_partition
 from .kmeans.partition import Partition, as_labels
 
@@ -89,8 +89,8 @@ class Certificate(Printed):
         if places.shape[1] == 1 or len(places) <= _QUICKLY_SOLVED:
             finer, coarser = (optimal_partition(sample, parts).cost for parts in (k, k - 1))
         else:
-            balls = Balls(partition).bound(k - 1) if len(partition.masses) > 1 else 0.0
-            finer, coarser = partition.cost, Bounds(sample).best(k - 1, balls)[0]
+            balls = CentroidBalls(partition).bound(k - 1) if len(partition.masses) > 1 else 0.0
+            finer, coarser = partition.cost, LowerBounds(sample).best(k - 1, balls)[0]
         return float(np.sqrt(finer / max(finer, coarser))) if finer else 0.0
 
     def plot(self, ax: Any = None) -> Any:
@@ -150,9 +150,9 @@ def certify(X: Any, labels: Any, weights: Any = None) -> Certificate:
       cost 10.5, lower bound 10.5 (balls)
       centre separation 5.75, weak 5.75, proximity 4.75, balance 2.5
     """
-    sample = Sample.of(X, weights)
+    sample = ScaledPoints.of(X, weights)
     partition = Partition(sample, as_labels(labels, len(sample.rows)))
-    proof = prove(partition, Bounds(sample))
+    proof = prove(partition, LowerBounds(sample))
     ratio = partition.cost / proof.lower_bound if proof.lower_bound else np.inf
     center = weak = proximity = np.inf
     if len(partition.masses) > 1:
@@ -182,12 +182,12 @@ class Proof(NamedTuple):
     optimal: bool
 
 
-def prove(partition: Partition, bounds: Bounds) -> Proof:
+def prove(partition: Partition, bounds: LowerBounds) -> Proof:
     """The most that can be shown about the optimum for the partition's number of clusters."""
     nearly_all = partition.cost * (1 - partition.sample.margin)
     if partition.k == 1 or partition.cost == 0:
         return Proof(nearly_all, "trivial", True)
-    balls = Balls(partition) if len(partition.masses) > 1 else None
+    balls = CentroidBalls(partition) if len(partition.masses) > 1 else None
     if balls and balls.prove_optimal():
         return Proof(nearly_all, "balls", True)
     return Proof(*bounds.best(partition.k, balls.bound(partition.k) if balls else 0.0), False)

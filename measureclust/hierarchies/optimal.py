@@ -11,7 +11,7 @@ from .._core.results import Frozen, Summary
 from .._core.tables import ColumnNames
 from .._core.validation import as_count, exact_points
 from ..neighbours.metrics.spaces import MOST_TABULATED
-from ..neighbours.scaled import Sample
+from ..neighbours.scaled import ScaledPoints
 from ..trees.text import counted
 from .flat.optima import Optima
 from .flat.solver import Effort
@@ -167,7 +167,7 @@ def _optimal_kmeans(X: Any, k: Any, weights: Any) -> Clustering:
     given = exact_points(X)
     points = given.values
     k = as_count(k, "k", least=1, most=len(points))
-    sample = Sample.of(given, weights)
+    sample = ScaledPoints.of(given, weights)
     partition = optimal_partition(sample, k)
     labels = labels_of_rows(partition, points, k)
     split_off = points[labels >= partition.k]

@@ -6,7 +6,7 @@ import numpy as np
 
 from .._core.errors import InvalidInput
 from .._core.validation import as_count
-from ..neighbours.scaled import Sample
+from ..neighbours.scaled import ScaledPoints
 from .kmeans.exact import optimal_costs
 from .ward.method import ward
 
@@ -64,7 +64,7 @@ def ward_ratios(X: Any, most: Any = None, *, weights: Any = None) -> Ratios:
     >>> ward_ratios([0, 10, 15, 25, 1000, 1021]).round(4).tolist()
     [1.0, 1.0, 1.014, 1.1667, 1.0, 1.0]
     """
-    sample = Sample.of(X, weights)
+    sample = ScaledPoints.of(X, weights)
     most = kmeans_levels(most, len(sample.rows))
     optima = optimal_costs(sample, most)
     positive = np.count_nonzero(optima)

@@ -8,7 +8,7 @@ from .cloud import Cloud, Room
 from .rivals import Rivals, cheapest_rival
 
 
-class Neighbours:
+class PartnerSearch:
     """A search among fixed points. ``cloud`` and ``lightness`` are in the kd-tree's order."""
 
     def __init__(self, points: Floats, weights: Floats | None = None) -> None:

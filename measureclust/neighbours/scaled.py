@@ -25,7 +25,7 @@ _MOST_ROUNDING = 1e-6
 
 
 @dataclass(frozen=True, eq=False)
-class Sample:
+class ScaledPoints:
     """The rows of positive weight, in scaled units, without the columns that are constant.
 
     ``rows`` and ``columns`` mark what was kept. The caller's kept coordinates are
@@ -44,7 +44,7 @@ class Sample:
     residues: Floats | None
 
     @classmethod
-    def of(cls, X: Any, weights: Any = None) -> Sample:
+    def of(cls, X: Any, weights: Any = None) -> ScaledPoints:
         """Validate the caller's data and make a private copy."""
         given = exact_points(X)
         masses = as_weights(weights, len(given.values))

@@ -113,7 +113,7 @@ def _read_weighted(node: Node, n: int, names: ColumnNames | None) -> WardAnalysi
 
 
 def _read_levels(node: Node, objective: str, n: int, names: ColumnNames | None) -> Analysis:
-    from ..hierarchies.metric.levels import Levels
+    from ..hierarchies.metric.levels import MetricAnalysis
     from ..hierarchies.metric.objectives import Objective
 
     points, metric = _read_points(node, n, names), node["metric"].text()
@@ -125,4 +125,4 @@ def _read_levels(node: Node, objective: str, n: int, names: ColumnNames | None) 
     limits = node["limits"].floats((n - 1,), 0, infinite=True)
     bounds = node["bounds"].floats((n,), 0, infinite=True)
     with np.errstate(over="ignore"):
-        return Levels(goal, np.ldexp(limits, -unit), np.ldexp(bounds, -unit))
+        return MetricAnalysis(goal, np.ldexp(limits, -unit), np.ldexp(bounds, -unit))

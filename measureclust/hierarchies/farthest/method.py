@@ -11,7 +11,7 @@ from ..._core.errors import InvalidInput
 from ..._core.validation import as_count, as_flag, as_generator
 from ...neighbours.metrics.spaces import MOST_TABULATED
 from ...trees.hierarchy import Hierarchy
-from ..metric.levels import Costed, Levels, absorptions
+from ..metric.levels import Costed, MetricAnalysis, absorptions
 from ..metric.objectives import Objective
 from ..metric.refinement import refined
 from .heights import merge_heights
@@ -92,7 +92,7 @@ def farthest_first(
         if size == n:
             return Costed.in_order(goal, pairs).hierarchy(goal, bounds, _METHOD, guarantee)
         heights = merge_heights(goal, pairs, limits)
-        return Levels(goal, heights, bounds).hierarchy(pairs, _METHOD, guarantee)
+        return MetricAnalysis(goal, heights, bounds).hierarchy(pairs, _METHOD, guarantee)
     # The bound on the expectation survives only if no level gets dearer.
     allowed = guarantee if rng is None else 0
     top, top_bounds = _refined_top(goal, traversal, hosts, size, allowed)
@@ -107,7 +107,7 @@ def farthest_first(
         built = merge_heights(goal, pairs, limits)
         if (heights > built)[is_dear].any():
             grafted, heights = pairs, built
-    return Levels(goal, heights, bounds).hierarchy(grafted, _METHOD, guarantee)
+    return MetricAnalysis(goal, heights, bounds).hierarchy(grafted, _METHOD, guarantee)
 
 
 def _refined_top(

@@ -6,8 +6,8 @@ import numpy as np
 
 from ..._core.arrays import Floats, Indices
 from ..._core.progress import progress
-from ...neighbours.farthest.batch_search import BatchSearch
-from ...neighbours.farthest.tree_search import TreeSearch
+from ...neighbours.farthest.batch_search import BatchTraversal
+from ...neighbours.farthest.tree_search import TreeTraversal
 from ...neighbours.metrics.spaces import Normed, Space, blocks
 from ..metric.objectives import Objective
 
@@ -77,10 +77,10 @@ def traverse(space: Space, start: int = 0, ratio: float = 2.0, offset: float = 0
     )
 
 
-def _search(space: Space, start: int) -> TreeSearch | BatchSearch:
+def _search(space: Space, start: int) -> TreeTraversal | BatchTraversal:
     if isinstance(space, Normed) and not space.is_wide:
-        return TreeSearch(space, start)
-    return BatchSearch(space, start)
+        return TreeTraversal(space, start)
+    return BatchTraversal(space, start)
 
 
 def _descending(values: Floats) -> Indices:

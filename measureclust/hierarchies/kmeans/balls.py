@@ -1,8 +1,8 @@
 """What the disjoint balls around a partition's centroids prove about the optimum.
 
 Give each centroid the ball that reaches halfway to the nearest other one, and place any k centres.
-A cluster whose ball holds no centre pays at least `Balls.empty`, one whose ball holds one centre
-pays at least `Balls.single`, and a ball can hold more only if another is left empty.
+A cluster whose ball holds no centre pays at least `CentroidBalls.empty`, one whose ball holds one centre
+pays at least `CentroidBalls.single`, and a ball can hold more only if another is left empty.
 """
 
 import numpy as np
@@ -11,7 +11,7 @@ from ...neighbours.scaled import EPSILON, LEAST_COST
 from .partition import Partition, squared_norms
 
 
-class Balls:
+class CentroidBalls:
     """For each cluster of two or more, what it must pay. Rounding only lowers the amounts."""
 
     def __init__(self, partition: Partition) -> None:

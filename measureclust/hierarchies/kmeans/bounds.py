@@ -6,18 +6,18 @@ from ..._core.arrays import Floats
 from ..._core.caches import cached_property
 from ..._core.distinct import distinct
 from ..._core.threads import get_threads, parallel_map
-from ...neighbours.scaled import EPSILON, LEAST_COST, Sample, centered, principal_axes
+from ...neighbours.scaled import EPSILON, LEAST_COST, ScaledPoints, centered, principal_axes
 from .line import best_split, least_costs
 from .spanning import SpanningTree
 
 
-class Bounds:
+class LowerBounds:
     """The bounds for one sample, in its scaled units. What serves every k is worked out once.
 
     ``levels`` says that every k up to there will be asked for, which is quicker done together.
     """
 
-    def __init__(self, sample: Sample, levels: int = 0) -> None:
+    def __init__(self, sample: ScaledPoints, levels: int = 0) -> None:
         self.sample, self._levels = sample, levels
         self._axis_optima: dict[int, Floats] = {}
 

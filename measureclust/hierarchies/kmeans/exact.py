@@ -5,14 +5,14 @@ import numpy as np
 from ..._core.arrays import Floats, Indices
 from ..._core.distinct import distinct
 from ..._core.errors import InvalidInput
-from ...neighbours.partners import Neighbours
-from ...neighbours.scaled import Sample
+from ...neighbours.partners import PartnerSearch
+from ...neighbours.scaled import ScaledPoints
 from ..subsets import MOST_POINTS, best_costs, best_partition, kmeans_costs
 from .line import best_split, least_costs
 from .partition import Partition
 
 
-def optimal_partition(sample: Sample, k: int) -> Partition:
+def optimal_partition(sample: ScaledPoints, k: int) -> Partition:
     """An optimal partition of the sample's points, into k parts or one for each place."""
     labels = np.zeros(len(sample.rows), np.int64)
     labels[sample.rows] = _optimal_labels(sample, k)
@@ -22,7 +22,7 @@ def optimal_partition(sample: Sample, k: int) -> Partition:
     return partition
 
 
-def _optimal_labels(sample: Sample, k: int) -> Indices:
+def _optimal_labels(sample: ScaledPoints, k: int) -> Indices:
     places, weights, place_of = distinct(sample.points, sample.weights)
     if k >= len(places):
         return place_of
@@ -36,7 +36,7 @@ def _optimal_labels(sample: Sample, k: int) -> Indices:
     return np.argsort(np.argsort(first_places))[labels][place_of]
 
 
-def optimal_costs(sample: Sample, most: int) -> Floats:
+def optimal_costs(sample: ScaledPoints, most: int) -> Floats:
     """The scaled optimum for each k from 1 to ``most``."""
     places, weights, _ = distinct(sample.points, sample.weights)
     positive = min(most, len(places) - 1)
@@ -60,10 +60,12 @@ def labels_of_rows(partition: Partition, X: Floats, k: int) -> Indices:
     labels = np.empty(len(X), np.int64)
     labels[sample.rows] = partition.labels
     if not sample.rows.all():
-        both = Sample.of(np.concatenate([sample.positions(partition.centroids), X[~sample.rows]]))
+        both = ScaledPoints.of(
+            np.concatenate([sample.positions(partition.centroids), X[~sample.rows]])
+        )
         centroids, idle = np.split(both.points, [partition.k])
         colours = np.zeros(partition.k, np.int64)
-        labels[~sample.rows] = Neighbours(centroids).nearest_other(
+        labels[~sample.rows] = PartnerSearch(centroids).nearest_other(
             colours, idle, np.full(len(idle), 1)
         )
     if partition.k < k:

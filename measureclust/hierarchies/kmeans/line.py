@@ -12,7 +12,7 @@ import numpy as np
 from ..._core.arrays import Floats, Indices
 from ..._core.kernels import kernel
 from ..._core.progress import progress
-from .runs import Runs, join, run_of, tabulate
+from .runs import RunTable, join, run_of, tabulate
 
 # A trial on bins of this many points finds the price, if each cluster still has as many bins.
 _BIN = 64
@@ -101,7 +101,7 @@ def least_costs(values: Floats, weights: Floats, most: int) -> Floats:
     return optima
 
 
-def _best_at_price(runs: Runs, price: float) -> Split:
+def _best_at_price(runs: RunTable, price: float) -> Split:
     """The partition with the least sum of its cost and ``price`` for each part."""
     costs = np.zeros(len(runs.weights) + 1)
     parts, starts = np.zeros((2, len(costs)), np.int64)
@@ -120,12 +120,12 @@ def _splice(few: Indices, many: Indices, k: int) -> Indices:
     return np.concatenate([many[: run + shift + 1], few[run + 1 :]])
 
 
-def _split_at(runs: Runs, cuts: Indices) -> Split:
+def _split_at(runs: RunTable, cuts: Indices) -> Split:
     return Split(cuts, _total_cost(runs, cuts))
 
 
 @kernel(_nrt=False)
-def _total_cost(runs: Runs, cuts: Indices) -> float:
+def _total_cost(runs: RunTable, cuts: Indices) -> float:
     total = 0.0
     for part in range(len(cuts) - 1):
         total += run_of(runs, cuts[part], cuts[part + 1])[3]
@@ -162,7 +162,7 @@ def _trace(starts: Indices, parts: int) -> Indices:
 
 @kernel
 def _sweep(
-    runs: Runs, price: float, before: Floats, after: Floats, parts: Indices, starts: Indices
+    runs: RunTable, price: float, before: Floats, after: Floats, parts: Indices, starts: Indices
 ) -> None:
     """For each prefix, add the best last run to a shorter prefix, whose cost is in ``before``.
 
@@ -199,7 +199,7 @@ def _sweep(
 
 
 @kernel(forceinline=True, _nrt=False)
-def _overtaking(runs: Runs, rival: int, start: int, lag: float, low: int, guess: int) -> int:
+def _overtaking(runs: RunTable, rival: int, start: int, lag: float, low: int, guess: int) -> int:
     """The first end from ``low`` on at which ``start`` is as good as ``rival``, or one too many.
 
     The rival's prefix is cheaper by ``lag``, but its run must also hold the points between the two.

@@ -12,8 +12,8 @@ from ..._core.arrays import Array, Floats, Indices
 from ..._core.caches import cached_property
 from ..._core.errors import InvalidInput
 from ..._core.wrappers import unwrapped
-from ...neighbours.partners import Neighbours
-from ...neighbours.scaled import Sample, require_in_range
+from ...neighbours.partners import PartnerSearch
+from ...neighbours.scaled import ScaledPoints, require_in_range
 
 
 class Partition:
@@ -23,7 +23,7 @@ class Partition:
     digits however far out it lies. ``k`` also counts the clusters without weight.
     """
 
-    def __init__(self, sample: Sample, labels: Indices) -> None:
+    def __init__(self, sample: ScaledPoints, labels: Indices) -> None:
         """``labels`` numbers the clusters from 0 without gaps, one for each given row."""
         points, weights = sample.points, sample.weights
         self.sample = sample
@@ -70,9 +70,9 @@ class Partition:
         return np.sqrt(squared_norms(vectors))
 
     @cached_property
-    def search(self) -> Neighbours:
+    def search(self) -> PartnerSearch:
         """A search among the centroids, each of a colour of its own."""
-        return Neighbours(self.centroids)
+        return PartnerSearch(self.centroids)
 
     @cached_property
     def nearest(self) -> Indices:

@@ -19,7 +19,7 @@ Run = tuple[float, float, float, float]
 _BLOCK = 16
 
 
-class Runs(NamedTuple):
+class RunTable(NamedTuple):
     """Stored runs of points that are grouped in blocks.
 
     ``heads[i]`` runs from the start of its block through point ``i``, and ``tails[i]`` from there
@@ -35,12 +35,12 @@ class Runs(NamedTuple):
     levels: Indices
 
 
-def tabulate(values: Floats, weights: Floats) -> Runs:
+def tabulate(values: Floats, weights: Floats) -> RunTable:
     """The runs of increasing values with positive weights."""
     count = len(values)
     blocks = -(-count // _BLOCK)
     depth = max(1, (blocks - 1).bit_length())
-    runs = Runs(
+    runs = RunTable(
         weights,
         np.diff(values, append=values[-1]),
         np.empty((count, 4)),
@@ -64,7 +64,7 @@ def join(left: Run, right: Run) -> Run:
 
 
 @kernel(forceinline=True, _nrt=False)
-def run_of(runs: Runs, start: int, stop: int) -> Run:
+def run_of(runs: RunTable, start: int, stop: int) -> Run:
     """The run of the points from ``start`` up to, but without, ``stop``."""
     first, last = start // _BLOCK, (stop - 1) // _BLOCK
     if first == last:
@@ -82,7 +82,7 @@ def run_of(runs: Runs, start: int, stop: int) -> Run:
 
 
 @kernel(forceinline=True, _nrt=False)
-def _single(runs: Runs, point: int) -> Run:
+def _single(runs: RunTable, point: int) -> Run:
     return runs.weights[point], 0.0, runs.gaps[point], 0.0
 
 
@@ -97,7 +97,7 @@ def _store(table: Floats, row: int, run: Run) -> None:
 
 
 @kernel(_nrt=False)
-def _fill(runs: Runs) -> None:
+def _fill(runs: RunTable) -> None:
     """Write each stored run as the union of a shorter one and one point or block."""
     count = len(runs.weights)
     for point in range(count):

@@ -5,7 +5,7 @@ import numpy as np
 from ..._core.arrays import Floats, Indices
 from ..._core.kernels import kernel
 from ...neighbours.cloud import square_between
-from ...neighbours.partners import Neighbours
+from ...neighbours.partners import PartnerSearch
 from ...neighbours.scaled import principal_axes
 from .partition import Partition
 
@@ -51,7 +51,7 @@ def is_strictly_separated(partition: Partition) -> bool:
     if partition.sample.rounding:
         partition.sample.require_resolved(partition.cost)
     doubtful = doubtful[np.argsort(clear[doubtful] - distances[doubtful])]
-    search = Neighbours(points)
+    search = PartnerSearch(points)
     outermost_first = np.lexsort((-distances, labels))
     firsts = np.append(0, np.cumsum(np.bincount(labels)))
     reaches = distances * (1 + partition.sample.margin)

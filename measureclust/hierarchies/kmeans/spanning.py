@@ -14,7 +14,7 @@ from ..._core.caches import cached_property
 from ..._core.kernels import kernel
 from ..._core.threads import parallel_ranges
 from ...neighbours.cloud import square_between
-from ...neighbours.partners import Neighbours
+from ...neighbours.partners import PartnerSearch
 
 # The quick tree links each point to the best of this many that precede it in the kd-tree's order.
 _WINDOW = 32
@@ -25,7 +25,7 @@ class SpanningTree:
     """The lightest forests on distinct weighted points."""
 
     def __init__(self, points: Floats, weights: Floats) -> None:
-        self._search = Neighbours(points, weights)
+        self._search = PartnerSearch(points, weights)
         # A cap, and the tree's edges with those above it lowered to it.
         self._known = 0.0, np.zeros(len(points) - 1)
 

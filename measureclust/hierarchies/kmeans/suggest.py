@@ -16,7 +16,7 @@ from ..._core.arrays import Floats, Indices
 from ..._core.distinct import distinct
 from ..._core.results import Printed, Summary
 from ..._core.validation import as_count
-from ...neighbours.scaled import Sample, centered, principal_axes
+from ...neighbours.scaled import ScaledPoints, centered, principal_axes
 from ...trees.hierarchy import Hierarchy
 from .valleys import valley
 
@@ -96,7 +96,7 @@ class _Level(NamedTuple):
     parts: tuple[Indices, ...]
 
 
-def suggest_k(sample: Sample, hierarchy: Hierarchy, most: Any, count: Any) -> Suggestions:
+def suggest_k(sample: ScaledPoints, hierarchy: Hierarchy, most: Any, count: Any) -> Suggestions:
     """The level with the best score, and those at which the heights jump most."""
     most = as_count(_DEFAULT_MOST if most is None else most, "most", least=1)
     count = as_count(count, "count", least=1)
@@ -149,7 +149,7 @@ def _judge(
     return np.cumsum([0.0, *gains[::-1]]), np.array(smallest[::-1])
 
 
-def _effective_size(weights: Floats, sample: Sample) -> float:
+def _effective_size(weights: Floats, sample: ScaledPoints) -> float:
     """Kish's number of observations, which is alike for weights and for repeated rows."""
     kish = 1 / np.square(weights / weights.sum()).sum()
     with np.errstate(over="ignore"):

@@ -22,7 +22,7 @@ _MOST_PIVOTED = 24
 _TURN = np.array([[1.0, 1.0], [1.0, -1.0]])
 
 
-class Ball(NamedTuple):
+class EnclosingBall(NamedTuple):
     """A smallest ball. The few points in ``support`` need as large a ball by themselves."""
 
     radius: float
@@ -30,7 +30,7 @@ class Ball(NamedTuple):
     support: Indices
 
 
-def enclosing_ball(points: Floats, p: float) -> Ball:
+def enclosing_ball(points: Floats, p: float) -> EnclosingBall:
     """The smallest ball around some points, found in a frame where they have about unit size."""
     offsets = points - points[0]
     exponent = math.frexp(np.abs(offsets).max())[1]
@@ -44,26 +44,28 @@ def enclosing_ball(points: Floats, p: float) -> Ball:
         ball = turned._replace(centre=turned.centre @ _TURN / 2)
     else:
         middle, support = smallest_cross_polytope(local, BALL_TOLERANCE)
-        ball = Ball(np.abs(local - middle).sum(axis=1).max(), middle, support)
+        ball = EnclosingBall(np.abs(local - middle).sum(axis=1).max(), middle, support)
     centre = points[0] + np.ldexp(ball.centre, exponent)
-    return Ball(float(np.ldexp(ball.radius, exponent)), centre, ball.support)
+    return EnclosingBall(float(np.ldexp(ball.radius, exponent)), centre, ball.support)
 
 
-def _cube(points: Floats) -> Ball:
+def _cube(points: Floats) -> EnclosingBall:
     low, high = points.min(axis=0), points.max(axis=0)
     widest = points[:, np.argmax(high - low)]
-    return Ball(np.ptp(widest) / 2, (low + high) / 2, np.array([widest.argmin(), widest.argmax()]))
+    return EnclosingBall(
+        np.ptp(widest) / 2, (low + high) / 2, np.array([widest.argmin(), widest.argmax()])
+    )
 
 
-def _round_ball(points: Floats) -> Ball:
+def _round_ball(points: Floats) -> EnclosingBall:
     if min(points.shape) > _MOST_PIVOTED and (found := smallest_wide_ball(points, BALL_TOLERANCE)):
-        return Ball(np.linalg.norm(points - found[0], axis=1).max(), *found)
+        return EnclosingBall(np.linalg.norm(points - found[0], axis=1).max(), *found)
     most = min(len(points), points.shape[1] + 1) + 2
     support, centre = np.zeros(most, np.int64), np.zeros(points.shape[1])
     size, lower, upper = _pivot(points, support, centre, np.zeros(most), np.empty((most, most + 1)))
     if upper > lower * (1 + BALL_TOLERANCE):
         raise Undecided("rounding kept the smallest ball around a cluster from being found")
-    return Ball(math.sqrt(upper), centre, support[:size])
+    return EnclosingBall(math.sqrt(upper), centre, support[:size])
 
 
 @kernel(_nrt=False)

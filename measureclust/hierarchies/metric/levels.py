@@ -157,12 +157,12 @@ class Costed(NamedTuple):
         self, objective: Objective, bounds: Floats, method: str, guarantee: float | None
     ) -> Hierarchy:
         """The public result. ``bounds[k - 1]`` is a lower bound on the optimum."""
-        analysis = Levels(objective, self.merges, np.minimum(bounds, self.levels))
+        analysis = MetricAnalysis(objective, self.merges, np.minimum(bounds, self.levels))
         return analysis.hierarchy(self.pairs, method, guarantee, self.levels)
 
 
 @dataclass(frozen=True, eq=False)
-class Levels(Frozen, Analysis):
+class MetricAnalysis(Frozen, Analysis):
     """A hierarchy's costs, centres and bounds. No merge costs more than its entry in ``limits``."""
 
     objective: Objective

@@ -14,7 +14,7 @@ from ..._core.tables import ColumnNames
 from ..._core.validation import Points
 from ...neighbours.metrics.reading import read_data, read_space
 from ...neighbours.metrics.spaces import Named, Normed, Space, Tabulated, blocks, lengths
-from .balls import Ball, enclosing_ball
+from .balls import EnclosingBall, enclosing_ball
 
 OBJECTIVES = ("diameter", "radius", "point_radius", "discrete_radius")
 
@@ -123,7 +123,7 @@ class Objective:
         """The cost of the dearest cluster."""
         return max(map(self.cost, groups(labels)))
 
-    def ball(self, rows: Indices) -> Ball:
+    def ball(self, rows: Indices) -> EnclosingBall:
         """The smallest ball around a cluster in a normed space."""
         assert isinstance(self.space, Normed)
         return enclosing_ball(self.space.points.take(rows, 0), self.space.p)

@@ -9,7 +9,7 @@ from ..._core.arrays import Floats, Indices
 from ..._core.errors import InvalidInput
 from ..._core.results import Frozen, Summary
 from ..._core.validation import exact_points
-from ...neighbours.scaled import Sample
+from ...neighbours.scaled import ScaledPoints
 from ...trees.hierarchy import Hierarchy
 from ...trees.text import counted
 from ..kmeans.exact import optimal_costs
@@ -95,7 +95,7 @@ def _kmeans_price(X: Any) -> Price:
     n = len(points.values)
     if n > MOST_POINTS:
         raise InvalidInput(f"X must have at most {MOST_POINTS} points, not {n:,}")
-    sample = Sample.of(points)
+    sample = ScaledPoints.of(points)
     costs, optima = kmeans_costs(sample.points, sample.weights), optimal_costs(sample, n)
     ratio, merges = best_chain(costs, optima, adds=True)
     increases = np.maximum(costs[merges.sum(axis=1)] - costs[merges].sum(axis=1), 0)

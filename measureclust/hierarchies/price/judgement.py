@@ -12,14 +12,14 @@ from ..._core.progress import progress
 from ..._core.results import Frozen, Summary
 from ..._core.validation import as_count, as_flag
 from ...neighbours.metrics.spaces import MOST_TABULATED
-from ...neighbours.scaled import Sample
+from ...neighbours.scaled import ScaledPoints
 from ...trees.linkage import read_pairs
 from ...trees.text import counted
 from ..farthest.packings import packing_bounds
 from ..farthest.traversal import traverse
 from ..flat.optima import Optima
 from ..flat.solver import Effort
-from ..kmeans.bounds import Bounds
+from ..kmeans.bounds import LowerBounds
 from ..kmeans.exact import optimal_costs
 from ..metric.levels import Costed, level_ratios
 from ..metric.objectives import Objective, is_kmeans
@@ -142,7 +142,7 @@ def judge(
         raise InvalidInput(f"exact must be False, True or 'worst', not {exact!r}")
     is_metric = as_flag(assume_metric, "assume_metric") or None
     if is_kmeans(objective, metric, centers):
-        return _judge_kmeans(Sample.of(X), tree, bool(exact), most)
+        return _judge_kmeans(ScaledPoints.of(X), tree, bool(exact), most)
     goal = Objective.of(
         *(X, objective, metric, centers, "kmeans"),
         is_metric=is_metric,
@@ -189,7 +189,7 @@ def _solved(
     return lower, upper
 
 
-def _judge_kmeans(sample: Sample, tree: Any, exact: bool, most: Any) -> Judgement:
+def _judge_kmeans(sample: ScaledPoints, tree: Any, exact: bool, most: Any) -> Judgement:
     n, d = sample.points.shape
     most = kmeans_levels(most, n)
     increases = np.zeros(n)
@@ -201,7 +201,7 @@ def _judge_kmeans(sample: Sample, tree: Any, exact: bool, most: Any) -> Judgemen
     if exact or d == 1 or n <= _MOST_POINTS_ENUMERATED:
         lower = upper = optimal_costs(sample, most)
     else:
-        bounds, lower, upper = Bounds(sample, most), costs.copy(), costs
+        bounds, lower, upper = LowerBounds(sample, most), costs.copy(), costs
         with progress(most - 1, "Bounds", " levels") as bar:
             for k in range(2, most + 1):
                 lower[k - 1] = bounds.best(k, 0.0)[0]

@@ -13,7 +13,7 @@ from ..._core.validation import Points
 from ...trees.hierarchy import Analysis, Hierarchy
 
 if TYPE_CHECKING:
-    from ..kmeans.bounds import Bounds
+    from ..kmeans.bounds import LowerBounds
     from ..kmeans.suggest import Suggestions
 
 
@@ -55,11 +55,11 @@ class WardAnalysis(Analysis):
         return suggest_k(self._bounds.sample, hierarchy, most, count)
 
     @cached_property
-    def _bounds(self) -> Bounds:
-        from ...neighbours.scaled import Sample
-        from ..kmeans.bounds import Bounds
+    def _bounds(self) -> LowerBounds:
+        from ...neighbours.scaled import ScaledPoints
+        from ..kmeans.bounds import LowerBounds
 
-        return Bounds(Sample.of(self.points, self.weights))
+        return LowerBounds(ScaledPoints.of(self.points, self.weights))
 
 
 class SortedAnalysis(WardAnalysis):

@@ -22,7 +22,7 @@ _TINY, _HUGE = 1e-30, 1e30
 _VALUES_PER_TASK = 2**17
 
 
-class Panels(NamedTuple):
+class LeafPanels(NamedTuple):
     """The slots in groups of `TILE_COLUMNS`, and the frame of each leaf.
 
     Attributes
@@ -41,12 +41,12 @@ class Panels(NamedTuple):
     trusted: float
 
 
-def new_panels(table: Floats, tree: KdTree) -> Panels:
+def new_panels(table: Floats, tree: KdTree) -> LeafPanels:
     """The panels of a tree whose leaves start at multiples of `TILE_COLUMNS`."""
     d = tree.lower.shape[1] - 1
     values, trusted = blank_panels(len(table), d, _NARROWEST_BAND)
     lower, upper = (box[len(tree.starts) - 1 :] for box in (tree.lower, tree.upper))
-    panels = Panels(
+    panels = LeafPanels(
         values,
         origins=table[(tree.starts[:-1] + tree.starts[1:]) // 2, :d].copy(),
         units=1 / np.maximum((upper[:, :d] - lower[:, :d]).max(axis=1), 1e-300),
@@ -57,14 +57,14 @@ def new_panels(table: Floats, tree: KdTree) -> Panels:
     return panels
 
 
-def repack(panels: Panels, slots: Indices, table: Floats, tree: KdTree) -> None:
+def repack(panels: LeafPanels, slots: Indices, table: Floats, tree: KdTree) -> None:
     """Bring some slots up to date."""
     grain = 1 + _VALUES_PER_TASK // table.shape[1]
     parallel_ranges(_pack, len(slots), panels, slots, table, tree, grain=grain)
 
 
 @kernel(_nrt=False, forceinline=True)
-def convert(panels: Panels, leaf: int, band: int, row: Floats, d: int, out: Array) -> None:
+def convert(panels: LeafPanels, leaf: int, band: int, row: Floats, d: int, out: Array) -> None:
     """Write one band of a centroid as a leaf sees it, and last its trusted squared norm.
 
     One that is too far away for float32 gets the norm -inf, which passes every screen.
@@ -84,7 +84,7 @@ def convert(panels: Panels, leaf: int, band: int, row: Floats, d: int, out: Arra
 
 @kernel
 def _pack(
-    start: int, stop: int, panels: Panels, slots: Indices, table: Floats, tree: KdTree
+    start: int, stop: int, panels: LeafPanels, slots: Indices, table: Floats, tree: KdTree
 ) -> None:
     """A slot that is nobody's neighbour gets the norm inf, which passes no screen."""
     d, width = dimension_of(table), panels.values.shape[2] - 2

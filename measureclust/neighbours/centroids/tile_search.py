@@ -16,7 +16,7 @@ from ..._core.vectors import TILE_COLUMNS, TILE_ROWS, lowest_bit, screen_tile
 from ..kdtree import MOST_WAITING, KdTree, is_leaf, partition, slots_of
 from .clusters import NOBODY, Clusters, dimension_of, own_lightness, squared_box_gap, squared_gap
 from .grouping import drawn_together
-from .panels import Panels, convert, new_panels, repack
+from .panels import LeafPanels, convert, new_panels, repack
 
 _LEAF_SIZE = 256
 #: Grouping pays with at least so many dimensions, until the groups dwarf the leaves.
@@ -87,7 +87,7 @@ class _Tile(NamedTuple):
 
 
 @kernel
-def _find_batch(batch: Indices, clusters: Clusters, tree: KdTree, panels: Panels) -> int:
+def _find_batch(batch: Indices, clusters: Clusters, tree: KdTree, panels: LeafPanels) -> int:
     """Search for some slots: each in its own leaf first, then in the others in ascending order.
 
     The slots that a node may still serve are kept at the front of the batch. Returns how many
@@ -158,7 +158,7 @@ def _put_served_first(
 
 @kernel(_nrt=False)
 def _screen_leaf(
-    slots: Indices, node: int, clusters: Clusters, tree: KdTree, panels: Panels, tile: _Tile
+    slots: Indices, node: int, clusters: Clusters, tree: KdTree, panels: LeafPanels, tile: _Tile
 ) -> None:
     """Let each slot take the cheapest partner in a leaf, if it is cheaper than the one it has."""
     table, d, leaf = clusters.table, dimension_of(clusters.table), node - len(panels.units)

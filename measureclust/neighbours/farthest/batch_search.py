@@ -8,7 +8,7 @@ from ..metrics.spaces import Space
 _MOST_CONTENDERS = 256
 
 
-class BatchSearch:
+class BatchTraversal:
     """Runs the traversal among the longest gaps, for as long as no other point could win."""
 
     def __init__(self, space: Space, start: int) -> None:

@@ -32,7 +32,7 @@ class _Work(NamedTuple):
     waiting: Indices
 
 
-class TreeSearch:
+class TreeTraversal:
     """Chooses the slots of a kd-tree. The table's last column is each gap, or 0 once chosen."""
 
     def __init__(self, space: Normed, start: int) -> None:

@@ -11,7 +11,7 @@ from ..._core.kernels import kernel
 from ..._core.threads import parallel_ranges
 from ..._core.validation import Points, exact_points, real_array
 from ..matrices import as_distances, distance_matrix, tolerance_of
-from ..scaled import EPSILON, Sample, centered, principal_axes
+from ..scaled import EPSILON, ScaledPoints, centered, principal_axes
 from .spaces import Named, Normed, Space, Tabulated, blocks
 
 _NORM_OF = {"cityblock": 1.0, "euclidean": 2.0, "minkowski": 2.0, "chebyshev": np.inf}
@@ -48,10 +48,10 @@ def read_space(
     if centers is not None:
         raise InvalidInput("centers holds distances, so it needs metric='precomputed'")
     if metric in _WHITENED:
-        return _whitened(Sample.of(X), metric)
+        return _whitened(ScaledPoints.of(X), metric)
     if metric not in _NORM_OF:
         return Named(X.values.copy(), metric in _OTHER_METRICS, metric)
-    sample = Sample.of(X)
+    sample = ScaledPoints.of(X)
     # On the line all norms agree, and this one takes no squares.
     p = np.inf if sample.points.shape[1] == 1 else _NORM_OF[metric]
     space = Normed(sample.points, True, metric, p, sample, None)
@@ -62,7 +62,7 @@ def read_space(
     return space
 
 
-def _whitened(sample: Sample, metric: str) -> Normed:
+def _whitened(sample: ScaledPoints, metric: str) -> Normed:
     """Coordinates in which a metric that depends on the whole sample is the Euclidean one."""
     n, d = sample.points.shape
     if not np.ptp(sample.points[:, 0]):

@@ -17,7 +17,7 @@ from ..._core.errors import InvalidInput
 from ..._core.results import Frozen
 from ..._core.threads import parallel_map, parallel_ranges
 from ..._core.validation import Points
-from ..scaled import Sample
+from ..scaled import ScaledPoints
 from .divergences import jensen_shannon
 from .norms import Screen, adopt_screened, measure_pairs, new_screen
 
@@ -119,7 +119,7 @@ class Normed(Space):
     """
 
     p: float
-    sample: Sample
+    sample: ScaledPoints
     basis: Floats | None
 
     @property

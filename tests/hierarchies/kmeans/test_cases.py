@@ -8,10 +8,10 @@ import pytest
 from pytest import approx
 
 import measureclust as mc
-from measureclust.hierarchies.kmeans.balls import Balls
-from measureclust.hierarchies.kmeans.bounds import Bounds
+from measureclust.hierarchies.kmeans.balls import CentroidBalls
+from measureclust.hierarchies.kmeans.bounds import LowerBounds
 from measureclust.hierarchies.kmeans.partition import Partition
-from measureclust.neighbours.scaled import Sample
+from measureclust.neighbours.scaled import ScaledPoints
 
 CASES = json.loads((Path(__file__).parents[2] / "cases" / "ward.json").read_text())
 small_cases = pytest.mark.parametrize("case", CASES["kmeans"], ids=lambda case: case["name"])
@@ -44,10 +44,10 @@ def test_optima_and_certificates(case):
 
 @small_cases
 def test_each_bound(case):
-    sample, k = Sample.of(case["points"], case["weights"]), case["k"]
-    bounds = Bounds(sample)
+    sample, k = ScaledPoints.of(case["points"], case["weights"]), case["k"]
+    bounds = LowerBounds(sample)
     found = {
-        "ball": Balls(Partition(sample, np.array(case["ward_labels"]))).bound(k),
+        "ball": CentroidBalls(Partition(sample, np.array(case["ward_labels"]))).bound(k),
         "pca": bounds.pca(k),
         "proj": bounds.projections(k, np.full(sample.points.shape[1], np.inf), 0),
         "mst": bounds.tree(k),

@@ -10,8 +10,8 @@ from scipy.sparse.csgraph import minimum_spanning_tree
 from scipy.spatial.distance import cdist
 
 import measureclust as mc
-from measureclust.hierarchies.kmeans.bounds import Bounds
-from measureclust.neighbours.scaled import Sample
+from measureclust.hierarchies.kmeans.bounds import LowerBounds
+from measureclust.neighbours.scaled import ScaledPoints
 from tests.hierarchies.kmeans.oracles import Exact, instances
 
 
@@ -40,8 +40,8 @@ def test_sound_in_exact_arithmetic(instance):
 @given(instances)
 def test_the_bounds_that_lose_are_sound_too(instance):
     X, weights, _ = instance
-    exact, sample = Exact(X, weights), Sample.of(X, weights)
-    bounds, unlimited = Bounds(sample), np.full(min(sample.points.shape), np.inf)
+    exact, sample = Exact(X, weights), ScaledPoints.of(X, weights)
+    bounds, unlimited = LowerBounds(sample), np.full(min(sample.points.shape), np.inf)
     for k in range(1, len(X) + 1):
         each = bounds.pca(k), bounds.projections(k, unlimited, 0), bounds.tree(k)
         assert Fraction(sample.bound(max(each))) <= exact.optimum(k)
@@ -49,7 +49,7 @@ def test_the_bounds_that_lose_are_sound_too(instance):
 
 @pytest.mark.parametrize("d", [2, 5, 30])
 def test_skipping_never_loses_the_best_bound(d):
-    bounds = Bounds(Sample.of(blobs(300, d, 5, 3)[0]))
+    bounds = LowerBounds(ScaledPoints.of(blobs(300, d, 5, 3)[0]))
     for k in (2, 5, 20, 100, 290):
         each = bounds.pca(k), bounds.projections(k, np.full(d, np.inf), 0), bounds.tree(k)
         assert bounds.best(k, 0.0)[0] == max(each)
@@ -65,8 +65,8 @@ def test_spanning_tree_against_scipy(kind, d):
         weights = np.ones(len(X))
     costs = cdist(X, X, "sqeuclidean") / (1 / weights + 1 / weights[:, None])
     edges = np.sort(minimum_spanning_tree(costs * 1e6).data)[::-1] / 1e6
-    sample = Sample.of(X, weights)
-    bounds = Bounds(sample)
+    sample = ScaledPoints.of(X, weights)
+    bounds = LowerBounds(sample)
     for k in (1, 6, 30):
         assert sample.cost(bounds.tree(k)) == approx(edges[k - 1 :].sum(), rel=1e-9)
 

@@ -6,9 +6,9 @@ from scipy.sparse import csr_array
 from scipy.sparse.csgraph import minimum_spanning_tree
 from scipy.spatial.distance import cdist
 
-from measureclust.hierarchies.kmeans.bounds import Bounds
+from measureclust.hierarchies.kmeans.bounds import LowerBounds
 from measureclust.hierarchies.kmeans.spanning import SpanningTree
-from measureclust.neighbours.scaled import Sample
+from measureclust.neighbours.scaled import ScaledPoints
 
 
 @pytest.mark.parametrize("d", [2, 7, 20, 140])
@@ -27,9 +27,9 @@ def test_each_forest_is_the_lightest_whatever_was_asked_before(d, orders):
 
 
 def test_levels_bounded_together_get_the_bounds_that_each_gets_alone():
-    sample = Sample.of(np.random.default_rng(0).normal(size=(400, 2)) * [30, 1])
-    together = Bounds(sample, 12)
+    sample = ScaledPoints.of(np.random.default_rng(0).normal(size=(400, 2)) * [30, 1])
+    together = LowerBounds(sample, 12)
     for k in range(2, 14):
-        bound, name = Bounds(sample).best(k, 0.0)
+        bound, name = LowerBounds(sample).best(k, 0.0)
         assert together.best(k, 0.0) == (pytest.approx(bound, rel=1e-9), name)
         assert name == "projections"
