@@ -10,8 +10,7 @@ import numpy as np
 from .._core.errors import InvalidInput, Undecided
 from .._core.validation import as_count
 from ..axioms.amounts import amount
-from ..axioms.bases import ClusteringBase, as_base
-from ..axioms.families import DyadicBoxes
+from ..axioms.bases import ClusteringBase, DyadicBoxes, as_base
 from ..axioms.integrals import require_measure
 from ..axioms.nesting import nest
 from ..axioms.simple import SimpleMeasure

@@ -11,7 +11,7 @@ import numpy as np
 from .._core.arrays import Array, Floats
 from .._core.errors import InvalidInput
 from ..axioms.amounts import amount
-from ..axioms.families import BlockUnions
+from ..axioms.bases import BlockUnions
 from ..numbers.coordinates import compare
 from ..sets.base import Set
 from ..sets.polygon import Polygon

@@ -12,8 +12,7 @@ from .._core.caches import cached_property
 from .._core.errors import InvalidInput, Undecided
 from ..axioms.adapted import Cover, Minorants
 from ..axioms.amounts import amount, exported, least, order
-from ..axioms.bases import ClusteringBase
-from ..axioms.families import ConvexSets, FiniteFamily
+from ..axioms.bases import ClusteringBase, ConvexSets, FiniteFamily
 from ..axioms.forests import as_nesting
 from ..axioms.location import inner_points
 from ..axioms.nesting import Nesting, nest

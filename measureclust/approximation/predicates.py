@@ -6,8 +6,7 @@ from typing import Any
 from .._core.errors import InvalidInput, NotClusterable, Undecided
 from ..axioms.adapted import Cover, Minorants, Verdict
 from ..axioms.amounts import exported, least, order
-from ..axioms.bases import ClusteringBase, as_base
-from ..axioms.families import FiniteFamily
+from ..axioms.bases import ClusteringBase, FiniteFamily, as_base
 from ..axioms.integrals import mass_in, require_measure
 from ..axioms.simple import SimpleMeasure
 from ..engines.dispatch import cluster

@@ -12,6 +12,7 @@ import numpy as np
 from .._core.arrays import Floats
 from .._core.errors import InvalidInput
 from ..measures.base import Measure
+from ..measures.shapes import Uniform
 from ..sets.base import Set, by_rejection
 from .amounts import amount, content_of
 from .integrals import mass_in
@@ -54,7 +55,6 @@ class HausdorffMeasures(Restrictions):
         return np.ones(len(points))
 
     def probability(self, A: Set, *events: Set) -> Any:
-        from ..measures.shapes import Uniform
 
         return mass_in(Uniform(A), *events)
 

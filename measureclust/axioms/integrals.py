@@ -12,6 +12,7 @@ from ..measures.base import Measure
 from ..numbers.coordinates import compare
 from ..sets.base import Set
 from ..sets.interval import Interval
+from ..sets.predicates import is_subset, meets
 from ..sets.search import boxes_of, meeting
 from ..sets.union import as_interval
 from .amounts import amount
@@ -57,7 +58,6 @@ def _term_mass(P: Any, sets: Sequence[Set]) -> Any:
 
 def _share(A: Set, sets: Sequence[Set]) -> Any:
     """The part of a set's Hausdorff measure that lies in all the others."""
-    from ..sets.predicates import is_subset, meets
 
     if A.hausdorff_dimension == 0:
         return sum(all(is_subset(point, B) for B in sets) for point in A.parts) / amount(A.content)

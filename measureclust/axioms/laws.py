@@ -20,8 +20,9 @@ from .base_measures import HausdorffMeasures, Restrictions
 from .bases import ClusteringBase, as_base, as_triple
 from .forests import as_nesting, forests_equal, structured
 from .nesting import Nesting, NotAForest
+from .proposals import stock_set
 from .simple import SimpleMeasure
-from .trials import base_sets, pieces_of, random_forest, sloped_limit, stock_set, weighted
+from .trials import base_sets, pieces_of, random_forest, sloped_limit, weighted
 
 #: A law, and what breaks it or None.
 Trial = tuple[str, dict[str, Any] | None]

@@ -3,8 +3,7 @@
 import sympy as sp
 
 from ..measures.base import Measure
-from ..measures.curve import CurveDensity
-from ..measures.density import Density
+from ..measures.density import CurveDensity, Density
 from ..measures.shapes import Dirac
 from ..sets.curve import Curve
 from .line import camel, m_shape, merlon

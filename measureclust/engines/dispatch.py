@@ -10,8 +10,7 @@ from typing import Any, NamedTuple
 
 from .._core.errors import InvalidInput
 from ..axioms.base_measures import ReferenceMeasure
-from ..axioms.bases import ClusteringBase, as_base
-from ..axioms.families import Family
+from ..axioms.bases import ClusteringBase, Family, as_base
 from ..measures.base import Measure
 from ..sets.separation import Disjoint, TauSeparated
 from ..trees.forest import ClusterForest

@@ -21,6 +21,7 @@ from .._core.validation import (
     as_points,
 )
 from ..numbers.coordinates import is_exact, symbolic, to_float
+from ..sets.search import holders
 from .weights import as_weight, product, reciprocal
 
 
@@ -175,7 +176,6 @@ class Sum(Measure):
         if self.kind != "shapes":
             parts = (float(weight) * part._density(points) for weight, part in self.terms)
             return sum(parts, np.zeros(len(points)))
-        from ..sets.search import holders
 
         point, term = holders([part.set for _, part in self.terms], points)
         return np.bincount(point, self._heights[term], len(points)).astype(np.float64)

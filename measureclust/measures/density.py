@@ -18,11 +18,15 @@ from .._core.rope import Rope
 from .._core.steady import Steady
 from .._core.validation import real_array
 from ..calculus.formulas import Limit, as_formula, as_limits, as_number, shortened
+from ..calculus.line.envelope import envelope
+from ..calculus.line.graph import Graph
+from ..calculus.line.sampling import Envelope
+from ..calculus.line.values import Values
 from ..calculus.vectorised import vectorised
 from .base import Measure, Sum
 
 if TYPE_CHECKING:
-    from ..calculus.line.graph import Graph
+    from ..sets.curve import Curve
 
 _Formulas = tuple[tuple[sp.Expr, tuple[Limit, ...]], ...]
 
@@ -74,8 +78,6 @@ class Density(Measure):
             return super().__new__(cls)
         if limits:
             raise InvalidInput("Density takes either limits or on=curve, not both")
-        from .curve import CurveDensity
-
         return CurveDensity(expr, on)
 
     def __init__(self, expr: Any, *limits: Any, on: Any = None) -> None:
@@ -154,9 +156,16 @@ class Density(Measure):
     @cached_property
     def graph(self) -> Graph:
         """For a formula in one variable, its analysis."""
-        from ..calculus.line.graph import Graph
 
         return Graph(self.expr, *self.limits[0])
+
+    @cached_property
+    def _line_values(self) -> Values:
+        return Values(self.graph, self.graph.scale)
+
+    @cached_property
+    def _line_envelope(self) -> Envelope:
+        return envelope(self.graph)
 
     @cached_property
     def function(self) -> Callable[[Floats], Floats]:
@@ -178,7 +187,7 @@ class Density(Measure):
 
     def _sample(self, n: int, rng: np.random.Generator) -> Floats:
         if self.kind == "line":
-            return self.graph.envelope.sample(n, rng).reshape(n, 1)
+            return self._line_envelope.sample(n, rng).reshape(n, 1)
         if self._patchwork:
             return self._patchwork._sample(n, rng)
         from .box import sample
@@ -213,7 +222,7 @@ class Density(Measure):
         if self.kind == "line":
             # The graph knows the limits at jumps and at 0/0, but not every formula has one.
             with suppress(Undecided):
-                return self.graph.values(points[:, 0])
+                return self._line_values(points[:, 0])
         lo, hi = self.box.T
         inside = ((points >= lo) & (points <= hi)).all(axis=1)
         values = np.zeros(len(points))
@@ -294,6 +303,60 @@ class Density(Measure):
             return f"Density.from_function({self._given!r}, {self.box.tolist()})"
         limits = ", ".join(shortened(sp.Tuple(*limit)) for limit in self.limits)
         return f"Density({shortened(self.expr)}, {limits})"
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class CurveDensity(Measure):
+    """``Density(expr, on=curve)``: a density per arc length, written in the curve's parameter."""
+
+    expr: Any
+    curve: Curve
+
+    kind = "sum"
+    dimension = 2
+
+    def __post_init__(self) -> None:
+        from ..sets.curve import Curve
+
+        if not isinstance(self.curve, Curve):
+            raise InvalidInput(f"on must be a Curve, not {type(self.curve).__name__}")
+        object.__setattr__(
+            self, "expr", as_formula(self.expr, "the density", self.curve.limits[:1])
+        )
+
+    @cached_property
+    def along(self) -> Density:
+        """The same formula as a density on the interval of the parameter."""
+        return Density(self.expr, self.curve.limits)
+
+    def height(self, t: Floats) -> Floats:
+        """The density at values of the parameter."""
+        return self.along._density(t.reshape(-1, 1))
+
+    @cached_property
+    def knots(self) -> Floats:
+        """Parameters between which the curve is nearly straight and the density is monotone."""
+        ends = [float(arc.hi) for arc in self.along.graph.arcs[:-1]]
+        return np.union1d(self.curve.trace.knots, ends)
+
+    @cached_property
+    def mass(self) -> float:
+        return float(self.curve.trace.integrals(self.height, self.knots).sum())
+
+    @cached_property
+    def _distribution(self) -> tuple[Floats, Floats]:
+        if not 0 < self.mass < np.inf:
+            raise InvalidInput("the density is too large or too small to be sampled in floats")
+        return self.curve.trace.distribution(self.height, self.knots)
+
+    def _sample(self, n: int, rng: np.random.Generator) -> Floats:
+        return self.curve.at(np.interp(rng.random(n), *self._distribution))
+
+    def _scaled(self, weight: Any) -> CurveDensity:
+        return CurveDensity(as_number(weight, "the weight of a measure") * self.expr, self.curve)
+
+    def __repr__(self) -> str:
+        return f"Density({shortened(self.expr)}, on={self.curve!r})"
 
 
 @dataclass(frozen=True)

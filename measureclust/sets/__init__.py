@@ -1,1 +1,3 @@
 """Geometry: sets and the relations that separate them."""
+
+from . import union as union  # It gives every set its operator |.

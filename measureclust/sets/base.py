@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
+from functools import singledispatch
 from typing import Any
 
 import numpy as np
@@ -114,8 +115,6 @@ class Set(ABC):
         return draw_set(self, ax)
 
     def __or__(self, other: Set) -> Set:
-        from .union import joined
-
         return joined(self, other) if isinstance(other, Set) else NotImplemented
 
 
@@ -142,6 +141,12 @@ class Shape(Immutable, Set):
             and self._rounded == other._rounded
             and not any(map(compare, self._numbers, other._numbers))
         )
+
+
+@singledispatch
+def joined(first: Set, *others: Set) -> Set:
+    """``first | ...``. Sets need their union, and it needs them: `union` registers the work."""
+    raise NotImplementedError
 
 
 def require_bounded(A: Set) -> None:

@@ -5,11 +5,19 @@ from __future__ import annotations
 from typing import Any
 
 import numpy as np
+import shapely
+from scipy.linalg import null_space
 
 from .._core.arrays import Floats, Indices
 from .._core.errors import Undecided
 from ..numbers.coordinates import compare, to_float
+from ..numbers.reals import Reals, concatenate, representatives
 from .base import Set
+from .convex import body, gap_sign, is_body, sign_of_minimum
+from .overlays.outline import has_outline, outline_of
+from .overlays.strokes import Vectors
+from .pairs import ANALYTIC, margin
+from .solids import Point
 
 _STEEPEST = 1e4
 _MOST_FEATURE_PAIRS = 250_000
@@ -28,9 +36,6 @@ def hulls_overlap(A: Set, B: Set) -> bool:
 
 
 def _overlap_in_plane(A: Set, B: Set) -> bool:
-    from .overlays.outline import has_outline
-    from .pairs import ANALYTIC, margin
-    from .solids import Point
 
     first, second = A.to_shapely().convex_hull, B.to_shapely().convex_hull
     if not all(isinstance(part, ANALYTIC) for part in A.parts + B.parts):
@@ -50,11 +55,6 @@ class _Features:
     """The corners and arcs that may lie on the hull of a set. A corner is an arc of radius 0."""
 
     def __init__(self, member: Set, hull: Any, doubt: float) -> None:
-        import shapely
-
-        from ..numbers.reals import Reals, concatenate, representatives
-        from .overlays.outline import Vectors, outline_of
-        from .solids import Point
 
         atoms = [part.coords for part in member.parts if isinstance(part, Point)]
         solids = [part for part in member.parts if not isinstance(part, Point)]
@@ -120,9 +120,6 @@ def _have_common_tangent(a: _Features, b: _Features, doubt: float) -> bool:
 
 
 def _overlap_in_space(A: Set, B: Set) -> bool:
-    from scipy.linalg import null_space
-
-    from .convex import body, gap_sign, is_body, sign_of_minimum
 
     these, those = A.pieces, B.pieces
     if not all(map(is_body, these + those)):

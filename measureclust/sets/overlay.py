@@ -10,7 +10,6 @@ from .overlays.bodies import BodyOverlay
 from .overlays.boxes import BoxOverlay, LineOverlay, is_box
 from .overlays.outline import has_outline
 from .overlays.plane import PlaneOverlay
-from .search import candidate_pairs
 from .solids import Ball, Box
 
 
@@ -29,18 +28,6 @@ def overlay(terms: Iterable[tuple[Any, Set]]) -> Overlay:
                 "and balls with p = 1, 2 or inf, or else all must be boxes and balls"
             )
     return BodyOverlay(terms)
-
-
-def union_volume(A: Set) -> Any:
-    """The volume of a full-dimensional union. Parts that no overlay takes must not overlap."""
-    from .predicates import overlaps
-
-    parts = parts_of([(1, A)])[0]
-    if not all(map(has_outline, parts)) and not all(isinstance(part, Ball | Box) for part in parts):
-        pairs = zip(*candidate_pairs(parts), strict=True)
-        if not any(overlaps(parts[i], parts[j]) for i, j in pairs):
-            return sum(part.volume for part in parts)
-    return overlay([(1, A)]).total_mass()
 
 
 def pair_overlay(A: Set, B: Set) -> tuple[Overlay, Any]:

@@ -15,20 +15,20 @@ from .._core.errors import Undecided
 from ..numbers.coordinates import as_number, to_float
 from ..numbers.exact import exact
 from ..numbers.reals import Reals
-from .base import Set
+from .base import Set, joined
 from .convex import Body, body, gap_sign, is_body, is_within
 from .overlay import overlay, pair_overlay
-from .overlays.base import Blocks, Patch
+from .overlays.base import Blocks, Patch, parts_of
 from .overlays.bodies import BodyPatch
 from .overlays.boxes import is_box
 from .overlays.contacts import points_are_near
-from .overlays.outline import Vectors, has_outline
+from .overlays.outline import has_outline
 from .overlays.passes import labelled
 from .overlays.plane import PlaneOverlay
+from .overlays.strokes import Vectors
 from .polygon import Polygon
 from .search import boxes_of, candidate_pairs, meeting, widened
 from .solids import CORNERS, Ball, Box, Point
-from .union import union
 
 #: How far an exported arc may stray, relative to the size of its set.
 _SAGITTA = 4 * (np.pi / CORNERS) ** 2
@@ -134,7 +134,7 @@ def are_covered(around: dict[Set, list[Set]]) -> bool:
     if len(around) > _FEW_PARTS:
         covering = list({other: None for others in around.values() for other in others})
         if _fit_one_overlay([*around, *covering]):
-            return _is_covered_in_overlay(union(around), covering)
+            return _is_covered_in_overlay(joined(*around), covering)
     return all(map(_is_covered, around, around.values()))
 
 
@@ -164,8 +164,8 @@ def _is_covered(part: Set, others: list[Set]) -> bool:
     if is_body(part) and any(isinstance(b, BodyPatch) and b.holds(body(part)) for b in others):
         return True
     if part.dimension > 2:
-        return _has_no_point_outside(part, union(others))
-    inner, outer = part.to_shapely(), union(others).to_shapely()
+        return _has_no_point_outside(part, joined(*others))
+    inner, outer = part.to_shapely(), joined(*others).to_shapely()
     if _sag(part):
         return _follows(inner, outer, margin(part, *others))
     if not all(isinstance(member, ANALYTIC) for member in (part, *others)):
@@ -189,7 +189,7 @@ def _follows(line: Any, outer: Any, doubt: float) -> bool:
 
 
 def _is_covered_in_overlay(part: Set, others: list[Set]) -> bool:
-    return not (pair_overlay(part, union(others))[1] == 1).any()
+    return not (pair_overlay(part, joined(*others))[1] == 1).any()
 
 
 def _has_no_point_outside(part: Set, whole: Set) -> bool:
@@ -208,19 +208,19 @@ def components_of_parts(A: Set, tau: Any) -> list[Set]:
     if len(parts) == 1:
         return [A]
     if _fit_one_overlay(parts):
-        cells = overlay([(1, union(parts))])
+        cells = overlay([(1, joined(*parts))])
         found = cells.components(cells.passes(Blocks(tau=tau)).sorted(), np.flatnonzero(cells.rank))
         return found if len(found) > 1 else [A]
     first, second = candidate_pairs(parts, to_float(tau or 0))
     signs = np.array(
         [gap_sign_of_parts(parts[i], parts[j], tau) for i, j in zip(first, second, strict=True)]
     )
-    joined = signs < (tau is None)
-    label = labelled(len(parts), first[joined], second[joined])
+    meet = signs < (tau is None)
+    label = labelled(len(parts), first[meet], second[meet])
     groups: dict[int, list[Set]] = {}
     for own, part in zip(label.tolist(), parts, strict=True):
         groups.setdefault(own, []).append(part)
-    return list(map(union, groups.values())) if len(groups) > 1 else [A]
+    return [joined(*group) for group in groups.values()] if len(groups) > 1 else [A]
 
 
 def _connected_pieces(part: Set) -> Sequence[Set]:
@@ -229,3 +229,13 @@ def _connected_pieces(part: Set) -> Sequence[Set]:
         return (part,)
     pieces = part.overlay.components(part.overlay.contacts, part.cells)
     return pieces if len(pieces) > 1 else (part,)
+
+
+def union_volume(A: Set) -> Any:
+    """The volume of a full-dimensional union. Parts that no overlay takes must not overlap."""
+    parts = parts_of([(1, A)])[0]
+    if not all(map(has_outline, parts)) and not all(isinstance(part, Ball | Box) for part in parts):
+        pairs = zip(*candidate_pairs(parts), strict=True)
+        if all(gap_sign_of_parts(parts[i], parts[j]) >= 0 for i, j in pairs):
+            return sum(part.volume for part in parts)
+    return overlay([(1, A)]).total_mass()

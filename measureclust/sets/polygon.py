@@ -6,16 +6,16 @@ import math
 from array import array
 from functools import cmp_to_key
 from itertools import chain, pairwise
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from .._core.arrays import Floats, Mask
+from .._core.arrays import Array, Floats, Mask
 from .._core.caches import cached_property
 from .._core.errors import InvalidInput
-from .._core.geometries import geometries_of, require_level
+from .._core.geometries import geometries_of, members_of, require_level
 from ..numbers.coordinates import compare, is_exact, to_float, written
-from .base import Shape
+from .base import Set, Shape, joined
 from .rings import (
     Ring,
     are_clearly_inside,
@@ -25,7 +25,10 @@ from .rings import (
     ring_floats,
     rough_double_area,
 )
-from .union import as_set
+from .solids import Point
+
+if TYPE_CHECKING:
+    from shapely import Geometry
 
 _MOST_SHOWN = 6
 _FEW_CORNER_PAIRS = 400
@@ -73,7 +76,7 @@ class Polygon(Shape):
                     "a shapely geometry must be a polygon, and come without further holes"
                 )
             if not isinstance(shell, shapely.Polygon) or shell.is_empty:
-                return as_set(shell, "the shell")
+                return of_geometries(geometries, "the shell")
             require_level(geometries, "a polygon")
             shell, *holes = shapely.get_rings(shell)
         inner = sorted((as_ring(hole, "a hole", -1) for hole in holes), key=ring_floats)
@@ -84,10 +87,11 @@ class Polygon(Shape):
 
     def _require_valid_exactly(self, reason: str) -> None:
         """Rounding may have moved a corner across an edge that it only touches."""
+        from ..numbers.reals import Reals
         from .overlays.arrangement import Arrangement
-        from .overlays.outline import outline_of
+        from .overlays.strokes import of_rings
 
-        windings = Arrangement(outline_of([self])).windings()
+        windings = Arrangement(of_rings(Reals.of(self._numbers), [self.sizes])).windings()
         if windings.min() < 0 or windings.max() != 1:
             raise InvalidInput(f"the polygon is not valid: {reason}")
 
@@ -225,6 +229,28 @@ class Polygon(Shape):
             holes = f", {len(self.holes)} hole{'s' * (len(self.holes) > 1)}" * bool(self.holes)
             return f"Polygon(<{len(self.shell):,} corners from {written(self.shell[0])}{holes}>)"
         return f"Polygon([{', '.join(map(written, self.shell))}])"
+
+
+def of_geometries(geometries: Array, name: str) -> Set:
+    """The union of shapely's polygons and points."""
+    members = [one for one in members_of(geometries) if not one.is_empty]
+    if len(members) > 1:
+        each, given = f"each member of {name}", converted(members, name)
+        return joined(*(A if isinstance(A, Set) else _of_geometry(A, each) for A in given))
+    if not members:
+        raise not_a_set(name, "an empty geometry")
+    return _of_geometry(members[0], name)
+
+
+def _of_geometry(geometry: Geometry, name: str) -> Set:
+    if (kind := geometry.geom_type) not in ("Point", "Polygon"):
+        raise not_a_set(name, kind)
+    return Point(geometry) if kind == "Point" else Polygon(geometry)
+
+
+def not_a_set(name: str, kind: str) -> InvalidInput:
+    """The error for an argument that is something else."""
+    return InvalidInput(f"{name} must be a set, such as an Interval, Ball or Polygon, not {kind}")
 
 
 def converted(geometries: list[Any], name: str) -> list[Any]:

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -12,10 +11,8 @@ from .._core.caches import cached_property
 from .._core.errors import InvalidInput
 from .._core.kernels import kernel
 from ..numbers.coordinates import SLACK
+from .base import Set
 from .sheaves import clearly_miss, halving_order, of_segments
-
-if TYPE_CHECKING:
-    from .base import Set
 
 MOST_PAIRS = 20_000_000
 #: Up to this many pairs, testing them all is quicker than building a tree.

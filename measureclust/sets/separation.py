@@ -9,6 +9,7 @@ import numpy as np
 from .._core.errors import InvalidInput
 from ..numbers.coordinates import as_tau, to_float
 from .base import Set
+from .predicates import closer_than, meets
 from .union import as_set
 
 
@@ -46,7 +47,6 @@ class Disjoint(Separation):
     reach = 0.0
 
     def separated(self, A: Set, B: Set) -> bool:
-        from .predicates import meets
 
         return not meets(A, B)
 
@@ -71,7 +71,6 @@ class TauSeparated(Separation):
         return to_float(self.tau)
 
     def separated(self, A: Set, B: Set) -> bool:
-        from .predicates import closer_than
 
         return not closer_than(A, B, self.tau)
 
@@ -84,6 +83,5 @@ class LinearlySeparated(Separation):
 
     def separated(self, A: Set, B: Set) -> bool:
         from .hulls import hulls_overlap
-        from .predicates import meets
 
         return not meets(A, B) and not hulls_overlap(as_set(A, "A"), as_set(B, "B"))

@@ -11,12 +11,13 @@ import numpy as np
 from .._core.arrays import Floats, Indices, Mask
 from .._core.caches import cached_property
 from .._core.errors import InvalidInput
-from .._core.geometries import geometries_of, is_geo_table, is_geometry, members_of
+from .._core.geometries import geometries_of, is_geo_table, is_geometry
 from .._core.rope import Rope
 from ..numbers.coordinates import SLACK, compare
-from .base import Immutable, Set, Shape, by_rejection
+from .base import Immutable, Set, Shape, by_rejection, joined
 from .interval import Interval, merged
-from .solids import Point
+from .polygon import converted, not_a_set, of_geometries
+from .search import holders
 
 _MOST_SHOWN = 4
 
@@ -85,7 +86,7 @@ class Union(Immutable, Set):
     def volume(self) -> Any:
         if self.dimension == 1 or self.hausdorff_dimension < self.dimension:
             return sum(part.volume for part in self.parts)
-        from .overlay import union_volume
+        from .pairs import union_volume
 
         return union_volume(self)
 
@@ -100,12 +101,10 @@ class Union(Immutable, Set):
         return all(part.is_exact for part in self.parts)
 
     def _contains(self, points: Floats) -> Mask:
-        from .search import holders
 
         return np.bincount(holders(self.parts, points)[0], minlength=len(points)) > 0
 
     def _sample(self, n: int, rng: np.random.Generator) -> Floats:
-        from .search import holders
 
         parts = self._main_parts
         contents = np.array([float(part.content) for part in parts])
@@ -173,11 +172,12 @@ def union(sets: Iterable[Any]) -> Set:
     return whole if len(whole.parts) > 1 else whole.parts[0]
 
 
-def joined(a: Set, b: Set) -> Set:
-    """``a | b``. A union is extended in constant time, and made canonical on first use."""
-    if isinstance(a, Union) or isinstance(b, Union):
-        return Union(Rope(_strand(a), _strand(b)), common_dimension((a, b)))
-    return union((a, b))
+@joined.register(Set)
+def _joined(*sets: Set) -> Set:
+    """A union is extended in constant time, and made canonical on first use."""
+    whole = Union(Rope(*map(_strand, sets)), common_dimension(sets))
+    is_extended = any(isinstance(member, Union) for member in sets)
+    return whole if is_extended or len(whole.parts) > 1 else whole.parts[0]
 
 
 def _strand(member: Set) -> Any:
@@ -192,23 +192,13 @@ def common_dimension(sets: Iterable[Set]) -> int:
     return least
 
 
-def as_set(value: Any, name: str) -> Set:
+def as_set(value: object, name: str) -> Set:
     """A set as it is, or the union of any number of shapely's polygons and points."""
     if isinstance(value, Set):
         return value
     if (geometries := geometries_of(value, name)) is None:
-        kind = type(value).__name__
-    elif len(members := [one for one in members_of(geometries) if not one.is_empty]) > 1:
-        return union(as_sets(members, name))
-    elif not members:
-        kind = "an empty geometry"
-    elif (kind := members[0].geom_type) == "Point":
-        return Point(members[0])
-    elif kind == "Polygon":
-        from .polygon import Polygon
-
-        return Polygon(members[0])
-    raise InvalidInput(f"{name} must be a set, such as an Interval, Ball or Polygon, not {kind}")
+        raise not_a_set(name, type(value).__name__)
+    return of_geometries(geometries, name)
 
 
 def as_sets(values: Any, name: str) -> list[Set]:
@@ -222,8 +212,6 @@ def as_sets(values: Any, name: str) -> list[Set]:
     if not given:
         raise InvalidInput(f"{name} must hold at least one set")
     if all(map(is_geometry, given)):
-        from .polygon import converted
-
         given = converted(given, name)
     each = f"each member of {name}"
     sets = [as_set(member, each) for member in given]

@@ -1,7 +1,7 @@
 """The locator of densities on curves: clusters and basins as intervals of the parameters."""
 
 from ..engines.curve.locator import CurveLocator
-from ..measures.curve import CurveDensity
+from ..measures.density import CurveDensity
 from ..trees.graph import PeakGraph
 from .codec import Codec
 from .functions import Functions

@@ -58,8 +58,7 @@ def _term_record(P: Any) -> dict[str, Any]:
         return {"type": "mixture", **arrays}
     if type(P) is Grid:
         return {"type": "grid", **grid_record(P)}
-    from ..measures.curve import CurveDensity
-    from ..measures.density import Density
+    from ..measures.density import CurveDensity, Density
     from ..measures.shapes import Indicator, Uniform
     from .sets import set_record, storable
 

@@ -10,8 +10,8 @@ from ..numbers.exact import to_sympy
 from ..numbers.reals import Reals
 from ..sets.base import Set
 from ..sets.overlays.arrangement import Arrangement
-from ..sets.overlays.outline import Outline, Vectors
 from ..sets.overlays.plane import PlaneOverlay, PlanePatch
+from ..sets.overlays.strokes import Outline, Vectors
 from .reading import Node
 
 

@@ -13,8 +13,9 @@ from sympy import cos, exp, oo, sin, sqrt
 
 import measureclust as mc
 from measureclust.calculus.line import algebra, effort
+from measureclust.calculus.line.compiler import compiled
 from measureclust.calculus.line.constants import X
-from measureclust.calculus.line.program import Program, compiled
+from measureclust.calculus.line.program import Program
 from measureclust.numbers import symbolic
 from measureclust.numbers.balls import precision
 

@@ -84,7 +84,7 @@ def forget_formulas():
 @pytest.mark.parametrize(
     ("name", "sides", "answer", "error"),
     [
-        ("calculus.line.program._LONG_SUM", (2, NEVER), bumps, 1e-12),
+        ("calculus.line.compiler._LONG_SUM", (2, NEVER), bumps, 1e-12),
         ("calculus.line.program._TAME_EXPONENT", (1, 30), values, 1e-12),
         ("calculus.line.program._BATCH", (7, 30), values, 1e-14),
         ("calculus.line.algebra.MOST_DEGREE", (5, 6), sextic, 1e-12),

@@ -11,11 +11,12 @@ from ..._core.errors import InvalidInput, NotClusterable, Undecided
 from ...numbers.balls import precision, sign
 from . import waves
 from .algebra import as_quotient
+from .compiler import compiled
 from .constants import TIE_BITS, X, is_zero
 from .ends import End, is_regular
 from .formula import Formula
 from .isolation import isolate
-from .program import Program, compiled, in_primitives
+from .program import Program, in_primitives
 from .ratio import Ratio
 from .reals import ZERO, Order, Raised, Real, between, real
 from .roots import Root, Value

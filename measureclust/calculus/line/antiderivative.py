@@ -1,11 +1,16 @@
 """Antiderivatives of rational functions whose denominators split into quadratics, in radicals."""
 
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 import sympy as sp
 
+from ...numbers.symbolic import within_reason
+from .algebra import degree
 from .constants import X, sign_of
-from .symbolic import value_at
+from .ratio import Ratio
+from .reals import Real
+from .symbolic import RationalIntegral, as_function, value_at
 
 
 class Antiderivative(NamedTuple):
@@ -22,6 +27,22 @@ class Antiderivative(NamedTuple):
         logs = [w * sp.log(u * sign_of(u.xreplace({X: place}))) for w, u in self.logs if w != 0]
         angles = [w * sp.atan(u) for w, u in self.angles]
         return value_at(sp.Add(self.rational, *logs, *angles), place)
+
+
+def exact_integral(function: Ratio, lo: Real, hi: Real) -> sp.Expr:
+    """The integral between exact places, which must converge."""
+    if function.top == 0:
+        return sp.S.Zero
+    if degree(function.bottom) == 0:
+        return function.primitive.at(hi).expression - function.primitive.at(lo).expression
+    if (primitive := _if_within_reason(function)) is None:
+        return RationalIntegral(as_function(function.expr), lo.expression, hi.expression)
+    return primitive.at(hi.expression) - primitive.at(lo.expression)
+
+
+@lru_cache(maxsize=256)
+def _if_within_reason(function: Ratio) -> Antiderivative | None:
+    return within_reason(lambda: antiderivative(*function.polynomials))
 
 
 def antiderivative(top: sp.Expr, bottom: sp.Expr) -> Antiderivative | None:

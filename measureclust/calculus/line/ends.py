@@ -15,10 +15,10 @@ from ...numbers.balls import precision
 from ...numbers.symbolic import is_expandable
 from ..formulas import shortened
 from . import monomials
+from .compiler import compiled
 from .constants import BITS, TIE_BITS, Phase, Unknown, Wave, X, ball_of
 from .germs import Germ, Scope, Term, TooShort, germ_of
 from .monomials import ONE, Monomial, S, TooNear, growth, times
-from .program import compiled
 from .reals import ZERO, Order, Rational, Real, real
 from .waves import tail, wave_terms
 

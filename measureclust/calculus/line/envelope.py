@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import math
 from functools import partial
-from typing import TYPE_CHECKING
 
 import numpy as np
 import sympy as sp
@@ -14,17 +13,15 @@ from ..._core.arrays import Floats, Mask
 from ..._core.errors import InvalidInput, Undecided
 from ...numbers.balls import precision
 from . import quadrature
+from .compiler import compiled
 from .constants import BITS
 from .effort import question
-from .program import compiled
+from .graph import Arc, Graph, Stretch
 from .quadrature import LARGEST
-from .reals import Rational, Real
+from .reals import Rational, Real, rounded
 from .sampling import Cells, Envelope, refined
 from .sketch import sketch
-from .values import Values, rounded
-
-if TYPE_CHECKING:
-    from .graph import Arc, Graph, Stretch
+from .values import Values
 
 _MOST_SKETCHED_STRETCHES = 16
 _MOST_CELLS = 100_000

@@ -13,10 +13,11 @@ from flint import arb
 from ..._core.errors import Undecided
 from ...numbers.balls import power, sign
 from . import monomials
+from .compiler import compiled
 from .constants import Phase, Unknown, Wave, X, ball_of, sign_of
 from .effort import spend
 from .monomials import LOG, ONE, Monomial, TooNear, by_growth, compare, growth, times
-from .program import Arithmetic, compiled
+from .program import Arithmetic
 from .special import Confluent
 
 Term = tuple[Monomial, Any]

@@ -14,17 +14,15 @@ from ...numbers.balls import precision
 from . import quadrature, waves
 from .algebra import as_quotient
 from .analytic import formula, vanishing_factors
+from .antiderivative import exact_integral
 from .branches import Branch, Splitter
+from .compiler import compiled
 from .constants import BITS, X, ball_of, sign_of
 from .effort import question
-from .envelope import envelope
 from .formula import Formula
-from .program import compiled
 from .ratio import Ratio
-from .reals import ZERO, Order, Real, between, real
-from .sampling import Envelope
+from .reals import ZERO, Order, Real, between, real, rounded
 from .symbolic import as_result
-from .values import Values, rounded
 
 
 class Stretch(NamedTuple):
@@ -91,16 +89,6 @@ class Graph:
                     self._require_non_negative(stretch)
             return self.stretches
 
-    @cached_property
-    def values(self) -> Values:
-        """The density as a function of floats."""
-        return Values(self, self.scale)
-
-    @cached_property
-    def envelope(self) -> Envelope:
-        """The bounds under which samples are drawn."""
-        return envelope(self)
-
     def mass(self) -> Any:
         """The whole mass: a SymPy number if the graph is exact, and else a float."""
         parts = self.stretches if self.exact and self.parts else self.parts
@@ -150,7 +138,7 @@ class Graph:
         key = lo, hi, exact
         if key not in self._integrals:
             if exact:
-                self._integrals[key] = function.integral(lo, hi)
+                self._integrals[key] = exact_integral(function, lo, hi)
             elif function.expr == 0 or self.order(lo, hi) == 0:
                 self._integrals[key] = arb(0)
             else:

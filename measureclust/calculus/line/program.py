@@ -2,7 +2,7 @@
 
 import operator
 from collections.abc import Callable, Mapping
-from functools import lru_cache, partial
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -54,7 +54,6 @@ _BATCH = 2**13
 # The work of starting a program, in steps.
 _OVERHEAD = 8
 _HARD_STEPS = {"erf": 10, "erfc": 10, "loggamma": 10, "digamma": 10, "confluent": 60}
-_LONG_SUM = 24
 
 
 def in_primitives(expr: sp.Expr) -> sp.Expr:
@@ -248,14 +247,6 @@ class Program:
         self._steps.append((self._size, name, first, second))
         self._size += 1
         return self._size - 1
-
-
-@lru_cache(maxsize=4096)
-def compiled(expr: sp.Expr) -> Program:
-    """The program of a formula."""
-    from .sums import LongSum, separate_terms
-
-    return LongSum(expr) if len(separate_terms(expr)) >= _LONG_SUM else Program(expr)
 
 
 class NotSmooth(Exception):

@@ -9,11 +9,11 @@ from flint import acb, arb, ctx
 from ..._core.caches import cached_property
 from ..._core.errors import Undecided
 from ...numbers.balls import precision
+from .compiler import LongSum, compiled, separate_terms
 from .constants import BITS
 from .ends import End, is_regular
-from .program import Program, compiled
+from .program import Program
 from .reals import Real, between
-from .sums import LongSum, separate_terms
 
 #: The relative accuracy of masses, in bits.
 GOAL = 54

@@ -12,15 +12,12 @@ from flint import acb_poly, arb, ctx, fmpq
 from ..._core.caches import cached_property
 from ..._core.errors import InvalidInput
 from ...numbers.balls import precision, sign
-from ...numbers.symbolic import within_reason
 from . import algebra
 from .algebra import RING, Polynomial, Quotient, degree, eliminate, y
-from .antiderivative import Antiderivative, antiderivative
 from .constants import BITS, X
 from .formula import Formula
 from .reals import INFINITY, ZERO, Order, Rational, Real, real
 from .roots import Root, Value
-from .symbolic import RationalIntegral, RealRoot, ValueAt, as_function, value_at
 
 _ONE = RING.constant(1)
 # Up to this degree, minimal polynomials are quicker than a search for symmetry.
@@ -56,7 +53,7 @@ class Ratio(Formula):
         if self._is_plain and type(place) is Rational:
             top, bottom = (part(place.value) for part in self._plain)
             return Rational(top / bottom)
-        return _ExactValue(self, place)
+        return ExactValue(self, place)
 
     def limit(self, place: Real, inner: Real, inward: int, order: Order) -> Real:
         """As for any formula, but a pole counts as +∞ on either side."""
@@ -78,7 +75,7 @@ class Ratio(Formula):
         if self.degree == 1 and self._is_plain and type(level) is Rational:
             line = self._plain[0] - level.value * self._plain[1]
             return Rational(-line[0] / line[1])
-        return _ExactRoot(self, level, lo, hi, slope)
+        return ExactRoot(self, level, lo, hi, slope)
 
     def require_integrable(self, place: Real, inner: Real, inward: int, order: Order) -> None:
         if place.infinite:
@@ -87,16 +84,6 @@ class Ratio(Formula):
             diverges = self._has_pole(place, order)
         if diverges:
             raise InvalidInput(f"the density has infinite mass near x = {place}")
-
-    def integral(self, lo: Real, hi: Real) -> sp.Expr:
-        """The integral between exact places, which must converge."""
-        if self.top == 0:
-            return sp.S.Zero
-        if degree(self.bottom) == 0:
-            return self._area.at(hi).expression - self._area.at(lo).expression
-        if self._antiderivative is None:
-            return RationalIntegral(as_function(self.expr), lo.expression, hi.expression)
-        return self._antiderivative.at(hi.expression) - self._antiderivative.at(lo.expression)
 
     @cached_property
     def coefficients(self) -> tuple[list[sp.Expr], list[sp.Expr]]:
@@ -147,12 +134,9 @@ class Ratio(Formula):
         return self._sibling(top.derivative("x") * bottom - top * bottom.derivative("x"))
 
     @cached_property
-    def _area(self) -> Ratio:
+    def primitive(self) -> Ratio:
+        """An antiderivative, if this is a polynomial."""
         return self._sibling(self.top.integral("x"), self.bottom)
-
-    @cached_property
-    def _antiderivative(self) -> Antiderivative | None:
-        return within_reason(lambda: antiderivative(*self.polynomials))
 
     @cached_property
     def _roots(self) -> list[Real]:
@@ -167,7 +151,9 @@ class Ratio(Formula):
         return roots if self._is_plain else [r for r in roots if not sign(numerator.at(r).ball())]
 
 
-class _ExactValue(Value):
+class ExactValue(Value):
+    """A value of a rational function."""
+
     function: Ratio
 
     def __init__(self, function: Ratio, place: Real) -> None:
@@ -179,7 +165,7 @@ class _ExactValue(Value):
         return self.place.least_degree * degree(self.function.quotient.modulus)
 
     def mirrors(self, other: Real) -> bool:
-        if not isinstance(other, _ExactValue) or other.function is not self.function:
+        if not isinstance(other, ExactValue) or other.function is not self.function:
             return False
         if self.place.degree <= _LOW_DEGREE:
             return False
@@ -198,14 +184,10 @@ class _ExactValue(Value):
     def _annihilator(self) -> Polynomial:
         return algebra.y_as_x(self.function.equation("x", self.place.minimal))
 
-    def _express(self) -> sp.Expr:
-        value = value_at(self.function.fraction, self.place.expression)
-        if isinstance(value, ValueAt):
-            value.number = self
-        return value
 
+class ExactRoot(Root):
+    """Where a rational function passes a level."""
 
-class _ExactRoot(Root):
     function: Ratio
 
     def __init__(self, function: Ratio, level: Real, lo: Real, hi: Real, slope: int) -> None:
@@ -220,16 +202,7 @@ class _ExactRoot(Root):
     def _annihilator(self) -> Polynomial:
         return self.function.equation("y", self.level.minimal)
 
-    def _express(self) -> sp.Expr:
-        level = self.level.expression
-        if self.function.degree == 1:
-            top, bottom = ([*part, sp.S.Zero] for part in self.function.coefficients)
-            return value_at((X * bottom[0] - top[0]) / (top[1] - X * bottom[1]), level)
-        root = RealRoot(as_function(self.function.fraction), level, *self._decimals())
-        root.number = self
-        return root
-
-    def _decimals(self) -> tuple[sp.Rational, sp.Rational]:
+    def decimals(self) -> tuple[sp.Rational, sp.Rational]:
         """Short decimals on either side of the root, between which it is the only one."""
         for digits in count():
             bits, step = BITS * (1 + digits // 30), fmpq(1, 10**digits)
@@ -258,7 +231,7 @@ def _real_roots(minimal: Polynomial) -> list[Real]:
     signs = [order(function.at(fence), ZERO) for fence in fences]
     for (lo, before), (hi, after) in pairwise(zip(fences, signs, strict=True)):
         if before != after:
-            root = _ExactRoot(function, ZERO, lo, hi, after)
+            root = ExactRoot(function, ZERO, lo, hi, after)
             root.minimal = minimal
             roots.append(root)
     return list(roots)

@@ -6,7 +6,7 @@ import math
 from abc import ABC, abstractmethod
 from collections.abc import Iterable
 from contextlib import suppress
-from functools import cmp_to_key
+from functools import cmp_to_key, singledispatch
 from typing import Any
 
 import sympy as sp
@@ -69,7 +69,7 @@ class Real(ABC):
             simple = algebra.in_radicals(self.minimal, self.ball())
             if simple is not None:
                 return simple
-        return self._express()
+        return unsimplified(self)
 
     def is_simple(self, most: int) -> bool:
         """Whether its degree is at most ``most``, and `minimal` is within reach."""
@@ -101,9 +101,6 @@ class Real(ABC):
     def _annihilator(self) -> Polynomial:
         raise TypeError("this number is not known to be algebraic")
 
-    def _express(self) -> sp.Expr:
-        raise TypeError("this number has no closed form")
-
     def __float__(self) -> float:
         return as_float(self.sharp())
 
@@ -115,6 +112,12 @@ class Real(ABC):
 
     def __sub__(self, other: Real) -> Real:
         return _sum(self, other, -1)
+
+
+@singledispatch
+def unsimplified(number: Real) -> sp.Expr:
+    """An exact number in SymPy. `symbolic` adds the roots and values of rational functions."""
+    raise TypeError("this number has no closed form")
 
 
 class Rational(Real):
@@ -176,8 +179,10 @@ class _Sum(Real):
         partial = algebra.eliminate(x - y - self._side * t, "y", self._first.minimal)
         return algebra.eliminate(partial, "t", self._second.minimal)
 
-    def _express(self) -> sp.Expr:
-        return self._first.expression + self._side * self._second.expression
+
+@unsimplified.register
+def _sum_in_sympy(number: _Sum) -> sp.Expr:
+    return number._first.expression + number._side * number._second.expression
 
 
 class Raised(Real):
@@ -205,6 +210,12 @@ def real(number: sp.Expr) -> Real:
 def as_float(ball: arb) -> float:
     """The centre of a ball, or 0 if the ball holds 0."""
     return 0.0 if ball.contains(0) else float(ball)
+
+
+def rounded(ball: arb, scale: sp.Expr) -> float:
+    """A multiple of a ball as a float."""
+    with precision(BITS):
+        return as_float(ball * ball_of(scale))
 
 
 def between(lo: Real, hi: Real) -> Rational:

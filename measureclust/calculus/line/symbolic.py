@@ -18,14 +18,17 @@ from ..._core.caches import cached_property
 from ..._core.errors import InvalidInput, Undecided
 from ...numbers.balls import precision
 from . import algebra, quadrature
+from .analytic import formula
 from .constants import BITS, X, ball_of, real_roots
-from .formula import Formula
-from .reals import Order, Real, real
+from .ratio import ExactRoot, ExactValue
+from .reals import Order, Real, real, unsimplified
 
 # Users' own x must not reach into these numbers when it is substituted.
 _BOUND = sp.Dummy("x")
 # The degrees up to which SymPy copes with a CRootOf, and up to which equality is proved.
 _MOST_WRITTEN_DEGREE, _MOST_PROVED_DEGREE = 64, 512
+
+_formula = lru_cache(maxsize=256)(formula)
 
 
 class _Enclosed(sp.Expr):
@@ -212,6 +215,25 @@ def value_at(expr: sp.Expr, place: sp.Expr) -> sp.Expr:
     return sp.Add(*(_tidy(term.xreplace({X: place})) for term in sp.Add.make_args(expr)))
 
 
+@unsimplified.register
+def _value_in_sympy(number: ExactValue) -> sp.Expr:
+    value = value_at(number.function.fraction, number.place.expression)
+    if isinstance(value, ValueAt):
+        value.number = number
+    return value
+
+
+@unsimplified.register
+def _root_in_sympy(number: ExactRoot) -> sp.Expr:
+    function, level = number.function, number.level.expression
+    if function.degree == 1:
+        top, bottom = ([*part, sp.S.Zero] for part in function.coefficients)
+        return value_at((X * bottom[0] - top[0]) / (top[1] - X * bottom[1]), level)
+    root = RealRoot(as_function(function.fraction), level, *number.decimals())
+    root.number = number
+    return root
+
+
 def _divided(number: sp.Expr, factor: sp.Expr) -> sp.Expr:
     whole = number.args[0] if isinstance(number, Combination) else number
     return sp.Add(*(term / factor for term in sp.Add.make_args(whole)))
@@ -220,13 +242,6 @@ def _divided(number: sp.Expr, factor: sp.Expr) -> sp.Expr:
 def _tidy(number: sp.Expr) -> sp.Expr:
     number = sp.expand(number)
     return number if number.is_Rational else sp.expand(sp.radsimp(number))
-
-
-@lru_cache(maxsize=256)
-def _formula(expr: sp.Expr) -> Formula:
-    from .analytic import formula
-
-    return formula(expr)
 
 
 def _roots_in(number: sp.Expr) -> frozenset[sp.Expr]:

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from functools import partial
-from typing import TYPE_CHECKING
 
 import numpy as np
 import sympy as sp
@@ -12,16 +11,12 @@ from flint import arb
 from numpy.polynomial import Chebyshev
 
 from ..._core.arrays import Floats
-from ...numbers.balls import precision
 from .algebra import degree
-from .constants import BITS, ball_of
+from .compiler import compiled
 from .formula import Formula
-from .program import compiled
+from .graph import Graph
 from .ratio import Ratio
-from .reals import Rational, Real, as_float
-
-if TYPE_CHECKING:
-    from .graph import Graph
+from .reals import Rational, Real, rounded
 
 _PROBES = np.array([0.0137, 0.2113, 0.4871, 0.7639, 0.9857])
 _APPROACH = 0.11 ** np.arange(1, 12)
@@ -76,12 +71,6 @@ class Values:
                 stretch = self._stretches[index]
                 limits.append(stretch.formula.limit(*stretch.ends()[side], self._order))
         return max(map(self.height, limits))
-
-
-def rounded(ball: arb, scale: sp.Expr) -> float:
-    """A multiple of a ball as a float."""
-    with precision(BITS):
-        return as_float(ball * ball_of(scale))
 
 
 def _evaluator(

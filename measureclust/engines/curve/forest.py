@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from ..._core.arrays import Floats, Indices, Number
-from ...measures.curve import CurveDensity
+from ...measures.density import CurveDensity
 from ...sets.trace import SAG
 from ...trees.forest import ClusterForest, build_forest
 from ...trees.graph import PeakGraph

@@ -7,7 +7,7 @@ import numpy as np
 
 from ..._core.arrays import Floats, Indices
 from ..._core.caches import cached_property
-from ...measures.curve import CurveDensity
+from ...measures.density import CurveDensity
 from ...sets.base import Set
 from ...sets.union import union
 from ...trees.graph import PeakGraph

@@ -14,7 +14,7 @@ from scipy.optimize import brentq
 from ..._core.arrays import Floats
 from ..._core.errors import InvalidInput
 from ...calculus.line.reals import ZERO, Real
-from ...measures.curve import CurveDensity
+from ...measures.density import CurveDensity
 from .contacts import Spot, junctions, least_gap
 
 # A spot this close to the end of a piece, relative to the parameter's range, is that end.

@@ -9,8 +9,7 @@ from ..._core.arrays import Array, Floats, Indices
 from ..._core.errors import InvalidInput
 from ..._core.kernels import kernel
 from ..._core.vectors import prefetch
-from ...axioms.bases import ClusteringBase
-from ...axioms.families import Balls, DyadicBoxes
+from ...axioms.bases import Balls, ClusteringBase, DyadicBoxes
 from ...measures.grid import Grid, is_lazy, may_outgrow_floats
 from ...sets.lattice import rounding
 from ...trees.sweep import sweep

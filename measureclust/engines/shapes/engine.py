@@ -7,8 +7,7 @@ import numpy as np
 
 from ..._core.arrays import Array, Floats, Indices
 from ..._core.caches import cached_property
-from ...axioms.bases import ClusteringBase, as_base
-from ...axioms.families import Balls, DyadicBoxes
+from ...axioms.bases import Balls, ClusteringBase, DyadicBoxes, as_base
 from ...measures.base import Measure
 from ...measures.weights import product
 from ...numbers.coordinates import require_in_range, symbolic

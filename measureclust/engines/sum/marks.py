@@ -10,7 +10,7 @@ import sympy as sp
 from ..._core.arrays import Floats
 from ..._core.errors import InvalidInput, NotClusterable, Undecided
 from ...measures.base import Measure
-from ...measures.curve import CurveDensity
+from ...measures.density import CurveDensity
 from ...sets.base import Set
 from ...sets.curve import Curve
 from ...trees.forest import ClusterForest

@@ -10,7 +10,7 @@ import numpy as np
 
 from ..._core.arrays import Indices
 from ..._core.errors import Undecided
-from ...axioms.families import Balls, ConvexSets, DyadicBoxes
+from ...axioms.bases import Balls, ConvexSets, DyadicBoxes
 from ...measures.base import Measure
 from ...numbers.exact import exact, is_dyadic, rounded, sqrt, to_sympy
 from ...sets.base import Set

@@ -12,8 +12,7 @@ import sympy as sp
 from ..._core.errors import Undecided
 from ...calculus.formulas import as_number
 from ...measures.base import Measure
-from ...measures.curve import CurveDensity
-from ...measures.density import Density
+from ...measures.density import CurveDensity, Density
 from ...measures.grid import Grid
 from ...measures.mixture import GaussianMixture
 from ...measures.shapes import Indicator, Uniform

@@ -10,10 +10,9 @@ from ..._core.kernels import kernel
 from ...numbers.reals import Reals, batched, concatenate, distinct, representatives
 from ..search import CurveTree
 from ..sheaves import of_circles, of_segments
-from .base import spread
 from .crossings import crossings, spanning
-from .outline import Outline, Vectors
-from .passes import labelled
+from .passes import labelled, spread
+from .strokes import Outline, Vectors
 
 #: Computed vertices are rounded afresh unless they are this accurate, relative to their size.
 _ACCURACY = 2.0**-42

@@ -16,7 +16,7 @@ from ...numbers.reals import objects
 from ..base import Set
 from ..solids import Point
 from .levels import Levels
-from .passes import Passes, labelled
+from .passes import Passes, labelled, spread
 
 Terms = list[tuple[Any, Set]]
 
@@ -174,12 +174,6 @@ class Patch(Set):
     def __repr__(self) -> str:
         lo, hi = np.reshape(self.float_bounds, (2, -1))
         return "region in " + " x ".join(f"[{a:.6g}, {b:.6g}]" for a, b in zip(lo, hi, strict=True))
-
-
-def spread(starts: Indices, stops: Indices) -> tuple[Indices, Indices]:
-    """Each integer of each range, after the index of its range."""
-    which = np.repeat(np.arange(len(starts)), stops - starts)
-    return which, np.arange(len(which)) + (stops - np.cumsum(stops - starts))[which]
 
 
 def symbolic_sums(group: Indices, count: int, amounts: Array) -> Array:

@@ -16,11 +16,10 @@ from ..._core.errors import InvalidInput, Undecided
 from ...numbers.coordinates import to_float
 from ...numbers.exact import ZERO, exact
 from ...numbers.reals import objects
-from ..base import Set
+from ..base import Set, joined
 from ..convex import Body, body, gap_sign, is_within, joint_gap_sign
 from ..search import BoxTree, boxes_of, candidate_pairs, holders, widened
 from ..solids import Ball, Point
-from ..union import union
 from .base import Blocks, Overlay, Patch, Terms, parts_of, symbolic_sums
 from .levels import Weights
 from .passes import Passes
@@ -203,7 +202,7 @@ class BodyOverlay(Overlay):
         candidates = Passes.joining(self.rank, *BoxTree(self.boxes).pairs(reach))
         sizes = np.array([len(core) for core in self.cores])
         order = np.lexsort((sizes[candidates.first] + sizes[candidates.second], -candidates.rank))
-        joined, chosen = DisjointSet(range(len(self.cores))), []
+        forest, chosen = DisjointSet(range(len(self.cores))), []
         pairs = list(
             zip(
                 order.tolist(),
@@ -218,15 +217,15 @@ class BodyOverlay(Overlay):
             doubts = []
             for index, a, b in (pairs[i] for i in run):
                 try:
-                    if not joined.connected(a, b) and self._are_joined(
+                    if not forest.connected(a, b) and self._are_joined(
                         self.cores[a], self.cores[b], blocks
                     ):
-                        joined.merge(a, b)
+                        forest.merge(a, b)
                         chosen.append(index)
                 except Undecided as doubt:
                     doubts.append((a, b, doubt))
             for a, b, error in doubts:
-                if not joined.connected(a, b):
+                if not forest.connected(a, b):
                     raise error
         return Passes(*(column[np.array(chosen, np.int64)] for column in candidates))
 
@@ -325,7 +324,7 @@ class BodyPatch(Patch):
     @property
     def bounds(self) -> tuple[Any, Any]:
         if self.pieces[0] is not self:
-            return union(self.pieces).bounds
+            return joined(*self.pieces).bounds
         lo, hi = np.hsplit(self.overlay.boxes[self.cells], 2)
         return tuple(lo.min(axis=0).tolist()), tuple(hi.max(axis=0).tolist())
 

@@ -16,11 +16,10 @@ from ..._core.errors import InvalidInput
 from ..._core.kernels import kernel
 from ...numbers.exact import exact, is_dyadic, rounded, to_sympy
 from ...numbers.reals import Reals, are_shorter, distinct, representatives
-from ..base import Set
+from ..base import Set, joined
 from ..interval import Interval
 from ..search import BoxTree, boxes_of, widened
 from ..solids import Ball, Box, Point
-from ..union import union
 from .base import Blocks, Overlay, Patch, Terms, parts_of, symbolic_sums
 from .levels import Weights
 from .passes import Passes, with_near
@@ -274,4 +273,4 @@ class LineOverlay(BoxOverlay):
             self.corners(hi[np.append(gap, True)]),
             strict=True,
         )
-        return union(Interval(start, stop) for (start,), (stop,) in ends)
+        return joined(*(Interval(start, stop) for (start,), (stop,) in ends))

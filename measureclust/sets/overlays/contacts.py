@@ -8,9 +8,9 @@ from ..._core.arrays import Indices, Mask
 from ...numbers.exact import is_dyadic
 from ...numbers.reals import Reals
 from .arrangement import Arrangement
-from .base import Blocks, spread
-from .outline import Vectors
-from .passes import Passes
+from .base import Blocks
+from .passes import Passes, spread
+from .strokes import Vectors
 
 #: The direction with given signs of x and y, in eighths of a turn.
 _EIGHTHS = np.array([[-1, 2, 6], [0, 1, 7], [4, 3, 5]])

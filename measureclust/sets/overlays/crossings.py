@@ -12,7 +12,7 @@ from ...numbers.coordinates import SLACK
 from ...numbers.reals import Reals, batched, where
 from ..search import CurveTree, widened
 from ..sheaves import of_circles, of_segments
-from .outline import Vectors
+from .strokes import Vectors
 
 MOST_CROSSINGS = 3_000_000
 _PAIRS_AT_ONCE = 2**19

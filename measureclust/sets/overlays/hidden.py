@@ -5,7 +5,7 @@ import numpy as np
 from ..._core.arrays import Array, Floats, Indices, Mask
 from ..._core.kernels import kernel
 from ..search import BoxTree
-from .outline import Outline
+from .strokes import Outline
 
 _FEW_PARTS = 200
 #: Hidden parts are sought if there are this many pairs of meeting boxes for each part.

@@ -106,3 +106,9 @@ def _labels(count: int, first: Indices, second: Indices) -> Indices:
         link[vertex] = components if is_first else link[link[vertex]]
         components += is_first
     return link
+
+
+def spread(starts: Indices, stops: Indices) -> tuple[Indices, Indices]:
+    """Each integer of each range, after the index of its range."""
+    which = np.repeat(np.arange(len(starts)), stops - starts)
+    return which, np.arange(len(which)) + (stops - np.cumsum(stops - starts))[which]

@@ -17,12 +17,13 @@ from ..base import Set
 from ..search import CurveTree, boxes_of
 from ..solids import CORNERS, Point
 from .arrangement import Arrangement
-from .base import Blocks, Overlay, Patch, Terms, parts_of, spread, symbolic_sums
+from .base import Blocks, Overlay, Patch, Terms, parts_of, symbolic_sums
 from .contacts import edges_are_near, pinches
 from .hidden import without_hidden
 from .levels import Weights
-from .outline import Outline, Vectors, outline_of
-from .passes import Passes, combined, with_near
+from .outline import outline_of
+from .passes import Passes, combined, spread, with_near
+from .strokes import Outline, Vectors
 
 #: With more irrational corners than this, closed forms are too long to be of use.
 MOST_SYMBOLIC_CORNERS = 1000

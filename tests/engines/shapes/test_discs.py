@@ -10,8 +10,9 @@ import pytest
 import shapely
 
 import measureclust as mc
-from measureclust.sets.overlays.base import Blocks, labelled
+from measureclust.sets.overlays.base import Blocks
 from measureclust.sets.overlays.bodies import BodyOverlay
+from measureclust.sets.overlays.passes import labelled
 
 SEEDS = range(8)
 

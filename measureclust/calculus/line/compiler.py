@@ -1,4 +1,4 @@
-"""Sums of many bumps, of which only a few matter at any one place."""
+"""From a formula to its program. Of a sum of many bumps, only a few terms matter at one place."""
 
 import math
 from dataclasses import dataclass
@@ -12,7 +12,7 @@ from ..._core.caches import cached_property
 from ...numbers.balls import precision
 from ...numbers.ranges import Range
 from .constants import BITS, X
-from .program import Program, compiled
+from .program import Program
 
 _SERIES_TERMS = 18
 # Terms count as negligible at one of these depths. Higher precisions take all terms.
@@ -21,6 +21,13 @@ _FEW = 4
 # Smaller patches would drop few more terms once their sizes are known within this factor.
 _SHARP = 2.0**96
 _MOST_HALVINGS = 44
+_LONG_SUM = 24
+
+
+@lru_cache(maxsize=4096)
+def compiled(expr: sp.Expr) -> Program:
+    """The program of a formula."""
+    return LongSum(expr) if len(separate_terms(expr)) >= _LONG_SUM else Program(expr)
 
 
 @lru_cache(maxsize=256)
