@@ -8,7 +8,7 @@ from ._core.arrays import Array, Floats, Indices
 from ._core.distinct import distinct
 from ._core.errors import InvalidInput
 from ._core.extras import require
-from ._core.validation import Points, as_count, as_real, as_weights, exact_points
+from ._core.validation import ExactPoints, as_count, as_real, as_weights, exact_points
 from .neighbours.cloud import Cloud
 from .neighbours.frame import Frame
 from .neighbours.nearest import nearest
@@ -29,13 +29,13 @@ class _Clusterer(ClusterMixin, BaseEstimator):
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "labels_")
 
-    def _start_fit(self, X: Any) -> Points:
+    def _start_fit(self, X: Any) -> ExactPoints:
         """Forget the last fit first, so that a failed one leaves no mixture of the two."""
         for name in [name for name in vars(self) if name.endswith("_")]:
             delattr(self, name)
         return self._points(X, reset=True)
 
-    def _points(self, X: Any, *, reset: bool) -> Points:
+    def _points(self, X: Any, *, reset: bool) -> ExactPoints:
         """Plain arrays get the errors that scikit-learn prescribes. It would misread the rest."""
         if type(X) is np.ndarray:
             self._check(X, reset=reset)
@@ -116,7 +116,7 @@ class Ward(_Clusterer):
         return labels[order[nearest(cloud, frame.place(points))[0]]]
 
 
-def _without_offsets(rows: Points, queries: Points) -> list[Floats]:
+def _without_offsets(rows: ExactPoints, queries: ExactPoints) -> list[Floats]:
     """Both, with the columns that have residues moved to 0, where floats have room for those."""
     found = [one.residues.any(axis=0) for one in (rows, queries) if one.residues is not None]
     origin = np.where(np.any(found, axis=0), rows.values.min(axis=0), 0)

@@ -35,7 +35,7 @@ _NOT_REAL: dict[tuple[type, ...], str] = {
 
 
 @dataclass(frozen=True, eq=False)
-class Points:
+class ExactPoints:
     """Points with all that the caller gave: every digit, and the names of the columns."""
 
     #: Finite, C-contiguous and of shape ``(n, d)``.
@@ -44,14 +44,14 @@ class Points:
     residues: Floats | None = None
     column_names: ColumnNames | None = None
 
-    def copy(self) -> "Points":
+    def copy(self) -> "ExactPoints":
         """The same points in memory that the caller does not hold."""
-        return Points(self.values.copy(), self.residues, self.column_names)
+        return ExactPoints(self.values.copy(), self.residues, self.column_names)
 
-    def take(self, rows: Indices) -> "Points":
+    def take(self, rows: Indices) -> "ExactPoints":
         """A copy of some rows."""
         residues = None if self.residues is None else self.residues.take(rows, axis=0)
-        return Points(self.values.take(rows, axis=0), residues, self.column_names)
+        return ExactPoints(self.values.take(rows, axis=0), residues, self.column_names)
 
 
 def real_array(values: Any, name: str) -> Array:
@@ -161,9 +161,9 @@ def exact_points(
     *,
     dimension: int | None = None,
     columns: Sequence[str] | None = None,
-) -> Points:
-    """`as_points` with the residues and names. `Points` pass through, so input is read once."""
-    if isinstance(values, Points):
+) -> ExactPoints:
+    """`as_points` with the residues and names. Its own result passes through unread."""
+    if isinstance(values, ExactPoints):
         return values
     values = as_table(values)
     if (geometries := geometries_of(values, name)) is not None:
@@ -180,9 +180,9 @@ def exact_points(
         raise InvalidInput(f"{name} must have shape (n, {dimension or 'd'}), not {array.shape}")
     residues = None if residues is None else residues.reshape(points.shape)
     if columns is None or order is None or points.shape[1] != len(order):
-        return Points(points, residues, column_names(values))
+        return ExactPoints(points, residues, column_names(values))
     residues = None if residues is None else residues.take(order, axis=1)
-    return Points(points.take(order, axis=1), residues, tuple(columns))
+    return ExactPoints(points.take(order, axis=1), residues, tuple(columns))
 
 
 def _residues(array: Array, sources: list[Any], floats: Floats) -> Floats | None:

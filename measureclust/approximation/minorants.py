@@ -35,7 +35,7 @@ from .line import level_set
 _PROBES = 256
 
 
-class _Tower(Minorants):
+class _OfSteps(Minorants):
     """Below a step function on nested sets, a base measure lies under the level of one of them."""
 
     def __init__(self, nesting: Nesting, tops: Sequence[Any]) -> None:
@@ -86,7 +86,7 @@ class _Tower(Minorants):
         return self._common(self._nodes([A])), float(max(self.suprema([A]).values(), default=0))
 
 
-class _Sampled(_Tower):
+class _Sampled(_OfSteps):
     """Below a density, the height is limited by its infimum on the sets and by their split."""
 
     proved = False
@@ -205,7 +205,7 @@ class FiniteMinorants(Minorants):
         return Cover(fitting[-1], exported(height))
 
 
-class _Solid(Minorants):
+class _OfMixedDimension(Minorants):
     """Below a sum of mixed dimension, sets with volume have only the full-dimensional part."""
 
     def __init__(self, solid: Minorants | None, only_atoms: bool) -> None:
@@ -230,7 +230,7 @@ class _Solid(Minorants):
 def minorants(P: Measure, base: ClusteringBase) -> Minorants:
     """The base measures below P. Which they are does not depend on the separation."""
     if isinstance(P, SimpleMeasure) and P.base == base:
-        return _Tower(P.nesting, P.levels.heights)
+        return _OfSteps(P.nesting, P.levels.heights)
     if isinstance(base.sets, FiniteFamily) and base.is_uniform:
         return FiniteMinorants(P, base.sets)
     if not base.is_builtin:
@@ -240,7 +240,7 @@ def minorants(P: Measure, base: ClusteringBase) -> Minorants:
     plain = ClusteringBase(base.sets)
     if any(part.kind == "sum" for _, part in P.terms):
         _, curves, solids = layers(P)
-        return _Solid(
+        return _OfMixedDimension(
             minorants(joined(solids), plain) if solids else None, not curves and base.tau is None
         )
     if all(part.kind == "shapes" for _, part in P.terms):
@@ -249,10 +249,10 @@ def minorants(P: Measure, base: ClusteringBase) -> Minorants:
     return _Line(P, plain) if P.kind == "line" else _Sampled(P, plain)
 
 
-def _of_shapes(P: Measure, base: ClusteringBase) -> _Tower:
+def _of_shapes(P: Measure, base: ClusteringBase) -> _OfSteps:
     pairs = [(amount(level), A) for level, regions in level_components(P, base) for A in regions]
     nesting, places = nest([A for _, A in pairs], Disjoint())
     tops: list[Any] = [math.nan] * len(nesting.sets)
     for place, (level, _) in zip(places, pairs, strict=True):
         tops[place] = level
-    return _Tower(nesting, tops)
+    return _OfSteps(nesting, tops)

@@ -32,7 +32,7 @@ if TYPE_CHECKING:
 _MOST_SHOWN, _WIDEST = 4, 48
 
 
-class Levels(NamedTuple):
+class BaseLevels(NamedTuple):
     """For each set A of a forest, λ(A) = height · size · Q_A."""
 
     sizes: list[Any]
@@ -143,9 +143,9 @@ class SimpleMeasure(Immutable, Measure):
         return ground(self.nesting)
 
     @cached_property
-    def levels(self) -> Levels:
+    def levels(self) -> BaseLevels:
         """The numbers behind `level` and `height`, for each set of ``nesting``."""
-        sets, levels = self.nesting.sets, Levels([], [], [])
+        sets, levels = self.nesting.sets, BaseLevels([], [], [])
         for index, (A, up) in enumerate(zip(sets, self.nesting.parents.tolist(), strict=True)):
             measures = self.base.part_of(A).measures
             carried = up >= 0 and sets[up].hausdorff_dimension == A.hausdorff_dimension

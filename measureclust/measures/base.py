@@ -10,8 +10,8 @@ import numpy as np
 
 from .._core.arrays import Floats, Seed
 from .._core.caches import cached_property
+from .._core.concatenation import Concatenation
 from .._core.errors import InvalidInput
-from .._core.rope import Rope
 from .._core.tables import ColumnNames, shared_names
 from .._core.validation import (
     MOST_ROWS,
@@ -64,14 +64,14 @@ class Measure(ABC):
         raise InvalidInput(f"{self!r} has no density with respect to Lebesgue measure")
 
     def _scaled(self, weight: Any) -> Measure:
-        return Sum.of(Rope((weight, self)), self)
+        return Sum.of(Concatenation((weight, self)), self)
 
     def _plus(self, other: Measure) -> Measure:
-        return Sum.of(Rope(self._rope, other._rope), self, other)
+        return Sum.of(Concatenation(self._summands, other._summands), self, other)
 
     @property
-    def _rope(self) -> Rope:
-        return Rope(*self.terms)
+    def _summands(self) -> Concatenation:
+        return Concatenation(*self.terms)
 
     @property
     def terms(self) -> tuple[tuple[Any, Measure], ...]:
@@ -120,14 +120,14 @@ class Sum(Measure):
     Adding a term takes constant time.
     """
 
-    def __init__(self, rope: Rope, dimension: int, kind: str) -> None:
-        self._strands, self._dimension, self._kind = rope, dimension, kind
+    def __init__(self, summands: Concatenation, dimension: int, kind: str) -> None:
+        self._given, self._dimension, self._kind = summands, dimension, kind
 
     @classmethod
-    def of(cls, rope: Rope, *sources: Measure) -> Sum:
+    def of(cls, summands: Concatenation, *sources: Measure) -> Sum:
         """The sum of terms that come from these measures. Shapes add up to shapes."""
         shapes = all(source.kind == "shapes" for source in sources)
-        return cls(rope, sources[0].dimension, "shapes" if shapes else "sum")
+        return cls(summands, sources[0].dimension, "shapes" if shapes else "sum")
 
     @property
     def kind(self) -> str:
@@ -142,15 +142,17 @@ class Sum(Measure):
         return shared_names(part.column_names for _, part in self.terms)
 
     @property
-    def _rope(self) -> Rope:
-        return self._strands
+    def _summands(self) -> Concatenation:
+        return self._given
 
     @cached_property
     def terms(self) -> tuple[tuple[Any, Any], ...]:
-        return tuple(self._rope.items())
+        return tuple(self._summands.items())
 
     def _scaled(self, weight: Any) -> Measure:
-        return Sum.of(Rope(*((product(weight, own), part) for own, part in self.terms)), self)
+        return Sum.of(
+            Concatenation(*((product(weight, own), part) for own, part in self.terms)), self
+        )
 
     @cached_property
     def mass(self) -> Any:
@@ -185,7 +187,7 @@ class Sum(Measure):
         return np.array([float(weight) * float(part.height) for weight, part in self.terms])
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Sum, (Rope(*self.terms), self.dimension, self.kind)
+        return Sum, (Concatenation(*self.terms), self.dimension, self.kind)
 
     def __repr__(self) -> str:
         shown = " + ".join(f"{weight} * {part!r}" for weight, part in self.terms[:3])

@@ -13,13 +13,13 @@ import sympy as sp
 
 from .._core.arrays import Floats
 from .._core.caches import cached_property
+from .._core.checksums import CheckedFunction
+from .._core.concatenation import Concatenation
 from .._core.errors import InvalidInput, Undecided
-from .._core.rope import Rope
-from .._core.steady import Steady
 from .._core.validation import real_array
 from ..calculus.formulas import Limit, as_formula, as_limits, as_number, shortened
 from ..calculus.line.envelope import envelope
-from ..calculus.line.graph import Graph
+from ..calculus.line.graph import FunctionGraph
 from ..calculus.line.sampling import Envelope
 from ..calculus.line.values import Values
 from ..calculus.vectorised import vectorised
@@ -154,10 +154,10 @@ class Density(Measure):
         return [self._of(box, ((f, box),)) for f, box in self._formulas] or [self]
 
     @cached_property
-    def graph(self) -> Graph:
+    def graph(self) -> FunctionGraph:
         """For a formula in one variable, its analysis."""
 
-        return Graph(self.expr, *self.limits[0])
+        return FunctionGraph(self.expr, *self.limits[0])
 
     @cached_property
     def _line_values(self) -> Values:
@@ -171,7 +171,7 @@ class Density(Measure):
     def function(self) -> Callable[[Floats], Floats]:
         """The density as a function of clean ``(n, d)`` points within the limits."""
         if self._given is not None:
-            return Steady(self._call_given, self.box)
+            return CheckedFunction(self._call_given, self.box)
         return vectorised(self.expr, self.variables)
 
     @cached_property
@@ -272,7 +272,7 @@ class Density(Measure):
         """The terms, if they have different limits. Samples over the whole box might miss one."""
         terms = [(1, part) for part in self.summands]
         is_even = all(np.array_equal(part.box, self.box) for _, part in terms)
-        return None if is_even else Sum.of(Rope(*terms), self)
+        return None if is_even else Sum.of(Concatenation(*terms), self)
 
     @classmethod
     def _of(cls, limits: tuple[Limit, ...], formulas: _Formulas = (), given: Any = None) -> Density:

@@ -13,7 +13,7 @@ from .._core.caches import cached_property
 from .._core.errors import InvalidInput
 from .._core.tables import ColumnNames, shared_names
 from .._core.types import Data, Number
-from .._core.validation import Points, as_weights, exact_points, finite_floats
+from .._core.validation import ExactPoints, as_weights, exact_points, finite_floats
 from ..calculus.gaussians import Gaussians
 from .base import Measure
 
@@ -100,7 +100,7 @@ class GaussianMixture(Measure):
         if model.covariance_type in ("diag", "spherical"):
             covariances = covariances.reshape(m, -1, 1) * np.eye(d)
         names = tuple(getattr(model, "feature_names_in_", ())) or None
-        means = Points(finite_floats(model.means_, "means"), None, names)
+        means = ExactPoints(finite_floats(model.means_, "means"), None, names)
         return cls(model.weights_, means, np.broadcast_to(covariances, (m, d, d)))
 
     @classmethod
@@ -192,8 +192,8 @@ class GaussianMixture(Measure):
         return points
 
     @property
-    def _named_means(self) -> Points:
-        return Points(self.means, None, self.column_names)
+    def _named_means(self) -> ExactPoints:
+        return ExactPoints(self.means, None, self.column_names)
 
     def _scaled(self, weight: Number) -> GaussianMixture:
         return GaussianMixture(float(weight) * self.weights, self._named_means, self.covariances)
@@ -204,7 +204,7 @@ class GaussianMixture(Measure):
         names = shared_names([self.column_names, other.column_names])
         return GaussianMixture(
             np.concatenate([self.weights, other.weights]),
-            Points(np.concatenate([self.means, other.means]), None, names),
+            ExactPoints(np.concatenate([self.means, other.means]), None, names),
             np.concatenate([self.covariances, other.covariances]),
         )
 

@@ -11,7 +11,7 @@ from .._core.arrays import Floats, Mask
 from .._core.caches import cached_property
 from .._core.errors import InvalidInput
 from .._core.residues import two_sum
-from .._core.validation import Points, as_weights, exact_points
+from .._core.validation import ExactPoints, as_weights, exact_points
 
 EPSILON = float(np.finfo(float).eps)
 
@@ -74,14 +74,14 @@ class ScaledPoints:
         return cls(scaled, masses, rows, columns, origin, length, 2 * length + mass, residues)
 
     @property
-    def given(self) -> Points:
+    def given(self) -> ExactPoints:
         """The kept rows in the caller's coordinates, with every digit of the columns that vary."""
         moved = np.zeros((len(self.points), len(self.origin)))
         moved[:, self.columns] = np.ldexp(self.points, self.length_exponent)
         values, residues = two_sum(self.origin, moved)
         if self.residues is not None:
             residues[:, self.columns] += np.ldexp(self.residues, self.length_exponent)
-        return Points(values, residues if residues.any() else None)
+        return ExactPoints(values, residues if residues.any() else None)
 
     @cached_property
     def rounding(self) -> float:

@@ -25,7 +25,7 @@ from .trace import Trace
 ALONG = sp.Dummy("s")
 
 
-class Stretch(NamedTuple):
+class PathRange(NamedTuple):
     """A curve as a range of `ALONG` on a path. All segments of one line have the same path."""
 
     path: tuple[sp.Expr, ...]
@@ -90,16 +90,16 @@ class Curve(Immutable, Set):
         return Curve(self.coordinates, (self.limits[0], lo, hi))
 
     @cached_property
-    def stretch(self) -> Stretch:
+    def stretch(self) -> PathRange:
         """The curve in a form that shows overlaps. A segment runs along x, or else along y."""
         (t, lo, hi), formulas = self.limits, self.coordinates
         if not all(one.is_polynomial(t) and sp.degree(one, t) <= 1 for one in formulas):
-            return Stretch(tuple(one.xreplace({t: ALONG}) for one in formulas), lo, hi, ALONG)
+            return PathRange(tuple(one.xreplace({t: ALONG}) for one in formulas), lo, hi, ALONG)
         axis = max(formulas, key=lambda one: one.diff(t) != 0)
         parameter = (ALONG - axis.subs(t, 0)) / axis.diff(t)
         lo, hi = sorted(axis.subs(t, end) for end in (lo, hi))
         path = tuple(one.xreplace({t: parameter}).expand() for one in formulas)
-        return Stretch(path, lo, hi, parameter)
+        return PathRange(path, lo, hi, parameter)
 
     @cached_property
     def _functions(self) -> list[Callable[[Floats], Floats]]:

@@ -12,13 +12,13 @@ from .._core.errors import InvalidInput
 from .._core.kernels import kernel
 from ..numbers.coordinates import SLACK
 from .base import Set
-from .sheaves import clearly_miss, halving_order, of_segments
+from .curve_boxes import clearly_miss, halving_order, of_segments
 
 MOST_PAIRS = 20_000_000
 #: Up to this many pairs, testing them all is quicker than building a tree.
 _FEW_PAIRS = 4096
 _FEW_SETS = 16
-#: From this many meeting boxes for each curve on, sheaves are worth their cost.
+#: From this many meeting boxes for each curve on, curve boxes are worth their cost.
 _CROWD = 64
 
 
@@ -26,17 +26,17 @@ class BoxTree:
     """A balanced tree of closed boxes, given as rows of d lower and then d upper bounds.
 
     With ``labels``, a query that has a label skips the boxes with the same one. With
-    ``of_sheaves``, the boxes and queries are sheaves, which meet only if their curves may.
+    ``of_curve_boxes``, the boxes and queries are curve boxes, which meet only if their curves may.
     """
 
     def __init__(
-        self, boxes: Floats, labels: Indices | None = None, *, of_sheaves: bool = False
+        self, boxes: Floats, labels: Indices | None = None, *, of_curve_boxes: bool = False
     ) -> None:
         boxes, d = np.array(boxes, np.float64, order="C"), boxes.shape[1] // 2
         with np.errstate(invalid="ignore"):
             middles = [boxes[:, i] / 2 + boxes[:, d + i] / 2 for i in range(d)]
-            self._order = halving_order(boxes) if of_sheaves else _z_order(middles)
-        self._place_axes = 2 if of_sheaves else None
+            self._order = halving_order(boxes) if of_curve_boxes else _z_order(middles)
+        self._place_axes = 2 if of_curve_boxes else None
         labels = np.full(len(boxes), -1) if labels is None else labels
         leaves = 1 << max(len(boxes) - 1, 0).bit_length()
         self._nodes, self._shared = np.empty((2 * leaves, 2 * d)), np.empty(2 * leaves, np.int64)
@@ -77,17 +77,17 @@ class BoxTree:
 
 
 class CurveTree:
-    """A search among segments and arcs: by their boxes, or in a crowd by ``sheaves()``."""
+    """A search among segments and arcs: by their boxes, or in a crowd by ``curve_boxes()``."""
 
     def __init__(
-        self, boxes: Floats, labels: Indices | None = None, *, sheaves: Callable[[], Floats]
+        self, boxes: Floats, labels: Indices | None = None, *, curve_boxes: Callable[[], Floats]
     ) -> None:
-        self._count, self._labels, self._sheaves = len(boxes), labels, sheaves
+        self._count, self._labels, self._curve_boxes = len(boxes), labels, curve_boxes
         self._plain = BoxTree(boxes, labels)
 
     @cached_property
     def _tight(self) -> BoxTree:
-        return BoxTree(widened(self._sheaves()), self._labels, of_sheaves=True)
+        return BoxTree(widened(self._curve_boxes()), self._labels, of_curve_boxes=True)
 
     def pairs(self, reach: float = 0.0) -> tuple[Indices, Indices]:
         """Each pair of curves within ``reach`` once, and some others."""
@@ -161,7 +161,7 @@ def _meeting(
 ) -> int:
     """Fill ``found`` with each query and the leaves from its start on that meet it.
 
-    Sheaves have ``place_axes``. Without it, their test is not even compiled.
+    Curve boxes have ``place_axes``. Without it, their test is not even compiled.
     """
     d, leaves = nodes.shape[1] // 2, len(nodes) // 2
     filled = 0

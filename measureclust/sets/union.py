@@ -10,9 +10,9 @@ import numpy as np
 
 from .._core.arrays import Floats, Indices, Mask
 from .._core.caches import cached_property
+from .._core.concatenation import Concatenation
 from .._core.errors import InvalidInput
 from .._core.geometries import geometries_of, is_geo_table, is_geometry
-from .._core.rope import Rope
 from ..numbers.coordinates import SLACK, compare
 from .base import Immutable, Set, Shape, by_rejection, joined
 from .interval import Interval, merged
@@ -29,15 +29,15 @@ class Union(Immutable, Set):
     the order is that of their bounds. Other parts may overlap. Equal parts make equal unions.
     """
 
-    _rope: Rope
+    _members: Concatenation
     _dimension: int
 
-    def __init__(self, rope: Rope, dimension: int) -> None:
-        vars(self).update(_rope=rope, _dimension=dimension)
+    def __init__(self, members: Concatenation, dimension: int) -> None:
+        vars(self).update(_members=members, _dimension=dimension)
 
     @cached_property
     def parts(self) -> tuple[Set, ...]:
-        parts = list(dict.fromkeys(self._rope.items(repeats=False)))
+        parts = list(dict.fromkeys(self._members.items(repeats=False)))
         if self.dimension == 1:
             given = {as_interval(part): part for part in parts if isinstance(part, Shape)}
             pieces = [part if part.hausdorff_dimension else given[part] for part in merged(given)]
@@ -168,20 +168,20 @@ def union(sets: Iterable[Any]) -> Set:
     [0, 3] | [4, 5]
     """
     members = as_sets(sets, "sets")
-    whole = Union(Rope(*map(_strand, members)), members[0].dimension)
+    whole = Union(Concatenation(*map(_members_of, members)), members[0].dimension)
     return whole if len(whole.parts) > 1 else whole.parts[0]
 
 
 @joined.register(Set)
 def _joined(*sets: Set) -> Set:
     """A union is extended in constant time, and made canonical on first use."""
-    whole = Union(Rope(*map(_strand, sets)), common_dimension(sets))
+    whole = Union(Concatenation(*map(_members_of, sets)), common_dimension(sets))
     is_extended = any(isinstance(member, Union) for member in sets)
     return whole if is_extended or len(whole.parts) > 1 else whole.parts[0]
 
 
-def _strand(member: Set) -> Any:
-    return member._rope if type(member) is Union else member
+def _members_of(member: Set) -> Any:
+    return member._members if type(member) is Union else member
 
 
 def common_dimension(sets: Iterable[Set]) -> int:

@@ -6,7 +6,7 @@ import numpy as np
 
 from .._core.arrays import Floats
 from .._core.tables import ColumnNames
-from .._core.validation import Points, as_weights, exact_points
+from .._core.validation import ExactPoints, as_weights, exact_points
 from ..hierarchies.ward.analysis import SortedAnalysis, WardAnalysis
 from ..trees.hierarchy import Analysis, Hierarchy
 from .reading import Node
@@ -71,16 +71,16 @@ def read_hierarchy(node: Node) -> Hierarchy:
     return Hierarchy(linkage, costs, objective, node["method"].text(), guarantee, analysis, names)
 
 
-def _read_points(node: Node, n: int, names: ColumnNames | None) -> Points:
+def _read_points(node: Node, n: int, names: ColumnNames | None) -> ExactPoints:
     """Version 1 kept the digits beyond float64 in the type of the points."""
     shape = (n, None if names is None else len(names))
     points = exact_points(node["points"].array("biuf", shape), "points")
     if node.version == 1 or not node["residues"]:
-        return Points(points.values, points.residues, names)
+        return ExactPoints(points.values, points.residues, names)
     residues = node["residues"].floats(points.values.shape)
     is_small = np.abs(residues) <= np.abs(points.values) * 2.0**-52
     node["residues"].require(is_small.all(), "lie below the last digit of the points")
-    return Points(points.values, residues, names)
+    return ExactPoints(points.values, residues, names)
 
 
 def _read_linkage(node: Node) -> Floats:

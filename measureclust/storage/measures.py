@@ -6,7 +6,7 @@ from functools import reduce
 from operator import add
 from typing import Any
 
-from ..axioms import families
+from ..axioms import bases
 from ..engines.dispatch import Source
 from ..measures.base import Measure, Sum
 from ..measures.grid import Grid
@@ -18,12 +18,12 @@ from .reading import Node
 from .writing import Unstorable, number
 
 _FAMILIES = {
-    "intervals": families.Intervals,
-    "balls": families.Balls,
-    "dyadic boxes": families.DyadicBoxes,
-    "convex sets": families.ConvexSets,
-    "points": families.Points,
-    "curves": families.Curves,
+    "intervals": bases.Intervals,
+    "balls": bases.Balls,
+    "dyadic boxes": bases.DyadicBoxes,
+    "convex sets": bases.ConvexSets,
+    "points": bases.Points,
+    "curves": bases.Curves,
 }
 _FAMILY_NAMES = {family: name for name, family in _FAMILIES.items()}
 _OPTIONS = {"tolerance", "mass_tolerance", "max_cells"}
@@ -114,7 +114,7 @@ def arguments_record(source: Source) -> dict[str, Any]:
         "measure": measure_record(source.measure),
         "families": [
             {"type": _FAMILY_NAMES[type(family)], "tau": number(family.tau)}
-            | ({"p": number(family.p)} if isinstance(family, families.Balls) else {})
+            | ({"p": number(family.p)} if isinstance(family, bases.Balls) else {})
             for family in source.families
         ],
         "reference": None if source.reference is None else measure_record(source.reference),
@@ -138,7 +138,7 @@ def read_arguments(node: Node, dimension: int, functions: Functions) -> Source:
     return Source(P, tuple(map(_read_family, node["families"].list())), reference, options)
 
 
-def _read_family(node: Node) -> families.Family:
+def _read_family(node: Node) -> bases.Family:
     family = _FAMILIES[node["type"].text(*_FAMILIES)]
-    p = [node["p"].number()] if family is families.Balls else []
+    p = [node["p"].number()] if family is bases.Balls else []
     return family(*p, tau=node["tau"].number() if node["tau"] else None)

@@ -13,12 +13,12 @@ from . import waves
 from .algebra import as_quotient
 from .compiler import compiled
 from .constants import TIE_BITS, X, is_zero
-from .ends import End, is_regular
+from .ends import Endpoint, is_regular
 from .formula import Formula
 from .isolation import isolate
 from .program import Program, in_primitives
-from .ratio import Ratio
-from .reals import ZERO, Order, Raised, Real, between, real
+from .ratio import RationalFunction
+from .reals import ZERO, Offset, Order, Real, between, real
 from .roots import Root, Value
 
 _LARGEST_DENOMINATOR = 10**6
@@ -28,7 +28,7 @@ _NEGLIGIBLE = 2.0**-60
 def formula(expr: sp.Expr) -> Formula:
     """The exact kind of formula where that applies, and else the certified one."""
     quotient = as_quotient(expr)
-    return Analytic(in_primitives(expr)) if quotient is None else Ratio(quotient, expr)
+    return Analytic(in_primitives(expr)) if quotient is None else RationalFunction(quotient, expr)
 
 
 class Analytic(Formula):
@@ -41,13 +41,13 @@ class Analytic(Formula):
     def at(self, place: Real) -> Real:
         if self._background:
             ground, bumps = self._background
-            return Raised(ground, Value(bumps, place))
+            return Offset(ground, Value(bumps, place))
         return Value(self._program, place) if self.expr.has_free(X) else real(self.expr)
 
     def limit(self, place: Real, inner: Real, inward: int, order: Order) -> Real:
         if is_regular(self.expr, place):
             return self.at(place)
-        return End(self.expr, place, inward, inner).limit()
+        return Endpoint(self.expr, place, inward, inner).limit()
 
     def zeros(self, lo: Real, hi: Real, order: Order) -> list[Real]:
         found: list[Real] = []
@@ -82,7 +82,7 @@ class Analytic(Formula):
 
     def require_integrable(self, place: Real, inner: Real, inward: int, order: Order) -> None:
         if not is_regular(self.expr, place):
-            End(self.expr, place, inward, inner).require_integrable()
+            Endpoint(self.expr, place, inward, inner).require_integrable()
 
     @cached_property
     def _slope(self) -> sp.Expr:
@@ -96,7 +96,7 @@ class Analytic(Formula):
         ground, bumps = constant_term(self.expr)
         return None if ground == 0 else (real(ground), compiled(bumps))
 
-    def _turns_for_ever(self, end: End, order: Order) -> bool:
+    def _turns_for_ever(self, end: Endpoint, order: Order) -> bool:
         """Whether the slope is proved to change sign, or a factor to vanish, again and again."""
         factors = [base for base, _ in vanishing_factors(self.expr) if base.has(sp.sin, sp.cos)]
         for factor in factors if end.place.infinite else ():
@@ -104,7 +104,7 @@ class Analytic(Formula):
             if period is not None and Analytic(factor).zeros(real(-period), real(period), order):
                 return True
         return any(
-            {-1, 1} <= End(expr, end.place, end.inward, end.inner).signs()
+            {-1, 1} <= Endpoint(expr, end.place, end.inward, end.inner).signs()
             for expr in (*factors, self._slope)
         )
 
@@ -112,19 +112,21 @@ class Analytic(Formula):
         """An end, moved inward if it is singular and the levels in between count as tied."""
         if place.infinite or is_regular(self.expr, place):
             return place
-        moved, values = End(self.expr, place, inward, inner).sliver()
+        moved, values = Endpoint(self.expr, place, inward, inner).sliver()
         size = self.at(inner).ball().abs_upper()
         if not (values.is_finite() and values.rad() < size * _NEGLIGIBLE):
             return place
         order.assume_tie(values)
         return moved
 
-    def _wavy_ends(self, lo: Real, hi: Real) -> list[End]:
+    def _wavy_ends(self, lo: Real, hi: Real) -> list[Endpoint]:
         if not self.expr.has(sp.sin, sp.cos):
             return []
         ends = [(lo, 1), (hi, -1)]
         inner = between(lo, hi)
-        return [End(self.expr, *end, inner) for end in ends if not is_regular(self.expr, end[0])]
+        return [
+            Endpoint(self.expr, *end, inner) for end in ends if not is_regular(self.expr, end[0])
+        ]
 
     def _isolated_zeros(self, lo: Real, hi: Real, order: Order) -> list[Real]:
         inner, ends = between(lo, hi), [lo, hi]
@@ -134,7 +136,7 @@ class Analytic(Formula):
             return []
         for side, inward in enumerate((1, -1)):
             if not is_regular(self.expr, ends[side]):
-                end = End(self.expr, ends[side], inward, inner)
+                end = Endpoint(self.expr, ends[side], inward, inner)
                 if {-1, 1} <= end.signs():
                     raise Undecided(f"{self.expr} has infinitely many zeros near x = {end.place}")
                 ends[side] = end.settled()

@@ -8,7 +8,7 @@ import sympy as sp
 from ...numbers.symbolic import within_reason
 from .algebra import degree
 from .constants import X, sign_of
-from .ratio import Ratio
+from .ratio import RationalFunction
 from .reals import Real
 from .symbolic import RationalIntegral, as_function, value_at
 
@@ -29,7 +29,7 @@ class Antiderivative(NamedTuple):
         return value_at(sp.Add(self.rational, *logs, *angles), place)
 
 
-def exact_integral(function: Ratio, lo: Real, hi: Real) -> sp.Expr:
+def exact_integral(function: RationalFunction, lo: Real, hi: Real) -> sp.Expr:
     """The integral between exact places, which must converge."""
     if function.top == 0:
         return sp.S.Zero
@@ -41,7 +41,7 @@ def exact_integral(function: Ratio, lo: Real, hi: Real) -> sp.Expr:
 
 
 @lru_cache(maxsize=256)
-def _if_within_reason(function: Ratio) -> Antiderivative | None:
+def _if_within_reason(function: RationalFunction) -> Antiderivative | None:
     return within_reason(lambda: antiderivative(*function.polynomials))
 
 

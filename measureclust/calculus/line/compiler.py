@@ -18,7 +18,7 @@ _SERIES_TERMS = 18
 # Terms count as negligible at one of these depths. Higher precisions take all terms.
 _DEPTHS = (192, 640)
 _FEW = 4
-# Smaller patches would drop few more terms once their sizes are known within this factor.
+# Smaller windows would drop few more terms once their sizes are known within this factor.
 _SHARP = 2.0**96
 _MOST_HALVINGS = 44
 _LONG_SUM = 24
@@ -41,7 +41,7 @@ def separate_terms(expr: sp.Expr) -> list[sp.Expr]:
 
 
 @dataclass
-class Patch:
+class LocalSum:
     """The terms that matter on an interval, and balls around the others' Taylor coefficients."""
 
     terms: list[Program]
@@ -55,62 +55,62 @@ class Patch:
 
 
 class LongSum(Program):
-    """A program that bounds the negligible terms once for a whole patch of the line.
+    """A program that bounds the negligible terms once for a whole window of the line.
 
-    Patch ``(k, i)`` runs from ``i * 2**k`` to ``(i + 2) * 2**k``. Patches overlap, so that every
+    Window ``(k, i)`` runs from ``i * 2**k`` to ``(i + 2) * 2**k``. Windows overlap, so that every
     short interval lies in one, and each is worked out from the one of twice its length.
     """
 
     def __init__(self, expr: sp.Expr) -> None:
         super().__init__(expr)
-        self._whole = Patch(list(map(compiled, separate_terms(expr))), [arb(0)] * _SERIES_TERMS)
-        self._patches: dict[tuple[int, int, int], Patch] = {}
+        self._whole = LocalSum(list(map(compiled, separate_terms(expr))), [arb(0)] * _SERIES_TERMS)
+        self._windows: dict[tuple[int, int, int], LocalSum] = {}
 
     def value(self, x: arb) -> arb:
-        patch = self.near(x)
-        return patch.program.value(x) + patch.rest[0]
+        window = self.near(x)
+        return window.program.value(x) + window.rest[0]
 
     def range(self, lo: arb, hi: arb) -> Range:
-        patch = self.near(lo.union(hi))
-        return patch.program.range(lo, hi) + patch.rest[0]
+        window = self.near(lo.union(hi))
+        return window.program.range(lo, hi) + window.rest[0]
 
     def series(self, x: arb, terms: int) -> list[arb]:
         if terms > _SERIES_TERMS:
             return super().series(x, terms)
-        patch = self.near(x)
-        return list(map(add, patch.program.series(x, terms), patch.rest))
+        window = self.near(x)
+        return list(map(add, window.program.series(x, terms), window.rest))
 
-    def near(self, x: arb) -> Patch:
-        """A patch that holds a ball, for the current precision."""
+    def near(self, x: arb) -> LocalSum:
+        """A window that holds a ball, for the current precision."""
         depth = next((depth for depth in _DEPTHS if depth > ctx.prec), None)
         lo, hi = float(x.lower()), float(x.upper())
-        patch, size = self._whole, max(abs(lo), abs(hi))
+        window, size = self._whole, max(abs(lo), abs(hi))
         if depth is None or not 1e-300 < size < 1e300:
-            return patch
+            return window
         top = math.frexp(size)[1]
         for level in range(top, top - _MOST_HALVINGS, -1):
             index = math.floor(math.ldexp(math.nextafter(lo, -math.inf), -level))
-            if patch.is_final or hi >= math.ldexp(index + 2, level):
+            if window.is_final or hi >= math.ldexp(index + 2, level):
                 break
             key = depth, level, index
-            if key not in self._patches:
-                self._patches[key] = _narrowed(patch, *key)
-            patch = self._patches[key]
-        return patch
+            if key not in self._windows:
+                self._windows[key] = _narrowed(window, *key)
+            window = self._windows[key]
+        return window
 
 
-def _narrowed(patch: Patch, depth: int, level: int, index: int) -> Patch:
+def _narrowed(window: LocalSum, depth: int, level: int, index: int) -> LocalSum:
     with precision(BITS):
         lo, hi = (arb(math.ldexp(end, level)) for end in (index, index + 2))
-        ranges = [term.range(lo, hi) for term in patch.terms]
+        ranges = [term.range(lo, hi) for term in window.terms]
         sizes = [bounds.lo.abs_upper().max(bounds.hi.abs_upper()) for bounds in ranges]
         floors = [min(b.lo.abs_lower(), b.hi.abs_lower()) for b in ranges if b.sign]
         floor = max(floors, default=arb(0))
-        terms, rest, negligible = [], patch.rest, floor * arb(2) ** -depth
-        for term, size in zip(patch.terms, sizes, strict=True):
+        terms, rest, negligible = [], window.rest, floor * arb(2) ** -depth
+        for term, size in zip(window.terms, sizes, strict=True):
             series = term.series(lo.union(hi), _SERIES_TERMS) if size < negligible else [size]
             if abs(series[0]) < negligible and all(ball.is_finite() for ball in series):
                 rest = list(map(add, rest, series))
             else:
                 terms.append(term)
-        return Patch(terms, rest, len(terms) <= _FEW or all(s < floor * _SHARP for s in sizes))
+        return LocalSum(terms, rest, len(terms) <= _FEW or all(s < floor * _SHARP for s in sizes))

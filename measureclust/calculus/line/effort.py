@@ -14,18 +14,18 @@ from ..formulas import shortened
 MOST_WORK = 60_000_000
 
 
-class _Account(threading.local):
+class _Budget(threading.local):
     left: int | None = None
 
 
-_account = _Account()
+_budget = _Budget()
 
 
 def spend(work: int) -> None:
     """Count some work toward the current `question`, if there is one."""
-    if _account.left is not None:
-        _account.left -= work
-        if _account.left < 0:
+    if _budget.left is not None:
+        _budget.left -= work
+        if _budget.left < 0:
             raise Undecided(
                 f"the formula needs more than {MOST_WORK:,} steps of analysis; shorten its "
                 "interval, or use Density.from_function, which works numerically"
@@ -38,10 +38,10 @@ def question(variable: sp.Symbol) -> Iterator[None]:
 
     A question within another one is a part of that.
     """
-    if _account.left is not None:
+    if _budget.left is not None:
         yield
         return
-    _account.left = MOST_WORK
+    _budget.left = MOST_WORK
     try:
         yield
     except RecursionError:
@@ -50,4 +50,4 @@ def question(variable: sp.Symbol) -> Iterator[None]:
         error.args = (re.sub(r"\bx\b", lambda _: variable.name, shortened(error, 400)),)
         raise
     finally:
-        _account.left = None
+        _budget.left = None

@@ -17,7 +17,7 @@ from ..formulas import shortened
 from . import monomials
 from .compiler import compiled
 from .constants import BITS, TIE_BITS, Phase, Unknown, Wave, X, ball_of
-from .germs import Germ, Scope, Term, TooShort, germ_of
+from .expansions import Expansion, Scope, Term, TooShort, expansion_of
 from .monomials import ONE, Monomial, S, TooNear, growth, times
 from .reals import ZERO, Order, Rational, Real, real
 from .waves import tail, wave_terms
@@ -47,10 +47,10 @@ def is_regular(expr: sp.Expr, place: Real) -> bool:
     return False
 
 
-class End:
+class Endpoint:
     """A formula as x tends to ``place`` from the right (``inward`` = 1) or the left (-1).
 
-    It is studied as a germ in s, where x = ±s or x = place ± 1/s. ``inner`` is a finite place in
+    It is expanded in s, where x = ±s or x = place ± 1/s. ``inner`` is a finite place in
     the interval, and all results hold on stretches between the end and it.
     """
 
@@ -66,14 +66,14 @@ class End:
     def limit(self) -> Real:
         """The limit, which may be infinite."""
 
-        def read(germ: Germ) -> Real:
-            if growth(germ.order) < 0:
+        def read(expansion: Expansion) -> Real:
+            if growth(expansion.order) < 0:
                 return ZERO
-            if growth(germ.order) > 0:
-                return real(germ.sign() * sp.oo)
-            if germ.rests and not germ.terms:
+            if growth(expansion.order) > 0:
+                return real(expansion.sign() * sp.oo)
+            if expansion.rests and not expansion.terms:
                 raise TooShort
-            return real(germ.terms[0][1]) if germ.terms else ZERO
+            return real(expansion.terms[0][1]) if expansion.terms else ZERO
 
         return self._first(read, "limit")[1]
 
@@ -81,7 +81,7 @@ class End:
         """A place from which on to the end the formula keeps one sign."""
         waves = self._waves()
         if not waves or not all(speed.is_Rational for _, speed in waves.values()):
-            return self._first(Germ.sign, "sign")[0]
+            return self._first(Expansion.sign, "sign")[0]
         # Bounding each wave by itself would miss that cos(x) - sin(x) stays below 2.
         period = arb(_ABOVE_TWO_PI * math.lcm(*(speed.q for _, speed in waves.values())))
         places, waiting = [], [(arb(0), period)]
@@ -89,7 +89,7 @@ class End:
             lo, hi = waiting.pop()
             phase = Phase.within(partial(_union, lo, hi))
             try:
-                places.append(self._frozen(waves, phase)._first(Germ.sign, "sign")[0])
+                places.append(self._frozen(waves, phase)._first(Expansion.sign, "sign")[0])
             except Undecided:
                 if hi - lo < _NARROWEST_PHASE:
                     raise self._undecided("sign") from None
@@ -100,9 +100,9 @@ class End:
     def sliver(self) -> tuple[Real, arb]:
         """A place next to a finite end, and a ball around the formula's values up to there."""
         with suppress(TooNear, TooShort), precision(BITS + 2 * _SLIVER):
-            germ = _germ(self._local, self._variable, _SLIVER, _LENGTHS[0])
-            if growth(germ.order) <= 0:
-                return self._place_at(_SLIVER), germ.over(ONE)
+            expansion = _expansion(self._local, self._variable, _SLIVER, _LENGTHS[0])
+            if growth(expansion.order) <= 0:
+                return self._place_at(_SLIVER), expansion.over(ONE)
         return self.place, arb.nan()
 
     def tails(self) -> Iterator[tuple[Real, arb]]:
@@ -113,15 +113,18 @@ class End:
     def require_integrable(self) -> None:
         """Raise `InvalidInput` if the mass near the end is infinite."""
 
-        def diverges(germ: Germ) -> bool:
-            return not monomials.is_integrable(self._weighted(germ.order)) and germ.sign() != 0
+        def diverges(expansion: Expansion) -> bool:
+            return (
+                not monomials.is_integrable(self._weighted(expansion.order))
+                and expansion.sign() != 0
+            )
 
         if any(end._first(diverges, "mass")[1] for end in self._at_fixed_phases() or [self]):
             raise InvalidInput(f"the density has infinite mass near x = {self.place}")
 
     def signs(self) -> set[int]:
         """Signs that the formula is proved to take again and again, because it has waves."""
-        return {end._first(Germ.sign, "sign")[1] for end in self._at_fixed_phases()}
+        return {end._first(Expansion.sign, "sign")[1] for end in self._at_fixed_phases()}
 
     def _waves(self) -> Waves:
         """The unbounded angles of sines and cosines, if their speeds are in proportion."""
@@ -136,16 +139,16 @@ class End:
         slowest = min(map(abs, speeds.values()), default=1)
         return {angle: (parts[angle][0], speeds[angle] / slowest) for angle in endless}
 
-    def _frozen(self, waves: Waves, phase: Any) -> "End":
+    def _frozen(self, waves: Waves, phase: Any) -> "Endpoint":
         """The formula with its waves held at one phase."""
         held = {
             wave(angle): wave(offset + speed * phase)
             for angle, (offset, speed) in waves.items()
             for wave in (sp.sin, sp.cos)
         }
-        return End(self.expr.xreplace(held), self.place, self.inward, self.inner)
+        return Endpoint(self.expr.xreplace(held), self.place, self.inward, self.inner)
 
-    def _at_fixed_phases(self) -> list["End"]:
+    def _at_fixed_phases(self) -> list["Endpoint"]:
         """The formula in several phases, each of which recurs for ever."""
         waves = self._waves()
         return [self._frozen(waves, phase) for phase in _PHASES] if waves else []
@@ -155,31 +158,31 @@ class End:
         return Undecided(f"the {what} of {expr} near x = {self.place} could not be proved")
 
     def _is_unbounded(self, angle: sp.Expr) -> bool:
-        end = End(angle, self.place, self.inward, self.inner)
-        return end._first(lambda germ: growth(germ.order) > 0, "limit")[1]
+        end = Endpoint(angle, self.place, self.inward, self.inner)
+        return end._first(lambda expansion: growth(expansion.order) > 0, "limit")[1]
 
     def _weighted(self, monomial: Monomial) -> Monomial:
         """A monomial times dx/ds."""
         return monomial if self.place.infinite else times(monomial, S, -2)
 
-    def _integral(self, germ: Germ) -> arb:
-        if self._steady_waves and not germ.order.exponent:
+    def _integral(self, expansion: Expansion) -> arb:
+        if self._steady_waves and not expansion.order.exponent:
             # Mere bounds on the waves would need a slowly falling tail to be followed too far.
             held = self._local.xreplace(self._steady_waves)
             with suppress(TooNear, TooShort, Undecided):
-                return self._sum_of_integrals(germ_of(held, self._variable, germ.scope))
-        return self._sum_of_integrals(germ)
+                return self._sum_of_integrals(expansion_of(held, self._variable, expansion.scope))
+        return self._sum_of_integrals(expansion)
 
-    def _sum_of_integrals(self, germ: Germ) -> arb:
-        total, start = arb(0), germ.scope.start
+    def _sum_of_integrals(self, expansion: Expansion) -> arb:
+        total, start = arb(0), expansion.scope.start
         waves = {symbol: wave.xreplace(self._in_s) for wave, symbol in self._steady_waves.items()}
-        for k, (monomial, ball) in enumerate(germ.enclosed()):
+        for k, (monomial, ball) in enumerate(expansion.enclosed()):
             monomial = self._weighted(monomial)
             if not monomials.is_integrable(monomial):
                 raise TooShort
             plain = monomial == Monomial(monomial.power) and monomial.power.is_number
-            exact = plain and waves and k < len(germ.terms)
-            parts = wave_terms(germ.terms[k][1].xreplace(waves)) if exact else {}
+            exact = plain and waves and k < len(expansion.terms)
+            parts = wave_terms(expansion.terms[k][1].xreplace(waves)) if exact else {}
             # A constant that is known only by its ball may be a product that holds waves.
             if parts and not any(size.has(X, Unknown) for size in parts.values()):
                 for product, size in parts.items():
@@ -203,23 +206,25 @@ class End:
             return Rational(-self.inward * 2**depth)
         return self.place + real(sp.Rational(self.inward, 2**depth))
 
-    def _first(self, read: Callable[[Germ], Answer], what: str) -> tuple[Real, Answer]:
+    def _first(self, read: Callable[[Expansion], Answer], what: str) -> tuple[Real, Answer]:
         return next(self._attempts(read, what))
 
-    def _attempts(self, read: Callable[[Germ], Answer], what: str) -> Iterator[tuple[Real, Answer]]:
-        """What can be read from the germs on ever smaller stretches. It never runs out quietly."""
+    def _attempts(
+        self, read: Callable[[Expansion], Answer], what: str
+    ) -> Iterator[tuple[Real, Answer]]:
+        """What the expansions on ever smaller stretches show. It never runs out quietly."""
         lengths = list(_LENGTHS)
         for depth in _DEPTHS:
             place, bits = self._place_at(depth), BITS + 2 * depth
-            if read is Germ.sign and depth > _SLIVER and not self.place.infinite:
+            if read is Expansion.sign and depth > _SLIVER and not self.place.infinite:
                 break
             lower, upper = (place, self.inner)[:: self.inward]
             if not lower.ball(bits) < upper.ball(bits):
                 continue
             try:
                 with precision(bits):
-                    germ = _germ(self._local, self._variable, depth, lengths[0])
-                    answer = read(germ)
+                    expansion = _expansion(self._local, self._variable, depth, lengths[0])
+                    answer = read(expansion)
             except TooShort:
                 lengths = lengths[1:] or lengths
             except TooNear:
@@ -227,7 +232,7 @@ class End:
             else:
                 yield place, answer
                 # More accuracy is wanted. Further terms give it without going near the end.
-                if not germ.order.exponent:
+                if not expansion.order.exponent:
                     lengths = lengths[1:] or lengths
         raise self._undecided(what)
 
@@ -255,5 +260,5 @@ def _substituted(expr: sp.Expr, x: sp.Expr) -> sp.Expr:
 
 
 @lru_cache(maxsize=1024)
-def _germ(expr: sp.Expr, variable: Term, depth: int, length: int) -> Germ:
-    return germ_of(expr, variable, Scope(arb(2) ** depth, length))
+def _expansion(expr: sp.Expr, variable: Term, depth: int, length: int) -> Expansion:
+    return expansion_of(expr, variable, Scope(arb(2) ** depth, length))

@@ -13,17 +13,17 @@ from ..._core.arrays import Floats, Mask
 from ..._core.errors import InvalidInput, Undecided
 from ...numbers.balls import precision
 from . import quadrature
+from .bounds import quick_bounds
 from .compiler import compiled
 from .constants import BITS
 from .effort import question
-from .graph import Arc, Graph, Stretch
+from .graph import Arc, FunctionGraph, Stretch
 from .quadrature import LARGEST
 from .reals import Rational, Real, rounded
 from .sampling import Cells, Envelope, refined
-from .sketch import sketch
 from .values import Values
 
-_MOST_SKETCHED_STRETCHES = 16
+_MOST_QUICK_STRETCHES = 16
 _MOST_CELLS = 100_000
 _MOST_BOUNDED_CELLS = 2_000
 # The cell at a pole is some thousand floats wide, so that floats resolve the cells after it.
@@ -31,10 +31,10 @@ _POLE_WIDTH = 2.0**-40
 _MODERATE_LOG = 200
 
 
-def envelope(graph: Graph) -> Envelope:
+def envelope(graph: FunctionGraph) -> Envelope:
     """The bounds. They leave out less of the mass than a float resolves."""
     values = Values(graph, sp.S.One)
-    cells = _sketched(graph, values.cuts)
+    cells = _quickly_bounded(graph, values.cuts)
     if cells is None:
         parts = graph.parts
         with question(graph.variable):
@@ -53,20 +53,20 @@ def envelope(graph: Graph) -> Envelope:
     return Envelope(cells, values)
 
 
-def _sketched(graph: Graph, cuts: Floats) -> Cells | None:
-    if len(graph.stretches) > _MOST_SKETCHED_STRETCHES:
+def _quickly_bounded(graph: FunctionGraph, cuts: Floats) -> Cells | None:
+    if len(graph.stretches) > _MOST_QUICK_STRETCHES:
         return None
     found = []
     for stretch, lo, hi in zip(graph.stretches, cuts, cuts[1:], strict=False):
         if stretch.formula.expr != 0:
-            cells = sketch(compiled(stretch.formula.expr), lo, hi)
+            cells = quick_bounds(compiled(stretch.formula.expr), lo, hi)
             if cells is None or not _has_plain_ends(graph, stretch):
                 return None
             found.append(cells)
     return np.hstack(found) if found else None
 
 
-def _has_plain_ends(graph: Graph, stretch: Stretch) -> bool:
+def _has_plain_ends(graph: FunctionGraph, stretch: Stretch) -> bool:
     """Whether floats miss no pole at an end such as π/2. A tail of infinite mass is refused."""
     for place, inner, inward in stretch.ends():
         if place.infinite:
@@ -91,7 +91,7 @@ def _unit(arcs: list[Arc]) -> sp.Expr:
     return sp.exp(-round(top)) if _MODERATE_LOG < abs(top) < math.inf else sp.S.One
 
 
-def _under_arcs(graph: Graph, values: Values) -> Cells:
+def _under_arcs(graph: FunctionGraph, values: Values) -> Cells:
     cells = np.hstack([_monotone(values, arc) for arc in graph.arcs])
     starts = np.array([float(arc.lo) for arc in graph.arcs])
     rises = np.array([graph.order(arc.right, arc.left) > 0 for arc in graph.arcs])

@@ -20,7 +20,7 @@ from .compiler import compiled
 from .constants import BITS, X, ball_of, sign_of
 from .effort import question
 from .formula import Formula
-from .ratio import Ratio
+from .ratio import RationalFunction
 from .reals import ZERO, Order, Real, between, real, rounded
 from .symbolic import as_result
 
@@ -48,7 +48,7 @@ class Arc(NamedTuple):
     formula: Formula
 
 
-class Graph:
+class FunctionGraph:
     """A density on an interval. Levels and integrals are those of the density over ``scale``.
 
     Taking out a factor such as 1/sqrt(2π) leaves a rational function exact.
@@ -64,7 +64,9 @@ class Graph:
                 function = formula(branch.expr)
                 self.stretches += [Stretch(*cell[:2], function) for cell in splitter.smooth(branch)]
         #: Whether all levels, places and masses are SymPy numbers.
-        self.exact = all(isinstance(s.formula, Ratio) and s.hi.exact for s in self.stretches)
+        self.exact = all(
+            isinstance(s.formula, RationalFunction) and s.hi.exact for s in self.stretches
+        )
         self._integrals: dict[tuple[Real, Real, bool], Any] = {}
 
     @cached_property

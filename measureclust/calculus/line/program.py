@@ -1,4 +1,4 @@
-"""A smooth formula as a list of steps, which run on balls, ranges, series, floats or germs."""
+"""A smooth formula as a list of steps, which run on balls, ranges, series, floats or expansions."""
 
 import operator
 from collections.abc import Callable, Mapping

@@ -11,7 +11,7 @@ from ..._core.errors import Undecided
 from ...numbers.balls import precision
 from .compiler import LongSum, compiled, separate_terms
 from .constants import BITS
-from .ends import End, is_regular
+from .ends import Endpoint, is_regular
 from .program import Program
 from .reals import Real, between
 
@@ -30,7 +30,7 @@ def integral(expr: sp.Expr, lo: Real, hi: Real, goal: int = GOAL, known: arb = _
     """The integral of a formula that is smooth and non-negative strictly between two places.
 
     It has ``goal`` correct bits relative to itself plus a ``known`` mass. Gauss–Legendre rules with
-    proved error cover a stretch, which grows until germs cover what lies beyond well enough.
+    proved error cover a stretch, which grows until expansions cover what lies beyond well enough.
     """
     ends, beyond, tails = [lo, hi], [arb(0), arb(0)], _tails(expr, lo, hi)
     for side in tails:
@@ -62,9 +62,9 @@ def reach(expr: sp.Expr, lo: Real, hi: Real) -> list[Real]:
 
 
 def _tails(expr: sp.Expr, lo: Real, hi: Real) -> dict[int, Iterator[tuple[Real, arb]]]:
-    """`End.tails` for the left (0) and the right (1) end, where they are infinite or singular."""
+    """`Endpoint.tails` for the left (0) and the right (1) end, if infinite or singular."""
     return {
-        side: End(expr, end, 1 - 2 * side, between(lo, hi)).tails()
+        side: Endpoint(expr, end, 1 - 2 * side, between(lo, hi)).tails()
         for side, end in enumerate((lo, hi))
         if not is_regular(expr, end)
     }
@@ -82,8 +82,8 @@ def _over_compact(expr: sp.Expr, lo: Real, hi: Real, goal: int, known: arb) -> a
             start, stop, total = lo.ball(bits), hi.ball(bits), arb(0)
             programs = list(map(compiled, separate_terms(expr))) if apart else [whole]
             if apart and isinstance(whole, LongSum):
-                patch = whole.near(start.union(stop))
-                programs, total = patch.terms, patch.rest[0] * (stop - start)
+                window = whole.near(start.union(stop))
+                programs, total = window.terms, window.rest[0] * (stop - start)
             integrands = [_Integrand(program, start, stop) for program in programs]
             if len(integrands) > 1:
                 integrands.sort(key=_Integrand.size, reverse=True)

@@ -25,7 +25,7 @@ _LOW_DEGREE = 12
 _LARGEST_DENOMINATOR = 10**6
 
 
-class Ratio(Formula):
+class RationalFunction(Formula):
     """A quotient of polynomials. ``expr`` is the formula as written, if it comes from one."""
 
     def __init__(self, quotient: Quotient, expr: sp.Expr = None) -> None:
@@ -121,20 +121,20 @@ class Ratio(Formula):
             self._balls[ctx.prec] = parts + [part.derivative() for part in parts]
         return self._balls[ctx.prec]
 
-    def _sibling(self, top: Polynomial, bottom: Polynomial = _ONE) -> Ratio:
-        return Ratio(self.quotient._replace(top=top, bottom=bottom))
+    def _sibling(self, top: Polynomial, bottom: Polynomial = _ONE) -> RationalFunction:
+        return RationalFunction(self.quotient._replace(top=top, bottom=bottom))
 
     def _has_pole(self, place: Real, order: Order) -> bool:
         return degree(self.bottom) > 0 and order(self._sibling(self.bottom).at(place), ZERO) == 0
 
     @cached_property
-    def _slope(self) -> Ratio:
+    def _slope(self) -> RationalFunction:
         """The numerator of the derivative."""
         top, bottom = self.top, self.bottom
         return self._sibling(top.derivative("x") * bottom - top * bottom.derivative("x"))
 
     @cached_property
-    def primitive(self) -> Ratio:
+    def primitive(self) -> RationalFunction:
         """An antiderivative, if this is a polynomial."""
         return self._sibling(self.top.integral("x"), self.bottom)
 
@@ -154,9 +154,9 @@ class Ratio(Formula):
 class ExactValue(Value):
     """A value of a rational function."""
 
-    function: Ratio
+    function: RationalFunction
 
-    def __init__(self, function: Ratio, place: Real) -> None:
+    def __init__(self, function: RationalFunction, place: Real) -> None:
         super().__init__(function, place)
         self.exact = place.exact
 
@@ -188,9 +188,11 @@ class ExactValue(Value):
 class ExactRoot(Root):
     """Where a rational function passes a level."""
 
-    function: Ratio
+    function: RationalFunction
 
-    def __init__(self, function: Ratio, level: Real, lo: Real, hi: Real, slope: int) -> None:
+    def __init__(
+        self, function: RationalFunction, level: Real, lo: Real, hi: Real, slope: int
+    ) -> None:
         super().__init__(function, level, lo, hi, slope)
         self.exact = level.exact
 
@@ -216,7 +218,7 @@ class ExactRoot(Root):
 
 def _real_roots(minimal: Polynomial) -> list[Real]:
     """The real roots of an irreducible polynomial."""
-    function, plain = Ratio(Quotient(minimal, _ONE)), algebra.over_rationals(minimal)
+    function, plain = RationalFunction(Quotient(minimal, _ONE)), algebra.over_rationals(minimal)
     if function.degree == 1 and plain is not None:
         return [Rational(-plain[0])]
     # Each box holds one root, so the points between the boxes separate the real roots.

@@ -140,7 +140,7 @@ class Rational(Real):
         return x - self.value
 
 
-class Constant(Real):
+class ClosedForm(Real):
     """Any other SymPy number."""
 
     exact = True
@@ -185,7 +185,7 @@ def _sum_in_sympy(number: _Sum) -> sp.Expr:
     return number._first.expression + number._side * number._second.expression
 
 
-class Raised(Real):
+class Offset(Real):
     """An exact ground plus a height, which may be far too small to show in their sum."""
 
     def __init__(self, ground: Real, height: Real) -> None:
@@ -199,12 +199,12 @@ class Raised(Real):
 
 
 ZERO = Rational(0)
-INFINITY = Constant(sp.oo)
+INFINITY = ClosedForm(sp.oo)
 
 
 def real(number: sp.Expr) -> Real:
     """A SymPy number or infinity as a `Real`."""
-    return Rational(as_fmpq(number)) if number.is_Rational else Constant(number)
+    return Rational(as_fmpq(number)) if number.is_Rational else ClosedForm(number)
 
 
 def as_float(ball: arb) -> float:
@@ -264,9 +264,9 @@ class Order:
             one, other = first.ball(bits), second.ball(bits)
             if not one.overlaps(other):
                 return 1 if one > other else -1
-            for raised, level, side in ((first, second, 1), (second, first, -1)):
-                if isinstance(raised, Raised) and (height := level.above(raised.ground)):
-                    return side * self(raised.height, height)
+            for offset, level, side in ((first, second, 1), (second, first, -1)):
+                if isinstance(offset, Offset) and (height := level.above(offset.ground)):
+                    return side * self(offset.height, height)
         algebraic = first.degree < math.inf and second.degree < math.inf
         if algebraic:
             with suppress(Undecided):
@@ -326,6 +326,6 @@ def _sum(first: Real, second: Real, side: int) -> Real:
         return first
     if type(first) is Rational and type(second) is Rational:
         return Rational(first.value + side * second.value)
-    if isinstance(first, Rational | Constant) and isinstance(second, Rational | Constant):
+    if isinstance(first, Rational | ClosedForm) and isinstance(second, Rational | ClosedForm):
         return real(first.expression + side * second.expression)
     return _Sum(first, second, side)

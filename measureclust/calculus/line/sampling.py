@@ -11,7 +11,7 @@ Cells = Floats
 
 _LOOSENESS = 0.02
 _MOST_ROUNDS = 1100
-_SLATS_PER_CELL, _MOST_SLATS = 64, 2**21
+_STRIPS_PER_CELL, _MOST_STRIPS = 64, 2**21
 # A batch stays in the processor's cache.
 _BATCH = 2**15
 
@@ -45,8 +45,8 @@ def _middles(lo: Floats, hi: Floats) -> Floats:
 class Envelope:
     """Bounds on a density, cell by cell. How close they are affects only the speed.
 
-    Nearly all of the area under the lower bounds is cut into upright slats of equal area, so that
-    one random number picks a slat and a place in it. Only points in the caps between the slats
+    Nearly all of the area under the lower bounds is cut into upright strips of equal area, so that
+    one random number picks a strip and a place in it. Only points in the caps between the strips
     and the upper bounds need the density, and may be rejected.
     """
 
@@ -54,16 +54,16 @@ class Envelope:
         self._density = density
         self._lo, hi, lower, self._upper = cells
         self._widths = hi - self._lo
-        #: The whole area under the upper bounds, in slats.
-        self._area = min(_SLATS_PER_CELL * len(hi), _MOST_SLATS)
-        slat = self._upper @ self._widths / self._area
-        counts = (lower * self._widths / slat).astype(np.intp)
-        self._base = counts * slat / self._widths
-        self._caps = np.cumsum(np.maximum(self._upper * self._widths / slat - counts, 0))
+        #: The whole area under the upper bounds, in strips.
+        self._area = min(_STRIPS_PER_CELL * len(hi), _MOST_STRIPS)
+        strip = self._upper @ self._widths / self._area
+        counts = (lower * self._widths / strip).astype(np.intp)
+        self._base = counts * strip / self._widths
+        self._caps = np.cumsum(np.maximum(self._upper * self._widths / strip - counts, 0))
         cell = np.repeat(np.arange(len(hi)), counts)
         steps = self._widths[cell] / counts[cell]
         starts = self._lo[cell] + steps * (np.arange(len(cell)) - (counts.cumsum() - counts)[cell])
-        # One more slat, of NaN, stands for all the caps.
+        # One more strip, of NaN, stands for all the caps.
         self._starts, self._steps = np.append(starts, np.nan), np.append(steps, 0)
 
     def sample(self, n: int, rng: np.random.Generator) -> Floats:
@@ -78,15 +78,15 @@ class Envelope:
         return points
 
     def _proposals(self, n: int, rng: np.random.Generator) -> Floats:
-        """Points in slats, and NaN for those that fall in a cap."""
+        """Points in strips, and NaN for those that fall in a cap."""
         points = np.empty(n)
         for first in range(0, n, _BATCH):
             batch = rng.random(out=points[first : first + _BATCH])
             batch *= self._area
-            slat = batch.astype(np.intp)
-            batch -= slat
-            batch *= self._steps.take(slat, mode="clip")
-            batch += self._starts.take(slat, mode="clip")
+            strip = batch.astype(np.intp)
+            batch -= strip
+            batch *= self._steps.take(strip, mode="clip")
+            batch += self._starts.take(strip, mode="clip")
         return points
 
     def _from_caps(self, n: int, rng: np.random.Generator) -> Floats:

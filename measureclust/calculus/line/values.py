@@ -14,8 +14,8 @@ from ..._core.arrays import Floats
 from .algebra import degree
 from .compiler import compiled
 from .formula import Formula
-from .graph import Graph
-from .ratio import Ratio
+from .graph import FunctionGraph
+from .ratio import RationalFunction
 from .reals import Rational, Real, rounded
 
 _PROBES = np.array([0.0137, 0.2113, 0.4871, 0.7639, 0.9857])
@@ -26,7 +26,7 @@ _ACCURACY = 1e-10
 class Values:
     """The formulas of a graph times ``scale``, in floats."""
 
-    def __init__(self, graph: Graph, scale: sp.Expr) -> None:
+    def __init__(self, graph: FunctionGraph, scale: sp.Expr) -> None:
         self._stretches, self._order, self.scale = graph.stretches, graph.order, scale
         ends = [graph.stretches[0].lo, *(stretch.hi for stretch in graph.stretches)]
         #: The ends of the stretches.
@@ -90,7 +90,7 @@ def _evaluator(
         values[overflowed] = slowly(x[overflowed])
         return values
 
-    if isinstance(function, Ratio) and function.degree <= 1:
+    if isinstance(function, RationalFunction) and function.degree <= 1:
         return quickly
     start = lo if lo > -np.inf else min(hi, 0) - 4
     probes = start + _PROBES * ((hi if hi < np.inf else max(lo, 0) + 4) - start)
@@ -100,7 +100,9 @@ def _evaluator(
 
     def trusted_from(end: float, inner: float) -> float:
         """Next to 0/0, as in (1 - cos(x)) / x**2, all digits may cancel."""
-        if np.isinf(end) or (isinstance(function, Ratio) and degree(function.bottom) == 0):
+        if np.isinf(end) or (
+            isinstance(function, RationalFunction) and degree(function.bottom) == 0
+        ):
             return end
         places = end + (inner - end) * _APPROACH
         places = places[(lo < places) & (places < hi)]
@@ -115,7 +117,11 @@ def _evaluator(
     if len(probes) and np.allclose(quickly(probes), truth, rtol=0, atol=error):
         first, last = trusted_from(lo, probes[0]), trusted_from(hi, probes[-1])
         return quickly if (first, last) == (lo, hi) else carefully
-    if isinstance(function, Ratio) and degree(function.bottom) == 0 and np.isfinite(hi - lo):
+    if (
+        isinstance(function, RationalFunction)
+        and degree(function.bottom) == 0
+        and np.isfinite(hi - lo)
+    ):
         nodes = lo + (hi - lo) * (1 + np.polynomial.chebyshev.chebpts1(function.degree + 1)) / 2
         return Chebyshev.fit(nodes, slowly(nodes), function.degree, domain=(lo, hi))
     return slowly

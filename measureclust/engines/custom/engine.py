@@ -15,7 +15,7 @@ from ...axioms.base_measures import ReferenceMeasure
 from ...axioms.bases import ClusteringBase
 from ...axioms.integrals import integral, mass_in
 from ...axioms.simple import SimpleMeasure
-from ...calculus.line.graph import Arc, Graph
+from ...calculus.line.graph import Arc, FunctionGraph
 from ...measures.base import Measure
 from ...measures.density import Density
 from ...measures.grid import Grid
@@ -79,11 +79,11 @@ class _Derivative(Density):
     """dP/dμ. On the line its Lebesgue integral may be infinite, as only that over μ counts."""
 
     @cached_property
-    def graph(self) -> Graph:
+    def graph(self) -> FunctionGraph:
         return _AnyGraph(self.expr, *self.limits[0])
 
 
-class _AnyGraph(Graph):
+class _AnyGraph(FunctionGraph):
     """A graph that need not be integrable. Its masses are never used."""
 
     @cached_property

@@ -7,7 +7,7 @@ import sympy as sp
 
 from ..._core.errors import InvalidInput, NotClusterable, Undecided
 from ...calculus.line.effort import question
-from ...calculus.line.graph import Graph
+from ...calculus.line.graph import FunctionGraph
 from ...measures.density import Density
 from ...trees.forest import ClusterForest
 from .forest import line_forest
@@ -39,7 +39,7 @@ def _profile(P: Density) -> FormulaProfile:
                 lambda node: node.base.args[0] ** node.exp,
             )
             with question(P.variables[0]), suppress(Undecided, InvalidInput):
-                square = Graph(signed, *P.limits[0])
+                square = FunctionGraph(signed, *P.limits[0])
                 for start, stop, formula in square.stretches:
                     formula.turns(start, stop, square.order)
         raise

@@ -14,7 +14,7 @@ from ...numbers.coordinates import require_in_range, symbolic
 from ...sets.base import Set
 from ...sets.overlay import overlay
 from ...sets.overlays.base import Blocks, Overlay
-from ...sets.overlays.passes import Passes, combined
+from ...sets.overlays.passes import CellPasses, combined
 from ...trees.forest import Accuracy, ClusterForest
 from ...trees.sweep import sweep
 from ...trees.walks import Runs, clusters_at, subtree_sums
@@ -28,14 +28,14 @@ def cluster(P: Measure, base: ClusteringBase) -> ClusterForest:
 
 
 def marked_forest(
-    P: Measure, cells: Overlay, passes: Passes, hosts: Indices, levels: Indices
+    P: Measure, cells: Overlay, passes: CellPasses, hosts: Indices, levels: Indices
 ) -> tuple[ClusterForest, Indices]:
     """The forest with further peaks of infinite height, and the leaf of each of these marks.
 
     Each is joined to one of the cells ``hosts``, up to a positive rank in ``levels``.
     """
     count, top = len(cells.rank), cells.rank.max() + 1
-    passes = combined(passes, Passes(hosts, count + np.arange(len(hosts)), levels))
+    passes = combined(passes, CellPasses(hosts, count + np.arange(len(hosts)), levels))
     rank = np.append(cells.rank, np.full(len(hosts), top))
     peaks, index = np.flatnonzero(rank), np.cumsum(rank > 0) - 1
     skeleton = sweep(rank[peaks], index[passes.first], index[passes.second], passes.rank)
@@ -72,7 +72,7 @@ def level_components(P: Measure, base: Any = None) -> list[tuple[Any, list[Set]]
     ]
 
 
-def cells_and_passes(P: Measure, base: ClusteringBase) -> tuple[Overlay, Passes]:
+def cells_and_passes(P: Measure, base: ClusteringBase) -> tuple[Overlay, CellPasses]:
     """The cells on which the density is constant, and the contacts that the base joins."""
     family = base.require_builtin("shapes", P.dimension)
     name = {Balls: "balls", DyadicBoxes: "dyadic"}.get(type(family), "convex")

@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 
 from ..._core.arrays import Array, Floats, Indices
+from ..._core.concatenation import Concatenation
 from ..._core.errors import InvalidInput
-from ..._core.rope import Rope
 from ...axioms.amounts import amount, exported
 from ...axioms.bases import DEFAULT_BASE, ClusteringBase
 from ...axioms.nesting import Nesting
@@ -30,7 +30,7 @@ def cluster(P: SimpleMeasure, base: ClusteringBase) -> ClusterForest:
     if not P.base.is_uniform:
         raise InvalidInput("this simple measure can only be clustered with its own base measures")
     terms = P.terms
-    return dispatch.cluster(Sum.of(Rope(*terms), *(part for _, part in terms)), base)
+    return dispatch.cluster(Sum.of(Concatenation(*terms), *(part for _, part in terms)), base)
 
 
 def structure_forest(Q: SimpleMeasure) -> ClusterForest:

@@ -12,7 +12,7 @@ from ..._core.arrays import Floats, Indices, Mask
 from ..._core.caches import cached_property
 from ...numbers.coordinates import written
 from ...numbers.reals import Reals, are_shorter, representatives
-from ...sets.overlays.passes import Passes, with_near
+from ...sets.overlays.passes import CellPasses, with_near
 from ...sets.search import boxes_of
 from ...sets.solids import Point
 from ...sets.union import union
@@ -28,7 +28,7 @@ def atoms_forest(atoms: Mapping[Point, Any], tau: Any) -> ClusterForest:
     weights = np.array([atoms[point] for point in points], object)
     ranks = Reals.of(weights.tolist()).ranks() + 1
     levels = weights[representatives(ranks - 1)]
-    passes = Passes(ranks[:0], ranks[:0], ranks[:0])
+    passes = CellPasses(ranks[:0], ranks[:0], ranks[:0])
     if tau is not None:
         atom, boxes = np.arange(len(points)), boxes_of(points)
         passes = with_near(passes, ranks, tau, atom, boxes, _closer_than(points, tau))

@@ -11,7 +11,7 @@ import numpy as np
 from ..._core.arrays import Array, Floats, Indices
 from ..._core.errors import InvalidInput
 from ..._core.tables import ColumnNames
-from ..._core.validation import Points
+from ..._core.validation import ExactPoints
 from ...neighbours.metrics.reading import read_data, read_space
 from ...neighbours.metrics.spaces import Named, Normed, Space, Tabulated, blocks, lengths
 from .balls import EnclosingBall, enclosing_ball
@@ -19,6 +19,8 @@ from .balls import EnclosingBall, enclosing_ball
 OBJECTIVES = ("diameter", "radius", "point_radius", "discrete_radius")
 
 _MOST_PAIRS_UNPRUNED = 2**14
+# For each norm, the most dimensions in which a smallest ball is quickly found.
+_MOST_EASY_AXES = {1.0: 8, 2.0: 24, np.inf: np.inf}
 
 
 def is_kmeans(objective: Any, metric: Any, centers: Any) -> bool:
@@ -82,7 +84,7 @@ class Objective:
                 f"objective 'radius' places centres anywhere, which cannot be done for the metric "
                 f"{metric!r}; use 'point_radius', 'discrete_radius' or 'diameter'"
             )
-        return cls(name, space, data.column_names if isinstance(data, Points) else None)
+        return cls(name, space, data.column_names if isinstance(data, ExactPoints) else None)
 
     @property
     def size(self) -> int:
@@ -93,6 +95,13 @@ class Objective:
     def is_free(self) -> bool:
         """Whether a centre may have any coordinates."""
         return self.name == "radius" and isinstance(self.space, Normed)
+
+    @property
+    def is_dear(self) -> bool:
+        """Whether costs take too long to work out for every merge of a tree."""
+        if not (self.is_free and isinstance(self.space, Normed)):
+            return False
+        return self.space.points.shape[1] > _MOST_EASY_AXES[self.space.p]
 
     @property
     def share(self) -> float:

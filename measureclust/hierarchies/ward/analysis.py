@@ -9,7 +9,7 @@ import numpy as np
 
 from ..._core.arrays import Floats, Indices
 from ..._core.caches import cached_property
-from ..._core.validation import Points
+from ..._core.validation import ExactPoints
 from ...trees.hierarchy import Analysis, Hierarchy
 
 if TYPE_CHECKING:
@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 class WardAnalysis(Analysis):
     """The hierarchy's own copies of the points and their weights."""
 
-    points: Points
+    points: ExactPoints
     weights: Floats
 
     def __reduce__(self) -> tuple[Any, ...]:

@@ -12,7 +12,7 @@ from ..._core.errors import InvalidInput
 from ..._core.kernels import kernel
 from ..._core.ordering import lexicographic_order
 from ..._core.progress import progress
-from ..._core.validation import Points, as_weights, exact_points
+from ..._core.validation import ExactPoints, as_weights, exact_points
 from ...neighbours import kdtree
 from ...trees.hierarchy import Hierarchy
 from .analysis import WardAnalysis
@@ -64,7 +64,7 @@ def ward(X: Any, weights: Any = None) -> Hierarchy:
     return ward_of(points, as_weights(weights, len(points.values)), WardAnalysis)
 
 
-def ward_of(points: Points, weights: Floats, analysis: type[WardAnalysis]) -> Hierarchy:
+def ward_of(points: ExactPoints, weights: Floats, analysis: type[WardAnalysis]) -> Hierarchy:
     """`ward` of checked input, which it copies."""
     points, weights = points.copy(), weights.copy()
     linkage = _linkage(_all_merges(points.values, points.residues, weights))
@@ -77,7 +77,7 @@ def ward_of(points: Points, weights: Floats, analysis: type[WardAnalysis]) -> Hi
     return Hierarchy(linkage, costs, "kmeans", "Ward", None, analysis(points, weights), names)
 
 
-def _at_their_hosts(points: Points, weights: Floats, labels: Indices) -> Points:
+def _at_their_hosts(points: ExactPoints, weights: Floats, labels: Indices) -> ExactPoints:
     """Put each row of weight 0 at the row that it joins, so that no result or file reveals it."""
     rows, hosts = np.arange(len(labels)), np.empty(len(labels), np.int64)
     hosts[labels[weights > 0]] = rows[weights > 0]

@@ -9,7 +9,7 @@ from ..._core.arrays import Array, Floats
 from ..._core.errors import InvalidInput
 from ..._core.kernels import kernel
 from ..._core.threads import parallel_ranges
-from ..._core.validation import Points, exact_points, real_array
+from ..._core.validation import ExactPoints, exact_points, real_array
 from ..matrices import as_distances, distance_matrix, tolerance_of
 from ..scaled import EPSILON, ScaledPoints, centered, principal_axes
 from .spaces import Named, Normed, Space, Tabulated, blocks
@@ -27,7 +27,7 @@ _NAMES = sorted([*_NORM_OF, *_WHITENED, *_OTHER_METRICS, *_DISSIMILARITIES, "pre
 _MOST_CHECKED_POINTS = 3000
 
 
-def read_data(X: Any, metric: Any) -> Points | Array:
+def read_data(X: Any, metric: Any) -> ExactPoints | Array:
     """The caller's points, or the matrix of their distances, read once."""
     if not isinstance(metric, str) or metric not in _NAMES:
         raise InvalidInput(f"metric must be one of {', '.join(_NAMES)}, not {metric!r}")
@@ -35,15 +35,15 @@ def read_data(X: Any, metric: Any) -> Points | Array:
 
 
 def read_space(
-    X: Points | Array, metric: str, centers: Any, is_metric: bool | None, most: float
+    X: ExactPoints | Array, metric: str, centers: Any, is_metric: bool | None, most: float
 ) -> Space:
     """A private copy of what `read_data` gave."""
-    n = len(X.values if isinstance(X, Points) else np.atleast_1d(X))
-    if not isinstance(X, Points) and X.ndim == 1:
+    n = len(X.values if isinstance(X, ExactPoints) else np.atleast_1d(X))
+    if not isinstance(X, ExactPoints) and X.ndim == 1:
         n = (1 + math.isqrt(8 * n + 1)) // 2
     if n > most:
         raise InvalidInput(f"X must have at most {most:,} points, not {n:,}")
-    if not isinstance(X, Points):
+    if not isinstance(X, ExactPoints):
         return _tabulated(X, centers, is_metric)
     if centers is not None:
         raise InvalidInput("centers holds distances, so it needs metric='precomputed'")

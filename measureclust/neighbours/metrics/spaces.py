@@ -16,7 +16,7 @@ from ..._core.caches import cached_property
 from ..._core.errors import InvalidInput
 from ..._core.results import Frozen
 from ..._core.threads import parallel_map, parallel_ranges
-from ..._core.validation import Points
+from ..._core.validation import ExactPoints
 from ..scaled import ScaledPoints
 from .divergences import jensen_shannon
 from .norms import Screen, adopt_screened, measure_pairs, new_screen
@@ -55,9 +55,9 @@ class Space(Frozen, ABC):
     metric: str
 
     @property
-    def given(self) -> Points:
+    def given(self) -> ExactPoints:
         """The caller's data, with all its digits."""
-        return Points(self.points)
+        return ExactPoints(self.points)
 
     @cached_property
     def rows(self) -> Indices:
@@ -123,7 +123,7 @@ class Normed(Space):
     basis: Floats | None
 
     @property
-    def given(self) -> Points:
+    def given(self) -> ExactPoints:
         return self.sample.given
 
     @property

@@ -8,8 +8,8 @@ from ..._core.arrays import Floats, Indices
 from ..._core.caches import cached_property
 from ..._core.kernels import kernel
 from ...numbers.reals import Reals, batched, concatenate, distinct, representatives
+from ..curve_boxes import of_circles, of_segments
 from ..search import CurveTree
-from ..sheaves import of_circles, of_segments
 from .crossings import crossings, spanning
 from .passes import labelled, spread
 from .strokes import Outline, Vectors
@@ -114,8 +114,8 @@ class Arrangement:
         halves = np.arange(len(self.tail))
         side = 2 * self.tail + (halves & 1)
         key = side * len(halves)
-        rivals = np.flatnonzero(np.bincount(side)[side] > 1)
-        key[rivals] += self.slopes(rivals).ranks(side[rivals])
+        shared = np.flatnonzero(np.bincount(side)[side] > 1)
+        key[shared] += self.slopes(shared).ranks(side[shared])
         curvature = self.curvatures(halves)
         arc = np.flatnonzero(curvature)
         curvature[arc] *= len(self.radii) - self.radii.ranks()[self.curve[arc >> 1]]
@@ -159,17 +159,17 @@ class Arrangement:
     @cached_property
     def tree(self) -> CurveTree:
         """A search among the edges."""
-        return CurveTree(self.boxes, sheaves=self.sheaves)
+        return CurveTree(self.boxes, curve_boxes=self.curve_boxes)
 
-    def sheaves(self) -> Floats:
-        """A sheaf around each edge."""
+    def curve_boxes(self) -> Floats:
+        """A curve box around each edge."""
         corners, arcs = self.points.boxes(), np.flatnonzero(self.bend)
-        sheaves = of_segments(self.boxes, corners[self.tail[::2]], corners[self.tail[1::2]])
+        curve_boxes = of_segments(self.boxes, corners[self.tail[::2]], corners[self.tail[1::2]])
         centers, radii = self.centers[self.curve[arcs]], self.radii[self.curve[arcs]]
-        sheaves[arcs] = of_circles(
+        curve_boxes[arcs] = of_circles(
             self.boxes[arcs], centers.boxes(), np.transpose(radii.enclosure())
         )
-        return sheaves
+        return curve_boxes
 
     @cached_property
     def _position(self) -> Indices:

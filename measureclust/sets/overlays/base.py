@@ -15,8 +15,8 @@ from ...numbers.exact import to_sympy, total
 from ...numbers.reals import objects
 from ..base import Set
 from ..solids import Point
-from .levels import Levels
-from .passes import Passes, labelled, spread
+from .levels import StepLevels
+from .passes import CellPasses, labelled, spread
 
 Terms = list[tuple[Any, Set]]
 
@@ -50,7 +50,7 @@ class Overlay(ABC):
 
     dimension: int
     rank: Indices
-    levels: Levels
+    levels: StepLevels
     is_exact: bool
     is_proved: bool = True
 
@@ -64,7 +64,7 @@ class Overlay(ABC):
         return type(self), (self.terms,)
 
     @abstractmethod
-    def passes(self, blocks: Blocks) -> Passes:
+    def passes(self, blocks: Blocks) -> CellPasses:
         """Enough passes to connect what unions of the blocks connect, at each level."""
 
     @abstractmethod
@@ -111,12 +111,12 @@ class Overlay(ABC):
         return self.masses(np.zeros(len(self.rank), np.int64), 1).item(0)
 
     @cached_property
-    def contacts(self) -> Passes:
+    def contacts(self) -> CellPasses:
         """Passes between whatever touches."""
         return self.passes(Blocks()).sorted()
 
-    def components(self, passes: Passes, cells: Indices) -> list[Set]:
-        """The components of a part of a level set, from its cells and `Passes.sorted`."""
+    def components(self, passes: CellPasses, cells: Indices) -> list[Set]:
+        """The components of a part of a level set, from its cells and `CellPasses.sorted`."""
         own = spread(*(np.searchsorted(passes.first, cells, side) for side in ("left", "right")))[1]
         own = own[(passes.rank[own] >= self.rank[cells].min()) & np.isin(passes.second[own], cells)]
         label = labelled(len(cells), *(np.searchsorted(cells, end[own]) for end in passes[:2]))

@@ -22,7 +22,7 @@ from ..search import BoxTree, boxes_of, candidate_pairs, holders, widened
 from ..solids import Ball, Point
 from .base import Blocks, Overlay, Patch, Terms, parts_of, symbolic_sums
 from .levels import Weights
-from .passes import Passes
+from .passes import CellPasses
 from .touching import common_box, touch_joins
 from .volumes import closed_form_volume, spread_points
 
@@ -194,12 +194,12 @@ class BodyOverlay(Overlay):
         lo, hi = np.hsplit(boxes_of(self.parts), 2)
         return np.array([[*lo[list(c)].max(axis=0), *hi[list(c)].min(axis=0)] for c in self.cores])
 
-    def passes(self, blocks: Blocks) -> Passes:
+    def passes(self, blocks: Blocks) -> CellPasses:
         """A maximum spanning forest: a contact is examined only if it would join something new."""
         from scipy.cluster.hierarchy import DisjointSet
 
         reach = 0.0 if blocks.tau is None else to_float(blocks.tau)
-        candidates = Passes.joining(self.rank, *BoxTree(self.boxes).pairs(reach))
+        candidates = CellPasses.joining(self.rank, *BoxTree(self.boxes).pairs(reach))
         sizes = np.array([len(core) for core in self.cores])
         order = np.lexsort((sizes[candidates.first] + sizes[candidates.second], -candidates.rank))
         forest, chosen = DisjointSet(range(len(self.cores))), []
@@ -227,7 +227,7 @@ class BodyOverlay(Overlay):
             for a, b, error in doubts:
                 if not forest.connected(a, b):
                     raise error
-        return Passes(*(column[np.array(chosen, np.int64)] for column in candidates))
+        return CellPasses(*(column[np.array(chosen, np.int64)] for column in candidates))
 
     @cached_property
     def _own_volumes(self) -> Array:

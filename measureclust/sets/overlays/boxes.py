@@ -22,7 +22,7 @@ from ..search import BoxTree, boxes_of, widened
 from ..solids import Ball, Box, Point
 from .base import Blocks, Overlay, Patch, Terms, parts_of, symbolic_sums
 from .levels import Weights
-from .passes import Passes, with_near
+from .passes import CellPasses, with_near
 
 MOST_CELLS = 5_000_000
 #: Cutting two boxes takes time cubic in their dimension.
@@ -140,7 +140,7 @@ class BoxOverlay(Overlay):
         ]
         return np.column_stack([ticks.value[index] for ticks, index in columns])
 
-    def passes(self, blocks: Blocks) -> Passes:
+    def passes(self, blocks: Blocks) -> CellPasses:
         first, second = BoxTree(np.hstack([self.lo, self.hi]).astype(np.float64)).pairs()
         if blocks.tau is None and blocks.name != "convex":
             fits, flats = np.full(len(first), blocks.are_boxes), np.zeros(len(first), np.int16)
@@ -152,7 +152,7 @@ class BoxOverlay(Overlay):
                     fits &= np.array([is_dyadic(tick) for tick in ticks.exact()])[start] | ~flat
             fits |= flats == 1
             first, second = first[fits], second[fits]
-        passes = Passes.joining(self.rank, first, second)
+        passes = CellPasses.joining(self.rank, first, second)
         if blocks.tau is None:
             return passes
         cells, boxes = np.arange(len(self.rank)), widened(self.boxes)
@@ -248,10 +248,10 @@ class LineOverlay(BoxOverlay):
         cells = np.flatnonzero(sums != 0)
         return cells[:, None], cells[:, None] + 1, sums[cells]
 
-    def passes(self, blocks: Blocks) -> Passes:
+    def passes(self, blocks: Blocks) -> CellPasses:
         if blocks.tau is None:
             first = np.flatnonzero(self.hi[:-1, 0] == self.lo[1:, 0])
-            return Passes.joining(self.rank, first, first + 1)
+            return CellPasses.joining(self.rank, first, first + 1)
         # In a level set, neighbours are cells with only lower cells between them.
         rank, pairs, visible = self.rank.tolist(), [], [0]
         for cell in range(1, len(rank)):
@@ -263,7 +263,7 @@ class LineOverlay(BoxOverlay):
             visible.append(cell)
         first, second = np.array(pairs, np.int64).reshape(-1, 2).T
         near = self._are_near(first, second, blocks.tau)
-        return Passes.joining(self.rank, first[near], second[near])
+        return CellPasses.joining(self.rank, first[near], second[near])
 
     def region(self, cells: Indices, origin: Any = None) -> Set:
         lo, hi = self.lo[np.sort(cells)], self.hi[np.sort(cells)]

@@ -9,14 +9,14 @@ from ...numbers.exact import is_dyadic
 from ...numbers.reals import Reals
 from .arrangement import Arrangement
 from .base import Blocks
-from .passes import Passes, spread
+from .passes import CellPasses, spread
 from .strokes import Vectors
 
 #: The direction with given signs of x and y, in eighths of a turn.
 _EIGHTHS = np.array([[-1, 2, 6], [0, 1, 7], [4, 3, 5]])
 
 
-def pinches(plane: Arrangement, rank: Indices, blocks: Blocks) -> Passes:
+def pinches(plane: Arrangement, rank: Indices, blocks: Blocks) -> CellPasses:
     """Passes through the vertices at which a level set falls into several sectors.
 
     Two sectors are joined if each holds a block that contains the vertex. A block reaches up to the
@@ -37,12 +37,12 @@ def pinches(plane: Arrangement, rank: Indices, blocks: Blocks) -> Passes:
     return _through(plane.tail[lowest], plane.face[lowest], level[lowest])
 
 
-def _through(vertex: Indices, face: Indices, level: Indices) -> Passes:
+def _through(vertex: Indices, face: Indices, level: Indices) -> CellPasses:
     """Join the blocks at each vertex, each to the next higher one."""
     order = np.lexsort((level, vertex))
     same = vertex[order[1:]] == vertex[order[:-1]]
     lower, higher = order[:-1][same], order[1:][same]
-    return Passes(face[lower], face[higher], level[lower])
+    return CellPasses(face[lower], face[higher], level[lower])
 
 
 def _next_in(plane: Arrangement, halves: Indices) -> Indices:

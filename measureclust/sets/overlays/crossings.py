@@ -10,8 +10,8 @@ from ..._core.errors import InvalidInput
 from ..._core.kernels import kernel
 from ...numbers.coordinates import SLACK
 from ...numbers.reals import Reals, batched, where
+from ..curve_boxes import of_circles, of_segments
 from ..search import CurveTree, widened
-from ..sheaves import of_circles, of_segments
 from .strokes import Vectors
 
 MOST_CROSSINGS = 3_000_000
@@ -55,11 +55,11 @@ def crossings(
     around = widened(centers.boxes()) + np.outer(radii.enclosure()[1], [-1, -1, 1, 1])
     boxes = np.vstack([spanning(corners[start], corners[end]), widened(around)])
 
-    def sheaves() -> Floats:
+    def curve_boxes() -> Floats:
         circles = of_circles(boxes[n:], centers.boxes(), np.transpose(radii.enclosure()))
         return np.vstack([of_segments(boxes[:n], corners[start], corners[end]), circles])
 
-    first, second = CurveTree(boxes, sheaves=sheaves).pairs()
+    first, second = CurveTree(boxes, curve_boxes=curve_boxes).pairs()
     kept, middles = np.ones(len(first), bool), (points.floats, centers.floats)
     for begin in range(0, len(first), _PAIRS_AT_ONCE):
         run = slice(begin, begin + _PAIRS_AT_ONCE)

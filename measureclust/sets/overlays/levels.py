@@ -19,7 +19,7 @@ _FIXED_POINT_BITS = 256
 
 
 @dataclass(frozen=True)
-class Levels:
+class StepLevels:
     """The values of a step function in rising order: ``unit * multiples``. The first is 0."""
 
     multiples: Array
@@ -83,7 +83,7 @@ class Weights:
         np.add.at(jumps, time[events], self.steps[term[events]] * switch[switch != 0])
         return np.cumsum(jumps[:count])
 
-    def ranked(self, sums: Array) -> tuple[Indices, Levels]:
+    def ranked(self, sums: Array) -> tuple[Indices, StepLevels]:
         """The rank of each sum of steps, where 0 has rank 0, and the level of each rank."""
         sums = np.append(self.zeros(1), sums)
         ranks: Indices
@@ -92,7 +92,7 @@ class Weights:
             ranks = np.append(0, np.cumsum(np.diff(different) > self._slack))[ranks]
         else:
             ranks = Reals.of_exact(sums).ranks()
-        return ranks[1:], Levels(sums[representatives(ranks)], self._unit, self.is_exact)
+        return ranks[1:], StepLevels(sums[representatives(ranks)], self._unit, self.is_exact)
 
 
 def _common_denominator(values: list[Any]) -> int | None:

@@ -16,7 +16,7 @@ _PAIRS_AT_ONCE = 100_000
 _NEIGHBOURS = 8
 
 
-class Passes(NamedTuple):
+class CellPasses(NamedTuple):
     """The cells ``first[i]`` and ``second[i]`` are joined up to the level of rank ``rank[i]``."""
 
     first: Indices
@@ -24,31 +24,31 @@ class Passes(NamedTuple):
     rank: Indices
 
     @classmethod
-    def joining(cls, rank: Indices, first: Indices, second: Indices) -> Passes:
+    def joining(cls, rank: Indices, first: Indices, second: Indices) -> CellPasses:
         """Passes between cells of these ranks, each as high as the lower cell."""
         return cls(first, second, np.minimum(rank[first], rank[second]))
 
-    def sorted(self) -> Passes:
+    def sorted(self) -> CellPasses:
         """The same passes in the order of their first cells."""
         order = np.argsort(self.first)
-        return Passes(*(column[order] for column in self))
+        return CellPasses(*(column[order] for column in self))
 
 
-def combined(*passes: Passes) -> Passes:
+def combined(*passes: CellPasses) -> CellPasses:
     """All the passes that lie above level 0."""
     first, second, rank = map(np.concatenate, zip(*passes, strict=True))
-    return Passes(first[rank > 0], second[rank > 0], rank[rank > 0])
+    return CellPasses(first[rank > 0], second[rank > 0], rank[rank > 0])
 
 
 def with_near(
-    passes: Passes,
+    passes: CellPasses,
     rank: Indices,
     tau: Any,
     cell: Indices,
     boxes: Floats,
     are_near: Callable[[Indices, Indices], Mask],
     tree: Callable[[Floats, Indices], Any] = BoxTree,
-) -> Passes:
+) -> CellPasses:
     """Add passes between the cells of items that ``are_near`` finds closer than ``tau``.
 
     In a crowd the search widens in rounds and skips the pairs of one basin, which are joined
@@ -64,13 +64,13 @@ def with_near(
         for start in range(0, len(first), _PAIRS_AT_ONCE):
             a, b = first[start : start + _PAIRS_AT_ONCE], second[start : start + _PAIRS_AT_ONCE]
             near = are_near(a, b)
-            passes = combined(passes, Passes.joining(rank, cell[a[near]], cell[b[near]]))
+            passes = combined(passes, CellPasses.joining(rank, cell[a[near]], cell[b[near]]))
         if reach == full:
             return passes
         reach = min((2 if len(first) else 4) * reach, full)
 
 
-def _basins(rank: Indices, passes: Passes) -> Indices:
+def _basins(rank: Indices, passes: CellPasses) -> Indices:
     """Labels such that two cells with the same one are joined at the level of the lower."""
     count, ends = len(rank), np.stack(passes[:2])
     low, high = np.where(rank[ends[0]] <= rank[ends[1]], ends, ends[::-1])

@@ -22,7 +22,7 @@ from .contacts import edges_are_near, pinches
 from .hidden import without_hidden
 from .levels import Weights
 from .outline import outline_of
-from .passes import Passes, combined, spread, with_near
+from .passes import CellPasses, combined, spread, with_near
 from .strokes import Outline, Vectors
 
 #: With more irrational corners than this, closed forms are too long to be of use.
@@ -46,10 +46,12 @@ class PlaneOverlay(Overlay):
         sums = weights.running_sums(plane.face_count, time, term[owner], change)
         self.rank, self.levels = weights.ranked(sums[visit])
 
-    def passes(self, blocks: Blocks) -> Passes:
+    def passes(self, blocks: Blocks) -> CellPasses:
         plane = self.plane
         left, right = plane.face[::2], plane.face[1::2]
-        passes = combined(Passes.joining(self.rank, left, right), pinches(plane, self.rank, blocks))
+        passes = combined(
+            CellPasses.joining(self.rank, left, right), pinches(plane, self.rank, blocks)
+        )
         if blocks.tau is None:
             return passes
         edges = np.flatnonzero(self.rank[left] != self.rank[right])
@@ -61,7 +63,7 @@ class PlaneOverlay(Overlay):
             higher,
             plane.boxes[edges],
             lambda a, b: edges_are_near(plane, edges[a], edges[b], blocks.tau),
-            partial(CurveTree, sheaves=lambda: plane.sheaves()[edges]),
+            partial(CurveTree, curve_boxes=lambda: plane.curve_boxes()[edges]),
         )
 
     @cached_property

@@ -27,7 +27,7 @@ def scattered(rng, unit):
 
 
 @pytest.mark.parametrize("unit", [0.1, 1.0, 2.0**-400, 2.0**400])
-def test_sheaves_find_what_boxes_find(unit, monkeypatch):
+def test_curve_boxes_find_what_plain_boxes_find(unit, monkeypatch):
     rng = np.random.default_rng(0)
     points = rng.integers(-8, 32, (300, 2)) * (unit / 2)
 

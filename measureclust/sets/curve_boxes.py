@@ -1,8 +1,8 @@
 """Bounds for many segments or circles that stay tight where boxes do not, as in deep nesting.
 
-A sheaf is a box with seven axes: x, y, four parameters and a kind. The parameters of a segment are
-its two ends, and those of a circle its centre and radius. A sheaf stands for all curves whose
-parameters lie in it, so the box around two sheaves is a sheaf again.
+A curve box has seven axes: x, y, four parameters and a kind. The parameters of a segment are its
+two ends, and those of a circle its centre and radius. The box stands for all curves whose
+parameters lie in it, so the box around two curve boxes is one again.
 """
 
 import numpy as np
@@ -16,12 +16,12 @@ _ROUND = 1e305
 
 
 def of_segments(boxes: Floats, starts: Floats, ends: Floats) -> Floats:
-    """The sheaves of segments, from boxes around them and around their ends."""
+    """The curve boxes of segments, from boxes around them and around their ends."""
     return _stacked(boxes, starts, ends, np.full((len(boxes), 2), -_ROUND))
 
 
 def of_circles(boxes: Floats, centers: Floats, radii: Floats) -> Floats:
-    """The sheaves of circles or arcs, from boxes around them, their centres and their radii."""
+    """The curve boxes of circles or arcs, from boxes around them, their centres and their radii."""
     return _stacked(boxes, centers, radii, radii, np.full((len(boxes), 2), _ROUND))
 
 
@@ -30,23 +30,23 @@ def _stacked(*boxes: Floats) -> Floats:
     return np.hstack([*lows, *highs])
 
 
-def halving_order(sheaves: Floats) -> Indices:
-    """An order in which each aligned run of 2^k sheaves is halved along its widest axis."""
-    count = 1 << max(len(sheaves) - 1, 0).bit_length()
+def halving_order(boxes: Floats) -> Indices:
+    """An order in which each aligned run of 2^k curve boxes is halved along its widest axis."""
+    count = 1 << max(len(boxes) - 1, 0).bit_length()
     middles = np.full((AXES - 2, count), np.nan)
-    middles[:, : len(sheaves)] = (sheaves[:, 2:AXES] / 2 + sheaves[:, AXES + 2 :] / 2).T
+    middles[:, : len(boxes)] = (boxes[:, 2:AXES] / 2 + boxes[:, AXES + 2 :] / 2).T
     runs = np.arange(count)[None]
     while runs.shape[1] > 1:
         values, half = middles[:, runs], runs.shape[1] // 2
         widths = np.fmax.reduce(values, axis=2) - np.fmin.reduce(values, axis=2)
         keys = values[widths.argmax(axis=0), np.arange(len(runs))]
         runs = np.take_along_axis(runs, np.argpartition(keys, half), axis=1).reshape(-1, half)
-    return runs[runs < len(sheaves)]
+    return runs[runs < len(boxes)]
 
 
 @kernel
 def clearly_miss(a: Floats, b: Floats) -> bool:
-    """True only if no curve of one sheaf meets one of the other. Both must be `widened`."""
+    """True only if no curve of one curve box meets one of the other. Both must be `widened`."""
     a_round, b_round = a[AXES - 1] > 0, b[AXES - 1] > 0
     if a_round != (a[-1] > 0) or b_round != (b[-1] > 0):
         return False

@@ -34,13 +34,13 @@ class TooShort(Exception):
 
 
 class Scope(NamedTuple):
-    """Germs hold for all s >= ``start``, and keep at most ``length`` exact terms."""
+    """Expansions hold for all s >= ``start``, and keep at most ``length`` exact terms."""
 
     start: arb
     length: int
 
 
-class Germ:
+class Expansion:
     """A sum of monomials with exact coefficients, and a smaller rest.
 
     The rest is one monomial times a function of s that stays within a ball. Coefficients are SymPy
@@ -80,48 +80,48 @@ class Germ:
         return [(m, ball_of(coefficient)) for m, coefficient in self.terms] + self.rests
 
     def over(self, monomial: Monomial) -> arb:
-        """A ball around the germ divided by a monomial that grows at least as fast."""
+        """A ball around the expansion divided by a monomial that grows at least as fast."""
         return self._relative(self.enclosed(), monomial)
 
     def sign(self) -> int:
-        """The sign that the germ has throughout its scope. It is 0 only if the germ vanishes."""
+        """The sign throughout the scope. It is 0 only if the function vanishes."""
         found = sign(self.over(self.order))
         if found or not (self.terms or self.rests):
             return found
         raise TooNear if self.terms else TooShort
 
-    def __add__(self, other: Any) -> Germ:
+    def __add__(self, other: Any) -> Expansion:
         other = self._lifted(other)
-        return Germ(self.scope, self.terms + other.terms, self.rests + other.rests)
+        return Expansion(self.scope, self.terms + other.terms, self.rests + other.rests)
 
-    def __mul__(self, other: Any) -> Germ:
+    def __mul__(self, other: Any) -> Expansion:
         other = self._lifted(other)
         terms = [(times(m, n), _product(a, b)) for m, a in self.terms for n, b in other.terms]
         pairs = [(rest, term) for rest in self.rests for term in other.enclosed()]
         pairs += [(rest, (m, ball_of(a))) for rest in other.rests for m, a in self.terms]
-        return Germ(self.scope, terms, [(times(m, n), a * b) for (m, a), (n, b) in pairs])
+        return Expansion(self.scope, terms, [(times(m, n), a * b) for (m, a), (n, b) in pairs])
 
-    def whole(self, exponent: int) -> Germ:
+    def whole(self, exponent: int) -> Expansion:
         """A whole power."""
         if 0 < exponent <= _HIGHEST_POWER:
             return power(self, exponent)
         return self.root(sp.Integer(exponent))
 
-    def root(self, exponent: sp.Expr) -> Germ:
+    def root(self, exponent: sp.Expr) -> Expansion:
         """Any constant power."""
         monomial, size, unit = self._factored()
-        factor = Germ(self.scope, [(times(ONE, monomial, exponent), _power(size, exponent))])
+        factor = Expansion(self.scope, [(times(ONE, monomial, exponent), _power(size, exponent))])
         return factor * unit._composed(X**exponent)
 
-    def log(self) -> Germ:
+    def log(self) -> Expansion:
         """The logarithm."""
         monomial, size, unit = self._factored()
         if sign_of(monomial.logs):
             raise Undecided("a logarithm of a logarithm is not supported at a pole or in a tail")
         terms = [*monomial.exponent, (LOG, monomial.power), (ONE, sp.log(size))]
-        return Germ(self.scope, terms) + unit._composed(sp.log(X))
+        return Expansion(self.scope, terms) + unit._composed(sp.log(X))
 
-    def exp(self) -> Germ:
+    def exp(self) -> Expansion:
         """The exponential."""
         if any(growth(monomial) > 0 for monomial, _ in self.rests):
             raise TooShort
@@ -130,36 +130,36 @@ class Germ:
             raise Undecided("growth slower than any power is not supported in an exponent")
         exponent = tuple(term for term in large if term[0] != LOG)
         factor = Monomial(power=dict(large).get(LOG, sp.S.Zero), exponent=exponent)
-        bounded = Germ(self.scope, self.terms[len(large) :], self.rests)
-        return Germ(self.scope, [(factor, sp.S.One)]) * bounded._composed(_EXP)
+        bounded = Expansion(self.scope, self.terms[len(large) :], self.rests)
+        return Expansion(self.scope, [(factor, sp.S.One)]) * bounded._composed(_EXP)
 
-    def apply(self, name: str) -> Germ:
+    def apply(self, name: str) -> Expansion:
         """The sine, cosine, arctangent or error function."""
         if growth(self.order) <= 0:
             return self._composed(getattr(sp, name)(X))
         if name in ("sin", "cos"):
-            return Germ(self.scope, [], [(ONE, arb(0, 1))])
+            return Expansion(self.scope, [], [(ONE, arb(0, 1))])
         side = sp.Integer(self.sign())
         if name == "atan":
             return self.whole(-1).apply("atan") * -1 + side * sp.pi / 2
         complement = (self * side)._erfc_tail() * side + (1 - side)
         return complement if name == "erfc" else complement * -1 + 1
 
-    def loggamma(self) -> Germ:
+    def loggamma(self) -> Expansion:
         """The logarithm of the gamma function, by Stirling's formula."""
         if growth(self.order) <= 0:
             return self._composed(sp.loggamma(X))
         rest = self.whole(-1) * self._within(arb(0), arb(1) / 12) + sp.log(2 * sp.pi) / 2
         return (self + -sp.S.Half) * self.log() + self * -1 + rest
 
-    def digamma(self) -> Germ:
+    def digamma(self) -> Expansion:
         """Its derivative."""
         if growth(self.order) <= 0:
             return self._composed(sp.polygamma(0, X))
         inverse = self.whole(-1)
         return self.log() + inverse * (inverse * self._within(arb(-1) / 12, arb(0)) + -sp.S.Half)
 
-    def confluent(self, b: sp.Expr) -> Germ:
+    def confluent(self, b: sp.Expr) -> Expansion:
         """`Confluent`, which is I(b - 1, u) / (u/2)**(b - 1) at u²/4."""
         if growth(self.order) <= 0:
             return self._composed(Confluent(X, b))
@@ -174,33 +174,33 @@ class Germ:
         size = (half * 2).exp() * half.root(sp.S.Half - b) * (1 / (2 * sp.sqrt(sp.pi)))
         return size * self._within(least, arb(1))
 
-    def _within(self, lo: arb, hi: arb) -> Germ:
+    def _within(self, lo: arb, hi: arb) -> Expansion:
         """Some function between two bounds."""
-        return Germ(self.scope, [], [(ONE, lo.union(hi))])
+        return Expansion(self.scope, [], [(ONE, lo.union(hi))])
 
-    def _erfc_tail(self) -> Germ:
+    def _erfc_tail(self) -> Expansion:
         """The series alternates, and its error is below the first term left out."""
         inverse = self.whole(-1)
         step = inverse * inverse * sp.Rational(-1, 2)
-        series = Germ(self.scope, [], [(ONE, arb(0.5, 0.5))])
+        series = Expansion(self.scope, [], [(ONE, arb(0.5, 0.5))])
         for k in reversed(range(self.scope.length)):
             series = series * step * (2 * k + 1) + 1
         return (self * self * -1).exp() * inverse * series * (1 / sp.sqrt(sp.pi))
 
-    def _factored(self) -> tuple[Monomial, sp.Expr, Germ]:
-        """A monomial, a number, and a bounded positive germ whose product is this germ."""
+    def _factored(self) -> tuple[Monomial, sp.Expr, Expansion]:
+        """A monomial, a number, and a bounded positive expansion whose product is this one."""
         side = self.sign()
         if side == 0:
             raise Undecided("the formula divides by something that vanishes identically")
         size = self.terms[0][1] if self.terms else sp.Integer(side)
-        inverse = Germ(self.scope, [(times(ONE, self.order, -1), 1 / size)])
+        inverse = Expansion(self.scope, [(times(ONE, self.order, -1), 1 / size)])
         unit = self * inverse
         if self.terms:
             unit.terms[0] = (ONE, sp.S.One)
         return self.order, size, unit
 
-    def _composed(self, function: sp.Expr) -> Germ:
-        """A smooth function of a bounded germ, by Taylor's theorem with Lagrange's remainder."""
+    def _composed(self, function: sp.Expr) -> Expansion:
+        """A smooth function of a bounded one, by Taylor's theorem with Lagrange's remainder."""
         if not self.rests and all(monomial == ONE for monomial, _ in self.terms):
             centre = dict(self.terms).get(ONE, sp.S.Zero)
             return self._lifted(_taylor_coefficient(function, centre, 0))
@@ -211,7 +211,7 @@ class Germ:
             raise TooNear
         centre = dict(self.terms).get(ONE, sp.S.Zero)
         offset = self + -centre
-        result = Germ(self.scope, [], [(ONE, remainder)])
+        result = Expansion(self.scope, [], [(ONE, remainder)])
         for k in reversed(range(length)):
             result = result * offset + _taylor_coefficient(function, centre, k)
         return result
@@ -220,18 +220,22 @@ class Germ:
         start = self.scope.start
         return sum((c * monomials.values(times(m, top, -1), start) for m, c in terms), arb(0))
 
-    def _lifted(self, other: Any) -> Germ:
-        return other if isinstance(other, Germ) else Germ(self.scope, [(ONE, sp.S.One * other)])
+    def _lifted(self, other: Any) -> Expansion:
+        return (
+            other
+            if isinstance(other, Expansion)
+            else Expansion(self.scope, [(ONE, sp.S.One * other)])
+        )
 
 
-def germ_of(expr: sp.Expr, variable: Term, scope: Scope) -> Germ:
-    """The germ of a formula in which x is a multiple of a monomial."""
-    program, x = compiled(expr), Germ(scope, [variable])
+def expansion_of(expr: sp.Expr, variable: Term, scope: Scope) -> Expansion:
+    """The expansion of a formula in which x is a multiple of a monomial."""
+    program, x = compiled(expr), Expansion(scope, [variable])
 
     def constant(number: sp.Expr) -> Any:
-        return Germ(scope, [], [(ONE, ball_of(number))]) if number.has(Phase) else number
+        return Expansion(scope, [], [(ONE, ball_of(number))]) if number.has(Phase) else number
 
-    return x._lifted(program.run(x, _GERMS, program.load(constant)))
+    return x._lifted(program.run(x, _EXPANSIONS, program.load(constant)))
 
 
 @lru_cache(maxsize=2**14)
@@ -255,10 +259,10 @@ def _taylor_coefficient(function: sp.Expr, centre: sp.Expr, k: int) -> sp.Expr:
     return (function.diff(X, k) if k else function).xreplace({X: centre}) / sp.factorial(k)
 
 
-_GERMS: Arithmetic = {
+_EXPANSIONS: Arithmetic = {
     "add": operator.add,
     "mul": operator.mul,
-    **{name: getattr(Germ, name) for name in ("whole", "root", "exp", "log")},
-    **{name: getattr(Germ, name) for name in ("loggamma", "digamma", "confluent")},
-    **{name: partial(Germ.apply, name=name) for name in ("sin", "cos", "atan", "erf", "erfc")},
+    **{name: getattr(Expansion, name) for name in ("whole", "root", "exp", "log")},
+    **{name: getattr(Expansion, name) for name in ("loggamma", "digamma", "confluent")},
+    **{name: partial(Expansion.apply, name=name) for name in ("sin", "cos", "atan", "erf", "erfc")},
 }

@@ -19,7 +19,7 @@ _FARTHEST = 2**12
 _NEGLIGIBLE = 2.0**-60
 
 
-def sketch(program: Program, lo: float, hi: float) -> Cells | None:
+def quick_bounds(program: Program, lo: float, hi: float) -> Cells | None:
     """The cells, if interval arithmetic shows that the formula is a density and stays close to it.
 
     That takes a few milliseconds. It fails at poles and 0/0, on very heavy tails, and where terms
