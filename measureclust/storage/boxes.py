@@ -4,13 +4,17 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from .._core.arrays import Floats, Indices, Mask
 from .reading import Node
-from .writing import narrowed
+from .writing import Record, narrowed
+
+if TYPE_CHECKING:
+    from ..calculus.cells.field import CellBounds, Field
+    from ..engines.cells.locator import CellLocator
 
 #: In place of a cluster: the box is cut into 2^d halves, cannot tell, or has one smooth border.
 _CUT, UNKNOWN, _BORDER = -2, -3, -4
@@ -35,19 +39,20 @@ class Boxes:
     gaps: Indices
 
     @classmethod
-    def of(cls, forest: Any) -> Boxes:
+    def of(cls, locator: CellLocator) -> Boxes:
         """Cut each box in which the density may pass a level at which the cluster changes."""
-        field, d = forest.geometry.field, forest.geometry.dimension
+        field, d = locator.field, locator.dimension
         # For each cluster, and last for no cluster, the levels at which it starts and splits.
-        floors = np.append(forest.geometry.floors[forest.origins], -np.inf)
-        splits = np.append(np.where(forest.is_leaf, np.inf, floors[1:]), 0.0)
+        floors, parents = np.append(locator.floors, -np.inf), locator.graph.tree.parent
+        is_leaf = np.append(parents[1:], -1) != np.arange(len(parents))
+        splits = np.append(np.where(is_leaf, np.inf, floors[1:]), 0.0)
         lo, hi = field.box.T[:, None]
         storeys, room = [], _MOST_BOXES
         for depth in range(_MOST_DEPTH + 1):
             middle, labels = lo / 2 + hi / 2, np.full(len(lo), _CUT)
             storeys.append(labels)
             if depth >= _LEAST_DEPTH[d]:
-                bounds, found = _bounds(field, lo, hi), forest.locate(middle)
+                bounds, found = _bounds(field, lo, hi), locator.locate(middle)
                 crossed = (bounds.low <= splits[found]) & (splits[found] < bounds.high)
                 crossed |= (bounds.low <= floors[found]) | bounds.jumps
                 labels[~crossed] = found[~crossed]
@@ -62,12 +67,12 @@ class Boxes:
         smooth = np.flatnonzero(crossed & ~bounds.jumps)
         ranges = bounds.low[smooth], bounds.high[smooth]
         simple, *borders = _borders(
-            forest, floors, splits, _corners(lo[smooth], hi[smooth]), *ranges
+            locator, floors, splits, _corners(lo[smooth], hi[smooth]), *ranges
         )
         labels[smooth[simple]] = _BORDER
         return cls(field.box.T, np.concatenate(storeys), *borders)
 
-    def record(self, count: int, heirs: Callable[[Indices], Indices]) -> dict[str, Any]:
+    def record(self, count: int, heirs: Callable[[Indices], Indices]) -> Record:
         """The boxes of ``count`` clusters, which inherit the places of the others."""
         labels = np.where(self.labels < 0, self.labels, heirs(self.labels.clip(-1)))
         return {
@@ -114,7 +119,7 @@ class Boxes:
         return np.where(abs(gaps) > _DOUBT, self.sides[borders, (gaps > 0).astype(int)], UNKNOWN)
 
 
-def _bounds(field: Any, lo: Floats, hi: Floats) -> Any:
+def _bounds(field: Field, lo: Floats, hi: Floats) -> CellBounds:
     """The field's bounds. In a steep tail they reach 0, which a straight logarithm rules out."""
     bounds, d = field.bounds(lo, hi), lo.shape[1]
     steep = np.flatnonzero((bounds.low <= 0) & (bounds.high > 0))
@@ -135,15 +140,15 @@ def _corners(lo: Floats, hi: Floats) -> Floats:
 
 
 def _borders(
-    forest: Any, floors: Floats, splits: Floats, corners: Floats, low: Floats, high: Floats
+    locator: CellLocator, floors: Floats, splits: Floats, corners: Floats, low: Floats, high: Floats
 ) -> tuple[Mask, Indices, Indices]:
     """Which boxes lie in just one cluster and its parent, and the sides and gaps of those."""
-    values = forest.geometry.field.values(corners)
-    labels = forest.locate(corners.reshape(-1, corners.shape[2])).reshape(values.shape)
+    values = locator.field.values(corners)
+    labels = locator.locate(corners.reshape(-1, corners.shape[2])).reshape(values.shape)
     outer, inner = labels.min(axis=1), labels.max(axis=1)
     gaps = values - splits[outer, None]
     simple = (labels == np.where(gaps > 0, inner[:, None], outer[:, None])).all(axis=1)
-    simple &= (outer < inner) & (np.append(forest.parents, -1)[inner] == outer)
+    simple &= (outer < inner) & (np.append(locator.graph.tree.parent, -1)[inner] == outer)
     simple &= (floors[outer] < low) & (high <= splits[inner]) & (low < high)
     # The bounds exceed the corners' range by twice what bending adds to the interpolation.
     bending = (high - low - np.ptp(values, axis=1))[simple]

@@ -4,17 +4,23 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from .._core.arrays import Floats, Indices, Mask
+from .._core.arrays import Array, Floats, Indices, Mask
 from .._core.caches import cached_property
 from .._core.errors import InvalidInput
 from ..sets.base import Set
+from ..trees.graph import PeakGraph
+from ..trees.locator import Locator, Picture, Pruning
 from ..trees.walks import subtree_ends
 from .boxes import UNKNOWN, Boxes
 from .reading import Node
+from .writing import Record
+
+if TYPE_CHECKING:
+    from ..engines.cells.locator import CellLocator
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -30,25 +36,20 @@ class Chart:
     #: Why the function is not at hand.
     obstacle: str = ""
 
-    @staticmethod
-    def is_possible(geometry: Any) -> bool:
-        """Whether a geometry is that of one sampled density on a bounded box."""
-        is_cells = type(geometry).__name__ == "CellGeometry" and not geometry.field.proved
-        return is_cells and bool(np.isfinite(geometry.field.limits).all())
-
     @classmethod
-    def of(cls, forest: Any) -> Chart:
-        """The chart of a forest for which one `is_possible`."""
-        regions, d = [cluster.region for cluster in forest], forest.geometry.dimension
+    def of(cls, locator: CellLocator) -> Chart:
+        """The chart of a sampled density on a bounded box."""
+        parents, d = locator.graph.tree.parent, locator.dimension
+        regions = list(map(locator.region, range(len(parents))))
         return cls(
-            Boxes.of(forest),
-            forest.parents,
-            np.array([region.volume for region in regions], float),
+            Boxes.of(locator),
+            parents,
+            locator.volumes,
             np.array([region.float_bounds for region in regions]).reshape(-1, 2, d),
             [_rings(region.to_shapely()) if d == 2 else [] for region in regions],
         )
 
-    def record(self, kept: Indices, heirs: Callable[[Indices], Indices]) -> dict[str, Any]:
+    def record(self, kept: Indices, heirs: Callable[[Indices], Indices]) -> Record:
         """The chart of some of the clusters, which inherit the places of the others."""
         outlines = [self.outlines[index] for index in kept]
         rings = [ring for outline in outlines for polygon in outline for ring in polygon]
@@ -96,6 +97,45 @@ class Chart:
                 f"{self.obstacle}"
             )
         return found
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class ChartLocator(Locator):
+    """Stands in for the locator of a density that is not at hand."""
+
+    graph: PeakGraph
+    chart: Chart
+    #: What a new file needs, so that the function can still be handed to it.
+    cells: CellLocator | None
+
+    tag = "cells"
+
+    @property
+    def dimension(self) -> int:  # type: ignore[override]
+        return self.chart.bounds.shape[2]
+
+    @property
+    def knows_levels(self) -> bool:
+        return False
+
+    @property
+    def picture(self) -> Picture | None:
+        return Picture.PLANE if self.dimension == 2 else None
+
+    def level(self, points: Floats) -> Floats:
+        raise InvalidInput(self.chart.obstacle)
+
+    def uphill(self, points: Floats) -> Indices:
+        raise InvalidInput(self.chart.obstacle)
+
+    def locate(self, points: Floats) -> Indices:
+        return self.chart.locate(points)
+
+    def region(self, index: int) -> ChartedRegion:
+        return self.chart.region(index)
+
+    def columns(self, pruning: Pruning) -> dict[str, Array]:
+        return {"volume": self.chart.volumes[pruning.origins]}
 
 
 def _rings(shape: Any) -> list[list[Floats]]:

@@ -12,6 +12,7 @@ from sympy.codegen import cfunctions, numpy_nodes, scipy_nodes
 from sympy.functions.elementary.piecewise import ExprCondPair
 
 from .._core.errors import InvalidInput
+from ..calculus.cells import tape
 from ..calculus.line import symbolic
 from ..calculus.line.constants import X
 from .reading import Node
@@ -47,6 +48,9 @@ _CONSTRUCTORS = _FUNCTIONS | {
     "maximum": numpy_nodes.maximum,
     "Case": ExprCondPair,
     "Lambda": sp.Lambda,
+    "Log": tape.Log,
+    "LogSum": tape.LogSum,
+    "Positive": tape.Positive,
     "RealRoot": symbolic.RealRoot,
     "ValueAt": symbolic.ValueAt,
     "RationalIntegral": symbolic.RationalIntegral,

@@ -17,4 +17,12 @@ def codec_of(tag: str) -> Codec[Any]:
             from .curves import CURVES
 
             return CURVES
+        case "cells":
+            from .cells import CELLS
+
+            return CELLS
+        case "mixture":
+            from .mixtures import MIXTURE
+
+            return MIXTURE
     raise InvalidInput(f"no locator has the type {tag!r}")

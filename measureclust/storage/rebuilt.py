@@ -179,8 +179,6 @@ def source_record(forest: ClusterForest) -> dict[str, Any]:
         points = (
             _points(forest) if arguments else np.full((len(forest), geometry.dimension), np.nan)
         )
-        if _lacks_code(arguments) and Chart.is_possible(geometry):
-            chart = Chart.of(forest).record(np.arange(len(forest)), lambda labels: labels)
     return {
         "type": "source",
         "arguments": arguments,

@@ -7,7 +7,7 @@ import numpy as np
 import sympy as sp
 
 from ..._core.arrays import Floats, Mask
-from .field import LEAST_LEVEL, CellBounds, inside, lattice
+from .field import LEAST_LEVEL, BoxFunction, CellBounds, inside, lattice
 from .formula import FormulaField
 from .scale import LOG_OF_ZERO, LogScale
 from .tape import Log, LogSum, Positive, Tape
@@ -18,15 +18,21 @@ _ZOOMS = 12
 class LogFormulaField(LogScale, FormulaField):
     """Proved bounds on a formula's logarithm."""
 
-    floor = LOG_OF_ZERO
+    floor, fades = LOG_OF_ZERO, True
 
-    def __init__(self, plain: FormulaField, expr: sp.Expr) -> None:
-        """``expr`` is the density's formula, or one side of it."""
-        P, log_f = plain.density, logarithm(expr, plain)
-        vars(self).update(vars(plain), reached=0.0)
-        self.logarithm, self.tape = type(P)(log_f, *P.limits), Tape.of(log_f, P.variables)
-        self.offset = _rough_top(self.logarithm.function, plain.box)
-        self.fades, self.underflows = True, False
+    def __init__(self, density: BoxFunction, log_f: sp.Expr) -> None:
+        super().__init__(density)
+        self.log_f, self.tape = log_f, Tape.of(log_f, density.variables)
+        self.logarithm = type(density)(log_f, *density.limits)
+
+    @classmethod
+    def of(cls, plain: FormulaField, expr: sp.Expr) -> "LogFormulaField":
+        """On the box of a plain field. ``expr`` is the density's formula, or one side of it."""
+        field = cls(plain.density, logarithm(expr, plain))
+        for name in ("box", "lengths", "proved", "positive"):
+            setattr(field, name, getattr(plain, name))
+        field.offset = _rough_top(field.logarithm.function, plain.box)
+        return field
 
     def _logarithms(self, points: Floats) -> Floats:
         return self.logarithm.function(points)

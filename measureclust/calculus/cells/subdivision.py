@@ -25,17 +25,22 @@ _INVISIBLE = 1e-11
 _COLUMNS = ("lo", "hi", "low", "high", "sloped", "axis", "jumps", "child", "final", "guessed")
 
 
-def field_of(density: BoxFunction) -> Field:
+def plain_field(density: BoxFunction) -> DensityField:
     """The best field for a density: a proved one, if it is a formula in known functions."""
+    if density.expr is not None:
+        with contextlib.suppress(Unsupported):
+            return FormulaField(density)
+    return SampledField(density)
+
+
+def field_of(density: BoxFunction) -> Field:
+    """The `plain_field` on a finite box, after a first look at its values."""
     if density.dimension > 3:
         raise InvalidInput(
             f"a Density can have at most 3 variables, not {density.dimension}; in more dimensions "
             "use a GaussianMixture or a Grid"
         )
-    field: DensityField = SampledField(density)
-    if density.expr is not None:
-        with contextlib.suppress(Unsupported):
-            field = FormulaField(density)
+    field = plain_field(density)
     if np.isinf(field.box).any():
         truncate(field)
     field.probe()
@@ -43,11 +48,21 @@ def field_of(density: BoxFunction) -> Field:
 
 
 class CellTree(NamedTuple):
-    """The tree of cells, as far as it is needed to find a point's leaf."""
+    """The shape of a `Subdivision`, without its bounds."""
 
+    lo: Floats
+    hi: Floats
     axis: Indices
-    cut: Floats
     child: Indices
+    #: Where along its axis each cell was cut.
+    cut: Floats
+
+    @classmethod
+    def of(cls, lo: Floats, hi: Floats, axis: Indices, child: Indices) -> "CellTree":
+        return cls(lo, hi, axis, child, hi[child, axis])
+
+    def widths(self, cells: Indices) -> Floats:
+        return self.hi[cells] - self.lo[cells]
 
     def cells(self, points: Floats) -> Indices:
         """The leaf of each point in the box."""
@@ -58,7 +73,7 @@ class CellTree(NamedTuple):
 
 @kernel
 def _descend(start: int, stop: int, tree: CellTree, points: Floats, cells: Indices) -> None:
-    axis, cut, child = tree
+    _, _, axis, child, cut = tree
     for k in range(start, stop):
         cell = 0
         while child[cell] >= 0:

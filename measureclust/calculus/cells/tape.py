@@ -18,11 +18,14 @@ from .jets import ABS, ADD, CONSTANT, JUMP, KINK, LOG_SUM, MAX, MULTIPLY, SCALE,
 class LogSum(sp.Function):
     """``log(exp(a) + exp(b))``."""
 
+    nargs = 2
     _imp_ = staticmethod(np.logaddexp)
 
 
 class Log(sp.Function):
     """The logarithm, or -∞ where the argument is not positive."""
+
+    nargs = 1
 
     @staticmethod
     def _imp_(value: Floats) -> Floats:
@@ -32,7 +35,7 @@ class Log(sp.Function):
 class Positive(sp.Function):
     """``Max(0, a)``, which SymPy builds a hundred times sooner in this form."""
 
-    is_nonnegative = True
+    nargs, is_nonnegative = 1, True
 
     @staticmethod
     def _imp_(value: Floats) -> Floats:

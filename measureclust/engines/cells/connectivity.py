@@ -32,7 +32,7 @@ class Connectivity:
         self.lo, self.hi, self.low, self.high = cells.lo, cells.hi, cells.low, cells.high
         self.jumps, self.final, self.guessed = cells.jumps, cells.final, cells.guessed
         self.child = cells.child.copy()
-        self.tree = CellTree(cells.axis, self.hi[self.child, cells.axis], self.child)
+        self.tree = CellTree.of(self.lo, self.hi, cells.axis, self.child)
         self.sources, self.reach, self.hidden = sources, reach, cells.hidden
         size = cells.size
         self._pairs = np.empty((0, 2), np.int64)

@@ -1,29 +1,28 @@
 """The forest of a density on a box, from a certificate on adaptive cells."""
 
-from __future__ import annotations
-
-from typing import TYPE_CHECKING, Any
+from dataclasses import replace
 
 import numpy as np
 
 from ..._core.arrays import Floats, Indices
 from ..._core.errors import Undecided
+from ..._core.types import Number
 from ..._core.validation import as_count, as_positive
+from ...axioms.bases import ClusteringBase
 from ...calculus.cells.field import Field
 from ...calculus.cells.scale import LogScale
 from ...calculus.cells.subdivision import field_of
-from ...trees.forest import ClusterForest
-from ...trees.sweep import sweep
-from ..sides import side_by_side
+from ...measures.density import Density
+from ...trees.forest import Accuracy, ClusterForest, build_forest
+from ...trees.graph import PeakGraph
+from ...trees.walks import clusters_at
+from ..joined import side_by_side
 from .certificate import CellProof
-from .geometry import CellGeometry
+from .locator import CellLocator
+from .masses import measure
 from .polish import pass_ranges, peak_ranges, tied
 from .scales import certify
 from .searches import ROUNDING
-
-if TYPE_CHECKING:
-    from ...axioms.bases import ClusteringBase
-    from ...measures.density import Density
 
 # The default budget of cells is so much work, within limits.
 _MOST_WORK, _FEWEST_CELLS, _MOST_CELLS = 500_000_000, 20_000, 1_000_000
@@ -34,7 +33,11 @@ _LEAST_REACH = 1e-300
 
 
 def cluster(
-    P: Density, base: ClusteringBase, *, tolerance: Any = None, max_cells: Any = None
+    P: Density,
+    base: ClusteringBase,
+    *,
+    tolerance: float | None = None,
+    max_cells: int | None = None,
 ) -> ClusterForest:
     """Cluster a formula in two or three variables, or a callable in one to three.
 
@@ -47,31 +50,36 @@ def cluster(
         for a formula of over 500 steps.
     """
     base.require_builtin("a Density", P.dimension)
-    marks = np.empty((0, P.dimension))
-    return marked_forest(P, base.tau, marks, tolerance=tolerance, max_cells=max_cells)[0]
+    return field_forest(field_of(P), base.tau, tolerance, max_cells)[0]
 
 
 def marked_forest(
     P: Density,
-    tau: Any,
+    tau: Number | None,
     marks: Floats,
     levels: Floats | None = None,
     *,
-    tolerance: Any = None,
-    max_cells: Any = None,
+    tolerance: float | None = None,
+    max_cells: int | None = None,
 ) -> tuple[ClusterForest, Indices]:
     """The forest with a peak of infinite height at each of some points, and the leaf of each.
 
     A mark joins at its entry of ``levels``, by default the density there, which must be positive.
     Its leaf has no mass, unless it is the only child of a cluster and so has become that cluster.
     """
-    return field_forest(field_of(P), tau, marks, levels, tolerance=tolerance, max_cells=max_cells)
+    return field_forest(field_of(P), tau, tolerance, max_cells, marks, levels)
 
 
 def field_forest(
-    field: Field, tau: Any, marks: Floats, levels: Floats | None, *, tolerance: Any, max_cells: Any
+    field: Field,
+    tau: Number | None,
+    tolerance: float | None,
+    max_cells: int | None,
+    marks: Floats | None = None,
+    levels: Floats | None = None,
 ) -> tuple[ClusterForest, Indices]:
     """`marked_forest` for anything that has bounds on cells."""
+    marks = np.empty((0, field.dimension)) if marks is None else marks
     if tolerance is not None:
         tolerance = float(as_positive(tolerance, "tolerance"))
     if max_cells is None:
@@ -96,16 +104,16 @@ def _forest(
     proof: CellProof, marks: Floats, levels: Floats | None
 ) -> tuple[ClusterForest, Indices]:
     """`marked_forest` for one certificate."""
-    field, graph = proof.field, proof.connectivity
+    field, cells = proof.field, proof.connectivity
     summits, joins = proof.summits()
     if not len(summits):
         raise Undecided("no summit stands out by more than the tolerance; ask for a smaller one")
-    order = np.lexsort(np.round((graph.lo[summits] - field.box[:, 0]) / field.lengths, 2).T[::-1])
+    order = np.lexsort(np.round((cells.lo[summits] - field.box[:, 0]) / field.lengths, 2).T[::-1])
     summits, joins = summits[order], joins[order]
     peak_of = _peaks_of_cells(proof, summits)
 
-    joining = np.flatnonzero((graph.elder[summits] >= 0) & ((joins > 0) | field.positive))
-    passes = pass_ranges(proof, graph.link[summits[joining]])
+    joining = np.flatnonzero((cells.elder[summits] >= 0) & ((joins > 0) | field.positive))
+    passes = pass_ranges(proof, cells.link[summits[joining]])
     peaks = peak_ranges(proof, summits)
     marked = field.values(marks) if levels is None else field.levels(np.asarray(levels, float))
     pass_levels = tied(
@@ -113,7 +121,7 @@ def _forest(
         np.append(passes.lower, marked * (1 - ROUNDING)),
         np.append(passes.upper, marked * (1 + ROUNDING)),
     )
-    hosts = peak_of[graph.tree.cells(marks)]
+    hosts = peak_of[cells.tree.cells(marks)]
     mark_levels = pass_levels[len(joining) :]
     heights = peaks.estimate
     for host, level in zip(hosts, mark_levels, strict=True):
@@ -122,36 +130,43 @@ def _forest(
 
     heights = np.append(heights, np.full(len(marks), np.inf))
     first = np.append(joining, np.arange(len(summits), len(heights)))
-    second = np.append(peak_of[graph.elder[summits[joining]]], hosts)
-    skeleton = sweep(heights, first, second, pass_levels)
-    births = skeleton.births(pass_levels, 0.0)
-    leaf = np.where((peak_of >= 0) & (graph.child < 0), skeleton.home[peak_of], -1)
-    geometry = CellGeometry(proof, leaf, skeleton.parent, births)
-    columns = {"mass": geometry.masses}
-    for name, values in ("birth", births), ("peak", heights[skeleton.summit]):
+    second = np.append(peak_of[cells.elder[summits[joining]]], hosts)
+    places = np.vstack([peaks.places, marks]), np.vstack([passes.places, marks])
+    graph = PeakGraph(heights, first, second, pass_levels, 0.0, *places)
+    locator, masses = _measured(proof, graph, np.where(cells.child < 0, peak_of, -1))
+    births, columns = graph.births, {"mass": masses}
+    for name, values in ("birth", births), ("peak", graph.peaks):
         columns[name] = field.densities(values)
         if isinstance(field, LogScale):
             columns[f"log_{name}"] = field.log_densities(values)
-    proved = field.proved and not graph.guessed.any() and graph.low[summits].min() > graph.hidden
+    proved = field.proved and not cells.guessed.any() and cells.low[summits].min() > cells.hidden
     top = max(peaks.upper[np.isfinite(peaks.estimate)].max(initial=0), births.max())
-    forest = ClusterForest(
-        skeleton.parent,
-        columns,
-        geometry,
-        "certified" if proved else "numerical",
-        proof.tolerance(top),
-    )
-    return forest, skeleton.home[len(summits) :]
+    accuracy: Accuracy = "certified" if proved else "numerical"
+    forest = build_forest(locator, columns, accuracy, proof.tolerance(top))
+    return forest, graph.tree.home[len(summits) :]
+
+
+def _measured(proof: CellProof, graph: PeakGraph, peaks: Indices) -> tuple[CellLocator, Floats]:
+    """The locator for cells that drain to some peaks, and the masses of its clusters."""
+    cells, parents = proof.connectivity, graph.tree.parent
+    locator = CellLocator(graph, proof.field, cells.tree, peaks, peaks < 0, np.zeros(len(parents)))
+    deepest = clusters_at(parents, locator.floors, locator.leaves, cells.high)
+    has_siblings = (parents >= 0) | (np.count_nonzero(parents < 0) > 1)
+    births = graph.births[deepest]
+    is_shallow = cells.high - births <= 4 * proof.slack(births)
+    locator = replace(locator, in_valley=(peaks >= 0) & has_siblings[deepest] & is_shallow)
+    volumes, masses = measure(locator, deepest, np.where(cells.jumps, 0, cells.low), cells.high)
+    return replace(locator, volumes=volumes), masses
 
 
 def _peaks_of_cells(proof: CellProof, summits: Indices) -> Indices:
     """For each cell, the number of the summit that it drains to, or -1."""
-    graph = proof.connectivity
+    cells = proof.connectivity
     # The last entry stands for no cell.
-    target = np.append(graph.elder, -1)
+    target = np.append(cells.elder, -1)
     target[summits] = summits
     while (target != (further := target[target])).any():
         target = further
     number = np.full(len(target), -1)
     number[summits] = np.arange(len(summits))
-    return number[target[graph.upper.owner]]
+    return number[target[cells.upper.owner]]

@@ -1,19 +1,16 @@
 """One component of a level set of a density on a box."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
-from ..._core.arrays import Floats, Mask
+from ..._core.arrays import Floats, Indices, Mask
 from ..._core.caches import cached_property
-from ...calculus.cells.field import orthants
-from ...sets.base import Set
-
-if TYPE_CHECKING:
-    from .geometry import CellGeometry
+from ...calculus.cells.field import Field, orthants
+from ...calculus.cells.subdivision import CellTree
+from ...trees.locator import Locator
+from ..smooth import LevelComponent
 
 _OUTER_CELLS = 4096
 _OUTER_ROUNDS = 24
@@ -27,43 +24,51 @@ _VISIBLE = 1e-4
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class LevelRegion(Set):
+class LevelRegion(LevelComponent[Locator]):
     """The points of one cluster, which are found through the density itself."""
 
-    geometry: CellGeometry
-    index: int
-
-    @property
-    def dimension(self) -> int:
-        return self.geometry.dimension
+    _field: Field
+    _cells: CellTree
+    #: For each cell, a leaf or -1.
+    _leaves: Indices
+    _floor: float
+    _volume: float
 
     @property
     def volume(self) -> float:
-        return float(self.geometry.volumes[self.index])
+        return self._volume
 
     @cached_property
     def bounds(self) -> tuple[Any, Any]:
-        ends = self._extent(self.geometry.floors[self.index])
-        lo, hi = np.where(self.geometry.open_sides(self.index), [-np.inf, np.inf], ends).T.tolist()
+        lo, hi = np.where(
+            self.open_sides(), [-np.inf, np.inf], self._extent(self._floor)
+        ).T.tolist()
         return (lo[0], hi[0]) if self.dimension == 1 else (tuple(lo), tuple(hi))
 
-    def _contains(self, points: Floats) -> Mask:
-        return self._holds(self.geometry.locate(points))
+    def open_sides(self) -> Mask:
+        """For each axis and end, whether the region is a root that goes on to infinity there."""
+        sides = np.isinf(self._field.limits) & (self._locator.graph.tree.parent[self._index] < 0)
+        for axis, end in np.argwhere(sides):
+            wall, corners = self._field.box[axis, end], self._own_cells()
+            # A large cell may hold the root at one end only, so its face on the wall decides.
+            lo, hi = (corner[corners[end][:, axis] == wall] for corner in corners)
+            lo[:, axis] = hi[:, axis] = wall
+            sides[axis, end] = self._field.bounds(lo, hi).high.any()
+        return sides
 
-    def _holds(self, clusters: Any) -> Mask:
-        return (clusters >= self.index) & (clusters < self.geometry.ends[self.index])
+    def _own_cells(self) -> tuple[Floats, Floats]:
+        own = self._holds(self._leaves)
+        return self._cells.lo[own], self._cells.hi[own]
 
     def _extent(self, level: float) -> Floats:
         """The ``(d, 2)`` ends of a close box around the region's part above a level."""
-        geometry = self.geometry
-        cells = self._holds(geometry.leaf) & (geometry.high > level)
-        lo, hi = geometry.lo[cells], geometry.hi[cells]
+        lo, hi = self._own_cells()
         # With lower ends negated, the outermost cells have the largest entry in every column.
         proved = np.full(2 * self.dimension, -np.inf)
         for _ in range(_OUTER_ROUNDS):
-            low, high, *_ = geometry.field.bounds(lo, hi)
+            low, high, *_ = self._field.bounds(lo, hi)
             ends, middle = np.hstack([-lo, hi]), 0.5 * (lo + hi)
-            inner = middle[geometry.field.values(middle) > level]
+            inner = middle[self._field.values(middle) > level]
             proved = np.vstack([proved, ends[low > level], np.hstack([-inner, inner])]).max(axis=0)
             outer = (high > level) & (ends > proved).any(axis=1)
             lo, hi = lo[outer], hi[outer]
@@ -84,8 +89,8 @@ class LevelRegion(Set):
 
         window = np.transpose(self.bounds)
         if np.isinf(window).any():
-            field = self.geometry.field
-            peak = self.geometry.low[self._holds(self.geometry.leaf)].max()
+            field = self._field
+            peak = field.bounds(*self._own_cells()).low.max()
             window = self._extent(float(field.levels(_VISIBLE * field.densities(peak))))
         thinness = max(np.ptp(window, axis=1).prod() / (self.volume or np.inf), 1)
         count = min(int(_OUTLINE_TICKS * thinness**0.5), _MOST_OUTLINE_TICKS)

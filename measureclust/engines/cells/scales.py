@@ -63,7 +63,7 @@ def _by_sides(field: Field, attempt: Callable[..., CellProof], max_cells: int) -
     try:
         for side in zeros.sides(field.density.expr, dividers):
             with contextlib.suppress(NoMass):
-                logarithmic = LogFormulaField(field, side)
+                logarithmic = LogFormulaField.of(field, side)
                 parts.append(attempt(logarithmic, max_cells=max_cells))
     except Undecided:
         return []
@@ -97,25 +97,25 @@ def _as_a_whole(field: Field, attempt: Callable[..., CellProof], max_cells: int)
 
 def _bridges_zeros(field: FormulaField, logarithmic: CellProof) -> bool:
     """Whether samples stood in for bounds on a curve of zeros, where the logarithm has a jump."""
-    graph = logarithmic.connectivity
-    guessed = graph.guessed & (graph.child < 0)
+    cells = logarithmic.connectivity
+    guessed = cells.guessed & (cells.child < 0)
     if field.positive or not guessed.any():
         return False
     return not (
-        field.tape.has_jumps and field.bounds(graph.lo[guessed], graph.hi[guessed]).jumps.all()
+        field.tape.has_jumps and field.bounds(cells.lo[guessed], cells.hi[guessed]).jumps.all()
     )
 
 
 def _checked_by_segments(certificate: CellProof) -> CellProof:
     """Refuse roots that a segment joins. Samples cannot follow faint valleys beside zeros."""
-    field, graph, (summits, joins) = (
+    field, cells, (summits, joins) = (
         certificate.field,
         certificate.connectivity,
         certificate.summits(),
     )
     if field.positive or not field.fades or field.dimension == 1:
         return certificate
-    places = 0.5 * (graph.lo + graph.hi)[summits[joins == 0]]
+    places = 0.5 * (cells.lo + cells.hi)[summits[joins == 0]]
     for place in places:
         nearest = np.argsort((((places - place) / field.lengths) ** 2).sum(axis=1))
         for other in places[nearest[1 : _NEIGHBOURS + 1]]:
@@ -128,20 +128,20 @@ def _checked_by_segments(certificate: CellProof) -> CellProof:
 
 
 def _logarithmic(field: FormulaField) -> LogFormulaField:
-    return LogFormulaField(field, zeros.factored(field.density.expr))
+    return LogFormulaField.of(field, zeros.factored(field.density.expr))
 
 
 def _has_no_hidden_valley(field: FormulaField, plain: CellProof, max_cells: int) -> bool:
     """Whether it is zeros that part the summits which were not seen to join, and not decay."""
-    graph, (summits, joins) = plain.connectivity, plain.summits()
+    cells, (summits, joins) = plain.connectivity, plain.summits()
     roots = summits[joins <= (LEAST_LEVEL if field.positive else 0)]
     if field.positive:  # One join has no order to get wrong.
         return len(roots) <= 2
-    if len(roots) < 2 or not (field.underflows or graph.roots_touch()):
+    if len(roots) < 2 or not (field.underflows or cells.roots_touch()):
         return True
-    places = 0.5 * (graph.lo[roots] + graph.hi[roots])
+    places = 0.5 * (cells.lo[roots] + cells.hi[roots])
     first, second = np.triu_indices(len(roots), 1)
-    for divider in zeros.dividers(field) if graph.reach is None else ():
+    for divider in zeros.dividers(field) if cells.reach is None else ():
         signs = zeros.signs(field, divider, places)
         alike = signs[first] * signs[second] >= 0
         first, second = first[alike], second[alike]
@@ -153,6 +153,6 @@ def _has_no_hidden_valley(field: FormulaField, plain: CellProof, max_cells: int)
     support.probe()
     if support.underflows:
         return False
-    graph = refine(support, graph.reach, None, max_cells).connectivity
-    owners = graph.upper.owner[graph.tree.cells(places)]
-    return owners.min() >= 0 and not graph.joining_levels(owners[first], owners[second]).any()
+    cells = refine(support, cells.reach, None, max_cells).connectivity
+    owners = cells.upper.owner[cells.tree.cells(places)]
+    return owners.min() >= 0 and not cells.joining_levels(owners[first], owners[second]).any()

@@ -1,6 +1,7 @@
 """Local searches for the level of a summit, a saddle, or a bridge of length tau.
 
-They use values alone and prove nothing. A result counts only if it lies within a proved range.
+Each gives rows of a level, or NaN if it finds none, and the place. They use values alone
+and prove nothing. A result counts only if it lies within a proved range.
 """
 
 import numpy as np
@@ -23,11 +24,11 @@ _OUTER_ZOOMS, _INNER_ZOOMS = 11, 13
 
 def bridge(
     field: Field, lo: Floats, hi: Floats, reach: float, level: float, slack: Floats
-) -> float:
-    """The highest level of two points within ``reach``, near two cells. NaN if none is found."""
+) -> Floats:
+    """The highest level of two points within ``reach``, near two cells, and their middle."""
     start, unit = 0.5 * (lo + hi), min((hi - lo).max(), reach)
     found = _bridge_from(field, start, unit, reach, level, slack)
-    if found <= level + 2 * slack:
+    if found[0] <= level + 2 * slack:
         return found
     # A short bridge slides up one side of its pass, unless it starts across it.
     start = _across_saddle(field, start.mean(axis=0), (hi - lo).max(axis=0) / 4, reach)
@@ -51,7 +52,7 @@ def _across_saddle(field: Field, point: Floats, step: Floats, reach: float) -> F
 
 def _bridge_from(
     field: Field, start: Floats, unit: float, reach: float, level: float, slack: Floats
-) -> float:
+) -> Floats:
     """Lengths are in units of ``unit``, and levels in units of their uncertainty ``slack``."""
     from scipy.optimize import minimize
 
@@ -86,7 +87,8 @@ def _bridge_from(
         options={"ftol": 1e-9, "maxiter": 60},
     )
     feasible = result.success and margins(result.x)[-1] > -1e-6
-    return field.values(ends(result.x)).min() if feasible else np.nan
+    points = ends(result.x)
+    return np.append(field.values(points).min() if feasible else np.nan, points.mean(axis=0))
 
 
 def stays_positive(field: Field, start: Floats, stop: Floats) -> bool:
@@ -104,7 +106,7 @@ def stays_positive(field: Field, start: Floats, stop: Floats) -> bool:
 
 
 def critical_values(field: Field, lo: Floats, hi: Floats) -> Floats:
-    """The density at a critical point near each cell, or NaN if Newton's method finds none.
+    """A critical point near each cell, by Newton's method.
 
     Along an axis on which a cell lies next to a wall, the point stays on that wall. Differences
     stand in for derivatives, which costs little: a critical value hardly depends on its place.
@@ -138,7 +140,7 @@ def critical_values(field: Field, lo: Floats, hi: Floats) -> Floats:
         move = np.linalg.pinv(hessian, 1e-5, hermitian=True) @ (samples @ slopes)[..., None]
         points = np.clip(points - step * np.clip(move[..., 0], -64, 64), *box.T)
         step = np.where(smooth[:, None], step, np.maximum(step / 2, finest))
-    return np.where(found, value, np.nan)
+    return np.column_stack([np.where(found, value, np.nan), points])
 
 
 def _on_axes(stencil: Floats, weights: list[float]) -> Floats:
@@ -160,7 +162,7 @@ def crease_values(field: Field, lo: Floats, hi: Floats, inner: int, outer: int) 
     """In the plane, the level of a summit or saddle on a kink or jump near each cell.
 
     On parallel lines, the crease is the maximum (``inner`` = 1) or the minimum (-1). The result is
-    the ``outer`` extreme of those, in one column for lines along each axis, or NaN if they miss it.
+    the ``outer`` extreme of those, of shape ``(n, 2, 3)``: once for lines along each axis.
     """
     rows = np.arange(2 * len(lo))
     swapped = (rows % 2 == 1)[:, None]
@@ -182,4 +184,7 @@ def crease_values(field: Field, lo: Floats, hi: Floats, inner: int, outer: int) 
         crossed = np.abs(best - along[:, None]) < 2 * length[:, None]
         line = np.where(crossed, outer * crease, -np.inf).argmax(axis=1)
         across, breadth = offsets[rows, line], breadth / shrink
-    return np.where(crossed[rows, line], crease[rows, line], np.nan).reshape(-1, 2)
+    levels = np.where(crossed[rows, line], crease[rows, line], np.nan)
+    places = np.column_stack([best[rows, line], across])
+    places = np.clip(np.where(swapped, places[:, ::-1], places), *field.box.T)
+    return np.column_stack([levels, places]).reshape(-1, 2, 3)

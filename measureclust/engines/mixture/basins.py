@@ -6,10 +6,12 @@ from typing import NamedTuple
 import numpy as np
 
 from ..._core.arrays import Floats, Indices
+from ..._core.caches import cached_property
 from ..._core.errors import Undecided
 from ..._core.kernels import kernel
 from ..._core.threads import parallel_map
 from ...calculus.gaussians import Gaussians
+from ...trees.graph import PeakGraph
 from ...trees.walks import climb, jump_pointers
 from .isolation import ROUNDING
 from .newton import Expansions, ascend, to_minorant_top
@@ -45,16 +47,22 @@ class Minorants(NamedTuple):
         return cls(places, local.level, local.gradient, local.precision, leaves)
 
 
-class Tree(NamedTuple):
+class Sites(NamedTuple):
+    """A few bumps that stand for all."""
+
+    bumps: Indices
+    #: For each site, the mode above its mean.
+    peaks: Indices
+    #: For each bump, its site.
+    of_bump: Indices
+
+
+class JumpTree(NamedTuple):
     """What `climb` needs of a forest."""
 
     parent: Indices
     jump: Indices
     births: Floats
-
-    @classmethod
-    def of(cls, parent: Indices, births: Floats) -> "Tree":
-        return cls(parent, jump_pointers(parent), births)
 
 
 @dataclass(frozen=True, eq=False)
@@ -64,13 +72,30 @@ class AscentBasins:
     A point ascends until the minorant of an anchor shows that both lie in one cluster.
     """
 
+    graph: PeakGraph
     bumps: Gaussians
-    tree: Tree
+    #: The graph's peaks.
     modes: Expansions
-    #: First the modes, then the means of the sites.
-    anchors: Minorants
-    #: For each bump, the anchor next to its mean.
-    anchor_of: Indices
+    sites: Sites
+
+    @cached_property
+    def tree(self) -> JumpTree:
+        parent = self.graph.tree.parent.astype(np.int64)
+        return JumpTree(parent, jump_pointers(parent), self.graph.births)
+
+    @cached_property
+    def anchors(self) -> Minorants:
+        """First the modes, then the means of the sites."""
+        home = self.graph.tree.home.astype(np.int64)
+        places = np.vstack([self.modes.places, self.bumps.means[self.sites.bumps]])
+        return Minorants.at(self.bumps, places, np.append(home, home[self.sites.peaks]))
+
+    def peaks_above(self, points: Floats) -> Indices:
+        """The modes that Newton's method reaches from some points."""
+        _, modes = merged(self.modes, ascend(self.bumps, points))
+        if (is_new := modes >= len(self.modes.levels)).any():
+            raise MissedCriticalPoint(points[is_new], points[:0], points[:0])
+        return modes
 
     def locate(self, points: Floats) -> Indices:
         """The deepest cluster that holds each point."""
@@ -86,17 +111,15 @@ class AscentBasins:
         levels = local.level * (1 + 8 * ROUNDING * np.sign(-local.level)) - 8 * ROUNDING
         found = np.zeros(len(points), np.int64)
         rest = np.flatnonzero(levels > self.tree.births[1])
-        here, nearest = points[rest], self.anchor_of[local.strongest]
         count = len(self.modes.levels)
+        here, nearest = points[rest], count + self.sites.of_bump[local.strongest]
         for _ in range(_CHEAP_STEPS):
             found[rest] = capture(here, levels[rest], nearest[rest], count, self.anchors, self.tree)
             rest, here = rest[found[rest] < 0], here[found[rest] < 0]
             if not len(rest):
                 return found
             here = to_minorant_top(self.bumps, here, 1.5)
-        _, modes = merged(self.modes, ascend(self.bumps, here))
-        if (modes >= count).any():
-            raise MissedCriticalPoint(here[modes >= count], here[:0], here[:0])
+        modes = self.peaks_above(here)
         here = self.modes.places[modes]
         levels = np.minimum(levels[rest], self.anchors.levels[modes])
         found[rest] = capture(here, levels, modes, 0, self.anchors, self.tree)
@@ -118,7 +141,7 @@ def _minorant(anchors: Minorants, anchor: int, points: Floats, point: int) -> fl
 
 @kernel
 def capture(
-    points: Floats, levels: Floats, nearest: Indices, modes: int, anchors: Minorants, tree: Tree
+    points: Floats, levels: Floats, nearest: Indices, modes: int, anchors: Minorants, tree: JumpTree
 ) -> Indices:
     """For each point its cluster at the given level, or -1 if neither its nearest anchor nor one
     of the first ``modes`` anchors shows it."""

@@ -1,7 +1,6 @@
 """The clustering of a Gaussian mixture."""
 
 import math
-from typing import Any
 
 import numpy as np
 
@@ -11,12 +10,12 @@ from ..._core.validation import as_count, as_positive
 from ...axioms.bases import ClusteringBase
 from ...calculus.gaussians import Gaussians
 from ...measures.mixture import GaussianMixture
-from ...trees.forest import ClusterForest
-from ...trees.sweep import sweep
+from ...trees.forest import ClusterForest, build_forest
+from ...trees.graph import PeakGraph
 from ..line.forest import line_forest
 from . import sampling, slices
-from .basins import AscentBasins, Minorants, MissedCriticalPoint, Tree
-from .geometry import MixtureGeometry
+from .basins import AscentBasins, MissedCriticalPoint, Sites
+from .locator import MixtureLocator
 from .profile import MixtureProfile
 from .search import CriticalPoints
 from .whitening import Whitening
@@ -60,7 +59,7 @@ def cluster(
         raise InvalidInput(f"for a GaussianMixture, {min(limits)} applies only to tau off the line")
     _require_one_range(P._gaussians)
     if P.dimension == 1:
-        return _on_the_line(P, base.tau)
+        return line_forest(MixtureProfile(P), P, base.tau)
     if base.tau is None:
         return _searched(P, mass_tolerance)
     # Tau only joins clusters, so a lone root stays.
@@ -81,10 +80,6 @@ def _require_one_range(bumps: Gaussians) -> None:
                 f"a component of this mixture is too narrow: the whole is over "
                 f"{_WIDEST_RANGE:.0e} times as wide"
             )
-
-
-def _on_the_line(P: GaussianMixture, tau: Any) -> ClusterForest:
-    return line_forest(MixtureProfile(P), P, tau)
 
 
 def _searched(P: GaussianMixture, tolerance: float) -> ClusterForest:
@@ -109,39 +104,30 @@ def _forest(
     modes, saddles, scale = search.modes, search.saddles, frame.levels
     levels = np.append(modes.levels, saddles.levels)
     ranks = scale.ranks(levels)
-    peak_ranks, pass_ranks = np.split(ranks, [len(modes.levels)])
-    skeleton = sweep(peak_ranks, saddles.first, saddles.second, pass_ranks)
+    # Tied levels all become the highest among them.
     highest = np.full(len(levels), -np.inf)
     np.maximum.at(highest, ranks, levels)
-    births = skeleton.births(highest[pass_ranks], -np.inf)
-    clear_births = np.append(-np.inf, births[1:] + scale.rounding(births[1:]))
+    peaks, passes = np.split(highest[ranks], [len(modes.levels)])
+    places = modes.places, saddles.places
+    graph = PeakGraph(peaks, saddles.first, saddles.second, passes, -np.inf, *places)
+    sites = Sites(search.chosen, search.site_homes, search.site_of)
+    basins, tree = AscentBasins(graph, frame.bumps, modes, sites), graph.tree
 
-    places = np.vstack([modes.places, search.sites.means])
-    leaves = np.append(skeleton.home, skeleton.home[search.site_homes])
-    basins = AscentBasins(
-        frame.bumps,
-        Tree.of(skeleton.parent, births),
-        modes,
-        Minorants.at(frame.bumps, places, leaves),
-        len(modes.levels) + search.site_of,
-    )
-    quadrature = None
-    if len(births) == 1:
+    areas, lines = np.zeros(len(tree.parent)), np.zeros(0)
+    if len(tree.parent) == 1:
         masses = errors = np.zeros(1)
     elif P.dimension == 2:
-        quadrature = slices.integrate(basins, clear_births, tolerance)
-        masses, errors = quadrature.totals[0], quadrature.errors[0]
+        quadrature = slices.integrate(basins, scale.clear(graph.births), tolerance)
+        (masses, areas), (errors, _), lines = quadrature
     else:
-        masses, errors = sampling.masses(basins, skeleton.summit, tolerance)
+        masses, errors = sampling.masses(basins, tolerance)
     unit = math.exp(scale.offset + frame.log_volume)
     masses = np.append(P.mass, unit * masses[1:])
-    nested = _nested(skeleton.parent, masses.copy())
-    columns = scale.columns(births, modes.levels[skeleton.summit], nested)
+    nested = _nested(tree.parent, masses.copy())
+    columns = scale.columns(graph.births, modes.levels[tree.summit], nested)
     columns["mass_error"] = np.append(0.0, unit * errors[1:]) + (masses - nested)
-    geometry = MixtureGeometry(frame, basins, clear_births, skeleton.summit, quadrature)
-    return ClusterForest(
-        skeleton.parent, columns, geometry, "numerical", scale.tolerance(levels, _SEARCH_ERROR)
-    )
+    locator = MixtureLocator(P, frame, basins, areas, lines)
+    return build_forest(locator, columns, "numerical", scale.tolerance(levels, _SEARCH_ERROR))
 
 
 def _nested(parents: Indices, masses: Floats) -> Floats:

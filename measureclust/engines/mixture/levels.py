@@ -41,6 +41,10 @@ class LogLevels(NamedTuple):
         """How much two ways of computing one level may differ."""
         return (32 * ROUNDING + self.noise) * (1 + abs(level))
 
+    def clear(self, births: Floats) -> Floats:
+        """Levels just above the births of a root and its descendants, where siblings are apart."""
+        return np.append(-np.inf, births[1:] + self.rounding(births[1:]))
+
     def tie(self, level: Level) -> Level:
         """The greatest difference from a level that counts as none."""
         return self.error(level) + self.blur * (1 + abs(level)) ** 0.5

@@ -8,7 +8,7 @@ import numpy as np
 from ..._core.arrays import Array, Floats
 from ..._core.caches import cached_property
 from .basins import AscentBasins
-from .slices import Quadrature, cut
+from .slices import cut
 
 # An edge may stray from the boundary by this share of its cluster's mean width.
 _STRAY = 1e-4
@@ -19,15 +19,14 @@ class Outlines:
     """The boundaries' crossings with horizontal lines, which are so close that edges between
     them are good."""
 
-    def __init__(self, basins: AscentBasins, births: Floats, quadrature: Quadrature) -> None:
+    def __init__(self, basins: AscentBasins, births: Floats, ys: Floats, areas: Floats) -> None:
         self._edges: dict[float, Floats] = {}
-        ys = quadrature.ys
         self._add(basins, births, ys)
         lo, hi = np.full(len(births), np.inf), np.full(len(births), -np.inf)
         for y, (clusters, _) in self._edges.items():
             met = clusters.astype(int)
             lo[met], hi[met] = np.minimum(lo[met], y), y
-        allowed = _STRAY * quadrature.totals[1] / np.maximum(hi - lo, 1e-300)
+        allowed = _STRAY * areas / np.maximum(hi - lo, 1e-300)
         strips = list(pairwise(ys.tolist()))
         for _ in range(_MOST_HALVINGS):
             thirds = [(low, (low + high) / 2, high) for low, high in strips]

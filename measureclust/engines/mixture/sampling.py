@@ -6,7 +6,7 @@ from functools import cache
 
 import numpy as np
 
-from ..._core.arrays import Floats, Indices
+from ..._core.arrays import Floats
 from ...calculus.gaussians import Gaussians
 from ...trees.walks import subtree_sums
 from .basins import AscentBasins
@@ -92,14 +92,14 @@ def _covers(spots: Expansions, births: Floats) -> tuple[Floats, Floats]:
     return upper.mT * np.sign(upper.diagonal(0, 1, 2))[:, None], sizes
 
 
-def masses(basins: AscentBasins, summits: Indices, tolerance: float) -> tuple[Floats, Floats]:
+def masses(basins: AscentBasins, tolerance: float) -> tuple[Floats, Floats]:
     """Each cluster's integral of f and an estimate of its error, which is within a share of the
     whole integral unless that takes too long."""
     m, d = basins.bumps.means.shape
     most = min(_MOST_WORK / tolerance / (m * (d * d + 20) + 2000), _MOST_COORDINATES / d)
     samples = max(min(32 / tolerance, _MOST_COORDINATES / d), 512)
     while True:
-        totals, errors = _estimates(basins, summits, int(samples))
+        totals, errors = _estimates(basins, int(samples))
         excess = errors[1:].max() / (tolerance * totals[0])
         if excess <= 1 or 2 * samples > most:
             return totals, errors
@@ -107,14 +107,14 @@ def masses(basins: AscentBasins, summits: Indices, tolerance: float) -> tuple[Fl
         samples = min(samples * max(2, 1.5 * excess**1.8), most)
 
 
-def _estimates(basins: AscentBasins, summits: Indices, samples: int) -> tuple[Floats, Floats]:
+def _estimates(basins: AscentBasins, samples: int) -> tuple[Floats, Floats]:
     """`masses` from about so many points.
 
     Points come from f itself and, for a cluster that is smaller than a bump, from a Gaussian of
     that cluster's size. So a small mass has a small relative error too.
     """
     bumps, (parent, _, births) = basins.bumps, basins.tree
-    tops = basins.modes.take(summits[1:])
+    tops = basins.modes.take(basins.graph.tree.summit[1:])
     covers, sizes = _covers(tops, births[1:])
     small = sizes.min(axis=1) < 1
     factors = bumps.factors

@@ -32,11 +32,12 @@ _INDISTINCT = 2e-13
 
 
 class Paths(NamedTuple):
-    """Paths between modes: the modes, the lowest level, and two points that the path joins."""
+    """Paths between modes: the modes, the lowest level and its place, and two points on the way."""
 
     first: Array
     second: Array
     levels: Array
+    places: Array
     starts: Array
     stops: Array
 
@@ -56,18 +57,19 @@ class CriticalPoints:
     Attributes
     ----------
     sites
-        The bumps that stand for all others, ``site_of`` gives each bump's, and ``site_homes``
-        the mode above each one's mean.
+        The bumps that stand for all others. ``chosen`` numbers them, ``site_of`` gives each
+        bump's, and ``site_homes`` the mode above each one's mean.
     """
 
     def __init__(self, frame: Whitening) -> None:
         self._bumps, self._levels = frame.bumps, frame.levels
         chosen, self.site_of = representatives(frame.bumps)
+        self.chosen = chosen
         _require_small(len(chosen), frame.bumps.means.shape[1])
         self.sites = Gaussians(*(field[chosen] for field in frame.bumps))
         nowhere, none = self.sites.means[:0], np.zeros(0, np.int64)
         self.modes = self._known_saddles = Expansions.at(frame.bumps, nowhere)
-        self.saddles = self._witnesses = Paths(none, none, np.zeros(0), nowhere, nowhere)
+        self.saddles = self._witnesses = Paths(none, none, np.zeros(0), *[nowhere] * 3)
         self._explored = 0
         starts = np.vstack([self.sites.means, probes(self.sites)])
         self.site_homes = self.homes(starts)[: len(chosen)]
@@ -125,7 +127,8 @@ class CriticalPoints:
         places, levels = self.modes.places, self.modes.levels
         lower = np.minimum(levels[first], levels[second])
         tied = abs(levels[first] - levels[second]) <= self._levels.tie(lower)
-        ties = Paths(first, second, lower, places[first], places[second])
+        ends = places[first], places[second]
+        ties = Paths(first, second, lower, (ends[0] + ends[1]) / 2, *ends)
         self.saddles = self.saddles.plus(ties.take(tied))
 
     def _walk(self, starts: Floats, stops: Floats) -> Floats:
@@ -152,7 +155,7 @@ class CriticalPoints:
         points, position = np.unique(np.vstack([before, after]), axis=0, return_inverse=True)
         first, second = self.homes(points)[position].reshape(2, -1)
         differ = first != second
-        found = Paths(first, second, levels, before, after).take(differ)
+        found = Paths(first, second, levels, lows, before, after).take(differ)
         # No path is higher than its lower mode, so such a witness is as good as a saddle.
         tops = np.minimum(self.modes.levels[found.first], self.modes.levels[found.second])
         is_top = found.levels >= tops - self._levels.tie(tops)
@@ -187,7 +190,8 @@ class CriticalPoints:
         shares = np.concatenate(in_batches(first_peaks, len(steps), self._bumps))
         sides = centres + shares[:, None] * steps
         first, second = self.homes(sides).reshape(2, -1)
-        self.saddles = self.saddles.plus(Paths(first, second, new.levels, *np.split(sides, 2)))
+        crossings = Paths(first, second, new.levels, new.places, *np.split(sides, 2))
+        self.saddles = self.saddles.plus(crossings)
 
     def _joined(self, passes: Paths) -> Floats:
         """For each two modes, the highest level at which some passes connect them."""

@@ -1,10 +1,9 @@
 """Tau in the plane and in space, by the engine that cuts a density into cells."""
 
-from typing import Any
-
 import numpy as np
 
 from ..._core.errors import InvalidInput, Undecided
+from ..._core.types import Number
 from ...calculus.cells.field import LARGEST_VALUE
 from ...calculus.cells.subdivision import RESOLUTION
 from ...measures.mixture import GaussianMixture
@@ -17,7 +16,11 @@ _LEAST_CELLS_ACROSS = 1000
 
 
 def with_tau(
-    P: GaussianMixture, plain: ClusterForest, tau: Any, tolerance: Any, max_cells: Any
+    P: GaussianMixture,
+    plain: ClusterForest,
+    tau: Number,
+    tolerance: float | None,
+    max_cells: int | None,
 ) -> ClusterForest:
     """The forest of a mixture with several modes, given the one without tau."""
     if P.dimension > 3:
@@ -35,5 +38,4 @@ def with_tau(
         )
     if plain[0].peak > LARGEST_VALUE:
         raise Undecided(f"with tau, the density must stay below {LARGEST_VALUE:.0e}; scale it down")
-    marks = np.empty((0, P.dimension))
-    return field_forest(field, tau, marks, None, tolerance=tolerance, max_cells=max_cells)[0]
+    return field_forest(field, tau, tolerance, max_cells)[0]

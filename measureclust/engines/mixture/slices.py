@@ -8,7 +8,7 @@ import numpy as np
 from ..._core.arrays import Floats, Indices, Mask
 from ..._core.kernels import kernel
 from ...trees.walks import depths
-from .basins import AscentBasins, MissedCriticalPoint, Tree
+from .basins import AscentBasins, JumpTree, MissedCriticalPoint
 from .condensing import condense
 from .lines import crossing, integral
 from .sections import Sections, Turns, in_batches, line_of
@@ -126,7 +126,7 @@ def _descend(
     spans: Floats,
     turns: Turns,
     clusters: Indices,
-    tree: Tree,
+    tree: JumpTree,
     wanted: Mask,
     sizes: Floats,
     edges: Floats,

@@ -21,10 +21,16 @@ class Whitening(NamedTuple):
 
     @classmethod
     def of(cls, bumps: Gaussians) -> Self:
-        factors, levels = bumps.factors, LogLevels.of(bumps)
+        """The frame that suits some bumps."""
+        factors = bumps.factors
         # Floats are densest around the origin, and the narrowest bump needs that most.
         origin = bumps.means[np.argmax(abs(bumps.whiteners).max(axis=(1, 2)))]
         axes = np.linalg.cholesky((factors / len(factors) @ factors.mT).sum(axis=0))
+        return cls.given(bumps, origin, axes, LogLevels.of(bumps))
+
+    @classmethod
+    def given(cls, bumps: Gaussians, origin: Floats, axes: Floats, levels: LogLevels) -> Self:
+        """The bumps in a frame whose axes are lower triangular."""
         inverse = Gaussians.weighted(np.ones(1), origin[None], axes[None]).whiteners[0]
         moved = Gaussians(
             bumps.heights - levels.offset,

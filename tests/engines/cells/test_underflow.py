@@ -110,7 +110,7 @@ def test_a_likelihood_that_underflows_everywhere():
 
 def test_bounds_hold_every_value():
     P = square((2 + sp.sin(x)) * sum(HILLS) ** 2 + (x - y) ** 2 * sp.exp(-900 * WELLS))
-    field, rng = LogFormulaField(field_of(P), P.expr), np.random.default_rng(0)
+    field, rng = LogFormulaField.of(field_of(P), P.expr), np.random.default_rng(0)
     lo = rng.uniform(-2, 1, (100, 2))
     hi = lo + 10 ** rng.uniform(-9, 0, (100, 1))
     bounds, precise = field.bounds(lo, hi), sp.lambdify((x, y), P.expr, "mpmath")

@@ -1,0 +1,144 @@
+"""The locator of a density on a box: its tree of cells, and the peak of each.
+
+The bounds that proved the forest are not needed again, so a cell takes a few bytes.
+"""
+
+import numpy as np
+
+from .._core.arrays import Floats, Indices
+from .._core.errors import InvalidInput
+from ..calculus.cells.field import Field, halves
+from ..calculus.cells.formula import FormulaField
+from ..calculus.cells.logarithm import LogFormulaField
+from ..calculus.cells.sampled import SampledField
+from ..calculus.cells.scale import LogScale
+from ..calculus.cells.subdivision import CellTree, plain_field
+from ..calculus.cells.tape import Unsupported
+from ..engines.cells.locator import CellLocator
+from ..engines.mixture.field import MixtureField
+from ..measures.base import Measure
+from ..measures.density import Density
+from ..measures.mixture import GaussianMixture
+from ..trees.graph import PeakGraph
+from .chart import Chart, ChartLocator
+from .codec import Codec
+from .functions import LACKING, Functions
+from .measures import measure_record, read_measure
+from .reading import Node
+from .sets import storable
+from .writing import Record, Unstorable, narrowed
+
+_UNSAVED = "this needs the formula, which has a function that no file holds; cluster it again"
+# Floats cannot halve a box in three dimensions more often.
+_MOST_DEPTH = 6300
+
+
+def _write(locator: CellLocator | ChartLocator) -> Record:
+    """The cells, unless no file holds the formula; and a chart if the density is not at hand."""
+    if isinstance(locator, ChartLocator):
+        chart, cells = locator.chart, locator.cells and _cells_record(locator.cells)
+    else:
+        field = locator.field
+        try:
+            cells = _cells_record(locator)
+        except Unstorable:
+            if not (isinstance(field, SampledField) and np.isfinite(field.limits).all()):
+                raise
+            cells = None
+        is_callable = isinstance(field.density, Density) and field.density.expr is None
+        chart = Chart.of(locator) if is_callable or not cells else None
+    clusters = np.arange(len(locator.graph.tree.parent))
+    return {
+        "dimension": locator.dimension,
+        "cells": cells,
+        "chart": chart and chart.record(clusters, lambda labels: labels),
+    }
+
+
+def _read(node: Node, graph: PeakGraph, functions: Functions) -> CellLocator | ChartLocator:
+    d = node["dimension"].integer(1, 3)
+    cells = _read_cells(node["cells"], graph, d, functions) if node["cells"] else None
+    if cells and not (functions.are_lacking and node["chart"]):
+        return cells
+    chart = Chart.read(node["chart"], graph.tree.parent, d, LACKING if cells else _UNSAVED)
+    return ChartLocator(graph, chart, cells)
+
+
+def _cells_record(locator: CellLocator) -> Record:
+    field, child = locator.field, locator.cells.child
+    assert isinstance(field.density, Measure)
+    storeys: list[Indices] = [np.zeros(1, np.int64)]
+    while (first := child[storeys[-1]]).max() >= 0:
+        storeys.append((first[first >= 0, None] + [0, 1]).ravel())
+    order = np.concatenate(storeys)
+    leaves = order[child[order] < 0]
+    return {
+        "measure": measure_record(field.density),
+        "logarithm": storable(field.log_f) if isinstance(field, LogFormulaField) else None,
+        "offset": field.offset if isinstance(field, LogScale) else None,
+        "box": field.box,
+        "lengths": field.lengths,
+        "reached": float(field.reached),
+        "positive": field.positive,
+        "axes": narrowed(np.where(child < 0, -1, locator.cells.axis)[order], field.dimension),
+        "peaks": narrowed(locator.peaks[leaves], len(locator.graph.peak_levels)),
+        "in_valley": locator.in_valley[leaves],
+        "volumes": locator.volumes,
+    }
+
+
+def _read_cells(node: Node, graph: PeakGraph, d: int, functions: Functions) -> CellLocator:
+    field = _read_field(node, read_measure(node["measure"], d, functions))
+    cells = _read_tree(node["axes"], field.box)
+    leaves = np.flatnonzero(cells.child < 0)
+    peaks, in_valley = np.full(len(cells.child), -1), np.zeros(len(cells.child), bool)
+    peaks[leaves] = node["peaks"].indices(leaves.shape, -1, len(graph.peak_levels))
+    in_valley[leaves] = node["in_valley"].array("b", leaves.shape)
+    volumes = node["volumes"].floats(graph.tree.parent.shape, infinite=True)
+    node.require(len(volumes), "have a cluster")
+    return CellLocator(graph, field, cells, peaks, in_valley, volumes)
+
+
+def _read_field(node: Node, P: Measure) -> Field:
+    field: Field
+    if isinstance(P, GaussianMixture):
+        field = MixtureField(P, 0.0)
+    elif not isinstance(P, Density):
+        raise InvalidInput("cells must belong to a density or a mixture")
+    elif node["logarithm"]:
+        node.require(isinstance(plain_field(P), FormulaField), "have a formula")
+        try:
+            field = LogFormulaField(P, node["logarithm"].expression())
+        except Unsupported:
+            raise InvalidInput("the logarithm of the formula has an unknown function") from None
+    else:
+        field = plain_field(P)
+    if isinstance(field, LogScale):
+        field.offset = node["offset"].real()
+    field.box, field.lengths = (
+        node["box"].floats((P.dimension, 2)),
+        node["lengths"].floats((P.dimension,), 0),
+    )
+    node["box"].require((field.box[:, 0] < field.box[:, 1]).all(), "be a box")
+    field.reached, field.positive = node["reached"].real(0), node["positive"].flag()
+    return field
+
+
+def _read_tree(node: Node, box: Floats) -> CellTree:
+    """The cells of a box from the axis across which each is halved, breadth first."""
+    axes = node.indices((None,), -1, len(box))
+    cut = np.flatnonzero(axes >= 0)
+    child = np.full(len(axes), -1)
+    child[cut] = 1 + 2 * np.arange(len(cut))
+    node.require(len(axes) == 1 + 2 * len(cut) and (cut < child[cut]).all(), "be a tree")
+    storeys, start = [(box[None, :, 0], box[None, :, 1])], 0
+    while (start := start + len(storeys[-1][0])) < len(axes):
+        node.require(len(storeys) < _MOST_DEPTH, "not be so deep")
+        lo, hi = storeys[-1]
+        own = axes[start - len(lo) : start]
+        storeys.append(halves(lo[own >= 0], hi[own >= 0], own[own >= 0]))
+    lo, hi = map(np.vstack, zip(*storeys, strict=True))
+    return CellTree.of(lo, hi, axes, child)
+
+
+CELLS = Codec(_write, _read)
