@@ -1,7 +1,7 @@
 """Attributes that are computed on first use."""
 
 import functools
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 __all__ = ["cached_property"]
 
@@ -16,7 +16,7 @@ else:
         compute the value, and both get the one that was stored first.
         """
 
-        def __get__(self, instance: Any, owner: type | None = None) -> Any:
+        def __get__(self, instance: object, owner: type | None = None) -> object:
             if instance is None:
                 return self
             return vars(instance).setdefault(self.attrname, self.func(instance))

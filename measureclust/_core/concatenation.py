@@ -15,7 +15,7 @@ class Concatenation:
 
     __slots__ = ("parts", "size")
 
-    def __init__(self, *parts: Any) -> None:
+    def __init__(self, *parts: object) -> None:
         self.parts = parts
         self.size: int = sum([one.size if type(one) is Concatenation else 1 for one in parts])
 
@@ -23,7 +23,8 @@ class Concatenation:
         """The items in order. Without ``repeats``, a part that occurs twice is read once."""
         if repeats and self.size > _MOST_ITEMS:
             raise InvalidInput(f"a sum may have at most {_MOST_ITEMS:,} terms")
-        items, seen, waiting = [], set(), [self]
+        items, seen = [], set()
+        waiting: list[object] = [self]
         while waiting:
             part = waiting.pop()
             if type(part) is not Concatenation:

@@ -1,12 +1,13 @@
 """A forked child has none of its parent's other threads, so it must not wait for them."""
 
 import os
+from collections.abc import Callable
 from typing import Any, TypeVar
 
 Lock = TypeVar("Lock", bound=Any)
 
 
-def at_fork(**hooks: Any) -> None:
+def at_fork(**hooks: Callable[[], object]) -> None:
     """`os.register_at_fork`, which Windows neither has nor needs."""
     if hasattr(os, "register_at_fork"):
         os.register_at_fork(**hooks)

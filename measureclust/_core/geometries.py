@@ -10,7 +10,7 @@ from .errors import InvalidInput
 from .wrappers import unwrapped
 
 
-def is_geometry(value: Any) -> bool:
+def is_geometry(value: object) -> bool:
     """Whether this is one geometry. Whoever has one has loaded shapely."""
     return "shapely" in sys.modules and isinstance(value, sys.modules["shapely"].Geometry)
 

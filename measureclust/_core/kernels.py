@@ -23,7 +23,7 @@ from .forks import free_after_fork
 free_after_fork(global_compiler_lock)
 
 
-def kernel(function: Callable[..., Any] | None = None, /, **options: Any) -> Any:
+def kernel(function: Callable[..., Any] | None = None, /, **options: object) -> Any:
     """Compile on first use into serial code that releases the GIL, cached on disk.
 
     Use it bare, or with numba's options: ``@kernel(inline="always")``. Kernels stay serial because
@@ -44,7 +44,7 @@ class _Kernel(CPUDispatcher):
     """Compiles under ``NUMBA_DISABLE_JIT`` too: Python has no intrinsics, and other integers."""
 
     @global_compiler_lock
-    def compile(self, sig: Any) -> Any:
+    def compile(self, sig: Any) -> object:
         # numba's own NumPy functions obey the setting, so it is lifted for the while.
         settings: Any = config
         disabled, settings.DISABLE_JIT = settings.DISABLE_JIT, 0
@@ -61,16 +61,16 @@ class _CheckedFiles(IndexDataCacheFile):
     moment, or if the disk filled up before the entry of an older release was overwritten.
     """
 
-    def save(self, key: Any, data: Any) -> None:
+    def save(self, key: object, data: object) -> None:
         super().save(key, zlib.compress(self._dump((self._version, key, data)), 0))
 
-    def load(self, key: Any) -> Any:
+    def load(self, key: object) -> object:
         if (entry := super().load(key)) is None:
             return None
         version, own_key, data = pickle.loads(zlib.decompress(entry))
         return data if (version, own_key) == (self._version, key) else None
 
-    def _load_index(self) -> Any:
+    def _load_index(self) -> object:
         with contextlib.suppress(Exception):  # Unpickling damaged bytes can raise anything.
             return super()._load_index()
         return {}
@@ -87,18 +87,18 @@ class _CalleeAwareCache(FunctionCache):
         stamp = self._impl.locator.get_source_stamp()
         self._cache_file = _CheckedFiles(self.cache_path, self._impl.filename_base, stamp)
 
-    def load_overload(self, sig: Any, target_context: Any) -> Any:
+    def load_overload(self, sig: object, target_context: object) -> object:
         # numba would first import its whole compiler, which takes longer than many a call.
         rtsys.initialize(target_context)
         with contextlib.suppress(Exception):
             return self._load_overload(sig, target_context)
         return None
 
-    def save_overload(self, sig: Any, data: Any) -> None:
+    def save_overload(self, sig: object, data: object) -> None:
         with contextlib.suppress(OSError):
             super().save_overload(sig, data)
 
-    def _index_key(self, sig: Any, codegen: Any) -> Any:
+    def _index_key(self, sig: object, codegen: object) -> object:
         digests = sorted(map(_digest, _source_files(self._py_func)))
         checked = config.BOUNDSCHECK  # type: ignore[attr-defined]
         return super()._index_key(sig, codegen), tuple(digests), checked

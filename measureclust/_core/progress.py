@@ -1,7 +1,6 @@
 """Progress bars for long runs."""
 
 from threading import RLock
-from typing import Any
 
 from tqdm import tqdm
 
@@ -15,7 +14,7 @@ class _Bar(tqdm):
     _lock = free_after_fork(RLock())
 
 
-def progress(total: int, description: str, unit: str = "it") -> Any:
+def progress(total: int, description: str, unit: str = "it") -> tqdm:
     """A context manager with ``update(n)``. It shows on a terminal only, after two seconds."""
     return _Bar(
         total=total,

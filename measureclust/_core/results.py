@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, fields
 from functools import partial
 from types import MappingProxyType
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -89,10 +89,10 @@ class Frozen(Printed):
                 arrays = {key: frozen(array) for key, array in value.items()}
                 object.__setattr__(self, name, MappingProxyType(arrays))
 
-    def _fields(self) -> dict[str, Any]:
+    def _fields(self) -> dict[str, object]:
         values = {field.name: getattr(self, field.name) for field in fields(self)}
         return {k: dict(v) if isinstance(v, MappingProxyType) else v for k, v in values.items()}
 
-    def __reduce__(self) -> tuple[Any, ...]:
+    def __reduce__(self) -> tuple[object, ...]:
         # Through the constructor, which also leaves the cached properties behind.
         return partial(type(self), **self._fields()), ()

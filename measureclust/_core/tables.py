@@ -27,7 +27,7 @@ def as_table(values: Any) -> Any:
     return values.struct.unnest() if is_records else values
 
 
-def _opened(values: Any) -> tuple[nw.DataFrame | nw.LazyFrame, list[Any]] | None:
+def _opened(values: Any) -> tuple[nw.DataFrame | nw.LazyFrame, Sequence[object]] | None:
     """A table and the labels of its columns, or None. Arrays never load Narwhals."""
     if not hasattr(type(values), "columns") or is_geo_table(values):
         return None
@@ -73,13 +73,13 @@ def column_order(values: Any, name: str, wanted: Sequence[str]) -> list[int] | N
     return [places[label] for label in wanted]
 
 
-def listed(labels: Sequence[Any]) -> str:
+def listed(labels: Sequence[object]) -> str:
     """Some labels, for a message."""
     shown = ", ".join(map(repr, labels[:_MOST_LISTED]))
     return shown if len(labels) <= _MOST_LISTED else f"{shown}, ... ({len(labels):,} in all)"
 
 
-def table_columns(values: Any) -> list[tuple[Any, Array]] | None:
+def table_columns(values: Any) -> list[tuple[object, Array]] | None:
     """A table's labels and columns, each of its own dtype, with NaN for what is missing."""
     if (opened := _opened(as_table(values))) is None:
         return None

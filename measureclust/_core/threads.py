@@ -104,7 +104,7 @@ def parallel_map(function: Callable[[Task], Result], tasks: Iterable[Task]) -> l
 
 
 def parallel_ranges(
-    function: Callable[..., Result], count: int, *arguments: Any, grain: int = 4096
+    function: Callable[..., Result], count: int, *arguments: object, grain: int = 4096
 ) -> list[Result]:
     """Call ``function(start, stop, *arguments)`` on ranges that tile ``range(count)``.
 

@@ -44,6 +44,11 @@ class ExactPoints:
     residues: Floats | None = None
     column_names: ColumnNames | None = None
 
+    @property
+    def shape(self) -> tuple[int, ...]:
+        """That of the values."""
+        return self.values.shape
+
     def copy(self) -> "ExactPoints":
         """The same points in memory that the caller does not hold."""
         return ExactPoints(self.values.copy(), self.residues, self.column_names)
@@ -54,12 +59,12 @@ class ExactPoints:
         return ExactPoints(self.values.take(rows, axis=0), residues, self.column_names)
 
 
-def real_array(values: Any, name: str) -> Array:
+def real_array(values: object, name: str) -> Array:
     """An array of booleans, integers or floats. It keeps its dtype and may share memory."""
     return _read(values, name)[0]
 
 
-def _read(values: Any, name: str) -> tuple[Array, list[Any]]:
+def _read(values: object, name: str) -> tuple[Array, list[object]]:
     """`real_array`, and its digits before any rounding: in one part, or one for each column."""
     if type(values) is np.ndarray:
         return _real(values, name), [values]
@@ -76,13 +81,13 @@ def _read(values: Any, name: str) -> tuple[Array, list[Any]]:
     return _real(array, name), [values]
 
 
-def _column(column: Array, name: str, number: int, label: Any) -> Array:
+def _column(column: Array, name: str, number: int, label: object) -> Array:
     if column.ndim != 1:
         raise InvalidInput(f"column {label!r} of {name} must hold one number in each row")
     return _real(column, name, lambda row: f"{at((*row, number))} ({label!r})")
 
 
-def _real(array: Array, name: str, at: Callable[[Any], str] = at) -> Array:
+def _real(array: Array, name: str, at: Callable[[tuple[int, ...]], str] = at) -> Array:
     """The numbers of an array. Among objects, integers that fit 64 bits stay integers."""
     if array.dtype.kind in "biuf":
         return array
@@ -104,13 +109,13 @@ def _real(array: Array, name: str, at: Callable[[Any], str] = at) -> Array:
     return floats
 
 
-def as_scalar(value: Any, name: str) -> Any:
+def as_scalar(value: object, name: str) -> Any:
     """What an array without axes holds, or else the value itself. It has no unit and no mask."""
     value = unwrapped(value, name)
     return value[()] if isinstance(value, np.ndarray) and not value.ndim else value
 
 
-def _to_float(value: Any, name: str) -> float:
+def _to_float(value: object, name: str) -> float:
     value = as_scalar(value, name)
     try:
         if not isinstance(value, (np.ndarray, *_NOT_REAL)):
@@ -122,7 +127,7 @@ def _to_float(value: Any, name: str) -> float:
     raise InvalidInput(f"{name} must be a real number, not {value!r}")
 
 
-def finite_floats(values: Any, name: str) -> Floats:
+def finite_floats(values: object, name: str) -> Floats:
     """A C-contiguous float64 array without NaN or infinity. It may share memory."""
     array = real_array(values, name)
     if array.size > MOST_VALUES or (array.ndim and len(array) > MOST_ROWS):
@@ -140,7 +145,7 @@ def finite_floats(values: Any, name: str) -> Floats:
 
 
 def as_points(
-    values: Any,
+    values: object,
     name: str = "X",
     *,
     dimension: int | None = None,
@@ -156,7 +161,7 @@ def as_points(
 
 
 def exact_points(
-    values: Any,
+    values: object,
     name: str = "X",
     *,
     dimension: int | None = None,
@@ -185,7 +190,7 @@ def exact_points(
     return ExactPoints(points.take(order, axis=1), residues, tuple(columns))
 
 
-def _residues(array: Array, sources: list[Any], floats: Floats) -> Floats | None:
+def _residues(array: Array, sources: list[object], floats: Floats) -> Floats | None:
     """Integers beside floats are rounded in ``array`` already, so their sources are asked."""
     if array.dtype != np.float64 or (array is sources[0]):
         return residues_of(array, floats)
@@ -200,7 +205,7 @@ def _residues(array: Array, sources: list[Any], floats: Floats) -> Floats | None
     return np.ascontiguousarray(residues.T) if residues.any() else None
 
 
-def as_weights(values: Any, count: int, name: str = "weights") -> Floats:
+def as_weights(values: object, count: int, name: str = "weights") -> Floats:
     """One weight for each of ``count`` rows: none negative and not all zero. None gives ones."""
     if values is None:
         return np.ones(count)
@@ -216,7 +221,7 @@ def as_weights(values: Any, count: int, name: str = "weights") -> Floats:
     return weights
 
 
-def as_count(value: Any, name: str, *, least: int = 0, most: int | None = None) -> int:
+def as_count(value: object, name: str, *, least: int = 0, most: int | None = None) -> int:
     """A whole number within limits. A float such as ``1e6`` counts if it is whole."""
     value = as_scalar(value, f"the whole number {name}")
     if isinstance(value, float | np.floating) and float(value).is_integer():
@@ -235,7 +240,7 @@ def as_count(value: Any, name: str, *, least: int = 0, most: int | None = None) 
     return count
 
 
-def as_real(value: Any, name: str) -> float:
+def as_real(value: object, name: str) -> float:
     """One real number, which may be infinite but not NaN."""
     number = _to_float(value, name)
     if np.isnan(number):
@@ -243,7 +248,7 @@ def as_real(value: Any, name: str) -> float:
     return number
 
 
-def as_positive(value: Any, name: str) -> Any:
+def as_positive(value: object, name: str) -> Any:
     """A positive finite number. It keeps its type, so that an exact one stays exact."""
     if not 0 < as_real(value, name) < np.inf:
         raise InvalidInput(f"{name} must be positive and finite, not {value}")
@@ -253,7 +258,7 @@ def as_positive(value: Any, name: str) -> Any:
     return Fraction(value) if isinstance(value, Decimal) else value
 
 
-def as_flag(value: Any, name: str) -> bool:
+def as_flag(value: object, name: str) -> bool:
     """True or False, and nothing that merely counts as one, such as the text ``"no"``."""
     if not isinstance(value, bool | np.bool_):
         raise InvalidInput(f"{name} must be True or False, not {value!r}")

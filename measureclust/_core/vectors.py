@@ -1,30 +1,39 @@
 """Operations for which numba by itself would not choose the fast instructions."""
 
+from collections.abc import Callable, Sequence
 from typing import Any
 
 from llvmlite import ir
 from numba import extending, types
 from numba.core import cgutils
+from numba.core.base import BaseContext
+from numba.core.typing import Signature
 
 # Callers leave out the first parameter, which no static type can express.
 intrinsic: Any = extending.intrinsic
+
+Values = Sequence[ir.Value]
+#: An intrinsic's signature, and the function that emits its instructions.
+Definition = tuple[Signature, Callable[[BaseContext, ir.IRBuilder, Signature, Values], ir.Value]]
 
 #: A tile of this shape fills twelve of the sixteen registers of AVX2.
 TILE_ROWS = 6
 TILE_COLUMNS = 16
 
 
-def _repeated(builder: Any, vector: Any, value: Any) -> Any:
+def _repeated(builder: ir.IRBuilder, vector: ir.VectorType, value: ir.Value) -> ir.Value:
     lanes = ir.VectorType(ir.IntType(32), vector.count)
     first = builder.insert_element(vector(None), value, lanes.element(0))
     return builder.shuffle_vector(first, first, lanes(None))
 
 
 @intrinsic
-def accumulate(typing: Any, total: Any, term: Any) -> Any:
+def accumulate(_: object, total: types.Type, term: types.Type) -> Definition:
     """``total + term``, in a sum that may be regrouped. Unlike ``fastmath``, it spares the term."""
 
-    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+    def generate(
+        context: BaseContext, builder: ir.IRBuilder, signature: Signature, arguments: Values
+    ) -> ir.Value:
         return builder.fadd(*arguments, flags=["reassoc"])
 
     return types.float64(types.float64, types.float64), generate
@@ -32,8 +41,14 @@ def accumulate(typing: Any, total: Any, term: Any) -> Any:
 
 @intrinsic
 def screen_tile(
-    typing: Any, block: Any, panel: Any, limits: Any, before: Any, estimates: Any, hits: Any
-) -> Any:
+    _: object,
+    block: types.Type,
+    panel: types.Type,
+    limits: types.Type,
+    before: types.Type,
+    estimates: types.Type,
+    hits: types.Type,
+) -> Definition:
     """Multiply two contiguous float32 matrices in registers, and test the result at once.
 
     ``block`` is ``(TILE_ROWS, w + 1)`` and ``panel`` is ``(w + 2, TILE_COLUMNS)``. This sets
@@ -42,7 +57,9 @@ def screen_tile(
     result says whether any bit is set.
     """
 
-    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+    def generate(
+        context: BaseContext, builder: ir.IRBuilder, signature: Signature, arguments: Values
+    ) -> ir.Value:
         block, panel, limits, before, estimates, hits = (
             context.make_array(kind)(context, builder, value)
             for kind, value in zip(signature.args, arguments, strict=True)
@@ -54,13 +71,13 @@ def screen_tile(
             builder.module, ir.FunctionType(vector, [vector] * 3), name
         )
 
-        def address(array: Any, row: Any) -> Any:
+        def address(array: cgutils.Structure, row: ir.Value) -> ir.Value:
             return builder.gep(builder.bitcast(array.data, vector.as_pointer()), [row])
 
-        def load(array: Any, row: Any) -> Any:
+        def load(array: cgutils.Structure, row: ir.Value) -> ir.Value:
             return builder.load(address(array, row), align=4)
 
-        def repeated(array: Any, row: int, column: Any) -> Any:
+        def repeated(array: cgutils.Structure, row: int, column: ir.Value) -> ir.Value:
             start = builder.mul(builder.extract_value(array.shape, 1), number(row))
             entry = builder.load(builder.gep(array.data, [builder.add(start, column)]))
             return _repeated(builder, vector, entry)
@@ -92,22 +109,33 @@ def screen_tile(
 
 
 @intrinsic
-def lowest_bit(typing: Any, bits: Any) -> Any:
+def lowest_bit(_: object, bits: types.Type) -> Definition:
     """The position of the lowest bit that is set."""
 
-    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+    def generate(
+        context: BaseContext, builder: ir.IRBuilder, signature: Signature, arguments: Values
+    ) -> ir.Value:
         return builder.cttz(arguments[0], cgutils.true_bit)
 
     return types.int64(types.int64), generate
 
 
 @intrinsic
-def eight_squares(typing: Any, groups: Any, group: Any, query: Any, limit: Any, out: Any) -> Any:
+def eight_squares(
+    _: object,
+    groups: types.Type,
+    group: types.Type,
+    query: types.Type,
+    limit: types.Type,
+    out: types.Type,
+) -> Definition:
     """Put the squared distances to one group into ``out[:8]``, and give a bit for each in reach."""
 
-    def generate(target: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+    def generate(
+        context: BaseContext, builder: ir.IRBuilder, signature: Signature, arguments: Values
+    ) -> ir.Value:
         table, point, squares = (
-            target.make_array(signature.args[i])(target, builder, arguments[i]) for i in (0, 2, 4)
+            context.make_array(signature.args[i])(context, builder, arguments[i]) for i in (0, 2, 4)
         )
         vector = ir.VectorType(ir.DoubleType(), 8)
 
@@ -128,16 +156,18 @@ def eight_squares(typing: Any, groups: Any, group: Any, query: Any, limit: Any, 
 
 
 @intrinsic
-def eight_below(context: Any, values: Any, group: Any, level: Any) -> Any:
+def eight_below(_: object, values: types.Array, group: types.Type, level: types.Type) -> Definition:
     """A bit for each of the floats ``values.flat[8 * group :][:8]`` that is below ``level``.
 
     This is one vector comparison, which the compiler does not find in a loop.
     """
 
-    def generate(target: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+    def generate(
+        context: BaseContext, builder: ir.IRBuilder, signature: Signature, arguments: Values
+    ) -> ir.Value:
         array, index, bound = arguments
-        vector = ir.VectorType(target.get_value_type(values.dtype), 8)
-        data = target.make_array(values)(target, builder, array).data
+        vector = ir.VectorType(context.get_value_type(values.dtype), 8)
+        data = context.make_array(values)(context, builder, array).data
         address = builder.gep(builder.bitcast(data, vector.as_pointer()), [index])
         bounds = _repeated(builder, vector, bound)
         below = builder.fcmp_ordered("<", builder.load(address, align=4), bounds)
@@ -147,11 +177,13 @@ def eight_below(context: Any, values: Any, group: Any, level: Any) -> Any:
 
 
 @intrinsic
-def prefetch(context: Any, values: Any, index: Any) -> Any:
+def prefetch(_: object, values: types.Array, index: types.Type) -> Definition:
     """Start loading an entry of a contiguous array into the cache. A wrong address does no harm."""
 
-    def generate(target: Any, builder: Any, signature: Any, arguments: Any) -> None:
-        data = target.make_array(values)(target, builder, arguments[0]).data
+    def generate(
+        context: BaseContext, builder: ir.IRBuilder, signature: Signature, arguments: Values
+    ) -> None:
+        data = context.make_array(values)(context, builder, arguments[0]).data
         pointer, word = ir.IntType(8).as_pointer(), ir.IntType(32)
         address = builder.bitcast(builder.gep(data, [arguments[1]]), pointer)
         kind = ir.FunctionType(ir.VoidType(), [pointer, word, word, word])

@@ -1,8 +1,9 @@
 """Numbers inside masks, units and lazy arrays. NumPy would drop the first two without a word."""
 
+from collections.abc import Iterable, Sequence
 from fractions import Fraction
 from itertools import chain
-from typing import Any
+from typing import Any, SupportsInt
 
 import numpy as np
 
@@ -12,7 +13,7 @@ _SEQUENCES = {list, tuple}
 _MOST_AXES = 32
 
 
-def place(index: Any) -> str:
+def place(index: Iterable[SupportsInt]) -> str:
     """An array index in words."""
     index = tuple(map(int, index))
     if len(index) in (1, 2):
@@ -20,7 +21,7 @@ def place(index: Any) -> str:
     return f"index {index}"
 
 
-def at(index: Any) -> str:
+def at(index: Sequence[int]) -> str:
     """The end of a message about an entry of an array. A scalar has no place."""
     return f" at {place(index)}" if len(index) else ""
 
@@ -63,7 +64,7 @@ def _holds_plain(values: list | tuple) -> bool:
     return all(map(_is_plain, kinds))
 
 
-def require_no_unit(values: Any, name: str, index: tuple[int, ...] = ()) -> None:
+def require_no_unit(values: object, name: str, index: tuple[int, ...] = ()) -> None:
     """Refuse numbers with a unit, which NumPy would drop."""
     for attribute in ("unit", "units"):
         unit = getattr(values, attribute, None)

@@ -1,16 +1,19 @@
 """`approximate`: the terms of an adapted isomonotone sequence (Definitions 12 and 18)."""
 
+from __future__ import annotations
+
 import math
 from collections.abc import Callable
 from fractions import Fraction
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from .._core.errors import InvalidInput, Undecided
+from .._core.types import Number
 from .._core.validation import as_count
 from ..axioms.amounts import amount
-from ..axioms.bases import ClusteringBase, DyadicBoxes, as_base
+from ..axioms.bases import BaseLike, ClusteringBase, DyadicBoxes, as_base
 from ..axioms.integrals import require_measure
 from ..axioms.nesting import nest
 from ..axioms.simple import SimpleMeasure
@@ -28,7 +31,10 @@ from .blocks import Filler, joining
 from .levels import levels_of, rational
 from .line import inward, level_set
 
-Steps = list[tuple[Set, Any]]
+if TYPE_CHECKING:
+    from ..measures.density import Density
+
+Steps = list[tuple[Set, Number]]
 
 _FORMULAS = {"line", "cells", "mixture", "shapes"}
 _MOST_TERMS, _MOST_FILLINGS, _MOST_IN_PLANE = 10_000, 2048, 256
@@ -37,7 +43,7 @@ _SPARE_BITS = 64
 
 
 def approximate(
-    P: Measure, n: int, base: Any = None, *, tau: Any = None, skew: Any = 1
+    P: Measure, n: int, base: BaseLike = None, *, tau: Number | None = None, skew: Number = 1
 ) -> SimpleMeasure:
     """The n-th simple measure Q_n of a P-adapted isomonotone sequence that rises to P.
 
@@ -93,7 +99,7 @@ def approximate(
     return SimpleMeasure.from_steps(base, steps)
 
 
-def as_formula(P: Any) -> Any:
+def as_formula(P: Measure) -> Any:
     """A mixture on the line or a sum of densities as a `Density`, and anything else as it is."""
     kinds = {part.kind for _, part in P.terms}
     if (P.kind == "sum" and kinds <= _FORMULAS) or (P.kind == "mixture" and P.dimension == 1):
@@ -118,7 +124,7 @@ def _stacked(
     return steps
 
 
-def _line_steps(P: Any, base: ClusteringBase, n: int, skew: Fraction) -> Steps:
+def _line_steps(P: Density, base: ClusteringBase, n: int, skew: Fraction) -> Steps:
     profile, forest = FormulaProfile(P), cluster(P, base)
     narrowest = min(hi - lo for lo, hi in (leaf.region.float_bounds for leaf in forest.leaves))
     bits = _SPARE_BITS + min(n, _SPARE_BITS) - min(0, math.frexp(narrowest)[1])
@@ -134,7 +140,7 @@ def _line_steps(P: Any, base: ClusteringBase, n: int, skew: Fraction) -> Steps:
     return steps
 
 
-def _cell_steps(P: Any, base: ClusteringBase, n: int, skew: Fraction) -> Steps:
+def _cell_steps(P: Density, base: ClusteringBase, n: int, skew: Fraction) -> Steps:
     from ..measures.box import lower_cells
 
     if Box((0, 0), (1, 1)) not in base:
@@ -170,7 +176,7 @@ def _cell_steps(P: Any, base: ClusteringBase, n: int, skew: Fraction) -> Steps:
 
 
 def _shape_steps(P: Any, base: ClusteringBase, n: int, skew: Fraction) -> Steps:
-    steps, below = [], 0
+    steps, below = [], amount(0)
     for level, regions in level_components(P, base):
         steps += [(region, amount(amount(level) - below)) for region in regions]
         below = amount(level)

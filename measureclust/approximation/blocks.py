@@ -1,15 +1,18 @@
 """Connected unions of a family's blocks inside sets in the plane, growing with a depth."""
 
+from __future__ import annotations
+
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from fractions import Fraction
 from itertools import product
-from typing import Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from .._core.arrays import Array, Floats
 from .._core.errors import InvalidInput
+from .._core.types import Number
 from ..axioms.amounts import amount
 from ..axioms.bases import BlockUnions
 from ..numbers.coordinates import compare
@@ -19,12 +22,15 @@ from ..sets.predicates import components, is_subset
 from ..sets.solids import Ball, Box
 from ..sets.union import union
 
+if TYPE_CHECKING:
+    from shapely import Geometry
+
 #: For each p, the radius of a ball around a unit cell, and that of a disc around that ball.
 _RADII = {1: (1.0, 1.0), 2: (0.75, 0.75), math.inf: (0.5, 0.75)}
 _CORNERS = np.array(list(product((-1, 1), repeat=2)))
 
 
-def joining(blocks: Sequence[Set], anchors: Floats, tau: Any) -> Set | None:
+def joining(blocks: Sequence[Set], anchors: Floats, tau: Number | None) -> Set | None:
     """The component of a union that holds all the anchors, if there is one."""
     found = components(union(blocks), tau) if blocks else []
     return next((A for A in found if A._contains(anchors).all()), None)
@@ -62,7 +68,7 @@ class Filler:
         whole = joining(blocks, anchors, self.family.tau)
         return whole if whole is not None and all(is_subset(A, whole) for A in inner) else None
 
-    def _interior(self, outline: Any, depth: int) -> Iterator[Set]:
+    def _interior(self, outline: Geometry, depth: int) -> Iterator[Set]:
         """Blocks around the largest cells of a quadtree that keep clear of the boundary."""
         import shapely
 
@@ -76,12 +82,12 @@ class Filler:
             centres = (centres[~clear, None] + _CORNERS * side / 4).reshape(-1, 2)
             side /= 2
 
-    def _block(self, centre: Sequence[Any], radius: Any) -> Set:
+    def _block(self, centre: Sequence[Number], radius: Number) -> Set:
         if self.p == math.inf:
             return Box([c - radius for c in centre], [c + radius for c in centre])
         return Ball(centre, radius, self.p)
 
-    def _bridges(self, region: Set, pieces: Any, depth: int) -> Iterator[Set]:
+    def _bridges(self, region: Set, pieces: Array, depth: int) -> Iterator[Set]:
         """At each point where pieces touch, the largest blocks that have it as a corner."""
         import shapely
 
@@ -101,7 +107,7 @@ class Filler:
                         yield block
                         break
 
-    def _contacts(self) -> Iterator[tuple[Any, list[Any]]]:
+    def _contacts(self) -> Iterator[tuple[Iterable[Number], list[Array]]]:
         """The corners, and where a disc touches an edge or a disc, with its normals there."""
         straight = [A for A in self.shapes if isinstance(A, Polygon | Box)]
         rings = [np.array([_exact(c) for c in ring]) for A in straight for ring in A.rings]
@@ -120,5 +126,5 @@ class Filler:
                     yield centre + radius * normal, [normal, -normal]
 
 
-def _exact(values: Any) -> Array:
+def _exact(values: Iterable[Number]) -> Array:
     return np.array([Fraction(v) if isinstance(v, float) else amount(v) for v in values], object)

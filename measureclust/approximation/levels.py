@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from fractions import Fraction
 from typing import Any
 
+from .._core.types import Number
 from ..axioms.amounts import amount
 from ..numbers.symbolic import evaluated
 from ..trees.forest import Cluster
@@ -13,7 +14,7 @@ _MOST_HALVINGS = 30
 _DIGITS = 60
 
 
-def top(cluster: Cluster) -> Any:
+def top(cluster: Cluster) -> Number:
     """The level at which a cluster splits or ends."""
     forest, after = cluster.forest, cluster.index + 1
     splits = after < len(forest) and forest.parents[after] == cluster.index
@@ -24,7 +25,8 @@ def rational(value: Any) -> Fraction:
     """A finite number as a fraction: itself if it is one, and otherwise its first 60 digits."""
     if hasattr(value, "evalf") and not value.is_Rational:
         return Fraction(str(evaluated(value, _DIGITS)))
-    return Fraction(amount(value))
+    value = amount(value)
+    return Fraction(value)
 
 
 def levels_of(cluster: Cluster, n: int, skew: Fraction) -> list[Fraction]:

@@ -2,8 +2,10 @@
 
 import math
 from fractions import Fraction
-from typing import Any
 
+from flint import arb
+
+from .._core.types import Number
 from ..calculus.line.reals import Real
 from ..engines.line.formula import FormulaProfile
 from ..sets.base import Set
@@ -13,9 +15,9 @@ from ..sets.union import union
 Spans = list[tuple[Real, Real]]
 
 
-def level_set(profile: FormulaProfile, level: Any, within: Set, *, strict: bool) -> Spans:
+def level_set(profile: FormulaProfile, height: Number, within: Set, *, strict: bool) -> Spans:
     """The closure of {f > level}, or of the interior of {f ≥ level}, in a cluster's region."""
-    level, (first, last) = profile.level(level), within.float_bounds
+    level, (first, last) = profile.level(height), within.float_bounds
     spans: Spans = []
     for index, piece in enumerate(profile.pieces):
         if float(piece.hi) < first or float(piece.lo) > last:
@@ -47,6 +49,6 @@ def inward(spans: Spans, bits: int, dyadic: bool) -> Set | None:
     return union(intervals) if intervals else None
 
 
-def _fraction(exact_ball: Any) -> Fraction:
+def _fraction(exact_ball: arb) -> Fraction:
     mantissa, exponent = exact_ball.man_exp()
     return int(mantissa) * Fraction(2) ** int(exponent)

@@ -3,13 +3,13 @@
 import math
 from collections.abc import Iterable, Sequence
 from itertools import pairwise
-from typing import Any
 
 import numpy as np
 
 from .._core.arrays import Floats
 from .._core.caches import cached_property
 from .._core.errors import InvalidInput, Undecided
+from .._core.types import Number
 from ..axioms.adapted import Cover, Minorants
 from ..axioms.amounts import amount, exported, least, order
 from ..axioms.bases import ClusteringBase, ConvexSets, FiniteFamily
@@ -28,6 +28,7 @@ from ..sets.interval import Interval
 from ..sets.predicates import components, is_subset
 from ..sets.separation import Disjoint
 from ..sets.union import union
+from ..trees.forest import Cluster
 from .approximate import as_formula
 from .levels import top
 from .line import level_set
@@ -38,7 +39,7 @@ _PROBES = 256
 class _OfSteps(Minorants):
     """Below a step function on nested sets, a base measure lies under the level of one of them."""
 
-    def __init__(self, nesting: Nesting, tops: Sequence[Any]) -> None:
+    def __init__(self, nesting: Nesting, tops: Sequence[Number]) -> None:
         self.nesting, self.tops = nesting, tops
         self._parents = nesting.parents.tolist()
         self._places: dict[Set, int] = {}
@@ -71,10 +72,10 @@ class _OfSteps(Minorants):
             node = self._parents[node]
         return found
 
-    def suprema(self, sets: Sequence[Set]) -> dict[int, Any]:
+    def suprema(self, sets: Sequence[Set]) -> dict[int, Number]:
         return {dimension: self.tops[node] for dimension, node in self._around(sets).items()}
 
-    def cover(self, sets: Sequence[Set], dimension: int, height: Any) -> Cover | None:
+    def cover(self, sets: Sequence[Set], dimension: int, height: Number) -> Cover | None:
         return Cover(self.nesting.sets[self._around(sets)[dimension]], exported(height))
 
     def closest_pairs(self, sets: Sequence[Set]) -> Iterable[tuple[Set, Set]]:
@@ -95,15 +96,15 @@ class _Sampled(_OfSteps):
         self.P, self.tau, self.forest = P, base.tau, cluster(P, base)
         self.tops = [amount(top(own)) for own in self.forest]
         self._parents, self._places = self.forest.parents.tolist(), {}
-        self._infima: dict[Set, Any] = {}
+        self._infima: dict[Set, Number] = {}
 
     def _locate(self, sets: list[Set]) -> list[int]:
         return [self._common(self.forest.locate(_probes(A)).tolist()) for A in sets]
 
-    def _infimum(self, A: Set) -> Any:
+    def _infimum(self, A: Set) -> Number:
         return float(self.P._density(_probes(A)).min())
 
-    def suprema(self, sets: Sequence[Set]) -> dict[int, Any]:
+    def suprema(self, sets: Sequence[Set]) -> dict[int, Number]:
         node = self._common(self._nodes(sets))
         if node < 0:
             return {}
@@ -112,14 +113,14 @@ class _Sampled(_OfSteps):
         supremum = least([self.tops[node], *(self._infima[part] for part in parts)])
         return {self.P.dimension: supremum} if order(supremum, 0) > 0 else {}
 
-    def _alive(self, sets: Sequence[Set], height: Any) -> Any:
+    def _alive(self, sets: Sequence[Set], height: Number) -> Cluster:
         """The cluster around the sets that is born below a height."""
         own = self.forest[self._common(self._nodes(sets))]
         while own.parent is not None and order(amount(own.birth), height) >= 0:
             own = own.parent
         return own
 
-    def cover(self, sets: Sequence[Set], dimension: int, height: Any) -> Cover | None:
+    def cover(self, sets: Sequence[Set], dimension: int, height: Number) -> Cover | None:
         return Cover(self._alive(sets, height).region, exported(height))
 
 
@@ -148,13 +149,13 @@ class _Line(_Sampled):
         return as_nesting(self.forest)
 
     @cached_property
-    def profile(self) -> Any:
+    def profile(self) -> FormulaProfile:
         return FormulaProfile(self.P)  # type: ignore[arg-type]
 
     def _locate(self, sets: list[Set]) -> list[int]:
         return self.nesting.supersets(sets)
 
-    def _infimum(self, A: Set) -> Any:
+    def _infimum(self, A: Set) -> Number:
         if A.hausdorff_dimension:
             return amount(self.profile.infimum(*A.bounds))
         place, levels = self.profile.number(A.bounds[0]), []
@@ -165,7 +166,7 @@ class _Line(_Sampled):
             levels += [piece.left] * (start == 0) + [piece.right] * (stop == 0)
         return max((amount(self.profile.export_level(level)) for level in levels), default=0)
 
-    def cover(self, sets: Sequence[Set], dimension: int, height: Any) -> Cover | None:
+    def cover(self, sets: Sequence[Set], dimension: int, height: Number) -> Cover | None:
         whole = union(sets)
         if self.tau is None and whole.float_bounds[0] < whole.float_bounds[1]:
             return Cover(Interval(*whole.bounds), exported(height))
@@ -197,10 +198,10 @@ class FiniteMinorants(Minorants):
         found = [A for A, height in self.heights.items() if height and is_subset(whole, A)]
         return sorted(found, key=lambda A: float(self.heights[A]))
 
-    def suprema(self, sets: Sequence[Set]) -> dict[int, Any]:
+    def suprema(self, sets: Sequence[Set]) -> dict[int, Number]:
         return {A.hausdorff_dimension: self.heights[A] for A in self._around(sets)}
 
-    def cover(self, sets: Sequence[Set], dimension: int, height: Any) -> Cover | None:
+    def cover(self, sets: Sequence[Set], dimension: int, height: Number) -> Cover | None:
         fitting = [A for A in self._around(sets) if A.hausdorff_dimension == dimension]
         return Cover(fitting[-1], exported(height))
 
@@ -216,14 +217,14 @@ class _OfMixedDimension(Minorants):
         if self.solid is not None:
             self.solid.expect(sets)
 
-    def suprema(self, sets: Sequence[Set]) -> dict[int, Any]:
+    def suprema(self, sets: Sequence[Set]) -> dict[int, Number]:
         whole = union(sets)
         alone = whole.hausdorff_dimension == 0 and len(whole.parts) == 1
         if whole.hausdorff_dimension < whole.dimension and (alone or not self.only_atoms):
             raise Undecided("base measures on points and curves are known only below simple P")
         return {} if self.solid is None else self.solid.suprema(sets)
 
-    def cover(self, sets: Sequence[Set], dimension: int, height: Any) -> Cover | None:
+    def cover(self, sets: Sequence[Set], dimension: int, height: Number) -> Cover | None:
         return None if self.solid is None else self.solid.cover(sets, dimension, height)
 
 
@@ -252,7 +253,7 @@ def minorants(P: Measure, base: ClusteringBase) -> Minorants:
 def _of_shapes(P: Measure, base: ClusteringBase) -> _OfSteps:
     pairs = [(amount(level), A) for level, regions in level_components(P, base) for A in regions]
     nesting, places = nest([A for _, A in pairs], Disjoint())
-    tops: list[Any] = [math.nan] * len(nesting.sets)
+    tops: list[Number] = [math.nan] * len(nesting.sets)
     for place, (level, _) in zip(places, pairs, strict=True):
         tops[place] = level
     return _OfSteps(nesting, tops)

@@ -1,22 +1,25 @@
 """Definitions 13 to 18 for a given measure P. Each answer is a `Verdict` with a witness."""
 
 from itertools import combinations
-from typing import Any
 
 from .._core.errors import InvalidInput, NotClusterable, Undecided
+from .._core.types import Number
 from ..axioms.adapted import Cover, Minorants, Verdict
 from ..axioms.amounts import exported, least, order
-from ..axioms.bases import ClusteringBase, FiniteFamily, as_base
+from ..axioms.bases import BaseLike, ClusteringBase, FiniteFamily, as_base
 from ..axioms.integrals import mass_in, require_measure
 from ..axioms.simple import SimpleMeasure
 from ..engines.dispatch import cluster
 from ..engines.sum.terms import layers
 from ..measures.base import Measure
+from ..sets.base import Set
 from ..sets.union import as_set
 from .minorants import FiniteMinorants, minorants
 
 
-def are_kin(P: Measure, A: Any, B: Any, base: Any = None, *, tau: Any = None) -> Verdict:
+def are_kin(
+    P: Measure, A: Set, B: Set, base: BaseLike = None, *, tau: Number | None = None
+) -> Verdict:
     """Whether one base measure below P supports both sets (Definition 13).
 
     Parameters
@@ -45,7 +48,7 @@ def are_kin(P: Measure, A: Any, B: Any, base: Any = None, *, tau: Any = None) ->
     return minorants(P, _base_for(P, base, tau)).are_kin(A, B)
 
 
-def is_subadditive(P: Measure, base: Any = None, *, tau: Any = None) -> Verdict:
+def is_subadditive(P: Measure, base: BaseLike = None, *, tau: Number | None = None) -> Verdict:
     """Whether a base is P-subadditive (Definition 14).
 
     Parameters
@@ -155,6 +158,6 @@ def _below(Q: SimpleMeasure, P: Measure) -> Minorants:
     return below
 
 
-def _base_for(P: Measure, base: Any, tau: Any) -> ClusteringBase:
+def _base_for(P: Measure, base: BaseLike, tau: Number | None) -> ClusteringBase:
     own = isinstance(P, SimpleMeasure) and base is None and tau is None
     return P.base if own else as_base(base, tau)  # type: ignore[attr-defined]

@@ -11,6 +11,7 @@ from dataclasses import dataclass
 from itertools import combinations
 from typing import Any, NamedTuple
 
+from .._core.types import Number
 from ..sets.base import Set
 from .amounts import amount, exported, least, order
 from .simple import SimpleMeasure
@@ -51,7 +52,7 @@ class Cover(NamedTuple):
     """
 
     set: Set
-    height: Any
+    height: Number
 
 
 class Obstacle(NamedTuple):
@@ -68,11 +69,11 @@ class Minorants(ABC):
     proved = True
 
     @abstractmethod
-    def suprema(self, sets: Sequence[Set]) -> dict[int, Any]:
+    def suprema(self, sets: Sequence[Set]) -> dict[int, Number]:
         """For each dimension in which some support all the sets, the supremum of their heights."""
 
     @abstractmethod
-    def cover(self, sets: Sequence[Set], dimension: int, height: Any) -> Cover | None:
+    def cover(self, sets: Sequence[Set], dimension: int, height: Number) -> Cover | None:
         """One of this height, which is at most that supremum, if there is one."""
 
     def expect(self, sets: Sequence[Set]) -> None:  # noqa: B027
@@ -82,7 +83,9 @@ class Minorants(ABC):
         """Pairs among which each set meets the one with which it has the highest supremum."""
         return combinations(sets, 2)
 
-    def some_cover(self, sets: Sequence[Set], dimension: int, low: Any, supremum: Any) -> Cover:
+    def some_cover(
+        self, sets: Sequence[Set], dimension: int, low: Number, supremum: Number
+    ) -> Cover:
         """One that is as high as the supremum, or else halfway to it from ``low``."""
         cover = self.cover(sets, dimension, supremum)
         cover = cover or self.cover(sets, dimension, amount((low + supremum) / 2))
@@ -127,7 +130,7 @@ class Minorants(ABC):
 
     def is_strictly_motivated(self, Q: SimpleMeasure) -> Verdict:
         """Definition 18 (c)."""
-        ratio: Any = 0
+        ratio: Number = 0
         for A, B in (pair for g in _sibling_groups(Q, 2) for pair in self.closest_pairs(g)):
             for dimension, supremum in self.suprema((A, B)).items():
                 levels = [amount(Q.height(C)) for C in (A, B) if C.hausdorff_dimension == dimension]
@@ -151,7 +154,7 @@ class Minorants(ABC):
                 return self._verdict(False, f"not {name}: {verdict.reason}", verdict.witness)
         return self._verdict(True, "grounded, fine and strictly motivated", verdict.witness)
 
-    def _verdict(self, holds: bool, reason: str, witness: Any = None) -> Verdict:
+    def _verdict(self, holds: bool, reason: str, witness: object = None) -> Verdict:
         return Verdict(holds, reason, witness, self.proved)
 
 

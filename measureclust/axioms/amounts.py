@@ -1,10 +1,12 @@
 """Masses and heights: exact while they stay small, and floats beyond that."""
 
 import math
+from collections.abc import Iterable
 from fractions import Fraction
 from functools import reduce
 from typing import Any
 
+from .._core.types import Number
 from ..numbers.coordinates import compare, is_exact, symbolic, to_float
 from ..sets.base import Set
 from ..sets.interval import Interval
@@ -15,7 +17,7 @@ _MOST_BITS = 2048
 _MOST_TERMS = 32
 
 
-def amount(value: Any) -> Any:
+def amount(value: Any) -> Number:
     """A Fraction, a float or an irrational SymPy number.
 
     A sum of n fractions can have n digits, so without a limit on their size the heights of n
@@ -35,14 +37,14 @@ def amount(value: Any) -> Any:
     return float(value)
 
 
-def content_of(A: Set) -> Any:
+def content_of(A: Set) -> Number:
     """A set's Hausdorff measure as an amount."""
     if type(A) is Interval and {type(A.lo), type(A.hi)} <= {int, Fraction}:
         return amount(A.hi - A.lo or 1)  # The same, without the way through SymPy.
     return amount(A.content)
 
 
-def order(a: Any, b: Any) -> int:
+def order(a: Number, b: Number) -> int:
     """The sign of ``a - b``: exact for exact amounts, and otherwise 0 within `ROUNDING`."""
     if is_exact(a) and is_exact(b):
         return compare(a, b)
@@ -50,7 +52,7 @@ def order(a: Any, b: Any) -> int:
     return 0 if math.isclose(x, y, rel_tol=ROUNDING) else (x > y) - (x < y)
 
 
-def least(amounts: Any) -> Any:
+def least(amounts: Iterable[Number]) -> Number:
     """The minimum."""
     lowest, *others = amounts
     for other in others:
@@ -59,11 +61,11 @@ def least(amounts: Any) -> Any:
     return lowest
 
 
-def exported(value: Any) -> Any:
+def exported(value: Number) -> Number:
     """An amount as users get it: a SymPy number where it is exact, and otherwise a float."""
     return value if type(value) is float else symbolic(value)
 
 
-def total(amounts: Any) -> Any:
+def total(amounts: Iterable[Number]) -> Number:
     """The sum, within the limits of `amount`."""
     return reduce(lambda a, b: amount(a + b), amounts)

@@ -5,12 +5,12 @@ from __future__ import annotations
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
 from .._core.arrays import Floats
 from .._core.errors import InvalidInput
+from .._core.types import Number
 from ..measures.base import Measure
 from ..measures.shapes import Uniform
 from ..sets.base import Set, by_rejection
@@ -24,7 +24,7 @@ class BaseMeasures(ABC):
     """The base measures Q_A, each the normalisation of a measure on A."""
 
     @abstractmethod
-    def probability(self, A: Set, *events: Set) -> Any:
+    def probability(self, A: Set, *events: Set) -> Number:
         """Q_A of the intersection of the events."""
 
     @abstractmethod
@@ -36,7 +36,7 @@ class Restrictions(BaseMeasures):
     """Q_A = μ(· ∩ A) / μ(A) for one reference measure μ, which Proposition 3 shows to be flat."""
 
     @abstractmethod
-    def size(self, A: Set) -> Any:
+    def size(self, A: Set) -> Number:
         """μ(A)."""
 
     @abstractmethod
@@ -48,13 +48,13 @@ class Restrictions(BaseMeasures):
 class HausdorffMeasures(Restrictions):
     """Volume, length or count, as suits the dimension of each set."""
 
-    def size(self, A: Set) -> Any:
+    def size(self, A: Set) -> Number:
         return content_of(A)
 
     def density(self, points: Floats) -> Floats:
         return np.ones(len(points))
 
-    def probability(self, A: Set, *events: Set) -> Any:
+    def probability(self, A: Set, *events: Set) -> Number:
 
         return mass_in(Uniform(A), *events)
 
@@ -68,13 +68,13 @@ class ReferenceMeasure(Restrictions):
 
     measure: Measure
 
-    def size(self, A: Set) -> Any:
+    def size(self, A: Set) -> Number:
         return mass_in(self.measure, A)
 
     def density(self, points: Floats) -> Floats:
         return self.measure._density(points)
 
-    def probability(self, A: Set, *events: Set) -> Any:
+    def probability(self, A: Set, *events: Set) -> Number:
         return mass_in(self.measure, A, *events) / self.size(A)
 
     def sample(self, A: Set, n: int, rng: np.random.Generator) -> Floats:
@@ -103,7 +103,7 @@ class OwnMeasures(BaseMeasures):
             raise InvalidInput(f"measures({A}) must be a measure on R^{A.dimension}, not {measure}")
         return measure
 
-    def probability(self, A: Set, *events: Set) -> Any:
+    def probability(self, A: Set, *events: Set) -> Number:
         measure = self.on(A)
         return mass_in(measure, *events) / amount(measure.mass)
 
@@ -111,7 +111,7 @@ class OwnMeasures(BaseMeasures):
         return self.on(A)._sample(n, rng)
 
 
-def as_base_measures(measures: Any) -> BaseMeasures:
+def as_base_measures(measures: object) -> BaseMeasures:
     """Base measures from None, a reference measure, or a function from sets to measures."""
     if isinstance(measures, BaseMeasures):
         return measures

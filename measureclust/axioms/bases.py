@@ -11,6 +11,7 @@ from typing import Any, ClassVar
 import numpy as np
 
 from .._core.errors import InvalidInput, NotClusterable
+from .._core.types import Number
 from .._core.validation import as_real
 from ..numbers.coordinates import as_tau, compare
 from ..sets.base import Immutable, Set, Shape
@@ -37,7 +38,7 @@ class Family(ABC):
         Their Hausdorff dimension, or None for that of the space.
     """
 
-    tau: Any = None
+    tau: Number | None = None
     dimension: int | None = None
     set_dimension: int | None = None
 
@@ -61,7 +62,7 @@ class Family(ABC):
 class BlockUnions(Family):
     """The finite connected unions of some blocks or, with ``tau``, the τ-connected ones."""
 
-    tau: Any = field(default=None, kw_only=True)
+    tau: Number | None = field(default=None, kw_only=True)
 
     #: The name of the blocks, as `is_union_of` takes it.
     blocks: ClassVar[str]
@@ -102,7 +103,7 @@ class Balls(BlockUnions):
         Take the τ-connected unions instead.
     """
 
-    p: Any = 2
+    p: float = 2
 
     blocks = "balls"
 
@@ -160,7 +161,7 @@ class FiniteFamily(Immutable, Family):
     sets: tuple[Set, ...]
     _members: frozenset[Set]
 
-    def __init__(self, sets: Iterable[Any], *, tau: Any = None) -> None:
+    def __init__(self, sets: Iterable[Set], *, tau: Number | None = None) -> None:
         distinct = tuple(dict.fromkeys(as_sets(sets, "sets")))
         d, highest = distinct[0].dimension, max(A.hausdorff_dimension for A in distinct)
         vars(self).update(
@@ -228,7 +229,7 @@ class ClusteringBase:
         object.__setattr__(self, "measures", as_base_measures(self.measures))
 
     @property
-    def tau(self) -> Any:
+    def tau(self) -> Number | None:
         """τ if the base sets are only τ-connected, and otherwise None."""
         return self.sets.tau
 
@@ -353,10 +354,13 @@ class ClusteringBase:
         return f"ClusteringBase({self.sets}, {self.separation}{measures})"
 
 
+#: What the argument ``base`` may be.
+BaseLike = ClusteringBase | Family | None
+
 DEFAULT_BASE = Points() | Curves() | ConvexSets()
 
 
-def as_triple(base: Any) -> ClusteringBase:
+def as_triple(base: BaseLike) -> ClusteringBase:
     """A base from a base, a family or None, whether or not it obeys the laws."""
     if base is None:
         return DEFAULT_BASE
@@ -367,7 +371,7 @@ def as_triple(base: Any) -> ClusteringBase:
     raise InvalidInput(f"base must be a ClusteringBase or a family, such as Balls(2), not {base!r}")
 
 
-def as_base(base: Any = None, tau: Any = None) -> ClusteringBase:
+def as_base(base: BaseLike = None, tau: Number | None = None) -> ClusteringBase:
     """The base that the arguments ``base`` and ``tau`` of `cluster` stand for."""
     triple = as_triple(base)
     if tau is not None:
@@ -387,7 +391,7 @@ def as_base(base: Any = None, tau: Any = None) -> ClusteringBase:
     return triple
 
 
-def _with_tau(base: ClusteringBase, tau: Any) -> ClusteringBase:
+def _with_tau(base: ClusteringBase, tau: Number) -> ClusteringBase:
     relation = base.separation
     given = [base.tau, relation.tau if isinstance(relation, TauSeparated) else None]
     if (

@@ -30,6 +30,10 @@ if TYPE_CHECKING:
     import networkx as nx
 
 
+#: A graph iterates over its sets, a `ClusterForest` over its clusters. A measure must be simple.
+ForestLike = Iterable[Set | Cluster] | Nesting | Measure
+
+
 def as_nesting(F: Any, separation: Separation | None = None, name: str = "F") -> Nesting:
     """A forest in any of its forms as arrays. With ``separation``, its sets are nested anew."""
     if isinstance(F, ClusterForest):
@@ -78,7 +82,7 @@ def as_graph(nesting: Nesting) -> nx.DiGraph:
     return graph
 
 
-def forest_of(F: Any, separation: Separation | None = None) -> nx.DiGraph:
+def forest_of(F: ForestLike, separation: Separation | None = None) -> nx.DiGraph:
     """Sets as a ⊥-forest (Definition 4), with edges from parents to children.
 
     Parameters
@@ -97,7 +101,7 @@ def forest_of(F: Any, separation: Separation | None = None) -> nx.DiGraph:
     return as_graph(as_nesting(F, separation))
 
 
-def structure(F: Any) -> nx.DiGraph:
+def structure(F: ForestLike) -> nx.DiGraph:
     """s(F) of Definition 5: the roots, and the sets that have a direct sibling.
 
     ``F`` is a forest in any form that `forest_of` takes. The result is a graph of sets.
@@ -112,19 +116,19 @@ def structured(nesting: Nesting) -> Nesting:
     return Nesting(tuple(nesting.sets[i] for i in kept.tolist()), owner[nesting.parents[kept]])
 
 
-def roots(F: Any) -> list[Set]:
+def roots(F: ForestLike) -> list[Set]:
     """max F: the sets that lie in no other, for a forest as `forest_of` takes it."""
     nesting = as_nesting(F)
     return [nesting.sets[root] for root in nesting.children[-1]]
 
 
-def leaves(F: Any) -> list[Set]:
+def leaves(F: ForestLike) -> list[Set]:
     """min F: the sets that hold no other, for a forest as `forest_of` takes it."""
     nesting = as_nesting(F)
     return [A for A, below in zip(nesting.sets, nesting.children, strict=False) if not below]
 
 
-def siblings(F: Any, A: Set) -> list[Set]:
+def siblings(F: ForestLike, A: Set) -> list[Set]:
     """The direct siblings of a set A in a forest F (Definition 5). A root has the other roots."""
     nesting, A = as_nesting(F), as_set(A.region if isinstance(A, Cluster) else A, "A")
     if A not in nesting.sets:
@@ -133,12 +137,12 @@ def siblings(F: Any, A: Set) -> list[Set]:
     return [nesting.sets[i] for i in nesting.children[nesting.parents[index]] if i != index]
 
 
-def ground(F: Any) -> Set:
+def ground(F: ForestLike) -> Set:
     """The union of all sets of a forest, in any form that `forest_of` takes."""
     return union(roots(F))
 
 
-def relating_map(F: Any, G: Any) -> dict[Set, Set] | None:
+def relating_map(F: ForestLike, G: ForestLike) -> dict[Set, Set] | None:
     """The forest relating map ζ if F ≤ G (Definition 9), and otherwise None.
 
     It is the isomorphism with A ⊂ ζ(A) for each set A of F.
@@ -146,7 +150,7 @@ def relating_map(F: Any, G: Any) -> dict[Set, Set] | None:
     return _isomorphism(as_nesting(F), as_nesting(G, name="G"), is_subset)
 
 
-def is_isomonotone(forests: Iterable[Any]) -> bool:
+def is_isomonotone(forests: Iterable[ForestLike]) -> bool:
     """Whether s(F_1) ≤ s(F_2) ≤ ... holds for finitely many forests (Definition 10)."""
     if not np.iterable(forests) or isinstance(forests, ClusterForest):
         raise InvalidInput(f"forests must be a sequence of forests, not {type(forests).__name__}")
@@ -154,7 +158,9 @@ def is_isomonotone(forests: Iterable[Any]) -> bool:
     return all(_isomorphism(F, G, is_subset) is not None for F, G in pairwise(structures))
 
 
-def forests_equal(F: Any, G: Any, P: Measure | None = None, *, tolerance: float = 0.0) -> bool:
+def forests_equal(
+    F: ForestLike, G: ForestLike, P: Measure | None = None, *, tolerance: float = 0.0
+) -> bool:
     """Whether two forests are equal or, with ``P``, equal up to P-null sets (section 3.4).
 
     Parameters

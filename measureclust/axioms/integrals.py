@@ -1,13 +1,17 @@
 """How much a measure gives to a set, or to the intersection of several."""
 
+from __future__ import annotations
+
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import cmp_to_key
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from .._core.arrays import Floats
 from .._core.errors import InvalidInput, Undecided
+from .._core.types import Number
 from ..measures.base import Measure
 from ..numbers.coordinates import compare
 from ..sets.base import Set
@@ -17,13 +21,16 @@ from ..sets.search import boxes_of, meeting
 from ..sets.union import as_interval
 from .amounts import amount
 
+if TYPE_CHECKING:
+    from ..calculus.line.graph import FunctionGraph
+
 _QUASI_RANDOM_BITS = 16
 #: In more dimensions, too few points of a box fall into its ball.
 _MOST_SAMPLED_AXES = 4
 _BY_VALUE = cmp_to_key(compare)
 
 
-def require_measure(P: Any, *others: Set | Measure) -> None:
+def require_measure(P: object, *others: Set | Measure) -> None:
     """Refuse a ``P`` that is no measure, or that lies in another space than the others."""
     if not isinstance(P, Measure):
         raise InvalidInput(f"P must be a measure, not {type(P).__name__}")
@@ -32,7 +39,7 @@ def require_measure(P: Any, *others: Set | Measure) -> None:
             raise InvalidInput(f"P lies in R^{P.dimension}, but {other!r} in R^{other.dimension}")
 
 
-def mass_in(P: Measure, *sets: Set) -> Any:
+def mass_in(P: Measure, *sets: Set) -> Number:
     """P of the intersection of the sets.
 
     It is exact for exact shapes, atoms and piecewise rational densities on the line. Any other
@@ -41,7 +48,7 @@ def mass_in(P: Measure, *sets: Set) -> Any:
     return sum(amount(weight) * amount(_term_mass(part, sets)) for weight, part in P.terms)
 
 
-def _term_mass(P: Any, sets: Sequence[Set]) -> Any:
+def _term_mass(P: Any, sets: Sequence[Set]) -> Number:
     if P.kind == "simple":
         return sum(
             amount(weight) * P.base.part_of(A).measures.probability(A, *sets)
@@ -56,7 +63,7 @@ def _term_mass(P: Any, sets: Sequence[Set]) -> Any:
     return integral(P._density, sets)
 
 
-def _share(A: Set, sets: Sequence[Set]) -> Any:
+def _share(A: Set, sets: Sequence[Set]) -> Number:
     """The part of a set's Hausdorff measure that lies in all the others."""
 
     if A.hausdorff_dimension == 0:
@@ -67,7 +74,7 @@ def _share(A: Set, sets: Sequence[Set]) -> Any:
     return _common_content(A, cutting) / amount(A.content) if cutting else 1
 
 
-def _common_content(A: Set, sets: Sequence[Set]) -> Any:
+def _common_content(A: Set, sets: Sequence[Set]) -> Number:
     if A.dimension == 1:
         return sum(amount(part.volume) for part in _common_intervals([A, *sets]))
     if A.hausdorff_dimension < A.dimension:
@@ -104,7 +111,7 @@ def _common_intervals(sets: Sequence[Set]) -> list[Interval]:
     return common
 
 
-def _line_mass(graph: Any, intervals: list[Interval]) -> Any:
+def _line_mass(graph: FunctionGraph, intervals: list[Interval]) -> Number:
     from ..calculus.formulas import as_number
     from ..calculus.line.reals import as_float, real
 
@@ -119,7 +126,7 @@ def _line_mass(graph: Any, intervals: list[Interval]) -> Any:
     return graph.scale * total if graph.exact else as_float(graph.scaled(total))
 
 
-def integral(density: Any, sets: Sequence[Set]) -> float:
+def integral(density: Callable[[Floats], Floats], sets: Sequence[Set]) -> float:
     """The integral over the intersection of the sets, by quasi-random points in its box."""
     from ..sets.overlays.volumes import sobol
 

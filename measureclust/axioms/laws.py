@@ -4,12 +4,12 @@ from collections.abc import Callable, Iterator, Sized
 from dataclasses import dataclass, field
 from fractions import Fraction
 from itertools import combinations, islice, permutations
-from typing import Any
 
 import numpy as np
 
 from .._core.arrays import Seed
 from .._core.errors import InvalidInput, NotClusterable
+from .._core.types import Number
 from .._core.validation import as_count, as_generator
 from ..measures.base import Measure
 from ..sets.base import Set
@@ -17,15 +17,15 @@ from ..sets.interval import Interval
 from ..sets.predicates import components, is_subset, overlaps
 from .amounts import order
 from .base_measures import HausdorffMeasures, Restrictions
-from .bases import ClusteringBase, as_base, as_triple
-from .forests import as_nesting, forests_equal, structured
+from .bases import BaseLike, ClusteringBase, as_base, as_triple
+from .forests import ForestLike, as_nesting, forests_equal, structured
 from .nesting import Nesting, NotAForest
 from .proposals import stock_set
 from .simple import SimpleMeasure
 from .trials import base_sets, pieces_of, random_forest, sloped_limit, weighted
 
 #: A law, and what breaks it or None.
-Trial = tuple[str, dict[str, Any] | None]
+Trial = tuple[str, dict[str, object] | None]
 
 _LARGEST_FOREST = 6
 _MOST_TRIALS = 100_000
@@ -48,7 +48,7 @@ class LawReport:
 
     trials: dict[str, int]
     law: str | None = None
-    counterexample: dict[str, Any] = field(default_factory=dict)
+    counterexample: dict[str, object] = field(default_factory=dict)
 
     @property
     def passed(self) -> bool:
@@ -76,7 +76,7 @@ def _report(*searches: Iterator[Trial]) -> LawReport:
 
 
 def check_base(
-    base: Any, *, trials: int = 100, dimension: int | None = None, rng: Seed = 0
+    base: BaseLike, *, trials: int = 100, dimension: int | None = None, rng: Seed = 0
 ) -> LawReport:
     """Try the laws of a separation relation (Definition 1) and of a base (Definition 2).
 
@@ -97,7 +97,7 @@ def check_base(
     pool = base_sets(base, rng, _space(base, dimension))
     p = getattr(base.sets, "p", None)
     events = pool + [stock_set(rng, pool[0].dimension, None, p) for _ in range(10)]
-    searches = (
+    searches: tuple[Iterator[Trial], ...] = (
         (("reflexivity", {"B": B} if base.separation(B, B) else None) for B in events),
         _symmetry(base, events, rng, trials),
         _monotonicity(base, events, rng),
@@ -108,7 +108,7 @@ def check_base(
     return _report(*(islice(search, trials) for search in searches))
 
 
-def _as_trials(trials: Any) -> int:
+def _as_trials(trials: int) -> int:
     return as_count(trials, "trials", least=1, most=_MOST_TRIALS)
 
 
@@ -125,7 +125,7 @@ def _space(base: ClusteringBase, dimension: int | None) -> int:
 
 
 def _symmetry(
-    base: Any, events: list[Set], rng: np.random.Generator, count: int
+    base: ClusteringBase, events: list[Set], rng: np.random.Generator, count: int
 ) -> Iterator[Trial]:
     for i, j in rng.integers(len(events), size=(count, 2)).tolist():
         A, B = events[i], events[j]
@@ -133,7 +133,9 @@ def _symmetry(
         yield "symmetry", None if holds else {"A": A, "B": B}
 
 
-def _monotonicity(base: Any, events: list[Set], rng: np.random.Generator) -> Iterator[Trial]:
+def _monotonicity(
+    base: ClusteringBase, events: list[Set], rng: np.random.Generator
+) -> Iterator[Trial]:
     for A, larger in permutations(events, 2):
         if is_subset(A, larger):
             for B in (events[i] for i in rng.integers(len(events), size=4)):
@@ -192,13 +194,13 @@ def _flatness(base: ClusteringBase, pool: list[Set]) -> Iterator[Trial]:
         yield "flatness", None
 
 
-def _differ(a: Any, b: Any) -> bool:
+def _differ(a: Number, b: Number) -> bool:
     return abs(float(a) - float(b)) > _ROUGH if float in (type(a), type(b)) else bool(order(a, b))
 
 
 def check_clustering(
-    c: Callable[[Measure], Any],
-    base: Any = None,
+    c: Callable[[Measure], ForestLike],
+    base: BaseLike = None,
     *,
     trials: int = 30,
     dimension: int | None = None,
@@ -234,7 +236,7 @@ class _NoForest(Exception):
     """``c`` gave no forest for a measure."""
 
 
-def _forest(c: Any, P: Measure, base: ClusteringBase) -> Nesting:
+def _forest(c: Callable[[Measure], ForestLike], P: Measure, base: ClusteringBase) -> Nesting:
     try:
         result = c(P)
         if not (np.iterable(result) and isinstance(result, Sized)) or len(result):
@@ -244,7 +246,9 @@ def _forest(c: Any, P: Measure, base: ClusteringBase) -> Nesting:
     raise _NoForest({"P": P, "c(P)": "empty"}, False)
 
 
-def _additivity(c: Any, P: SimpleMeasure, rng: np.random.Generator) -> Iterator[Trial]:
+def _additivity(
+    c: Callable[[Measure], ForestLike], P: SimpleMeasure, rng: np.random.Generator
+) -> Iterator[Trial]:
     """Axioms 1 and 2 for one simple measure, taken apart at its roots."""
     base, sets, roots = P.base, P.nesting.sets, P.nesting.children[-1]
     try:
@@ -271,7 +275,9 @@ def _additivity(c: Any, P: SimpleMeasure, rng: np.random.Generator) -> Iterator[
         yield "additivity", {"P": P, "the clusters of its parts": str(error)}
 
 
-def _continuity(c: Any, base: Any, rng: np.random.Generator, count: int) -> Iterator[Trial]:
+def _continuity(
+    c: Callable[[Measure], ForestLike], base: ClusteringBase, rng: np.random.Generator, count: int
+) -> Iterator[Trial]:
     if not base.is_builtin or Interval(0, 1) not in base:
         return
     for _ in range(count):
@@ -285,7 +291,11 @@ def _continuity(c: Any, base: Any, rng: np.random.Generator, count: int) -> Iter
 
 
 def _comparison(
-    law: str, given: dict[str, Any], found: Nesting, expected: list[Set], P: Measure | None = None
+    law: str,
+    given: dict[str, object],
+    found: Nesting,
+    expected: list[Set],
+    P: Measure | None = None,
 ) -> Trial:
     if forests_equal(found, expected, P):
         return law, None

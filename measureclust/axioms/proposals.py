@@ -1,7 +1,6 @@
 """Random sets on a small lattice, which the law checks offer to a family."""
 
 import math
-from typing import Any
 
 import numpy as np
 
@@ -14,7 +13,7 @@ _LATTICE = 16
 
 
 def stock_set(
-    rng: np.random.Generator, dimension: int, set_dimension: int | None, p: Any = None
+    rng: np.random.Generator, dimension: int, set_dimension: int | None, p: float | None = None
 ) -> Set:
     """A block on a small lattice, or the union of two. With ``p``, the blocks are ℓp balls."""
     # The volume of a union of other balls takes long to integrate.
@@ -23,7 +22,9 @@ def stock_set(
     return blocks[0] | blocks[-1]
 
 
-def _block(rng: np.random.Generator, dimension: int, set_dimension: int | None, p: Any) -> Set:
+def _block(
+    rng: np.random.Generator, dimension: int, set_dimension: int | None, p: float | None
+) -> Set:
     sides = rng.integers(1, 2 ** rng.integers(1, 5), dimension, endpoint=True)
     corner = rng.integers(0, _LATTICE - sides, endpoint=True)
     lo, hi = corner.tolist(), (corner + sides).tolist()

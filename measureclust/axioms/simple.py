@@ -5,13 +5,14 @@ from __future__ import annotations
 import math
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
-from typing import TYPE_CHECKING, Any, NamedTuple, Self
+from typing import TYPE_CHECKING, NamedTuple, Self
 
 import numpy as np
 
 from .._core.arrays import Floats
 from .._core.caches import cached_property
 from .._core.errors import InvalidInput
+from .._core.types import Number
 from ..measures.base import Measure
 from ..measures.shapes import Uniform
 from ..measures.weights import as_weight
@@ -22,12 +23,16 @@ from ..sets.union import as_set, as_sets
 from ..trees.text import clipped
 from .amounts import amount, exported, order, total
 from .base_measures import HausdorffMeasures, Restrictions
-from .bases import ClusteringBase, as_base
+from .bases import BaseLike, ClusteringBase, as_base
 from .forests import as_graph, ground
 from .nesting import Nesting, NotAForest, nest
 
 if TYPE_CHECKING:
     import networkx as nx
+    from matplotlib.axes import Axes
+
+#: Sets with a number for each.
+Weighted = Mapping[Set, Number] | Iterable[tuple[Set, Number]]
 
 _MOST_SHOWN, _WIDEST = 4, 48
 
@@ -35,10 +40,10 @@ _MOST_SHOWN, _WIDEST = 4, 48
 class BaseLevels(NamedTuple):
     """For each set A of a forest, λ(A) = height · size · Q_A."""
 
-    sizes: list[Any]
-    heights: list[Any]
+    sizes: list[Number]
+    heights: list[Number]
     #: The height that the ancestors alone give to A.
-    floors: list[Any]
+    floors: list[Number]
 
 
 class SimpleMeasure(Immutable, Measure):
@@ -72,11 +77,11 @@ class SimpleMeasure(Immutable, Measure):
     base: ClusteringBase
     nesting: Nesting
     #: α_A for each set of ``nesting``.
-    alphas: list[Any]
+    alphas: list[Number]
     #: Each set's rise in height, if the measure was given by those.
-    steps: list[Any] | None
+    steps: list[Number] | None
 
-    def __init__(self, base: Any, weights: Mapping[Any, Any] | Iterable[tuple[Any, Any]]) -> None:
+    def __init__(self, base: BaseLike, weights: Weighted) -> None:
         base = as_base(base)
         nesting, alphas = _on_forest(base, weights, "weights")
         self._fill(base, nesting, alphas, None)
@@ -84,7 +89,7 @@ class SimpleMeasure(Immutable, Measure):
             self.levels  # noqa: B018 (refuses a set to which the reference measure gives no mass)
 
     @classmethod
-    def from_steps(cls, base: Any, steps: Mapping[Any, Any] | Iterable[tuple[Any, Any]]) -> Self:
+    def from_steps(cls, base: BaseLike, steps: Weighted) -> Self:
         """The measure whose density is Σ step_A 1_A, with respect to the reference measure.
 
         Parameters
@@ -103,12 +108,24 @@ class SimpleMeasure(Immutable, Measure):
         return cls._of(base, nesting, alphas, rises)
 
     @classmethod
-    def _of(cls, base: ClusteringBase, nesting: Nesting, alphas: Any, steps: Any) -> Self:
+    def _of(
+        cls,
+        base: ClusteringBase,
+        nesting: Nesting,
+        alphas: list[Number],
+        steps: list[Number] | None,
+    ) -> Self:
         measure = cls.__new__(cls)
         measure._fill(base, nesting, alphas, steps)
         return measure
 
-    def _fill(self, base: ClusteringBase, nesting: Nesting, alphas: Any, steps: Any) -> None:
+    def _fill(
+        self,
+        base: ClusteringBase,
+        nesting: Nesting,
+        alphas: list[Number],
+        steps: list[Number] | None,
+    ) -> None:
         vars(self).update(base=base, nesting=nesting, alphas=alphas, steps=steps)
         for A, alpha in zip(nesting.sets, alphas, strict=True):
             require_in_range(alpha, "the mass of", A)
@@ -119,12 +136,12 @@ class SimpleMeasure(Immutable, Measure):
         return self.nesting.sets[0].dimension
 
     @cached_property
-    def mass(self) -> Any:
+    def mass(self) -> Number:
         """The sum of all α_A."""
         return exported(total(self.alphas))
 
     @property
-    def weights(self) -> dict[Set, Any]:
+    def weights(self) -> dict[Set, Number]:
         """α_A for each set A, parents before children."""
         return dict(zip(self.nesting.sets, map(exported, self.alphas), strict=True))
 
@@ -174,7 +191,7 @@ class SimpleMeasure(Immutable, Measure):
         steps = [height] if isinstance(self.base.part_of(A).measures, Restrictions) else None
         return self._of(self.base, alone, [amount(height * size)], steps)
 
-    def height(self, A: Set) -> Any:
+    def height(self, A: Set) -> Number:
         """The density of ``level(A)`` with respect to the reference measure."""
         return exported(self.levels.heights[self.index(A)])
 
@@ -198,19 +215,19 @@ class SimpleMeasure(Immutable, Measure):
         chosen = sorted({self.index(A) for A in as_sets(sets, "sets")})
         return SimpleMeasure(self.base, [(self.nesting.sets[i], self.alphas[i]) for i in chosen])
 
-    def plot(self, ax: Any = None) -> Any:
+    def plot(self, ax: Axes | None = None) -> Axes:
         """Draw every set in the colour of its cluster, and return the Matplotlib axes."""
         from ..plot.steps import draw_simple
 
         return draw_simple(self, ax)
 
     @property
-    def terms(self) -> tuple[tuple[Any, Measure], ...]:
+    def terms(self) -> tuple[tuple[Number, Measure], ...]:
         if not self.base.is_uniform:
             return ((1, self),)
         return tuple((alpha, Uniform(A)) for A, alpha in self.weights.items())
 
-    def _scaled(self, weight: Any) -> SimpleMeasure:
+    def _scaled(self, weight: Number) -> SimpleMeasure:
         factor = amount(weight)
         steps = self.steps and [amount(factor * step) for step in self.steps]
         return self._of(self.base, self.nesting, [amount(factor * a) for a in self.alphas], steps)
@@ -283,7 +300,7 @@ class SimpleMeasure(Immutable, Measure):
     def __hash__(self) -> int:
         return hash((self.dimension, len(self.alphas)))
 
-    def __getstate__(self) -> dict[str, Any]:
+    def __getstate__(self) -> dict[str, object]:
         return {name: vars(self)[name] for name in ("base", "nesting", "alphas", "steps")}
 
     def __repr__(self) -> str:
@@ -294,7 +311,7 @@ class SimpleMeasure(Immutable, Measure):
         return f"SimpleMeasure({{{shown}{more}}})"
 
 
-def _on_forest(base: ClusteringBase, weights: Any, name: str) -> tuple[Nesting, list[Any]]:
+def _on_forest(base: ClusteringBase, weights: Weighted, name: str) -> tuple[Nesting, list[Number]]:
     """The forest of some weighted base sets, and the sum of the weights of each of its sets."""
     try:
         pairs = [(A, w) for A, w in (weights.items() if isinstance(weights, Mapping) else weights)]
@@ -310,8 +327,8 @@ def _on_forest(base: ClusteringBase, weights: Any, name: str) -> tuple[Nesting, 
     return nesting, _summed(nesting, places, given)
 
 
-def _summed(nesting: Nesting, places: list[int], weights: list[Any]) -> list[Any]:
-    sums: list[Any] = [None] * len(nesting.sets)
+def _summed(nesting: Nesting, places: list[int], weights: list[Number]) -> list[Number]:
+    sums: dict[int, Number] = {}
     for place, weight in zip(places, weights, strict=True):
-        sums[place] = weight if sums[place] is None else amount(sums[place] + weight)
-    return sums
+        sums[place] = amount(sums[place] + weight) if place in sums else weight
+    return [sums[place] for place in range(len(nesting.sets))]

@@ -4,11 +4,11 @@ import math
 from collections.abc import Iterator
 from fractions import Fraction
 from itertools import pairwise
-from typing import Any
 
 import numpy as np
 
 from .._core.errors import InvalidInput
+from ..measures.base import Measure
 from ..sets.base import Set
 from ..sets.interval import Interval
 from ..sets.predicates import is_subset
@@ -65,7 +65,7 @@ def pieces_of(A: Set) -> Iterator[Set]:
                 yield Interval(start, stop) if A.dimension == 1 else Box(near, far)
 
 
-def sloped_limit(base: ClusteringBase, rng: np.random.Generator) -> tuple[Any, list[Set]]:
+def sloped_limit(base: ClusteringBase, rng: np.random.Generator) -> tuple[Measure, list[Set]]:
     """A density that is not simple, and the limit of the forests of an adapted sequence.
 
     It is a floor with up to three tents, further apart than any finite reach of the relation. The

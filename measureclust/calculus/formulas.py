@@ -5,7 +5,6 @@ import numbers
 import sys
 from collections.abc import Sequence
 from decimal import Decimal
-from typing import Any
 
 import numpy as np
 import sympy as sp
@@ -21,7 +20,7 @@ _MOST_NODES, _MOST_DEPTH = 1_000_000, 150
 _UNEVALUATED = sp.Sum, sp.Product, sp.Derivative, sp.Integral, sp.Limit, sp.Subs, sp.UnevaluatedExpr
 
 
-def as_formula(value: Any, name: str, variables: Sequence[sp.Symbol] = ()) -> sp.Expr:
+def as_formula(value: object, name: str, variables: Sequence[sp.Symbol] = ()) -> sp.Expr:
     """A real expression in ``variables`` without floats. Text is refused, never evaluated."""
     expr = _as_expression(value, name)
     if expr.is_Rational:
@@ -52,7 +51,7 @@ def as_formula(value: Any, name: str, variables: Sequence[sp.Symbol] = ()) -> sp
     return _without_i(expr) if sp.I in nodes else expr
 
 
-def as_number(value: Any, name: str) -> sp.Expr:
+def as_number(value: object, name: str) -> sp.Expr:
     """An exact real number, or an infinity."""
     number = as_formula(value, name)
     if not (number.is_extended_real or number.evalf().is_extended_real):
@@ -60,7 +59,7 @@ def as_number(value: Any, name: str) -> sp.Expr:
     return number
 
 
-def as_limits(limits: Sequence[Any]) -> tuple[Limit, ...]:
+def as_limits(limits: Sequence[object]) -> tuple[Limit, ...]:
     """Triples ``(x, lo, hi)`` with distinct symbols and exact ends, ``lo < hi``."""
     if not limits:
         raise InvalidInput("Density needs limits (x, lo, hi) for each variable, or on=curve")
@@ -83,7 +82,7 @@ def as_limits(limits: Sequence[Any]) -> tuple[Limit, ...]:
     return tuple(clean.values())
 
 
-def shortened(text: Any, most: int = 200) -> str:
+def shortened(text: object, most: int = 200) -> str:
     """A formula or a message as text, with its middle left out if it is long."""
     if isinstance(text, sp.Basic):
         # Python refuses to print an integer of thousands of digits.
@@ -119,7 +118,7 @@ def _is_mathematics(node: sp.Basic) -> bool:
     return home in ("sympy", "measureclust") and not hasattr(node, "name")
 
 
-def _as_expression(value: Any, name: str) -> sp.Expr:
+def _as_expression(value: object, name: str) -> sp.Expr:
     if isinstance(value, np.ndarray) and value.ndim == 0:
         value = value[()]
     if isinstance(value, Rounded):

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Callable, Sequence
-from typing import Any
 
 import numpy as np
 import sympy as sp
@@ -56,7 +55,7 @@ def vectorised(expr: sp.Expr, variables: Sequence[sp.Symbol]) -> Callable[[Float
     # SciPy's functions do not tell NumPy when they leave the range of floats.
     is_unflagged = expr.has(sp.gamma, sp.factorial, sp.erfc, sp.besseli, sp.besselk)
 
-    def at(points: Floats, kind: Callable[[Floats], Any]) -> Floats:
+    def at(points: Floats, kind: Callable[[Floats], Floats | Wide]) -> Floats:
         try:
             values = np.asarray(function(*map(kind, points.T), *constants.values()))
             values = values.astype(np.complex128) if values.dtype == object else values

@@ -1,9 +1,11 @@
 """Instances on which every hierarchy is far from the optimum at some level."""
 
+from collections.abc import Hashable
 from itertools import combinations, product
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import ArrayLike
 from scipy.sparse import coo_array
 from scipy.sparse.csgraph import shortest_path
 from scipy.spatial.distance import squareform
@@ -34,7 +36,7 @@ class PriceInstance(NamedTuple):
         return f"PriceInstance({len(self.distances):,} points, prices={self.prices})"
 
 
-def _instance(distances: Any, n: int, **prices: float) -> PriceInstance:
+def _instance(distances: ArrayLike, n: int, **prices: float) -> PriceInstance:
     """From the distances between the points and after them the centres."""
     table = frozen(np.array(distances, float)[:, :n].copy())
     return PriceInstance(table[:n], table[n:] if len(table) > n else None, prices)
@@ -97,7 +99,7 @@ def drad28() -> PriceInstance:
     return _instance(_paths(edges, 28), 28, discrete_radius=2.0)
 
 
-def price_lower_bound(depth: Any = 2) -> PriceInstance:
+def price_lower_bound(depth: int = 2) -> PriceInstance:
     """The recursive family whose prices tend to 3 + 2√2 and 4, at the depths that can be built.
 
     At depth 2 a point is a symbol from 3 and a word of 3 symbols from 9, which makes 2,187 points.
@@ -113,7 +115,7 @@ def price_lower_bound(depth: Any = 2) -> PriceInstance:
         return _instance(distances, 2, diameter=1.0, radius=1.0, discrete_radius=1.0)
     points = list(product(range(3), product(range(9), repeat=3)))
     n, edges = len(points), []
-    centres: dict[Any, int] = {}
+    centres: dict[Hashable, int] = {}
     for point, (_, word) in enumerate(points):
         edges.append((point, centres.setdefault(word, n + len(centres)), 0.5))
     for point, (symbol, word) in enumerate(points):

@@ -1,9 +1,10 @@
 """Point sets on which Ward's method is far from the k-means optimum."""
 
 from itertools import product
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from .._core.arrays import Floats, Indices, frozen
 from .._core.validation import as_count, as_positive
@@ -26,13 +27,13 @@ class WardInstance(NamedTuple):
         return f"WardInstance({n:,} points in R^{d}, k={self.k})"
 
 
-def _instance(points: Any, weights: Any, labels: Any) -> WardInstance:
+def _instance(points: ArrayLike, weights: ArrayLike, labels: ArrayLike) -> WardInstance:
     arrays = np.array(points, float), np.array(weights, float), np.array(labels)
     points, weights, labels = map(frozen, arrays)
     return WardInstance(points, weights, int(labels.max()) + 1, labels)
 
 
-def ward_exponential(d: Any, *, epsilon: Any = 0.001, heavy: Any = None) -> WardInstance:
+def ward_exponential(d: int, *, epsilon: float = 0.001, heavy: float | None = None) -> WardInstance:
     """The instance P_d of Großwendt, Röglin and Schmidt, where Ward's ratio grows as (3/2)^d.
 
     Each of 2^d light points lies next to a heavy one. Ward instead gathers all the light points in
@@ -76,7 +77,7 @@ def ward_separated_not_optimal() -> WardInstance:
     return _instance([[0], [10], [15], [25], [1000], [1021]], np.ones(6), [0, 0, 1, 1, 2, 2])
 
 
-def ward_separated_but_bad(q: Any = 60, gap: Any = 300) -> WardInstance:
+def ward_separated_but_bad(q: int = 60, gap: float = 300) -> WardInstance:
     """Points where Ward's 9 clusters are weakly 181-separated, yet cost over twice the optimum.
 
     A block has ``q`` points at each corner of a box, and Ward keeps it whole so as to part eight

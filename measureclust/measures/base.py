@@ -13,6 +13,7 @@ from .._core.caches import cached_property
 from .._core.concatenation import Concatenation
 from .._core.errors import InvalidInput
 from .._core.tables import ColumnNames, shared_names
+from .._core.types import Data, Number
 from .._core.validation import (
     MOST_ROWS,
     MOST_VALUES,
@@ -22,7 +23,7 @@ from .._core.validation import (
 )
 from ..numbers.coordinates import is_exact, symbolic, to_float
 from ..sets.search import holders
-from .weights import as_weight, product, reciprocal
+from .weights import Weight, as_weight, product, reciprocal
 
 
 def total_mass(masses: list[float]) -> float:
@@ -49,7 +50,7 @@ class Measure(ABC):
 
     @property
     @abstractmethod
-    def mass(self) -> Any:
+    def mass(self) -> Number:
         """The measure of the whole space: a SymPy number where it is exact."""
 
     @property
@@ -63,7 +64,7 @@ class Measure(ABC):
     def _density(self, points: Floats) -> Floats:
         raise InvalidInput(f"{self!r} has no density with respect to Lebesgue measure")
 
-    def _scaled(self, weight: Any) -> Measure:
+    def _scaled(self, weight: Weight) -> Measure:
         return Sum.of(Concatenation((weight, self)), self)
 
     def _plus(self, other: Measure) -> Measure:
@@ -74,7 +75,7 @@ class Measure(ABC):
         return Concatenation(*self.terms)
 
     @property
-    def terms(self) -> tuple[tuple[Any, Measure], ...]:
+    def terms(self) -> tuple[tuple[Weight, Measure], ...]:
         """This measure as pairs of a weight and a measure that is not itself a sum."""
         return ((1, self),)
 
@@ -83,21 +84,21 @@ class Measure(ABC):
         count = as_count(n, "n", most=min(MOST_ROWS, MOST_VALUES // self.dimension))
         return self._sample(count, as_generator(rng))
 
-    def density(self, points: Any) -> Floats:
+    def density(self, points: Data) -> Floats:
         """The Lebesgue density at ``(n, d)`` points, of shape ``(n,)``."""
         return self._density(self._points(points))
 
-    def _points(self, points: Any) -> Floats:
+    def _points(self, points: Data) -> Floats:
         return as_points(points, "points", dimension=self.dimension, columns=self.column_names)
 
-    def __mul__(self, weight: Any) -> Measure:
+    def __mul__(self, weight: Number) -> Measure:
         if isinstance(weight, Measure):
             return NotImplemented
         return self._scaled(as_weight(weight, "the weight of a measure"))
 
     __rmul__ = __mul__
 
-    def __truediv__(self, divisor: Any) -> Measure:
+    def __truediv__(self, divisor: Number) -> Measure:
         return self._scaled(reciprocal(as_weight(divisor, "the divisor of a measure")))
 
     def __add__(self, other: Measure) -> Measure:
@@ -109,7 +110,7 @@ class Measure(ABC):
             )
         return self._plus(other)
 
-    def __radd__(self, other: Any) -> Measure:
+    def __radd__(self, other: object) -> Measure:
         # The built-in sum starts from 0.
         return self if isinstance(other, int) and other == 0 else NotImplemented
 
@@ -146,16 +147,16 @@ class Sum(Measure):
         return self._given
 
     @cached_property
-    def terms(self) -> tuple[tuple[Any, Any], ...]:
+    def terms(self) -> tuple[tuple[Weight, Any], ...]:
         return tuple(self._summands.items())
 
-    def _scaled(self, weight: Any) -> Measure:
+    def _scaled(self, weight: Weight) -> Measure:
         return Sum.of(
             Concatenation(*((product(weight, own), part) for own, part in self.terms)), self
         )
 
     @cached_property
-    def mass(self) -> Any:
+    def mass(self) -> Number:
         factors = [(weight, part.mass) for weight, part in self.terms]
         if not all(is_exact(weight) and is_exact(mass) for weight, mass in factors):
             return total_mass([to_float(weight) * to_float(mass) for weight, mass in factors])
@@ -186,7 +187,7 @@ class Sum(Measure):
     def _heights(self) -> Floats:
         return np.array([float(weight) * float(part.height) for weight, part in self.terms])
 
-    def __reduce__(self) -> tuple[Any, ...]:
+    def __reduce__(self) -> tuple[object, ...]:
         return Sum, (Concatenation(*self.terms), self.dimension, self.kind)
 
     def __repr__(self) -> str:

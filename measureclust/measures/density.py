@@ -10,12 +10,14 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import sympy as sp
+from numpy.typing import ArrayLike
 
 from .._core.arrays import Floats
 from .._core.caches import cached_property
 from .._core.checksums import CheckedFunction
 from .._core.concatenation import Concatenation
 from .._core.errors import InvalidInput, Undecided
+from .._core.types import Number
 from .._core.validation import real_array
 from ..calculus.formulas import Limit, as_formula, as_limits, as_number, shortened
 from ..calculus.line.envelope import envelope
@@ -24,6 +26,7 @@ from ..calculus.line.sampling import Envelope
 from ..calculus.line.values import Values
 from ..calculus.vectorised import vectorised
 from .base import Measure, Sum
+from .weights import Weight
 
 if TYPE_CHECKING:
     from ..sets.curve import Curve
@@ -71,22 +74,29 @@ class Density(Measure):
     limits: tuple[Limit, ...]
     # The terms of a sum stay side by side, because nesting them would exhaust SymPy's recursion.
     _formulas: _Formulas
-    _given: Callable[[Floats], Any] | None
+    _given: Callable[[Floats], ArrayLike] | None
 
-    def __new__(cls, expr: Any = None, *limits: Any, on: Any = None) -> Any:
+    def __new__(
+        cls,
+        expr: sp.Expr = None,
+        *limits: tuple[sp.Symbol, Number, Number],
+        on: Any = None,
+    ) -> Any:
         if on is None:
             return super().__new__(cls)
         if limits:
             raise InvalidInput("Density takes either limits or on=curve, not both")
         return CurveDensity(expr, on)
 
-    def __init__(self, expr: Any, *limits: Any, on: Any = None) -> None:
+    def __init__(
+        self, expr: sp.Expr, *limits: tuple[sp.Symbol, Number, Number], on: Any = None
+    ) -> None:
         clean = as_limits(limits)
         formula = as_formula(expr, "the density", [symbol for symbol, _, _ in clean])
         vars(self).update(limits=clean, _formulas=((formula, clean),), _given=None)
 
     @classmethod
-    def from_function(cls, f: Callable[[Floats], Any], bounds: Any) -> Density:
+    def from_function(cls, f: Callable[[Floats], ArrayLike], bounds: ArrayLike) -> Density:
         """The measure whose density is a vectorised callable, on a bounded box.
 
         Parameters
@@ -122,7 +132,7 @@ class Density(Measure):
         return cls._of(limits, given=f)
 
     @cached_property
-    def expr(self) -> Any:
+    def expr(self) -> sp.Expr:
         """The formula, without floats. It is None after `from_function`."""
         if self._given is not None:
             return None
@@ -175,7 +185,7 @@ class Density(Measure):
         return vectorised(self.expr, self.variables)
 
     @cached_property
-    def mass(self) -> Any:
+    def mass(self) -> Number:
         """The integral: a SymPy number for a piecewise rational formula on the line."""
         if self.kind == "line":
             return self.graph.mass()
@@ -243,7 +253,7 @@ class Density(Measure):
             )
         return values.astype(np.float64).reshape(count)
 
-    def _scaled(self, weight: Any) -> Density:
+    def _scaled(self, weight: Weight) -> Density:
         if self._given is not None:
             terms = tuple((float(weight) * own, part) for own, part in self._functions())
             return self._of(self.limits, given=_Weighted(terms))
@@ -275,14 +285,19 @@ class Density(Measure):
         return None if is_even else Sum.of(Concatenation(*terms), self)
 
     @classmethod
-    def _of(cls, limits: tuple[Limit, ...], formulas: _Formulas = (), given: Any = None) -> Density:
+    def _of(
+        cls,
+        limits: tuple[Limit, ...],
+        formulas: _Formulas = (),
+        given: Callable[[Floats], ArrayLike] | None = None,
+    ) -> Density:
         measure = cls.__new__(cls)
         vars(measure).update(limits=limits, _formulas=formulas, _given=given)
         return measure
 
     def _extended(self, expr: sp.Expr, own: tuple[Limit, ...]) -> sp.Expr:
         """A formula in this density's variables, and 0 outside its own limits."""
-        inside: list[Any] = []
+        inside: list[sp.Basic] = []
         renamed: dict[sp.Symbol, sp.Symbol] = {}
         for (old, lo, hi), (x, outer_lo, outer_hi) in zip(own, self.limits, strict=True):
             inside += [x >= lo] if lo != outer_lo else []
@@ -291,10 +306,10 @@ class Density(Measure):
         expr = expr.xreplace(renamed)
         return sp.Piecewise((expr, sp.And(*inside)), (0, True)) if inside else expr
 
-    def __setattr__(self, name: str, value: Any) -> None:
+    def __setattr__(self, name: str, value: object) -> None:
         raise AttributeError("a Density is immutable")
 
-    def __getstate__(self) -> dict[str, Any]:
+    def __getstate__(self) -> dict[str, object]:
         # What is cached holds balls and generated code, which do not pickle.
         return {name: vars(self)[name] for name in ("limits", "_formulas", "_given")}
 
@@ -309,7 +324,7 @@ class Density(Measure):
 class CurveDensity(Measure):
     """``Density(expr, on=curve)``: a density per arc length, written in the curve's parameter."""
 
-    expr: Any
+    expr: sp.Expr
     curve: Curve
 
     kind = "sum"
@@ -352,7 +367,7 @@ class CurveDensity(Measure):
     def _sample(self, n: int, rng: np.random.Generator) -> Floats:
         return self.curve.at(np.interp(rng.random(n), *self._distribution))
 
-    def _scaled(self, weight: Any) -> CurveDensity:
+    def _scaled(self, weight: Weight) -> CurveDensity:
         return CurveDensity(as_number(weight, "the weight of a measure") * self.expr, self.curve)
 
     def __repr__(self) -> str:
@@ -365,5 +380,5 @@ class _Weighted:
 
     terms: tuple[tuple[float, Density], ...]
 
-    def __call__(self, points: Floats) -> Any:
+    def __call__(self, points: Floats) -> ArrayLike:
         return sum(weight * part._density(points) for weight, part in self.terms)

@@ -4,21 +4,24 @@ from __future__ import annotations
 
 import copy
 import math
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from .._core.arrays import Array, Floats, Indices, frozen
 from .._core.checksums import checksum, unchanged
 from .._core.errors import InvalidInput
 from .._core.kernels import kernel
+from .._core.types import Data
 from .._core.validation import as_flag, as_positive, as_real, place, real_array
 from .._core.wrappers import require_no_unit
 from ..sets.lattice import Lattice
 from .base import Measure, total_mass
-from .weights import in_one_unit
+from .weights import Weight, in_one_unit
 
 _MOST_CELLS_IN_MEMORY = 2**34
 
@@ -31,7 +34,7 @@ class CellReader:
     #: float is not.
     floor: float | None
 
-    def values(self, block: Array, start: Any = 0) -> Floats:
+    def values(self, block: Array, start: Indices | int = 0) -> Floats:
         """The values, and -inf outside. ``start`` is the index of the block's first cell."""
         data, floor, values = np.ma.getdata(block), self.floor or 0, _as_floats(block)
         if data.dtype.kind == "f":
@@ -49,7 +52,7 @@ class CellReader:
             values[data <= (floor if data.dtype.kind == "f" else math.floor(floor))] = -np.inf
         return values
 
-    def weights(self, block: Array, start: Any = 0) -> Floats:
+    def weights(self, block: Array, start: Indices | int = 0) -> Floats:
         """The values, and 0 outside."""
         return np.nan_to_num(self.values(block, start), copy=False, neginf=0.0)
 
@@ -74,18 +77,18 @@ def _cut_at_floor(values: Floats, floor: float, least: float) -> bool:
     return bad == 0
 
 
-def may_outgrow_floats(dtype: np.dtype[Any]) -> bool:
+def may_outgrow_floats(dtype: np.dtype[np.generic]) -> bool:
     """Whether different values of this type can round to one float64."""
     return dtype.itemsize > (8 if dtype.kind == "f" else 4)
 
 
-def _bad_cell(values: Floats, bad: Array, start: Any, rule: str) -> InvalidInput:
+def _bad_cell(values: Floats, bad: Array, start: Indices | int, rule: str) -> InvalidInput:
     index = np.argwhere(bad)[0]
     where = f"index {index[0] + np.sum(start)}" if bad.ndim == 1 else place(index + start)
     return InvalidInput(f"array is {values[tuple(index)]} at {where}, but {rule}")
 
 
-def is_lazy(array: Any) -> bool:
+def is_lazy(array: object) -> bool:
     """Whether this is a Dask array."""
     return hasattr(array, "map_blocks")
 
@@ -121,7 +124,9 @@ def _in_memory(values: Any, name: str) -> Array:
     return np.ma.MaskedArray(data, np.asarray(mask))
 
 
-def _as_block(name: str, chunks: Any, block: Any, block_id: tuple[int, ...] = ()) -> Array:
+def _as_block(
+    name: str, chunks: tuple[tuple[int, ...], ...], block: Data, block_id: tuple[int, ...] = ()
+) -> Array:
     """A chunk as `_in_memory` reads it. Dask takes a chunk's shape on trust; kernels cannot."""
     block = _in_memory(block, name)
     shape = tuple(lengths[i] for lengths, i in zip(chunks, block_id, strict=True))
@@ -154,7 +159,7 @@ def _corner(edges: list[Indices], where: tuple[int, ...]) -> Indices:
     return np.array([edge[i] for edge, i in zip(edges, where, strict=True)])
 
 
-def _computed(tasks: list[Any]) -> list[Any]:
+def _computed(tasks: list[object]) -> list[Any]:
     import dask
 
     return list(dask.compute(*tasks))
@@ -189,12 +194,12 @@ class Grid(Measure):
 
     def __init__(
         self,
-        array: Any,
+        array: Data,
         *,
-        floor: Any = None,
-        spacing: Any = 1,
-        origin: Any = 0,
-        periodic: Any = (),
+        floor: float | None = None,
+        spacing: ArrayLike = 1,
+        origin: ArrayLike = 0,
+        periodic: int | Iterable[int] = (),
         copy: bool | None = None,
     ) -> None:
         if copy is None:
@@ -218,7 +223,7 @@ class Grid(Measure):
                 floor is None and np.fmin.reduce(data, axis=None) < 0
             ):
                 self.reader.values(array)  # Names the cell, unless it is masked.
-        self._array = array
+        self._array: Any = array
 
     @property
     def array(self) -> Any:
@@ -255,7 +260,9 @@ class Grid(Measure):
     def _block_count(self) -> int:
         return self._array.npartitions if is_lazy(self._array) else 1
 
-    def _each_block(self, function: Any, arguments: list[tuple[Any, ...]]) -> list[Any]:
+    def _each_block(
+        self, function: Callable[..., object], arguments: Sequence[tuple[object, ...]]
+    ) -> list[Any]:
         """``function(reader, block, start, *own arguments)`` for each chunk."""
         array = self.array
         if not is_lazy(array):
@@ -287,7 +294,7 @@ class Grid(Measure):
             np.maximum.at(highest, rows, self.reader.values(cells_at(self.array, cells)))
         return np.where(highest > -np.inf, highest * self.weight, 0.0)
 
-    def _scaled(self, weight: Any) -> Grid:
+    def _scaled(self, weight: Weight) -> Grid:
         name = "the weight of a Grid"
         return self._with_weight(as_positive(self.weight * as_real(weight, name), name))
 
@@ -320,7 +327,9 @@ class Grid(Measure):
         return f"Grid({' × '.join(map(str, self.lattice.shape))} cells above {self.floor:g})"
 
 
-def _total(reader: CellReader, block: Array, start: Any, for_sampling: bool = False) -> float:
+def _total(
+    reader: CellReader, block: Array, start: Indices | int, for_sampling: bool = False
+) -> float:
     if not block.size:
         return 0.0
     weights = reader.weights(block, start)
@@ -332,12 +341,14 @@ def _total(reader: CellReader, block: Array, start: Any, for_sampling: bool = Fa
         return float(weights.sum())
 
 
-def _share(reader: CellReader, block: Array, start: Any) -> tuple[float, int]:
+def _share(reader: CellReader, block: Array, start: Indices | int) -> tuple[float, int]:
     """The block's total, by which it shares in a sample, and its checksum for the `_draw`."""
     return _total(reader, block, start, for_sampling=True), checksum(block)
 
 
-def _draw(reader: CellReader, block: Array, start: Any, expected: int, uniform: Floats) -> Indices:
+def _draw(
+    reader: CellReader, block: Array, start: Indices | int, expected: int, uniform: Floats
+) -> Indices:
     """The indices of the cells at the given quantiles of the block's mass."""
     if not len(uniform):
         return np.empty((0, block.ndim), np.int64)

@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from abc import abstractmethod
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
 from .._core.arrays import Floats
+from .._core.types import Number, PointLike
 from ..numbers.coordinates import require_in_range, symbolic
 from ..sets.base import Set, require_bounded
 from ..sets.solids import Point
@@ -34,7 +34,7 @@ class _OnSet(Measure):
 
     @property
     @abstractmethod
-    def height(self) -> Any:
+    def height(self) -> Number:
         """The density on the set, with respect to the Hausdorff measure of its dimension."""
 
     def _sample(self, n: int, rng: np.random.Generator) -> Floats:
@@ -67,7 +67,7 @@ class Indicator(_OnSet):
     height = 1
 
     @property
-    def mass(self) -> Any:
+    def mass(self) -> Number:
         return self.set.content
 
 
@@ -82,12 +82,12 @@ class Uniform(_OnSet):
     """
 
     @property
-    def height(self) -> Any:
+    def height(self) -> Number:
         volume = require_in_range(self.set.content, "the volume of", self.set, divisor=True)
         return 1 / symbolic(volume)
 
     @property
-    def mass(self) -> Any:
+    def mass(self) -> Number:
         return symbolic(1)
 
 
@@ -100,10 +100,10 @@ class Dirac(Uniform):
         A `Point`, a sequence of coordinates, or a number on the line.
     """
 
-    def __init__(self, point: Any) -> None:
+    def __init__(self, point: Point | PointLike) -> None:
         super().__init__(point if isinstance(point, Point) else Point(point))
 
     @property
-    def point(self) -> Any:
+    def point(self) -> Set:
         """Where the atom is, as a `Point`."""
         return self.set

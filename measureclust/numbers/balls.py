@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager
 from typing import Any
 
-from flint import ctx
+from flint import arb, ctx
 
 from .._core.forks import at_fork
 
@@ -50,6 +50,6 @@ def power(base: Any, exponent: int) -> Any:
     return result
 
 
-def sign(ball: Any) -> int:
+def sign(ball: arb | int) -> int:
     """The sign of all numbers in a ball, or 0 if they have none in common."""
     return int(ball > 0) - int(ball < 0)

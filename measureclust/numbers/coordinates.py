@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 
 from .._core.errors import InvalidInput
+from .._core.types import Coordinates, Number
 from .._core.validation import as_positive, as_real
 from .decimals import Rounded
 
@@ -23,7 +24,7 @@ LONGEST_TEXT = 400
 _PLAIN = (int, float, Fraction, Rounded)
 
 
-def as_number(value: Any, name: str, *, infinite: bool = False, most: float = math.inf) -> Any:
+def as_number(value: Any, name: str, *, infinite: bool = False, most: float = math.inf) -> Number:
     """A real number in the range of floats. An exact one stays exact."""
     if type(value) not in _PLAIN:
         value = _plain_or_symbolic(value, name)
@@ -40,14 +41,14 @@ def as_number(value: Any, name: str, *, infinite: bool = False, most: float = ma
     return value
 
 
-def as_positive_number(value: Any, name: str) -> Any:
+def as_positive_number(value: Any, name: str) -> Number:
     """`as_number` for one that stays positive as a float."""
     if type(value) in (int, float) and 0 < value < FARTHEST:
         return value
     return as_number(as_positive(value, name), name)
 
 
-def as_tau(value: Any) -> Any:
+def as_tau(value: object) -> Number:
     """A distance τ that separates.
 
     A float32 has two readings: the decimal that it prints as, and its binary value. The smaller one
@@ -58,7 +59,7 @@ def as_tau(value: Any) -> Any:
     return min(tau, float(str(value))) if narrow else tau
 
 
-def _plain_or_symbolic(value: Any, name: str) -> Any:
+def _plain_or_symbolic(value: Any, name: str) -> Number:
     if isinstance(value, np.ndarray) and not value.ndim:
         value = value[()]
     if isinstance(value, int | np.integer | np.bool_) and not isinstance(value, np.timedelta64):
@@ -74,7 +75,7 @@ def _plain_or_symbolic(value: Any, name: str) -> Any:
     return as_real(value, name)
 
 
-def as_coordinates(values: Any, name: str) -> tuple[Any, ...]:
+def as_coordinates(values: Any, name: str) -> Coordinates:
     """The finite coordinates of one point. A single number is a point on the line."""
     if isinstance(values, np.ndarray) and values.dtype.kind not in "mM":
         values = values.tolist()
@@ -89,7 +90,7 @@ def as_coordinates(values: Any, name: str) -> tuple[Any, ...]:
     return coordinates
 
 
-def require_in_range(value: Any, what: str, owner: Any, *, divisor: bool = False) -> Any:
+def require_in_range(value: Number, what: str, owner: object, *, divisor: bool = False) -> Number:
     """A computed positive number, unless it, or the inverse of a divisor, has left the floats."""
     value = value.item() if isinstance(value, np.generic) else value
     try:
@@ -119,7 +120,7 @@ def is_exact(value: Any) -> bool:
     return value.is_Rational or not any(atom.is_Float for atom in value.atoms())
 
 
-def compare(a: Any, b: Any) -> int:
+def compare(a: Number, b: Number) -> int:
     """The sign of ``a - b``, decided exactly. A float stands for its own binary value."""
     if type(a) in _PLAIN and type(b) in _PLAIN:
         return (a > b) - (a < b)
@@ -133,7 +134,7 @@ def compare(a: Any, b: Any) -> int:
     return sign(exact(a) - exact(b))
 
 
-def symbolic(value: Any) -> Any:
+def symbolic(value: Number) -> Number:
     """An exact number as a SymPy number, and any other as a float."""
     if not is_exact(value):
         return to_float(value)
@@ -142,7 +143,7 @@ def symbolic(value: Any) -> Any:
     return in_sympy(value)
 
 
-def difference(a: Any, b: Any) -> Any:
+def difference(a: Number, b: Number) -> Number:
     """``a - b``: a SymPy number if both are exact, and otherwise a float."""
     if is_exact(a) and is_exact(b):
         plain = type(a) in _PLAIN and type(b) in _PLAIN
@@ -150,7 +151,7 @@ def difference(a: Any, b: Any) -> Any:
     return to_float(a) - to_float(b)
 
 
-def shown(value: Any) -> str:
+def shown(value: Number) -> str:
     """A number as text, rounded if it is very long."""
     with suppress(ValueError):  # Python refuses to print integers of thousands of digits.
         if len(text := str(value)) <= LONGEST_TEXT:
@@ -158,7 +159,7 @@ def shown(value: Any) -> str:
     return f"≈{to_float(value)}"
 
 
-def written(coordinates: Sequence[Any]) -> str:
+def written(coordinates: Sequence[Number]) -> str:
     """A point as text, shortened in many dimensions."""
     more = f", ... ({len(coordinates):,} axes)" * (len(coordinates) > _MOST_SHOWN)
     return f"({', '.join(map(shown, coordinates[:_MOST_SHOWN]))}{more})"

@@ -10,12 +10,19 @@ from __future__ import annotations
 import math
 from fractions import Fraction
 from functools import lru_cache
-from typing import Any
+from typing import TYPE_CHECKING, Any, TypeAlias, final
 
 from flint import fmpq
 
 from .._core.errors import Undecided
 from .decimals import Rounded
+
+if TYPE_CHECKING:
+    import sympy as sp
+
+ExactReal: TypeAlias = "fmpq | Surd | Constant"
+# Ints and exact numbers, which the arithmetic tells apart by their types.
+_Operand: TypeAlias = Any
 
 ZERO, ONE = fmpq(0), fmpq(1)
 
@@ -25,51 +32,52 @@ class _Irrational:
 
     __slots__ = ()
 
-    def __add__(self, other: Any) -> Any:
+    def __add__(self, other: ExactReal | int) -> ExactReal:
         return _add(self, other)
 
-    def __mul__(self, other: Any) -> Any:
+    def __mul__(self, other: ExactReal | int) -> ExactReal:
         return _multiply(self, other)
 
     __radd__, __rmul__ = __add__, __mul__
 
-    def __neg__(self) -> Any:
+    def __neg__(self) -> ExactReal:
         return self * -1
 
-    def __abs__(self) -> Any:
+    def __abs__(self) -> ExactReal:
         return self * sign(self)
 
-    def __sub__(self, other: Any) -> Any:
+    def __sub__(self, other: ExactReal | int) -> ExactReal:
         return self + -other
 
-    def __rsub__(self, other: Any) -> Any:
+    def __rsub__(self, other: ExactReal | int) -> ExactReal:
         return -self + other
 
-    def __truediv__(self, other: Any) -> Any:
+    def __truediv__(self, other: ExactReal | int) -> ExactReal:
         return self * _inverse(other)
 
-    def __rtruediv__(self, other: Any) -> Any:
+    def __rtruediv__(self, other: ExactReal | int) -> ExactReal:
         return _inverse(self) * other
 
-    def __pow__(self, exponent: int) -> Any:
+    def __pow__(self: _Operand, exponent: int) -> ExactReal:
         return math.prod([self] * exponent, start=ONE)
 
-    def __eq__(self, other: object) -> bool:
+    def __eq__(self, other: _Operand) -> bool:
         return sign(self - other) == 0
 
-    def __lt__(self, other: Any) -> bool:
+    def __lt__(self, other: ExactReal | int) -> bool:
         return sign(self - other) < 0
 
-    def __le__(self, other: Any) -> bool:
+    def __le__(self, other: ExactReal | int) -> bool:
         return sign(self - other) <= 0
 
-    def __gt__(self, other: Any) -> bool:
+    def __gt__(self, other: ExactReal | int) -> bool:
         return sign(self - other) > 0
 
-    def __ge__(self, other: Any) -> bool:
+    def __ge__(self, other: ExactReal | int) -> bool:
         return sign(self - other) >= 0
 
 
+@final
 class Surd(_Irrational):
     """``a + b·√r`` with r > 0. The roots inside a, b and r all have a smaller ``key`` than √r.
 
@@ -78,37 +86,38 @@ class Surd(_Irrational):
 
     __slots__ = ("a", "b", "key", "r")
 
-    def __init__(self, a: Any, b: Any, r: Any, key: tuple[Any, ...]) -> None:
+    def __init__(self, a: ExactReal, b: ExactReal, r: ExactReal, key: tuple[int, object]) -> None:
         self.a, self.b, self.r, self.key = a, b, r, key
 
-    def like(self, a: Any, b: Any) -> Any:
+    def like(self, a: ExactReal, b: ExactReal) -> ExactReal:
         """``a + b·√r`` for the same root."""
         return a if type(b) is fmpq and not b else Surd(a, b, self.r, self.key)
 
-    def norm(self) -> Any:
+    def norm(self) -> ExactReal:
         """The product with the conjugate ``a - b·√r``."""
         return self.a * self.a - self.b * self.b * self.r
 
 
+@final
 class Constant(_Irrational):
     """A real SymPy number that is not built from square roots."""
 
     __slots__ = ("expr",)
 
-    def __init__(self, expr: Any) -> None:
+    def __init__(self, expr: sp.Expr) -> None:
         self.expr = expr
 
 
-def _constant(expr: Any) -> Any:
+def _constant(expr: sp.Expr) -> ExactReal:
     return fmpq(expr.p, expr.q) if expr.is_Rational else Constant(expr)
 
 
-def _outermost_first(x: Any, y: Any) -> tuple[Any, Any]:
+def _outermost_first(x: ExactReal, y: ExactReal) -> tuple[ExactReal, ExactReal]:
     swap = type(y) is Surd and (type(x) is not Surd or y.key > x.key)
     return (y, x) if swap else (x, y)
 
 
-def _add(x: Any, y: Any) -> Any:
+def _add(x: _Operand, y: _Operand) -> ExactReal:
     x, y = _outermost_first(x, y)
     if type(x) is not Surd:
         return _constant(to_sympy(x) + to_sympy(y))
@@ -117,7 +126,7 @@ def _add(x: Any, y: Any) -> Any:
     return x.like(x.a + y, x.b)
 
 
-def _multiply(x: Any, y: Any) -> Any:
+def _multiply(x: _Operand, y: _Operand) -> ExactReal:
     x, y = _outermost_first(x, y)
     if type(x) is not Surd:
         return _constant((to_sympy(x) * to_sympy(y)).expand())
@@ -126,7 +135,7 @@ def _multiply(x: Any, y: Any) -> Any:
     return x.like(x.a * y, x.b * y)
 
 
-def _inverse(x: Any) -> Any:
+def _inverse(x: _Operand) -> ExactReal:
     if type(x) is Constant:
         return _constant(1 / x.expr)
     if type(x) is not Surd:
@@ -136,7 +145,7 @@ def _inverse(x: Any) -> Any:
     return x.like(x.a, -x.b) * _inverse(norm) if sign(norm) else _inverse(2 * x.a)
 
 
-def sign(x: Any) -> int:
+def sign(x: _Operand) -> int:
     """-1, 0 or 1."""
     if type(x) is Constant:
         return _constant_sign(x.expr)
@@ -147,7 +156,7 @@ def sign(x: Any) -> int:
 
 
 @lru_cache(maxsize=4096)
-def _constant_sign(expr: Any) -> int:
+def _constant_sign(expr: sp.Expr) -> int:
     import sympy
 
     from .symbolic import evaluated, vanishes
@@ -160,7 +169,7 @@ def _constant_sign(expr: Any) -> int:
     raise Undecided(f"cannot decide whether {expr} is zero")
 
 
-def sqrt(x: Any) -> Any:
+def sqrt(x: _Operand) -> ExactReal:
     """The square root of a number that is not negative."""
     if type(x) is not fmpq:
         depth = x.key[0] + 1 if type(x) is Surd else 1
@@ -172,13 +181,13 @@ def sqrt(x: Any) -> Any:
     return Surd(ZERO, fmpq(1, x.q), fmpq(whole), (1, (0, whole)))
 
 
-def _structure(x: Any) -> tuple[Any, ...]:
+def _structure(x: ExactReal) -> tuple[object, ...]:
     if type(x) is Surd:
         return 2, x.key, _structure(x.a), _structure(x.b)
     return (1, str(x.expr)) if type(x) is Constant else (0, x)
 
 
-def exact(value: Any) -> Any:
+def exact(value: Any) -> ExactReal:
     """The exact value of a finite int, float, Fraction or SymPy number."""
     kind = type(value)
     if kind is int:
@@ -191,7 +200,7 @@ def exact(value: Any) -> Any:
 
 
 @lru_cache(maxsize=4096, typed=True)
-def _from_sympy(expr: Any) -> Any:
+def _from_sympy(expr: sp.Expr) -> ExactReal:
     import sympy
 
     if expr.is_Rational or expr.is_Float:
@@ -208,7 +217,7 @@ def _from_sympy(expr: Any) -> Any:
     return Constant(expr)
 
 
-def to_sympy(x: Any) -> Any:
+def to_sympy(x: _Operand) -> sp.Expr:
     """The same number in SymPy, as a sum of products."""
     import sympy
 
@@ -221,12 +230,12 @@ def to_sympy(x: Any) -> Any:
     return sympy.Rational.from_coprime_ints(int(x.numerator), int(x.denominator))
 
 
-def approximate(x: Any, bits: int = 80) -> fmpq:
+def approximate(x: ExactReal, bits: int = 80) -> fmpq:
     """A rational with a relative error of a small multiple of ``2**-bits``."""
     if type(x) is Constant:
         from .symbolic import evaluated
 
-        return exact(evaluated(x.expr, bits // 3 + 1)) if sign(x) else ZERO
+        return approximate(exact(evaluated(x.expr, bits // 3 + 1))) if sign(x) else ZERO
     if type(x) is not Surd:
         return fmpq(x)
     a, b, r = approximate(x.a, bits), approximate(x.b, bits), approximate(x.r, bits)
@@ -235,7 +244,7 @@ def approximate(x: Any, bits: int = 80) -> fmpq:
     return a + b if a * b >= 0 else approximate(x.norm(), bits) / (a - b)
 
 
-def rounded(x: Any) -> float:
+def rounded(x: ExactReal) -> float:
     """A float within one unit in the last place."""
     near = x if type(x) is fmpq else approximate(x)
     try:
@@ -244,7 +253,7 @@ def rounded(x: Any) -> float:
         return math.inf * sign(near)
 
 
-def is_dyadic(x: Any) -> bool:
+def is_dyadic(x: ExactReal) -> bool:
     """Whether a number is a whole multiple of a power of 2."""
     if type(x) is not fmpq:
         # A rational may be in disguise, as √12 - 2√3 is.
@@ -253,7 +262,7 @@ def is_dyadic(x: Any) -> bool:
     return int(x.q).bit_count() == 1
 
 
-def total(numbers: list[Any]) -> Any:
+def total(numbers: list[ExactReal]) -> ExactReal:
     """The sum, taken in small groups, which keeps the denominators of the partial sums short."""
     while len(numbers) > 8:
         numbers = [sum(numbers[i : i + 8], ZERO) for i in range(0, len(numbers), 8)]

@@ -3,14 +3,16 @@
 from __future__ import annotations
 
 import operator
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from functools import partial, reduce
 from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from .._core.arrays import Array, Floats, Indices, Mask
 from .._core.kernels import kernel
+from .._core.types import Number
 from . import exact as numbers
 from .coordinates import to_float
 
@@ -21,7 +23,7 @@ _ADD, _MULTIPLY, _DIVIDE = range(3)
 _OPERATIONS = operator.add, operator.mul, operator.truediv
 
 
-def objects(items: Any) -> Array:
+def objects(items: Iterable[object]) -> Array:
     """A flat object array of the items."""
     return np.fromiter(items, dtype=object)
 
@@ -40,13 +42,13 @@ class Reals:
         self._memo: tuple[Array, Array] | None = None
 
     @staticmethod
-    def of_floats(values: Any) -> Reals:
+    def of_floats(values: ArrayLike) -> Reals:
         """Floats, each standing for its own binary value."""
         values = np.ascontiguousarray(values, dtype=np.float64)
         return Reals(values, np.zeros(len(values)), values.__getitem__)
 
     @staticmethod
-    def of(given: Sequence[Any]) -> Reals:
+    def of(given: Sequence[Number]) -> Reals:
         """Finite numbers as users give them."""
         kinds = set(map(type, given))
         if kinds == {float}:
@@ -90,22 +92,22 @@ class Reals:
         chosen = np.flatnonzero(chosen) if chosen.dtype == bool else chosen
         return Reals(self.value[chosen], self.error[chosen], lambda i: self.exact(chosen[i]))
 
-    def _combined(self, operation: int, other: Any) -> Reals:
+    def _combined(self, operation: int, other: Reals | Array | float) -> Reals:
         if not isinstance(other, Reals):
             other = Reals.of_floats(np.broadcast_to(other, len(self)).astype(np.float64))
         value, error = _combine(operation, self.value, self.error, other.value, other.error)
         return Reals(value, error, lambda i: _OPERATIONS[operation](self.exact(i), other.exact(i)))
 
-    def __add__(self, other: Any) -> Reals:
+    def __add__(self, other: Reals | Array | float) -> Reals:
         return self._combined(_ADD, other)
 
-    def __sub__(self, other: Any) -> Reals:
+    def __sub__(self, other: Reals | Array | float) -> Reals:
         return self + -other
 
-    def __mul__(self, other: Any) -> Reals:
+    def __mul__(self, other: Reals | Array | float) -> Reals:
         return self._combined(_MULTIPLY, other)
 
-    def __truediv__(self, other: Any) -> Reals:
+    def __truediv__(self, other: Reals | Array | float) -> Reals:
         return self._combined(_DIVIDE, other)
 
     def __neg__(self) -> Reals:
@@ -132,7 +134,7 @@ class Reals:
             signs[doubtful] = [numbers.sign(x) for x in self.exact(doubtful)]
         return signs
 
-    def refined(self, tolerance: Any) -> Reals:
+    def refined(self, tolerance: Floats | float) -> Reals:
         """The same numbers, rounded afresh wherever the error is not below ``tolerance``."""
         rough = np.flatnonzero(~(self.error <= tolerance))
         if not len(rough):
@@ -213,7 +215,7 @@ def where(condition: Array, chosen: Reals, otherwise: Reals) -> Reals:
     return concatenate([otherwise, chosen])[np.arange(len(chosen)) + len(chosen) * condition]
 
 
-def are_shorter(vectors: Sequence[Reals], length: Any) -> Mask:
+def are_shorter(vectors: Sequence[Reals], length: Number) -> Mask:
     """Whether each vector, given axis by axis, is shorter than one length."""
     reach = Reals.of([length])[np.zeros(len(vectors[0]), np.int64)]
     return (reduce(operator.add, (axis * axis for axis in vectors)) - reach * reach).sign() < 0

@@ -6,7 +6,6 @@ cancellation shows as width, and the sign of a bound is right even if it underfl
 
 from collections.abc import Callable
 from functools import partial
-from typing import Any
 
 import numpy as np
 import scipy.special
@@ -23,7 +22,7 @@ def _outward(span: Floats) -> Floats:
     return np.where(np.signbit(wider) == np.signbit(span), wider, span)
 
 
-def _product(span: Floats, other: Any) -> Floats:
+def _product(span: Floats, other: Floats) -> Floats:
     if np.ndim(other) == 0:
         return _outward((span if other > 0 else span[::-1]) * other)
     # 0 times an infinite bound is NaN, and the other corners cover it.

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from fractions import Fraction
 from functools import wraps
 from types import FrameType
-from typing import Any, TypeVar
+from typing import TypeVar
 
 import mpmath
 import sympy as sp
@@ -25,7 +25,7 @@ def _take_turns(owner: type, method: str) -> None:
     if (own := vars(owner).get(method)) and not hasattr(own, "__wrapped__"):
 
         @wraps(own)
-        def in_turn(*arguments: Any, **options: Any) -> Any:
+        def in_turn(*arguments: object, **options: object) -> object:
             with turn():
                 return own(*arguments, **options)
 

@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import Any
 
 import numpy as np
 import scipy.special
 from numpy.lib.mixins import NDArrayOperatorsMixin
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, DTypeLike
 
 from .._core.arrays import Floats, Mask
 
@@ -30,10 +30,10 @@ class Wide(NDArrayOperatorsMixin):
         self.mantissa, shift = np.frexp(np.asarray(mantissa, np.float64))
         self.exponent = np.where(self.mantissa == 0, -np.inf, np.add(exponent, shift, dtype=float))
 
-    def __array__(self, dtype: Any = None, copy: bool | None = None) -> Floats:
+    def __array__(self, dtype: DTypeLike | None = None, copy: bool | None = None) -> Floats:
         return np.asarray(_shifted(self.mantissa, self.exponent))
 
-    def __array_ufunc__(self, ufunc: np.ufunc, method: str, *inputs: Any, **options: Any) -> Any:
+    def __array_ufunc__(self, ufunc: np.ufunc, method: str, *inputs: Any, **options: object) -> Any:
         is_real = all(isinstance(x, Wide) or np.isrealobj(x) for x in inputs)
         if ufunc in _ARITHMETIC and is_real:
             return _ARITHMETIC[ufunc](*map(_as_wide, inputs))
@@ -49,7 +49,13 @@ class Wide(NDArrayOperatorsMixin):
             [doubtful, ~doubtful], [_BEYOND_FLOATS[ufunc](*map(_as_wide, inputs)), result]
         )
 
-    def __array_function__(self, function: Any, types: Any, inputs: Any, options: Any) -> Any:
+    def __array_function__(
+        self,
+        function: Callable[..., object],
+        types: object,
+        inputs: Any,
+        options: Mapping[str, object],
+    ) -> object:
         if function is np.select:
             return _select(*inputs)
         return function(*(np.asarray(x) if isinstance(x, Wide) else x for x in inputs), **options)

@@ -3,16 +3,22 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
+from collections.abc import Callable
 from functools import singledispatch
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from .._core.arrays import Floats, Mask, Seed
 from .._core.caches import cached_property
 from .._core.errors import InvalidInput, Undecided
+from .._core.types import Coordinates, Data, Number
 from .._core.validation import MOST_ROWS, MOST_VALUES, as_count, as_generator, as_points
 from ..numbers.coordinates import FARTHEST, compare, to_float
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+    from shapely import Geometry
 
 _LARGEST_BATCH = 2**20
 _MOST_MISSES = 2**25
@@ -21,7 +27,7 @@ _MOST_MISSES = 2**25
 class Immutable:
     """Refuses changes. A constructor writes to ``vars(self)``, as `cached_property` does."""
 
-    def __setattr__(self, name: str, value: Any = None) -> None:
+    def __setattr__(self, name: str, value: object = None) -> None:
         raise AttributeError(f"a {type(self).__name__} is immutable")
 
     __delattr__ = __setattr__
@@ -45,13 +51,13 @@ class Set(ABC):
 
     @property
     @abstractmethod
-    def volume(self) -> Any:
+    def volume(self) -> Number:
         """The Lebesgue measure in R^d: a SymPy number where it is exact."""
 
     @abstractmethod
     def _contains(self, points: Floats) -> Mask: ...
 
-    def contains(self, points: Any) -> Mask:
+    def contains(self, points: Data) -> Mask:
         """For ``(n, d)`` points, whether each lies in the set, in floating point."""
         return self._contains(as_points(points, "points", dimension=self.dimension))
 
@@ -61,7 +67,7 @@ class Set(ABC):
             raise InvalidInput(f"`in` takes one point, not {len(held)}; use contains(points)")
         return bool(held[0])
 
-    def to_shapely(self) -> Any:
+    def to_shapely(self) -> Geometry:
         """A set in the plane as a shapely geometry. Curved boundaries become polygons."""
         raise InvalidInput(f"to_shapely needs a set in the plane, not one in R^{self.dimension}")
 
@@ -81,7 +87,7 @@ class Set(ABC):
         return self.dimension
 
     @property
-    def content(self) -> Any:
+    def content(self) -> Number:
         """The Hausdorff measure in the set's own dimension: a count, a length or the volume."""
         return self.volume
 
@@ -108,7 +114,7 @@ class Set(ABC):
             n, lambda count: rng.uniform(lo, hi, (count, len(lo))), self._contains, len(lo)
         )
 
-    def plot(self, ax: Any = None) -> Any:
+    def plot(self, ax: Axes | None = None) -> Axes:
         """Draw a set on the line or in the plane, and return the Matplotlib axes."""
         from ..plot.steps import draw_set
 
@@ -123,7 +129,7 @@ class Shape(Immutable, Set):
 
     @property
     @abstractmethod
-    def _numbers(self) -> tuple[Any, ...]: ...
+    def _numbers(self) -> Coordinates: ...
 
     @cached_property
     def _rounded(self) -> Any:
@@ -157,11 +163,13 @@ def require_bounded(A: Set) -> None:
             raise InvalidInput(f"{part!r} {fault}, so it has no uniform measure")
 
 
-def _scalar(value: Any) -> Any:
+def _scalar(value: Number) -> Number:
     return value.item() if isinstance(value, np.generic) else value
 
 
-def by_rejection(n: int, propose: Any, accept: Any, dimension: int) -> Floats:
+def by_rejection(
+    n: int, propose: Callable[[int], Floats], accept: Callable[[Floats], Mask], dimension: int
+) -> Floats:
     """The first ``n`` points from batches ``propose(count)`` that ``accept(points)`` keeps."""
     kept, found, tried = [np.empty((0, dimension))], 0, 0
     while found < n:

@@ -1,10 +1,10 @@
 """Whether a set is a finite union of the building blocks of a family (Definition 25)."""
 
 import math
-from typing import Any
 
 import numpy as np
 
+from .._core.types import Number
 from ..numbers.coordinates import compare
 from .base import Set
 from .polygon import Polygon
@@ -13,7 +13,7 @@ from .solids import Ball, Box, Point
 from .union import as_interval, union
 
 
-def is_union_of(A: Set, blocks: str, p: Any = 2) -> bool:
+def is_union_of(A: Set, blocks: str, p: Number = 2) -> bool:
     """Whether a set is a finite union of closed blocks, connected or not.
 
     ``blocks`` is "intervals", "convex", "dyadic", "points", or "balls" of the ℓp norm.
@@ -56,7 +56,7 @@ def _is_dyadic_box(part: Set) -> bool:
     return all(map(is_dyadic, box.lo + box.hi))
 
 
-def _is_block(part: Set, blocks: str, p: Any) -> bool:
+def _is_block(part: Set, blocks: str, p: Number) -> bool:
     """Whether one part is plainly a union of blocks."""
     from .overlays.base import Patch
     from .overlays.boxes import is_box
@@ -68,7 +68,7 @@ def _is_block(part: Set, blocks: str, p: Any) -> bool:
     return isinstance(part, Ball) and compare(part.p, p) == 0
 
 
-def _has_outline_of(A: Set, blocks: str, p: Any) -> bool:
+def _has_outline_of(A: Set, blocks: str, p: Number) -> bool:
     """Whether the boundary of a set in the plane is that of a union of blocks."""
     from ..numbers.exact import is_dyadic, to_sympy
     from ..numbers.reals import distinct

@@ -10,8 +10,9 @@ import numpy as np
 
 from .._core.arrays import Floats
 from .._core.errors import Undecided
+from .._core.types import Number
 from ..numbers.coordinates import to_float
-from ..numbers.exact import ZERO, exact, rounded, sign, to_sympy
+from ..numbers.exact import ZERO, ExactReal, exact, rounded, sign, to_sympy
 from .base import Set
 from .solids import Ball, Box, Point
 
@@ -25,9 +26,9 @@ _LARGEST_POWER = 256
 class Body(NamedTuple):
     """The points within ``radius``, in the ℓp norm, of a box that may be flat. All is exact."""
 
-    lo: tuple[Any, ...]
-    hi: tuple[Any, ...]
-    radius: Any = ZERO
+    lo: tuple[ExactReal, ...]
+    hi: tuple[ExactReal, ...]
+    radius: ExactReal = ZERO
     p: Any = None
 
     @property
@@ -51,7 +52,7 @@ def body(part: Any) -> Body:
     return Body(center, center, radius, part.p)
 
 
-def _norm_sign(lengths: list[Any], p: Any, radius: Any) -> int:
+def _norm_sign(lengths: list[ExactReal], p: Number, radius: ExactReal) -> int:
     """The sign of the ℓp norm of some lengths, less a radius."""
     lengths = [x for x in lengths if x > 0]
     if len(lengths) < 2 or radius <= 0:
@@ -65,7 +66,7 @@ def _norm_sign(lengths: list[Any], p: Any, radius: Any) -> int:
     return sign(exact(sum(to_sympy(x) ** to_sympy(exact(p)) for x in shares) - 1))
 
 
-def gap_sign(a: Body, b: Body, tau: Any = ZERO) -> int:
+def gap_sign(a: Body, b: Body, tau: ExactReal = ZERO) -> int:
     """The sign of the distance less ``tau``. Without ``tau``, -1 means common interior."""
     gaps = [
         max(lo - high, low - hi) for lo, hi, low, high in zip(a.lo, a.hi, b.lo, b.hi, strict=True)
@@ -106,7 +107,7 @@ def is_within(a: Body, b: Body) -> bool | None:
     return True if _norm_sign(reaches, b.p, b.radius - radius) <= 0 else None
 
 
-def joint_gap_sign(these: Sequence[Body], those: Sequence[Body], tau: Any = ZERO) -> int:
+def joint_gap_sign(these: Sequence[Body], those: Sequence[Body], tau: ExactReal = ZERO) -> int:
     """`gap_sign` for the intersection of these bodies and that of those, in floats.
 
     At least one body must be a ball. Raises Undecided if the answer is too close to 0.
@@ -115,14 +116,14 @@ def joint_gap_sign(these: Sequence[Body], those: Sequence[Body], tau: Any = ZERO
     least = min((b for b in (*these, *those) if b.is_ball), key=lambda b: b.radius)
     d, unit = len(least.lo), least.radius + tau
 
-    def local(point: tuple[Any, ...]) -> Floats:
+    def local(point: tuple[ExactReal, ...]) -> Floats:
         return np.array(
             [rounded((x - origin) / unit) for x, origin in zip(point, least.lo, strict=True)]
         )
 
     # Each ball gives the piece |selection · z - centre| - radius, for one point z of each group.
-    balls: list[Any] = []
-    limits: list[Any] = []
+    balls: list[tuple[Floats, Floats, float, float]] = []
+    limits: list[tuple[float, float]] = []
     for selection, group in zip(
         np.split(np.eye(d * len(groups)), len(groups)), groups, strict=True
     ):

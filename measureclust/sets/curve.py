@@ -4,22 +4,27 @@ from __future__ import annotations
 
 import math
 import textwrap
-from collections.abc import Callable, Sequence
-from typing import Any, NamedTuple
+from collections.abc import Callable, Iterable, Sequence
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 import shapely
 import sympy as sp
+from numpy.typing import ArrayLike
 
 from .._core.arrays import Floats, Mask
 from .._core.caches import cached_property
 from .._core.errors import InvalidInput
+from .._core.types import Number
 from .._core.validation import real_array
 from ..calculus.formulas import Limit, as_formula, as_limits
 from ..calculus.vectorised import vectorised
 from ..numbers.coordinates import LONGEST_TEXT, shown
 from .base import Immutable, Set
 from .trace import Trace
+
+if TYPE_CHECKING:
+    from shapely import Geometry
 
 #: The parameter in which curves are compared.
 ALONG = sp.Dummy("s")
@@ -60,7 +65,7 @@ class Curve(Immutable, Set):
     hausdorff_dimension = 1
     volume = 0
 
-    def __init__(self, coordinates: Any, limits: Any) -> None:
+    def __init__(self, coordinates: Iterable[sp.Expr], limits: Limit) -> None:
         ((t, lo, hi),) = as_limits([limits])
         if not math.isfinite(hi - lo):
             raise InvalidInput(f"the limits of a curve must be finite, not {lo} and {hi}")
@@ -72,20 +77,20 @@ class Curve(Immutable, Set):
             raise InvalidInput(f"the curve {formulas} does not depend on {t}; use Point")
         vars(self).update(coordinates=formulas, limits=(t, lo, hi))
 
-    def at(self, t: Any) -> Floats:
+    def at(self, t: ArrayLike) -> Floats:
         """The points for ``n`` values of the parameter, of shape ``(n, 2)``."""
         return np.column_stack(self._values(self._functions[:2], t))
 
-    def speed(self, t: Any) -> Floats:
+    def speed(self, t: ArrayLike) -> Floats:
         """The arc length for each unit of the parameter, at ``n`` of its values."""
         return np.hypot(*self._values(self._functions[2:], t))
 
     @staticmethod
-    def _values(functions: list[Callable[[Floats], Floats]], t: Any) -> list[Floats]:
+    def _values(functions: list[Callable[[Floats], Floats]], t: ArrayLike) -> list[Floats]:
         column = np.asarray(real_array(t, "t"), np.float64).reshape(-1, 1)
         return [function(column) for function in functions]
 
-    def arc(self, lo: Any, hi: Any) -> Curve:
+    def arc(self, lo: Number, hi: Number) -> Curve:
         """The part between two values of the parameter."""
         return Curve(self.coordinates, (self.limits[0], lo, hi))
 
@@ -134,7 +139,7 @@ class Curve(Immutable, Set):
     def _distribution(self) -> tuple[Floats, Floats]:
         return self.trace.distribution(np.ones_like, self.trace.knots)
 
-    def to_shapely(self) -> Any:
+    def to_shapely(self) -> Geometry:
         return shapely.LineString(self.trace.vertices)
 
     def __eq__(self, other: object) -> bool:
@@ -143,7 +148,7 @@ class Curve(Immutable, Set):
     def __hash__(self) -> int:
         return hash(self.__reduce__())
 
-    def __reduce__(self) -> tuple[Any, ...]:
+    def __reduce__(self) -> tuple[object, ...]:
         return Curve, (self.coordinates, self.limits)
 
     def __repr__(self) -> str:
@@ -154,7 +159,7 @@ class Curve(Immutable, Set):
 
 def overlapping(curves: Sequence[Curve]) -> list[tuple[Curve, list[int]]]:
     """The curves joined where they overlap on one path, each with the indices of its members."""
-    paths: dict[Any, list[int]] = {}
+    paths: dict[tuple[sp.Expr, ...], list[int]] = {}
     for index, curve in enumerate(curves):
         paths.setdefault(curve.stretch.path, []).append(index)
     groups: list[list[int]] = []

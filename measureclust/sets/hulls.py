@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 import shapely
@@ -18,6 +18,9 @@ from .overlays.outline import has_outline, outline_of
 from .overlays.strokes import Vectors
 from .pairs import ANALYTIC, margin
 from .solids import Point
+
+if TYPE_CHECKING:
+    from shapely import Geometry
 
 _STEEPEST = 1e4
 _MOST_FEATURE_PAIRS = 250_000
@@ -54,7 +57,7 @@ def _overlap_in_plane(A: Set, B: Set) -> bool:
 class _Features:
     """The corners and arcs that may lie on the hull of a set. A corner is an arc of radius 0."""
 
-    def __init__(self, member: Set, hull: Any, doubt: float) -> None:
+    def __init__(self, member: Set, hull: Geometry, doubt: float) -> None:
 
         atoms = [part.coords for part in member.parts if isinstance(part, Point)]
         solids = [part for part in member.parts if not isinstance(part, Point)]
@@ -81,7 +84,7 @@ class _Features:
         self.radii = concatenate([corners.x * 0, radii])
         self.starts, self.ends = (Vectors.concatenate([corners * 0, end]) for end in (starts, ends))
 
-    def lie_below(self, normal: Any, offset: Any) -> bool:
+    def lie_below(self, normal: Vectors, offset: Reals) -> bool:
         """Whether normal · x ≤ offset on the whole set, for one unit vector and one number."""
         each = np.zeros(len(self.radii), np.int64)
         normal = normal[each]

@@ -2,12 +2,12 @@
 
 from collections.abc import Iterable
 from functools import cmp_to_key
-from typing import Any
 
 import numpy as np
 
 from .._core.arrays import Floats, Mask
 from .._core.errors import InvalidInput
+from .._core.types import Coordinates, Number
 from .._core.validation import as_flag
 from ..numbers.coordinates import as_number, compare, difference, is_exact, shown, to_float
 from .base import Shape
@@ -29,13 +29,15 @@ class Interval(Shape):
     [0, 2]
     """
 
-    lo: Any
-    hi: Any
+    lo: Number
+    hi: Number
     lo_closed: bool
     hi_closed: bool
     dimension = 1
 
-    def __init__(self, lo: Any, hi: Any, lo_closed: bool = True, hi_closed: bool = True) -> None:
+    def __init__(
+        self, lo: Number, hi: Number, lo_closed: bool = True, hi_closed: bool = True
+    ) -> None:
         lo, hi = as_number(lo, "lo", infinite=True), as_number(hi, "hi", infinite=True)
         left, right = to_float(lo), to_float(hi)
         lo_closed = as_flag(lo_closed, "lo_closed") and left > -np.inf
@@ -52,15 +54,15 @@ class Interval(Shape):
             raise InvalidInput(f"the interval {self} is empty: lo must be less than hi")
 
     @property
-    def _numbers(self) -> tuple[Any, ...]:
+    def _numbers(self) -> Coordinates:
         return self.lo, self.hi
 
     @property
-    def bounds(self) -> tuple[Any, Any]:
+    def bounds(self) -> tuple[Number, Number]:
         return self.lo, self.hi
 
     @property
-    def volume(self) -> Any:
+    def volume(self) -> Number:
         return difference(self.hi, self.lo)
 
     @property
@@ -69,7 +71,7 @@ class Interval(Shape):
         return int(left < right or compare(self.lo, self.hi) < 0)
 
     @property
-    def content(self) -> Any:
+    def content(self) -> Number:
         return self.volume if self.hausdorff_dimension else 1
 
     @property

@@ -26,7 +26,13 @@ class Lattice:
     periodic: tuple[int, ...]
 
     @classmethod
-    def of(cls, shape: tuple[int, ...], spacing: Any, origin: Any, periodic: Any) -> Lattice:
+    def of(
+        cls,
+        shape: tuple[int, ...],
+        spacing: object,
+        origin: object,
+        periodic: Any,
+    ) -> Lattice:
         """A lattice from the arguments of `Grid`."""
         d = len(shape)
         sizes = _for_each_axis(spacing, "spacing", d)
@@ -86,7 +92,7 @@ def rounding(*numbers: float) -> float:
     return 0.0 if all(x.as_integer_ratio()[1] <= 2**20 for x in numbers) else _ROUNDING
 
 
-def _for_each_axis(values: Any, name: str, dimension: int) -> tuple[float, ...]:
+def _for_each_axis(values: object, name: str, dimension: int) -> tuple[float, ...]:
     array = finite_floats(values, name)
     if array.shape not in ((), (dimension,)):
         raise InvalidInput(f"{name} must be one number or {dimension}, not of shape {array.shape}")

@@ -1,9 +1,10 @@
 """Cutting a weighted sum of sets into cells of constant level."""
 
 from collections.abc import Iterable
-from typing import Any
 
+from .._core.arrays import Array
 from .._core.errors import InvalidInput
+from .._core.types import Number
 from .base import Set
 from .overlays.base import Overlay, parts_of
 from .overlays.bodies import BodyOverlay
@@ -13,7 +14,7 @@ from .overlays.plane import PlaneOverlay
 from .solids import Ball, Box
 
 
-def overlay(terms: Iterable[tuple[Any, Set]]) -> Overlay:
+def overlay(terms: Iterable[tuple[Number, Set]]) -> Overlay:
     """The step function Σ weight·1_set of positive weights and bounded sets with volume."""
     terms = list(terms)
     parts, d = parts_of(terms)[0], terms[0][1].dimension
@@ -30,7 +31,7 @@ def overlay(terms: Iterable[tuple[Any, Set]]) -> Overlay:
     return BodyOverlay(terms)
 
 
-def pair_overlay(A: Set, B: Set) -> tuple[Overlay, Any]:
+def pair_overlay(A: Set, B: Set) -> tuple[Overlay, Array]:
     """The overlay of two sets, and for each cell 1 if it is in A, plus 2 if it is in B."""
     both = overlay([(1, A), (2, B)])
     return both, both.levels.multiples[both.rank]

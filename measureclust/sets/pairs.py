@@ -7,11 +7,12 @@ and an exact overlay answers the rest.
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from .._core.errors import Undecided
+from .._core.types import Number
 from ..numbers.coordinates import as_number, to_float
 from ..numbers.exact import exact
 from ..numbers.reals import Reals
@@ -29,6 +30,9 @@ from .overlays.strokes import Vectors
 from .polygon import Polygon
 from .search import boxes_of, candidate_pairs, meeting, widened
 from .solids import CORNERS, Ball, Box, Point
+
+if TYPE_CHECKING:
+    from shapely import Geometry
 
 #: How far an exported arc may stray, relative to the size of its set.
 _SAGITTA = 4 * (np.pi / CORNERS) ** 2
@@ -57,13 +61,13 @@ def _is_exact_in_plane(part: Set) -> bool:
     return has_outline(part) or (isinstance(part, Point) and part.dimension == 2)
 
 
-def _geometry(part: Set) -> Any:
+def _geometry(part: Set) -> Geometry:
     if part.dimension != 2:
         raise Undecided(f"cannot decide how {part!r} lies to another set in R^{part.dimension}")
     return part.to_shapely()
 
 
-def gap_sign_of_parts(a: Set, b: Set, tau: Any = None) -> int:
+def gap_sign_of_parts(a: Set, b: Set, tau: Number | None = None) -> int:
     """-1 if the parts overlap or are closer than ``tau``, 0 if they touch, and otherwise 1."""
     if isinstance(a, Patch) and isinstance(b, Patch) and a.is_related(b):
         if len(np.intersect1d(a.cells, b.cells, assume_unique=True)):
@@ -86,7 +90,7 @@ def gap_sign_of_parts(a: Set, b: Set, tau: Any = None) -> int:
     if isinstance(b, Point):
         a, b = b, a
     if isinstance(a, Point) and not isinstance(b, ANALYTIC):
-        if b.contains(a.coords).all():
+        if a.coords in b:
             return -1
         if tau is None:
             return 1
@@ -117,7 +121,7 @@ def gap_sign_of_parts(a: Set, b: Set, tau: Any = None) -> int:
     return 0 if tau is None else -1
 
 
-def _point_gap_sign(point: Any, part: Set, tau: Any) -> int:
+def _point_gap_sign(point: Point, part: Set, tau: Number | None) -> int:
     cells = PlaneOverlay([(1, part)])
     place = Vectors(*(Reals.of([x]) for x in point.coords))
     if cells.rank[cells.plane.faces_at(place)[1]].any():
@@ -177,7 +181,7 @@ def _is_covered(part: Set, others: list[Set]) -> bool:
     return _is_covered_in_overlay(part, others)
 
 
-def _follows(line: Any, outer: Any, doubt: float) -> bool:
+def _follows(line: Geometry, outer: Geometry, doubt: float) -> bool:
     """Whether a curve's polyline stays by a geometry. On a border it would be in and out."""
     import shapely
 
@@ -202,7 +206,7 @@ def _has_no_point_outside(part: Set, whole: Set) -> bool:
     raise Undecided(f"cannot decide whether {part!r} lies in {whole!r}")
 
 
-def components_of_parts(A: Set, tau: Any) -> list[Set]:
+def components_of_parts(A: Set, tau: Number | None) -> list[Set]:
     """The connected or τ-connected components of a set."""
     parts = [piece for part in A.parts for piece in _connected_pieces(part)]
     if len(parts) == 1:
@@ -231,7 +235,7 @@ def _connected_pieces(part: Set) -> Sequence[Set]:
     return pieces if len(pieces) > 1 else (part,)
 
 
-def union_volume(A: Set) -> Any:
+def union_volume(A: Set) -> Number:
     """The volume of a full-dimensional union. Parts that no overlay takes must not overlap."""
     parts = parts_of([(1, A)])[0]
     if not all(map(has_outline, parts)) and not all(isinstance(part, Ball | Box) for part in parts):

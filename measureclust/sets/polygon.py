@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from array import array
+from collections.abc import Iterable
 from functools import cmp_to_key
 from itertools import chain, pairwise
 from typing import TYPE_CHECKING, Any
@@ -14,6 +15,7 @@ from .._core.arrays import Array, Floats, Mask
 from .._core.caches import cached_property
 from .._core.errors import InvalidInput
 from .._core.geometries import geometries_of, members_of, require_level
+from .._core.types import Coordinates, Data, Number
 from ..numbers.coordinates import compare, is_exact, to_float, written
 from .base import Set, Shape, joined
 from .rings import (
@@ -63,7 +65,7 @@ class Polygon(Shape):
     is_plain: bool
     dimension = 2
 
-    def __new__(cls, shell: Any, holes: Any = ()) -> Any:
+    def __new__(cls, shell: Data | Geometry, holes: Iterable[Data] = ()) -> Any:
         import shapely
 
         if not np.iterable(holes):
@@ -95,7 +97,7 @@ class Polygon(Shape):
         if windings.min() < 0 or windings.max() != 1:
             raise InvalidInput(f"the polygon is not valid: {reason}")
 
-    def __reduce__(self) -> tuple[Any, ...]:
+    def __reduce__(self) -> tuple[object, ...]:
         return _of_rings, (self.rings,)
 
     @cached_property
@@ -135,7 +137,7 @@ class Polygon(Shape):
         return are_clearly_inside(other.floats[: other.sizes[0]].tolist(), self.floats.tolist())
 
     @property
-    def _numbers(self) -> tuple[Any, ...]:
+    def _numbers(self) -> Coordinates:
         return tuple(chain.from_iterable(chain.from_iterable(self.rings)))
 
     def __eq__(self, other: object) -> bool:
@@ -151,20 +153,22 @@ class Polygon(Shape):
         return all(map(is_exact, self._numbers))
 
     @property
-    def bounds(self) -> tuple[Any, Any]:
+    def bounds(self) -> tuple[Coordinates, Coordinates]:
         key, axes = cmp_to_key(compare), list(zip(*self.shell, strict=True))
         return tuple(min(axis, key=key) for axis in axes), tuple(max(a, key=key) for a in axes)
 
     @cached_property
-    def volume(self) -> Any:
+    def volume(self) -> Number:
         """The area: a SymPy number where it is exact."""
         if self.is_plain and not self.is_exact and len(self.sizes) == 1:
             area, doubt = rough_double_area(self.floats.tolist())
             if 1e-290 < doubt < 8 * area < math.inf:
                 return area / 2
-        from ..numbers.exact import rounded, to_sympy
+        from ..numbers.exact import rounded, to_sympy, total
 
-        return (to_sympy if self.is_exact else rounded)(sum(map(double_area, self.rings)) / 2)
+        return (to_sympy if self.is_exact else rounded)(
+            total(list(map(double_area, self.rings))) / 2
+        )
 
     @cached_property
     def _power(self) -> int:
@@ -173,7 +177,7 @@ class Polygon(Shape):
         return power if abs(power) > _WILD_POWER else 0
 
     @property
-    def _rounded_shape(self) -> Any:
+    def _rounded_shape(self) -> Geometry:
         import shapely
 
         corners = np.ldexp(self.floats, -self._power)
@@ -183,7 +187,7 @@ class Polygon(Shape):
         return shapely.Polygon(shell, holes)
 
     @cached_property
-    def _shape(self) -> Any:
+    def _shape(self) -> Geometry:
         import shapely
 
         shape = self._rounded_shape
@@ -191,7 +195,7 @@ class Polygon(Shape):
             return shape
         return shapely.make_valid(shape, method="structure")
 
-    def to_shapely(self) -> Any:
+    def to_shapely(self) -> Geometry:
         import shapely
 
         if not self._power:
@@ -253,7 +257,7 @@ def not_a_set(name: str, kind: str) -> InvalidInput:
     return InvalidInput(f"{name} must be a set, such as an Interval, Ball or Polygon, not {kind}")
 
 
-def converted(geometries: list[Any], name: str) -> list[Any]:
+def converted(geometries: list[Geometry], name: str) -> list[Geometry]:
     """The same shapely geometries, where all plain polygons have become sets in one go."""
     import shapely
 
@@ -304,7 +308,7 @@ def _of_rings(rings: tuple[Ring, ...]) -> Polygon:
     )
 
 
-def _assembled(**attributes: Any) -> Polygon:
+def _assembled(**attributes: object) -> Polygon:
     polygon = object.__new__(Polygon)
     vars(polygon).update(attributes)
     return polygon

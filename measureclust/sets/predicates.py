@@ -8,8 +8,8 @@ dimensions it raises Undecided, unless the bounding boxes settle the question.
 from __future__ import annotations
 
 from collections.abc import Iterator
-from typing import Any
 
+from .._core.types import Number
 from ..numbers.coordinates import SLACK, as_tau, compare, to_float
 from .base import Set
 from .interval import Interval, compare_ends, compare_starts
@@ -47,13 +47,13 @@ def overlaps(A: Set, B: Set) -> bool:
     )
 
 
-def closer_than(A: Set, B: Set, tau: Any) -> bool:
+def closer_than(A: Set, B: Set, tau: Number) -> bool:
     """Whether the Euclidean distance of two sets is less than ``tau``, which is positive."""
     tau = as_tau(tau)
     return any(_gap_sign(a, b, tau) < 0 for a, b in _candidates(A, B, to_float(tau)))
 
 
-def components(A: Set, tau: Any = None) -> list[Set]:
+def components(A: Set, tau: Number | None = None) -> list[Set]:
     """The connected components of a set or, with ``tau``, the τ-connected ones."""
     A, tau = as_set(A, "A"), None if tau is None else as_tau(tau)
     if A.dimension > 1:
@@ -69,7 +69,7 @@ def components(A: Set, tau: Any = None) -> list[Set]:
     return [A] if len(groups) == 1 else list(map(union, groups))
 
 
-def is_connected(A: Set, tau: Any = None) -> bool:
+def is_connected(A: Set, tau: Number | None = None) -> bool:
     """Whether a set is connected or, with ``tau``, τ-connected."""
     return len(components(A, tau)) == 1
 
@@ -95,7 +95,7 @@ def _lies_in(a: Set, b: Set) -> bool:
     return compare_starts(a, b) >= 0 and compare_ends(a, b) <= 0
 
 
-def _gap_sign(a: Set, b: Set, tau: Any = None) -> int:
+def _gap_sign(a: Set, b: Set, tau: Number | None = None) -> int:
     """-1 if the parts overlap or are closer than ``tau``, 0 if they touch, and otherwise 1."""
     if a.dimension > 1:
         from .pairs import gap_sign_of_parts

@@ -1,11 +1,13 @@
 """Closed sequences of corners: their canonical form, their area, and quick tests in floats."""
 
+from __future__ import annotations
+
 import math
 import operator
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from functools import cmp_to_key
 from itertools import chain, compress, pairwise
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -13,14 +15,18 @@ from .._core.arrays import Array, Floats
 from .._core.errors import InvalidInput
 from .._core.geometries import coordinates_of, geometries_of, members_of, require_level
 from .._core.tables import table_columns
+from .._core.types import Number
 from .._core.wrappers import unwrapped
 from ..numbers.coordinates import SLACK, as_coordinates, compare, to_float
 
-Ring = tuple[tuple[Any, Any], ...]
+if TYPE_CHECKING:
+    from ..numbers.exact import ExactReal
+
+Ring = tuple[tuple[Number, Number], ...]
 Rounded = Sequence[Sequence[float]]
 
 
-def as_ring(corners: Any, name: str, direction: int) -> Ring:
+def as_ring(corners: object, name: str, direction: int) -> Ring:
     """Corners without repeats, from the least one: anticlockwise for 1, and clockwise for -1."""
     ring, plain = _corners(corners, name)
     differs, key = (operator.ne, None) if plain else (_order, cmp_to_key(_order))
@@ -33,7 +39,7 @@ def as_ring(corners: Any, name: str, direction: int) -> Ring:
     return tuple(ring[start:] + ring[:start])
 
 
-def ring_floats(ring: Any) -> list[tuple[float, float]]:
+def ring_floats(ring: Sequence[tuple[Number, Number]]) -> list[tuple[float, float]]:
     """The corners, rounded."""
     return [(to_float(x), to_float(y)) for x, y in ring]
 
@@ -69,16 +75,16 @@ def _corners_of(geometries: Array, name: str) -> Floats:
     return shapely.get_coordinates(members)
 
 
-def _listed(array: Array) -> Any:
+def _listed(array: Array) -> Iterable[object]:
     """Python's own numbers. Dates stay as they are, since some would turn into integers."""
     return array if array.dtype.kind in "mM" else array.tolist()
 
 
-def _order(a: tuple[Any, Any], b: tuple[Any, Any]) -> int:
+def _order(a: tuple[Number, Number], b: tuple[Number, Number]) -> int:
     return compare(a[0], b[0]) or compare(a[1], b[1])
 
 
-def _turn(ring: Any, rounded: Any) -> int:
+def _turn(ring: Sequence[tuple[Number, Number]], rounded: Rounded) -> int:
     """The sign of the area that a ring encloses."""
     (x, y), area, size = rounded[-1], 0.0, 0.0
     for u, v in rounded:
@@ -91,12 +97,12 @@ def _turn(ring: Any, rounded: Any) -> int:
     return sign(double_area(ring))
 
 
-def double_area(ring: Ring) -> Any:
+def double_area(ring: Sequence[tuple[Number, Number]]) -> ExactReal:
     """Twice the signed area, exactly."""
-    from ..numbers.exact import exact
+    from ..numbers.exact import ZERO, exact
 
     corners = [(exact(x), exact(y)) for x, y in (*ring, ring[0])]
-    return sum(x * v - y * u for (x, y), (u, v) in pairwise(corners))
+    return sum((x * v - y * u for (x, y), (u, v) in pairwise(corners)), ZERO)
 
 
 def rough_double_area(ring: Rounded) -> tuple[float, float]:

@@ -2,11 +2,11 @@
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
 from .._core.errors import InvalidInput
+from .._core.types import Number
 from ..numbers.coordinates import as_tau, to_float
 from .base import Set
 from .predicates import closer_than, meets
@@ -28,12 +28,12 @@ class Separation(ABC):
         """Sets whose bounding boxes are further apart than this are separated without a test."""
         return np.inf
 
-    def __call__(self, A: Any, B: Any) -> bool:
+    def __call__(self, A: Set, B: Set) -> bool:
         """Whether A ⊥ B, for two sets or shapely polygons."""
         return self.separated(as_set(A, "A"), as_set(B, "B"))
 
 
-def as_separation(value: Any) -> Separation:
+def as_separation(value: object) -> Separation:
     """A relation as it is."""
     if not isinstance(value, Separation):
         raise InvalidInput(f"separation must be a relation, such as Disjoint(), not {value!r}")
@@ -61,7 +61,7 @@ class TauSeparated(Separation):
         A positive float or exact number.
     """
 
-    tau: Any
+    tau: Number
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "tau", as_tau(self.tau))

@@ -5,13 +5,14 @@ from __future__ import annotations
 import math
 from abc import abstractmethod
 from fractions import Fraction
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from .._core.arrays import Floats, Mask
 from .._core.errors import InvalidInput
 from .._core.geometries import coordinates_of, geometries_of
+from .._core.types import Coordinates, Number, PointLike
 from .._core.wrappers import unwrapped
 from ..numbers.coordinates import (
     FARTHEST,
@@ -27,11 +28,15 @@ from ..numbers.coordinates import (
 )
 from .base import Shape
 
+if TYPE_CHECKING:
+    import sympy as sp
+    from shapely import Geometry
+
 #: A full circle is exported as a polygon with this many corners.
 CORNERS = 1024
 
 
-def _as_place(value: Any, name: str) -> tuple[Any, ...]:
+def _as_place(value: object, name: str) -> Coordinates:
     """The coordinates of one point, which may be a geometry."""
     if (geometries := geometries_of(value, name)) is not None:
         points = coordinates_of(geometries, name)
@@ -53,7 +58,7 @@ class _Solid(Shape):
 
     @property
     @abstractmethod
-    def corners(self) -> tuple[tuple[Any, ...], tuple[Any, ...]]:
+    def corners(self) -> tuple[Coordinates, Coordinates]:
         """`bounds` as two tuples, also on the line."""
 
 
@@ -75,11 +80,11 @@ class Ball(_Solid):
     (4*pi, 4/3)
     """
 
-    center: tuple[Any, ...]
-    radius: Any
-    p: Any
+    center: Coordinates
+    radius: Number
+    p: Number
 
-    def __init__(self, center: Any, radius: Any, p: Any = 2) -> None:
+    def __init__(self, center: PointLike, radius: Number, p: Number = 2) -> None:
         radius, p = as_number(radius, "radius"), as_number(p, "p", infinite=True)
         if compare(radius, 0) <= 0 or to_float(radius) > FARTHEST:
             raise InvalidInput(f"radius must be positive and at most {FARTHEST}, not {radius}")
@@ -97,7 +102,7 @@ class Ball(_Solid):
         vars(self).update(center=center, radius=radius, p=p, float_bounds=box)
 
     @property
-    def _numbers(self) -> tuple[Any, ...]:
+    def _numbers(self) -> Coordinates:
         return *self.center, self.radius, self.p
 
     @property
@@ -105,12 +110,12 @@ class Ball(_Solid):
         return len(self.center)
 
     @property
-    def corners(self) -> tuple[tuple[Any, ...], tuple[Any, ...]]:
+    def corners(self) -> tuple[Coordinates, Coordinates]:
         lo = tuple(difference(x, self.radius) for x in self.center)
         return lo, tuple(difference(x, -self.radius) for x in self.center)
 
     @property
-    def volume(self) -> Any:
+    def volume(self) -> Number:
         d = self.dimension
         if not self.is_exact:
             *_, radius, p = self._rounded
@@ -141,7 +146,7 @@ class Ball(_Solid):
             points /= powers[:, None] ** (1 / p)
         return center + radius * points
 
-    def to_shapely(self) -> Any:
+    def to_shapely(self) -> Geometry:
         if self.dimension != 2:
             return super().to_shapely()
         import shapely
@@ -160,7 +165,7 @@ class Ball(_Solid):
         return f"Ball({written(self.center)}, {shown(self.radius)}{norm})"
 
 
-def unit_ball_volume(d: int, p: Any) -> Any:
+def unit_ball_volume(d: int, p: Number) -> sp.Expr:
     """The exact volume of the unit ℓp ball in R^d."""
     import sympy
 
@@ -182,10 +187,10 @@ class Box(_Solid):
     6
     """
 
-    lo: tuple[Any, ...]
-    hi: tuple[Any, ...]
+    lo: Coordinates
+    hi: Coordinates
 
-    def __init__(self, lo: Any, hi: Any) -> None:
+    def __init__(self, lo: PointLike, hi: PointLike) -> None:
         lo, hi = _as_place(lo, "lo"), _as_place(hi, "hi")
         if len(lo) != len(hi):
             raise InvalidInput(f"lo has {len(lo)} coordinates, but hi has {len(hi)}")
@@ -196,7 +201,7 @@ class Box(_Solid):
         vars(self).update(lo=lo, hi=hi, float_bounds=box, _rounded=box)
 
     @property
-    def _numbers(self) -> tuple[Any, ...]:
+    def _numbers(self) -> Coordinates:
         return self.lo + self.hi
 
     @property
@@ -204,16 +209,16 @@ class Box(_Solid):
         return len(self.lo)
 
     @property
-    def corners(self) -> tuple[tuple[Any, ...], tuple[Any, ...]]:
+    def corners(self) -> tuple[Coordinates, Coordinates]:
         return self.lo, self.hi
 
     @property
-    def rings(self) -> tuple[tuple[tuple[Any, ...], ...], ...]:
+    def rings(self) -> tuple[tuple[tuple[Number, ...], ...], ...]:
         """In the plane, the corners as `Polygon.rings` has them."""
         return ((self.lo, (self.hi[0], self.lo[1]), self.hi, (self.lo[0], self.hi[1])),)
 
     @property
-    def volume(self) -> Any:
+    def volume(self) -> Number:
         volume: Any = math.prod(map(difference, self.hi, self.lo))
         return volume.expand() if self.is_exact else float(volume)
 
@@ -225,7 +230,7 @@ class Box(_Solid):
         d = self.dimension
         return rng.uniform(self._rounded[:d], self._rounded[d:], (n, d))
 
-    def to_shapely(self) -> Any:
+    def to_shapely(self) -> Geometry:
         import shapely
 
         return shapely.box(*self._rounded) if self.dimension == 2 else super().to_shapely()
@@ -243,16 +248,16 @@ class Point(_Solid):
         Floats or exact numbers, a single number on the line, or a shapely point.
     """
 
-    coords: tuple[Any, ...]
+    coords: Coordinates
     hausdorff_dimension = 0
     volume = 0
     content = 1
 
-    def __init__(self, coords: Any) -> None:
+    def __init__(self, coords: PointLike) -> None:
         vars(self).update(coords=_as_place(coords, "the point"))
 
     @property
-    def _numbers(self) -> tuple[Any, ...]:
+    def _numbers(self) -> Coordinates:
         return self.coords
 
     @property
@@ -260,7 +265,7 @@ class Point(_Solid):
         return len(self.coords)
 
     @property
-    def corners(self) -> tuple[tuple[Any, ...], tuple[Any, ...]]:
+    def corners(self) -> tuple[Coordinates, Coordinates]:
         return self.coords, self.coords
 
     def _contains(self, points: Floats) -> Mask:
@@ -269,7 +274,7 @@ class Point(_Solid):
     def _sample(self, n: int, rng: np.random.Generator) -> Floats:
         return np.tile(self._rounded, (n, 1))
 
-    def to_shapely(self) -> Any:
+    def to_shapely(self) -> Geometry:
         import shapely
 
         return shapely.Point(self._rounded) if self.dimension == 2 else super().to_shapely()

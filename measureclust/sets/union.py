@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Sequence
 from functools import cmp_to_key
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -13,11 +13,15 @@ from .._core.caches import cached_property
 from .._core.concatenation import Concatenation
 from .._core.errors import InvalidInput
 from .._core.geometries import geometries_of, is_geo_table, is_geometry
+from .._core.types import Number
 from ..numbers.coordinates import SLACK, compare
 from .base import Immutable, Set, Shape, by_rejection, joined
 from .interval import Interval, merged
 from .polygon import converted, not_a_set, of_geometries
 from .search import holders
+
+if TYPE_CHECKING:
+    from shapely import Geometry
 
 _MOST_SHOWN = 4
 
@@ -83,7 +87,7 @@ class Union(Immutable, Set):
         return [p for p in self.parts if p.hausdorff_dimension == self.hausdorff_dimension]
 
     @cached_property
-    def volume(self) -> Any:
+    def volume(self) -> Number:
         if self.dimension == 1 or self.hausdorff_dimension < self.dimension:
             return sum(part.volume for part in self.parts)
         from .pairs import union_volume
@@ -91,7 +95,7 @@ class Union(Immutable, Set):
         return union_volume(self)
 
     @property
-    def content(self) -> Any:
+    def content(self) -> Number:
         if self.hausdorff_dimension == self.dimension:
             return self.volume
         return sum(part.content for part in self._main_parts)
@@ -119,7 +123,7 @@ class Union(Immutable, Set):
 
         return by_rejection(n, propose, accept, self.dimension)
 
-    def to_shapely(self) -> Any:
+    def to_shapely(self) -> Geometry:
         import shapely
 
         return shapely.union_all([part.to_shapely() for part in self.parts])
@@ -134,10 +138,10 @@ class Union(Immutable, Set):
     def __hash__(self) -> int:
         return self._hash
 
-    def __reduce__(self) -> tuple[Any, ...]:
+    def __reduce__(self) -> tuple[object, ...]:
         return union, (self.parts,)
 
-    def _listed(self, text: Any) -> str:
+    def _listed(self, text: Callable[[Set], str]) -> str:
         shown = " | ".join(map(text, self.parts[:_MOST_SHOWN]))
         return shown + (f" | ... ({len(self.parts):,} parts)" * (len(self.parts) > _MOST_SHOWN))
 
@@ -148,7 +152,7 @@ class Union(Immutable, Set):
         return self._listed(repr)
 
 
-def union(sets: Iterable[Any]) -> Set:
+def union(sets: Iterable[Set]) -> Set:
     """The union of many sets at once, as ``A | B | ...`` would give it.
 
     Parameters
@@ -180,7 +184,7 @@ def _joined(*sets: Set) -> Set:
     return whole if is_extended or len(whole.parts) > 1 else whole.parts[0]
 
 
-def _members_of(member: Set) -> Any:
+def _members_of(member: Set) -> Set | Concatenation:
     return member._members if type(member) is Union else member
 
 
@@ -224,8 +228,8 @@ def as_interval(part: Set) -> Interval:
     return part if isinstance(part, Interval) else Interval(*part.bounds)
 
 
-def mixed_sample(sets: Any, counts: Indices, rng: np.random.Generator) -> Floats:
+def mixed_sample(sets: Sequence[Set], counts: Indices, rng: np.random.Generator) -> Floats:
     """So many uniform points from each set, in random order."""
-    draws = [sets[i]._sample(int(counts[i]), rng) for i in np.flatnonzero(counts)]
+    draws = [sets[i]._sample(int(counts[i]), rng) for i in np.flatnonzero(counts).tolist()]
     points = np.concatenate([np.empty((0, sets[0].dimension)), *draws])
     return points[rng.permutation(len(points))]

@@ -9,10 +9,10 @@ import math
 from collections.abc import Callable, Iterable
 from functools import lru_cache
 from itertools import pairwise
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import sympy as sp
-from flint import arb, arb_poly, fmpq, fmpq_mpoly_ctx, fmpq_poly
+from flint import arb, arb_poly, fmpq, fmpq_mpoly, fmpq_mpoly_ctx, fmpq_poly
 
 from ..._core.errors import Undecided
 from ...numbers.balls import precision
@@ -20,7 +20,7 @@ from ...numbers.symbolic import within_reason
 from .constants import BITS, X, as_fmpq, as_sympy, ball_of
 from .effort import spend
 
-Polynomial = Any
+Polynomial = fmpq_mpoly
 
 RING = fmpq_mpoly_ctx.get(("x", "y", "t", "p"), "lex")
 x, y, t, p = RING.gens()
@@ -201,7 +201,9 @@ def _interpolated_resultant(
     return sum((c * RING.gen(kept) ** k for k, c in enumerate(result.coeffs())), RING.constant(0))
 
 
-def _fraction(expr: sp.Expr, algebraic: Callable[[sp.Expr], Any]) -> tuple[Any, Any]:
+def _fraction(
+    expr: sp.Expr, algebraic: Callable[[sp.Expr], Polynomial]
+) -> tuple[Polynomial, Polynomial]:
     """Numerator and denominator without a common factor."""
     one = RING.constant(1)
     if expr.is_Rational:
@@ -271,5 +273,5 @@ def _over_number_field(expr: sp.Expr, irrational: Iterable[sp.Expr]) -> Quotient
     if not field.is_AlgebraicField:
         return Quotient(convert(top), convert(bottom))
     digits = reversed(field.mod.to_list())
-    modulus = sum(fmpq(digit) * x**of_x for of_x, digit in enumerate(digits))
+    modulus = sum((fmpq(digit) * x**of_x for of_x, digit in enumerate(digits)), RING.constant(0))
     return Quotient(convert(top), convert(bottom), field.ext.as_expr(), modulus)

@@ -1,7 +1,7 @@
 """Antiderivatives of rational functions whose denominators split into quadratics, in radicals."""
 
 from functools import lru_cache
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import sympy as sp
 
@@ -63,7 +63,7 @@ def antiderivative(top: sp.Expr, bottom: sp.Expr) -> Antiderivative | None:
 
 
 def _integrate(
-    top: sp.Expr, bottom: sp.Expr, into: Antiderivative, extension: Any = True
+    top: sp.Expr, bottom: sp.Expr, into: Antiderivative, extension: sp.Expr | bool = True
 ) -> list[sp.Expr] | None:
     """The rational terms of the integral of top / bottom. The others go ``into``."""
     (above, below), _ = sp.parallel_poly_from_expr(
@@ -90,7 +90,7 @@ def _integrate(
     return rational
 
 
-def _splitting_root(factor: Any) -> sp.Expr | None:
+def _splitting_root(factor: sp.Poly) -> sp.Expr | None:
     """A real radical over which a monic quartic splits, if it is even about some point."""
     if factor.degree() != 4 or not factor.domain.is_QQ:
         return None
@@ -103,7 +103,9 @@ def _splitting_root(factor: Any) -> sp.Expr | None:
     return None if radicand.is_Add else sp.sqrt(radicand)
 
 
-def _integrate_fraction(digit: Any, factor: Any, power: int, into: Antiderivative) -> list[sp.Expr]:
+def _integrate_fraction(
+    digit: sp.Poly, factor: sp.Poly, power: int, into: Antiderivative
+) -> list[sp.Expr]:
     """The rational terms of the integral of digit / factor**power. The others go ``into``."""
     q, terms = factor.as_expr(), []
     # The part of the numerator that is a multiple of the factor's derivative comes first.

@@ -3,7 +3,7 @@
 import operator
 from collections.abc import Callable, Iterator
 from itertools import pairwise
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import sympy as sp
 from sympy.core.relational import Relational
@@ -26,12 +26,12 @@ _RELATIONS = {
     "!=": operator.ne,
 }
 # What a function of u is where u is negative, zero throughout, or positive.
-_BY_SIGN: dict[Any, Callable[..., tuple[Any, Any, Any]]] = {
+_BY_SIGN: dict[type, Callable[..., tuple[sp.Expr, sp.Expr, sp.Expr]]] = {
     sp.Abs: lambda u: (-u, u, u),
     sp.sign: lambda u: (sp.S.NegativeOne, sp.S.Zero, sp.S.One),
     sp.Heaviside: lambda u, at_zero: (sp.S.Zero, at_zero, sp.S.One),
 }
-_DEFINITIONS: dict[Any, Callable[..., Any]] = {
+_DEFINITIONS: dict[type, Callable[..., sp.Basic]] = {
     sp.ceiling: lambda u: -sp.floor(-u, evaluate=False),
     sp.frac: lambda u: u - sp.floor(u),
     sp.Mod: lambda u, period: u - period * sp.floor(u / period),
@@ -49,7 +49,7 @@ class Branch(NamedTuple):
 
     lo: Real
     hi: Real
-    expr: Any
+    expr: sp.Basic
 
 
 class Splitter:
@@ -58,7 +58,7 @@ class Splitter:
     def __init__(self, variable: sp.Symbol, order: Order) -> None:
         self._variable, self._order = variable, order
 
-    def branches(self, expr: Any, lo: Real, hi: Real) -> list[Branch]:
+    def branches(self, expr: sp.Basic, lo: Real, hi: Real) -> list[Branch]:
         """Consecutive branches in `X` that tile an interval. Neighbours differ."""
         joined: list[Branch] = []
         for branch in self._split(expr, lo, hi):
@@ -95,7 +95,7 @@ class Splitter:
             for lo, hi in pairwise([cell.lo, *zeros, cell.hi])
         ]
 
-    def _split(self, expr: Any, lo: Real, hi: Real) -> list[Branch]:
+    def _split(self, expr: sp.Basic, lo: Real, hi: Real) -> list[Branch]:
         kind, arguments = expr.func, expr.args
         if not expr.has(*_CASES, Relational):
             return [Branch(lo, hi, expr.xreplace({self._variable: X}))]
@@ -112,7 +112,7 @@ class Splitter:
             return parts[0]
         return self._apply(kind, *(self.branches(argument, lo, hi) for argument in arguments))
 
-    def _apply(self, kind: Any, *operands: list[Branch]) -> list[Branch]:
+    def _apply(self, kind: type[sp.Basic], *operands: list[Branch]) -> list[Branch]:
         """A function of operands that are already cut."""
         result = []
         for lo, hi, arguments in self._overlay(operands):
@@ -140,7 +140,7 @@ class Splitter:
 
     def _overlay(
         self, operands: tuple[list[Branch], ...]
-    ) -> Iterator[tuple[Real, Real, list[Any]]]:
+    ) -> Iterator[tuple[Real, Real, list[sp.Basic]]]:
         """The common refinement of tilings of one interval, with the expressions on each cell."""
         current, lo = [0] * len(operands), operands[0][0].lo
         while current[0] < len(operands[0]):
@@ -155,7 +155,7 @@ class Splitter:
             ]
             lo = hi
 
-    def _piecewise(self, cases: Any, lo: Real, hi: Real) -> list[Branch]:
+    def _piecewise(self, cases: sp.Basic, lo: Real, hi: Real) -> list[Branch]:
         done: list[Branch] = []
         waiting = [Branch(lo, hi, sp.false)]
         for expr, condition in cases:

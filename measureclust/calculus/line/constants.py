@@ -17,7 +17,7 @@ X = sp.Symbol("x")
 #: The working precision, and the one at which two numbers that still overlap count as a tie.
 BITS, TIE_BITS = 128, 512
 
-_NAMED: dict[Any, Callable[[], arb]] = {
+_NAMED: dict[sp.Expr, Callable[[], arb]] = {
     sp.pi: arb.pi,
     sp.E: arb.const_e,
     sp.EulerGamma: arb.const_euler,
@@ -28,7 +28,7 @@ _NAMED: dict[Any, Callable[[], arb]] = {
 }
 _SAME_NAME = """exp log sin cos tan cot sec csc sinc asin acos atan sinh cosh tanh coth sech csch
 asinh acosh atanh erf erfc erfi erfinv erfcinv gamma zeta"""
-_FUNCTIONS: dict[Any, Callable[..., arb]] = {
+_FUNCTIONS: dict[type, Callable[..., arb]] = {
     **{getattr(sp, name): getattr(arb, name) for name in _SAME_NAME.split()},
     sp.Add: lambda *terms: sum(terms, arb(0)),
     sp.Mul: lambda *factors: math.prod(factors, start=arb(1)),

@@ -4,7 +4,7 @@ import math
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from functools import lru_cache, partial
-from typing import Any, TypeVar
+from typing import TypeVar
 
 import sympy as sp
 from flint import arb
@@ -139,7 +139,7 @@ class Endpoint:
         slowest = min(map(abs, speeds.values()), default=1)
         return {angle: (parts[angle][0], speeds[angle] / slowest) for angle in endless}
 
-    def _frozen(self, waves: Waves, phase: Any) -> "Endpoint":
+    def _frozen(self, waves: Waves, phase: Phase | int) -> "Endpoint":
         """The formula with its waves held at one phase."""
         held = {
             wave(angle): wave(offset + speed * phase)

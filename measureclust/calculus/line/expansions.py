@@ -49,7 +49,7 @@ class Expansion:
 
     def __init__(self, scope: Scope, terms: Iterable[Term], rests: Iterable[Term] = ()) -> None:
         self.scope = scope
-        sums: dict[Monomial, Any] = {}
+        sums: dict[Monomial, sp.Expr] = {}
         for monomial, coefficient in terms:
             sums[monomial] = sums[monomial] + coefficient if monomial in sums else coefficient
         rests = list(rests)
@@ -90,11 +90,11 @@ class Expansion:
             return found
         raise TooNear if self.terms else TooShort
 
-    def __add__(self, other: Any) -> Expansion:
+    def __add__(self, other: Expansion | sp.Expr) -> Expansion:
         other = self._lifted(other)
         return Expansion(self.scope, self.terms + other.terms, self.rests + other.rests)
 
-    def __mul__(self, other: Any) -> Expansion:
+    def __mul__(self, other: Expansion | sp.Expr) -> Expansion:
         other = self._lifted(other)
         terms = [(times(m, n), _product(a, b)) for m, a in self.terms for n, b in other.terms]
         pairs = [(rest, term) for rest in self.rests for term in other.enclosed()]
@@ -220,7 +220,7 @@ class Expansion:
         start = self.scope.start
         return sum((c * monomials.values(times(m, top, -1), start) for m, c in terms), arb(0))
 
-    def _lifted(self, other: Any) -> Expansion:
+    def _lifted(self, other: Expansion | sp.Expr) -> Expansion:
         return (
             other
             if isinstance(other, Expansion)
@@ -232,7 +232,7 @@ def expansion_of(expr: sp.Expr, variable: Term, scope: Scope) -> Expansion:
     """The expansion of a formula in which x is a multiple of a monomial."""
     program, x = compiled(expr), Expansion(scope, [variable])
 
-    def constant(number: sp.Expr) -> Any:
+    def constant(number: sp.Expr) -> sp.Expr:
         return Expansion(scope, [], [(ONE, ball_of(number))]) if number.has(Phase) else number
 
     return x._lifted(program.run(x, _EXPANSIONS, program.load(constant)))

@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 from itertools import pairwise
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import sympy as sp
 from flint import arb
 
 from ..._core.caches import cached_property
 from ..._core.errors import InvalidInput, NotClusterable, Undecided
+from ..._core.types import Number
 from ...numbers.balls import precision
 from . import quadrature, waves
 from .algebra import as_quotient
@@ -67,7 +68,7 @@ class FunctionGraph:
         self.exact = all(
             isinstance(s.formula, RationalFunction) and s.hi.exact for s in self.stretches
         )
-        self._integrals: dict[tuple[Real, Real, bool], Any] = {}
+        self._integrals: dict[tuple[Real, Real, bool], sp.Expr | arb] = {}
 
     @cached_property
     def arcs(self) -> list[Arc]:
@@ -91,13 +92,13 @@ class FunctionGraph:
                     self._require_non_negative(stretch)
             return self.stretches
 
-    def mass(self) -> Any:
+    def mass(self) -> Number:
         """The whole mass: a SymPy number if the graph is exact, and else a float."""
         parts = self.stretches if self.exact and self.parts else self.parts
         total = self.total([(part.formula, part.lo, part.hi) for part in parts], self.exact)
         return as_result(self.scale * total) if self.exact else rounded(total, self.scale)
 
-    def total(self, parts: list[tuple[Formula, Real, Real]], exact: bool) -> Any:
+    def total(self, parts: list[tuple[Formula, Real, Real]], exact: bool) -> sp.Expr | arb:
         """The sum of the integrals of formulas between places, as a SymPy number or a ball."""
         if exact:
             return sp.Add(*(self._integral(*part, exact) for part in parts))
@@ -136,10 +137,10 @@ class FunctionGraph:
             for ends, limits in zip(pairwise(places), pairwise(levels), strict=True)
         ]
 
-    def _integral(self, function: Any, lo: Real, hi: Real, exact: bool) -> Any:
+    def _integral(self, function: Formula, lo: Real, hi: Real, exact: bool) -> sp.Expr | arb:
         key = lo, hi, exact
         if key not in self._integrals:
-            if exact:
+            if exact and isinstance(function, RationalFunction):
                 self._integrals[key] = exact_integral(function, lo, hi)
             elif function.expr == 0 or self.order(lo, hi) == 0:
                 self._integrals[key] = arb(0)

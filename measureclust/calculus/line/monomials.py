@@ -21,9 +21,9 @@ class Monomial(NamedTuple):
     ``exponent`` holds the pairs (m, c), the fastest growing m first. All outgrow log(s).
     """
 
-    power: Any = sp.S.Zero
-    logs: Any = sp.S.Zero
-    exponent: tuple[tuple[Any, Any], ...] = ()
+    power: sp.Expr = sp.S.Zero
+    logs: sp.Expr = sp.S.Zero
+    exponent: tuple[tuple[Monomial, sp.Expr], ...] = ()
 
 
 ONE = Monomial()
@@ -32,7 +32,7 @@ LOG = Monomial(logs=sp.S.One)
 
 
 @lru_cache(maxsize=2**14)
-def times(first: Monomial, second: Monomial, count: Any = 1) -> Monomial:
+def times(first: Monomial, second: Monomial, count: sp.Expr = 1) -> Monomial:
     """``first * second**count``."""
     exponent = dict(first.exponent)
     for base, coefficient in second.exponent:

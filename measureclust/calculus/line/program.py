@@ -26,7 +26,7 @@ from .effort import spend
 Arithmetic = Mapping[str, Callable[..., Any]]
 
 _PRIMITIVES = ("exp", "log", "sin", "cos", "atan", "erf", "erfc", "loggamma")
-_DEFINITIONS: dict[Any, Callable[..., sp.Expr]] = {
+_DEFINITIONS: dict[type, Callable[..., sp.Expr]] = {
     **special.DEFINITIONS,
     sp.tan: lambda u: sp.sin(u) / sp.cos(u),
     sp.cot: lambda u: sp.cos(u) / sp.sin(u),
@@ -83,7 +83,7 @@ class Program:
         self._registers = {X: 0}
         self._size = 1
         self._result = self._compile(expr)
-        self._loaded: dict[int, list[Any]] = {}
+        self._loaded: dict[int, list[object]] = {}
 
     @classmethod
     def sum_of(cls, programs: list["Program"]) -> "Program":
@@ -100,7 +100,7 @@ class Program:
             whole._result = whole._step("add", whole._result, result) if k else result
         return whole
 
-    def run(self, x: Any, arithmetic: Arithmetic, registers: list[Any]) -> Any:
+    def run(self, x: object, arithmetic: Arithmetic, registers: list[object]) -> Any:
         """The value at ``x``, given the registers from `load`, which it fills in."""
         registers[0] = x
         for target, name, first, second in self._steps:
@@ -110,7 +110,7 @@ class Program:
                 registers[target] = arithmetic[name](registers[first], registers[second])
         return registers[self._result]
 
-    def load(self, convert: Callable[[sp.Expr], Any]) -> list[Any]:
+    def load(self, convert: Callable[[sp.Expr], object]) -> list[object]:
         """Registers that hold the constants."""
         known = {k: convert(number) for k, number in self._constants.items()} | self._exponents
         return [known.get(register) for register in range(self._size)]
@@ -164,12 +164,12 @@ class Program:
             )
 
     @cached_property
-    def _floats(self) -> list[Any]:
+    def _floats(self) -> list[object]:
         with precision(BITS):
             return self.load(lambda number: float(ball_of(number)))
 
     @cached_property
-    def _wides(self) -> list[Any]:
+    def _wides(self) -> list[object]:
         with precision(BITS):
             return self.load(lambda number: Wide(*map(float, ball_of(number).mid().man_exp())))
 
@@ -181,8 +181,8 @@ class Program:
         self,
         x: Floats,
         arithmetic: Arithmetic,
-        registers: list[Any],
-        kind: Callable[[Floats], Any] = np.asarray,
+        registers: list[object],
+        kind: Callable[[Floats], object] = np.asarray,
     ) -> Floats:
         values = np.empty(x.shape)
         with np.errstate(all="ignore"):
@@ -191,7 +191,7 @@ class Program:
                 values[batch] = self.run(kind(x[batch]), arithmetic, registers.copy())
         return values
 
-    def _on_balls(self, x: Any, arithmetic: Arithmetic, work: int) -> Any:
+    def _on_balls(self, x: object, arithmetic: Arithmetic, work: int) -> Any:
         bits = ctx.prec
         spend((self._work + _OVERHEAD) * work * (1 + bits // 512 + (bits // 1024) ** 2))
         if bits not in self._loaded:
@@ -238,7 +238,7 @@ class Program:
             result = self._step("add" if expr.is_Add else "mul", result, self._compile(operand))
         return result
 
-    def _store(self, table: dict[int, Any], value: Any) -> int:
+    def _store(self, table: dict[int, Any], value: object) -> int:
         table[self._size] = value
         self._size += 1
         return self._size - 1

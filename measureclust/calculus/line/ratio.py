@@ -7,7 +7,7 @@ from itertools import count, pairwise
 from typing import Any
 
 import sympy as sp
-from flint import acb_poly, arb, ctx, fmpq
+from flint import acb, acb_poly, arb, arb_poly, ctx, fmpq
 
 from ..._core.caches import cached_property
 from ..._core.errors import InvalidInput
@@ -35,7 +35,7 @@ class RationalFunction(Formula):
         self.lost_bits = 32 * (self.degree // 8)
         self._plain: Any = algebra.over_rationals(self.top), algebra.over_rationals(self.bottom)
         self._is_plain = all(part is not None for part in self._plain)
-        self._balls: dict[int, list[Any]] = {}
+        self._balls: dict[int, list[arb_poly]] = {}
         self._images: dict[str, Polynomial] = {}
 
     def value(self, x: arb) -> arb:
@@ -113,7 +113,7 @@ class RationalFunction(Formula):
             self._images[key] = eliminate(partial, "t", self.quotient.modulus)
         return self._images[key]
 
-    def _with_balls(self) -> list[Any]:
+    def _with_balls(self) -> list[arb_poly]:
         if ctx.prec not in self._balls:
             parts = [
                 algebra.with_balls(part, self.quotient.generator) for part in self.quotient[:2]
@@ -239,7 +239,7 @@ def _real_roots(minimal: Polynomial) -> list[Real]:
     return list(roots)
 
 
-def _complex_roots(minimal: Polynomial) -> list[Any]:
+def _complex_roots(minimal: Polynomial) -> list[acb]:
     """Disjoint boxes, one around each root."""
     plain: Any = algebra.over_rationals(minimal)
     bits = BITS

@@ -40,7 +40,7 @@ def _bessel(side: int) -> Callable[[sp.Expr, sp.Expr], sp.Expr]:
     return lambda order, u: (u / 2) ** order * Confluent(side * u**2 / 4, order + 1)
 
 
-DEFINITIONS: dict[Any, Callable[..., sp.Expr]] = {
+DEFINITIONS: dict[type, Callable[..., sp.Expr]] = {
     sp.gamma: _gamma,
     sp.factorial: lambda u: _gamma(u + 1),
     sp.beta: lambda a, b: _gamma(a) * _gamma(b) / _gamma(a + b),

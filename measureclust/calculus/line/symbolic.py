@@ -9,7 +9,6 @@ from __future__ import annotations
 from contextlib import suppress
 from functools import lru_cache, reduce
 from operator import add
-from typing import Any
 
 import sympy as sp
 from flint import arb
@@ -50,7 +49,7 @@ class _Enclosed(sp.Expr):
     def free_symbols(self) -> set[sp.Symbol]:
         return set()
 
-    def doit(self, **hints: Any) -> sp.Expr:
+    def doit(self, **hints: object) -> sp.Expr:
         """The number as a `CRootOf`, if it is algebraic of moderate degree."""
         if not self.number.is_simple(_MOST_WRITTEN_DEGREE):
             return self
@@ -71,10 +70,10 @@ class _Enclosed(sp.Expr):
     def __hash__(self) -> int:
         return super().__hash__()
 
-    def __sub__(self, other: Any) -> sp.Expr:
+    def __sub__(self, other: sp.Expr) -> sp.Expr:
         return sp.S.Zero if self == other else self + -other
 
-    def __rsub__(self, other: Any) -> sp.Expr:
+    def __rsub__(self, other: sp.Expr) -> sp.Expr:
         return -(self - other)
 
     def __getstate__(self) -> None:
@@ -99,13 +98,13 @@ class _Enclosed(sp.Expr):
         """The density's constant factor, which need not be algebraic."""
         return sp.S.One
 
-    def _eval_Eq(self, other: sp.Expr) -> Any:
+    def _eval_Eq(self, other: sp.Expr) -> sp.Expr:
         return sp.true if self == other else None
 
     def _eval_is_ge(self, other: sp.Expr) -> bool | None:
         return self == other or None
 
-    def _eval_expand_multinomial(self, **hints: Any) -> sp.Expr:
+    def _eval_expand_multinomial(self, **hints: object) -> sp.Expr:
         # `minimal_polynomial` expands its argument, and then knows only SymPy's own classes.
         return self.doit()
 
@@ -120,7 +119,7 @@ class _Enclosed(sp.Expr):
         mantissa, exponent = self.ball(bits).mid().man_exp()
         return sp.Float(int(mantissa) * sp.Integer(2) ** int(exponent), precision=prec)
 
-    def _eval_simplify(self, **_: Any) -> sp.Expr:
+    def _eval_simplify(self, **_: object) -> sp.Expr:
         return self
 
     def _eval_subs(self, old: sp.Expr, new: sp.Expr) -> sp.Expr:
@@ -129,13 +128,13 @@ class _Enclosed(sp.Expr):
     def _eval_derivative(self, symbol: sp.Symbol) -> sp.Expr:
         return sp.S.Zero
 
-    def _sympystr(self, printer: Any) -> str:
+    def _sympystr(self, printer: sp.printing.printer.Printer) -> str:
         return f"{type(self).__name__}({float(self):.12g}...)"
 
-    def _latex(self, printer: Any) -> str:
+    def _latex(self, printer: sp.printing.printer.Printer) -> str:
         return printer._print(self.evalf(12)) + r"\ldots"
 
-    def _pythoncode(self, printer: Any) -> str:
+    def _pythoncode(self, printer: sp.printing.printer.Printer) -> str:
         return printer._print(self.evalf(50))
 
     _numpycode = _mpmathcode = _pythoncode
@@ -191,7 +190,7 @@ class Combination(_Enclosed):
     def _factor(self) -> sp.Expr:
         return sp.Mul(*(part for part in sp.Mul.make_args(self.args[0]) if not _roots_in(part)))
 
-    def doit(self, **hints: Any) -> sp.Expr:
+    def doit(self, **hints: object) -> sp.Expr:
         written = super().doit()
         return self.args[0].doit() if written is self else written
 

@@ -4,13 +4,14 @@ from __future__ import annotations
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 from flint import fmpq
 
 from ..._core.arrays import Array, Floats, Indices, Mask
 from ..._core.caches import cached_property
+from ..._core.types import Number
 from ...numbers.exact import to_sympy, total
 from ...numbers.reals import objects
 from ..base import Set
@@ -18,7 +19,10 @@ from ..solids import Point
 from .levels import StepLevels
 from .passes import CellPasses, labelled, spread
 
-Terms = list[tuple[Any, Set]]
+if TYPE_CHECKING:
+    import sympy as sp
+
+Terms = list[tuple[Number, Set]]
 
 
 class Blocks(NamedTuple):
@@ -26,8 +30,8 @@ class Blocks(NamedTuple):
 
     #: "convex", "balls" or "dyadic".
     name: str = "convex"
-    p: Any = 2
-    tau: Any = None
+    p: Number = 2
+    tau: Number | None = None
 
     @property
     def are_boxes(self) -> bool:
@@ -59,7 +63,7 @@ class Overlay(ABC):
         self.dimension = terms[0][1].dimension
         self.is_exact = all(member.is_exact for _, member in terms)
 
-    def __reduce__(self) -> tuple[Any, ...]:
+    def __reduce__(self) -> tuple[object, ...]:
         # Exact numbers are computed on demand by closures, and cutting again gives the same cells.
         return type(self), (self.terms,)
 
@@ -80,7 +84,7 @@ class Overlay(ABC):
         """`cells_at` for points that need not be floats, decided exactly."""
 
     @abstractmethod
-    def region(self, cells: Indices, origin: Any = None) -> Set:
+    def region(self, cells: Indices, origin: object = None) -> Set:
         """The union of some cells. See `Patch` for ``origin``."""
 
     @abstractmethod
@@ -106,7 +110,7 @@ class Overlay(ABC):
         products = objects(map(_product, volumes, self.levels.column(rank)))
         return symbolic_sums(group, count, products)
 
-    def total_mass(self) -> Any:
+    def total_mass(self) -> Number:
         """The integral over the whole space."""
         return self.masses(np.zeros(len(self.rank), np.int64), 1).item(0)
 
@@ -125,7 +129,7 @@ class Overlay(ABC):
         return [self.region(group, passes) for group in groups]
 
 
-def _product(volume: Any, level: Any) -> Any:
+def _product(volume: sp.Expr, level: sp.Expr) -> sp.Expr:
     if level == 1:
         return volume
     return volume * level if level.is_Rational else (volume * level).expand()
@@ -138,7 +142,7 @@ class Patch(Set):
     cells they count as disjoint, even if they touch at a point through which no block fits.
     """
 
-    def __init__(self, overlay: Any, cells: Indices, origin: Any) -> None:
+    def __init__(self, overlay: Overlay, cells: Indices, origin: object) -> None:
         self.overlay, self.cells, self.origin = overlay, np.sort(cells), origin
 
     @property
@@ -150,7 +154,7 @@ class Patch(Set):
         return self.overlay.is_exact
 
     @cached_property
-    def volume(self) -> Any:
+    def volume(self) -> Number:
         return self.overlay.volumes(self.cells, np.zeros(len(self.cells), np.int64), 1).item(0)
 
     def _contains(self, points: Floats) -> Mask:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from functools import reduce
 from itertools import combinations
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from scipy.sparse import csr_array
@@ -14,7 +14,7 @@ from ..._core.arrays import Array, Floats, Indices
 from ..._core.caches import cached_property
 from ..._core.errors import InvalidInput, Undecided
 from ...numbers.coordinates import to_float
-from ...numbers.exact import ZERO, exact
+from ...numbers.exact import ZERO, ExactReal, exact
 from ...numbers.reals import objects
 from ..base import Set, joined
 from ..convex import Body, body, gap_sign, is_within, joint_gap_sign
@@ -25,6 +25,9 @@ from .levels import Weights
 from .passes import CellPasses
 from .touching import common_box, touch_joins
 from .volumes import closed_form_volume, spread_points
+
+if TYPE_CHECKING:
+    from shapely import Geometry
 
 MOST_INTERSECTIONS = 20_000
 MOST_NEIGHBOURS = 2_000_000
@@ -40,7 +43,7 @@ def _relation(a: Body, b: Body) -> int:
     return _WITHIN if is_within(a, b) else _AROUND if is_within(b, a) else _CROSSING
 
 
-def _clear_relations(parts: list[Any], first: Indices, second: Indices) -> Indices:
+def _clear_relations(parts: list[Set], first: Indices, second: Indices) -> Indices:
     """`_relation` for the pairs of Euclidean balls where floats show it, and 0 for the others."""
     boxes = np.array([part.float_bounds for part in parts])
     lo, hi = np.hsplit(boxes, 2)
@@ -161,7 +164,7 @@ class BodyOverlay(Overlay):
         boxes = [member for member in members if not member.is_ball]
         return [member for member in members if member.is_ball] + [common_box(boxes)] * bool(boxes)
 
-    def _gap_sign(self, first: Cell, second: Cell, tau: Any = ZERO) -> int:
+    def _gap_sign(self, first: Cell, second: Cell, tau: ExactReal = ZERO) -> int:
         """The sign of the gap between two cells. Without ``tau``, no two bodies may just touch."""
         if tau == 0:
             first, second = self._reduced(first | second), frozenset()
@@ -300,7 +303,7 @@ class BodyOverlay(Overlay):
         ]
         return point[inside], cell[inside]
 
-    def region(self, cells: Indices, origin: Any = None) -> Set:
+    def region(self, cells: Indices, origin: object = None) -> Set:
         return BodyPatch(self, cells, origin)
 
     def whole_parts(self, cells: Indices) -> tuple[Set, ...] | None:
@@ -333,7 +336,7 @@ class BodyPatch(Patch):
         parts, cores = self.overlay.parts, (self.overlay.cores[cell] for cell in self.cells)
         return any(all(is_within(inner, body(parts[i])) for i in core) for core in cores)
 
-    def to_shapely(self) -> Any:
+    def to_shapely(self) -> Geometry:
         import shapely
 
         parts, cores = self.overlay.parts, (self.overlay.cores[cell] for cell in self.cells)

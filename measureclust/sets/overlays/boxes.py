@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
-from functools import reduce
+from functools import partial, reduce
 from operator import mul
 from typing import Any
 
@@ -14,6 +14,7 @@ from ..._core.arrays import Array, Floats, Indices, Mask
 from ..._core.caches import cached_property
 from ..._core.errors import InvalidInput
 from ..._core.kernels import kernel
+from ..._core.types import Coordinates, Number
 from ...numbers.exact import exact, is_dyadic, rounded, to_sympy
 from ...numbers.reals import Reals, are_shorter, distinct, representatives
 from ..base import Set, joined
@@ -36,7 +37,7 @@ def is_box(part: Set) -> bool:
     )
 
 
-def _ends(part: Any) -> tuple[Any, ...]:
+def _ends(part: Any) -> tuple[Number, ...]:
     """The lower and then the upper bounds. Those of a ball are not rounded."""
     if not isinstance(part, Ball):
         return part._numbers
@@ -153,19 +154,12 @@ class BoxOverlay(Overlay):
             fits |= flats == 1
             first, second = first[fits], second[fits]
         passes = CellPasses.joining(self.rank, first, second)
-        if blocks.tau is None:
+        if (tau := blocks.tau) is None:
             return passes
         cells, boxes = np.arange(len(self.rank)), widened(self.boxes)
-        return with_near(
-            passes,
-            self.rank,
-            blocks.tau,
-            cells,
-            boxes,
-            lambda a, b: self._are_near(a, b, blocks.tau),
-        )
+        return with_near(passes, self.rank, tau, cells, boxes, partial(self._are_near, tau=tau))
 
-    def _are_near(self, first: Indices, second: Indices, tau: Any) -> Mask:
+    def _are_near(self, first: Indices, second: Indices, tau: Number) -> Mask:
         start, stop = (
             np.maximum(self.lo[first], self.lo[second]),
             np.minimum(self.hi[first], self.hi[second]),
@@ -202,10 +196,10 @@ class BoxOverlay(Overlay):
             inside &= (x - ticks[self.hi[cell, axis]]).sign() <= 0
         return point[inside], cell[inside]
 
-    def region(self, cells: Indices, origin: Any = None) -> Set:
+    def region(self, cells: Indices, origin: object = None) -> Set:
         return BoxPatch(self, cells, origin)
 
-    def corners(self, index: Indices) -> list[tuple[Any, ...]]:
+    def corners(self, index: Indices) -> list[Coordinates]:
         """The points with some rows of indices into the ticks."""
         shown = to_sympy if self.is_exact else rounded
         axes = (map(shown, ticks.exact(index[:, axis])) for axis, ticks in enumerate(self.ticks))
@@ -225,7 +219,7 @@ class BoxPatch(Patch):
         return tuple(map(Box, *corners))
 
     @cached_property
-    def bounds(self) -> tuple[Any, Any]:
+    def bounds(self) -> tuple[Coordinates, Coordinates]:
         lo, hi = self.overlay.lo[self.cells].min(axis=0), self.overlay.hi[self.cells].max(axis=0)
         lower, upper = self.overlay.corners(np.stack([lo, hi]))
         return lower, upper
@@ -265,7 +259,7 @@ class LineOverlay(BoxOverlay):
         near = self._are_near(first, second, blocks.tau)
         return CellPasses.joining(self.rank, first[near], second[near])
 
-    def region(self, cells: Indices, origin: Any = None) -> Set:
+    def region(self, cells: Indices, origin: object = None) -> Set:
         lo, hi = self.lo[np.sort(cells)], self.hi[np.sort(cells)]
         gap = lo[1:, 0] != hi[:-1, 0]
         ends = zip(

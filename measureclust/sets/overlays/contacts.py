@@ -1,10 +1,9 @@
 """Which blocks fit through a vertex of an arrangement, and which edges are closer than τ."""
 
-from typing import Any
-
 import numpy as np
 
 from ..._core.arrays import Indices, Mask
+from ..._core.types import Number
 from ...numbers.exact import is_dyadic
 from ...numbers.reals import Reals
 from .arrangement import Arrangement
@@ -69,7 +68,7 @@ def _quadrants(plane: Arrangement, halves: Indices, blocks: Blocks) -> tuple[Ind
     return 4 * plane.tail[halves[sector]] + quadrant, halves[sector]
 
 
-def _half_planes(plane: Arrangement, halves: Indices, p: Any) -> tuple[Indices, Indices]:
+def _half_planes(plane: Arrangement, halves: Indices, p: Number) -> tuple[Indices, Indices]:
     """Each smooth block at a vertex, as a number, with each sector that it covers in part.
 
     Two such blocks lie in different sectors only if they are tangent, with a cusp on both sides.
@@ -95,7 +94,7 @@ def _half_planes(plane: Arrangement, halves: Indices, p: Any) -> tuple[Indices, 
     return block[covered], halves[sector[covered]]
 
 
-def edges_are_near(plane: Arrangement, first: Indices, second: Indices, tau: Any) -> Mask:
+def edges_are_near(plane: Arrangement, first: Indices, second: Indices, tau: Number) -> Mask:
     """Whether the edges of each pair come closer than τ, an arc counting from outside only.
 
     Edges do not cross, so the least distance is from an end, or along a line through a centre.
@@ -112,7 +111,7 @@ def edges_are_near(plane: Arrangement, first: Indices, second: Indices, tau: Any
     return near
 
 
-def points_are_near(plane: Arrangement, points: Vectors, edges: Indices, tau: Any) -> Mask:
+def points_are_near(plane: Arrangement, points: Vectors, edges: Indices, tau: Number) -> Mask:
     """Whether each point is closer than τ to its edge, or to an arc from outside."""
     reach, near = Reals.of([tau])[0 * edges], np.zeros(len(edges), bool)
     straight, arc = np.flatnonzero(plane.bend[edges] == 0), np.flatnonzero(plane.bend[edges])
@@ -130,7 +129,7 @@ def points_are_near(plane: Arrangement, points: Vectors, edges: Indices, tau: An
     return near
 
 
-def _arcs_are_near(plane: Arrangement, arcs: Indices, edges: Indices, tau: Any) -> Mask:
+def _arcs_are_near(plane: Arrangement, arcs: Indices, edges: Indices, tau: Number) -> Mask:
     """Whether each arc comes closer than τ to its edge along a line through its centre."""
     center, radius = plane.centers[plane.curve[arcs]], plane.radii[plane.curve[arcs]]
     reach, near = Reals.of([tau])[0 * edges], np.zeros(len(edges), bool)

@@ -9,8 +9,9 @@ import numpy as np
 from flint import fmpq
 
 from ..._core.arrays import Array, Floats, Indices
+from ..._core.types import Number
 from ...numbers.coordinates import is_exact
-from ...numbers.exact import ONE, ZERO, approximate, exact, rounded, to_sympy
+from ...numbers.exact import ONE, ZERO, ExactReal, approximate, exact, rounded, to_sympy
 from ...numbers.reals import Reals, objects, representatives
 
 _LONGEST_DENOMINATOR = 8192
@@ -23,7 +24,7 @@ class StepLevels:
     """The values of a step function in rising order: ``unit * multiples``. The first is 0."""
 
     multiples: Array
-    unit: Any
+    unit: ExactReal
     #: Whether no weight was a float or had to be rounded.
     is_exact: bool
 
@@ -51,9 +52,9 @@ class Weights:
     weights are rounded to 256 bits, and sums within that rounding count as equal.
     """
 
-    def __init__(self, weights: Sequence[Any]) -> None:
+    def __init__(self, weights: Sequence[Number]) -> None:
         self.is_exact, self._slack = all(map(is_exact, weights)), 0
-        values = [exact(weight) for weight in weights]
+        values: list[Any] = [exact(weight) for weight in weights]
         denominator = _common_denominator(values)
         if denominator is None and len(set(weights)) <= _MOST_IRRATIONAL_WEIGHTS:
             self.steps, self._unit, self._whole = objects(values), ONE, False
@@ -95,7 +96,7 @@ class Weights:
         return ranks[1:], StepLevels(sums[representatives(ranks)], self._unit, self.is_exact)
 
 
-def _common_denominator(values: list[Any]) -> int | None:
+def _common_denominator(values: list[ExactReal]) -> int | None:
     common = 1
     for value in values:
         if type(value) is not fmpq or common.bit_length() > _LONGEST_DENOMINATOR:

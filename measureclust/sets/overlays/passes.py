@@ -3,14 +3,15 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from ..._core.arrays import Floats, Indices, Mask
 from ..._core.kernels import kernel
+from ..._core.types import Number
 from ...numbers.coordinates import to_float
-from ..search import BoxTree
+from ..search import BoxTree, CurveTree
 
 _PAIRS_AT_ONCE = 100_000
 _NEIGHBOURS = 8
@@ -43,11 +44,11 @@ def combined(*passes: CellPasses) -> CellPasses:
 def with_near(
     passes: CellPasses,
     rank: Indices,
-    tau: Any,
+    tau: Number,
     cell: Indices,
     boxes: Floats,
     are_near: Callable[[Indices, Indices], Mask],
-    tree: Callable[[Floats, Indices], Any] = BoxTree,
+    tree: Callable[[Floats, Indices], BoxTree | CurveTree] = BoxTree,
 ) -> CellPasses:
     """Add passes between the cells of items that ``are_near`` finds closer than ``tau``.
 

@@ -5,12 +5,13 @@ from __future__ import annotations
 import math
 from collections.abc import Sequence
 from functools import partial
-from typing import Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from ..._core.arrays import Array, Floats, Indices
 from ..._core.caches import cached_property
+from ..._core.types import Coordinates, Number
 from ...numbers.exact import to_sympy
 from ...numbers.reals import Reals, batched, objects, representatives
 from ..base import Set
@@ -24,6 +25,9 @@ from .levels import Weights
 from .outline import outline_of
 from .passes import CellPasses, combined, spread, with_near
 from .strokes import Outline, Vectors
+
+if TYPE_CHECKING:
+    from shapely import Geometry
 
 #: With more irrational corners than this, closed forms are too long to be of use.
 MOST_SYMBOLIC_CORNERS = 1000
@@ -52,17 +56,17 @@ class PlaneOverlay(Overlay):
         passes = combined(
             CellPasses.joining(self.rank, left, right), pinches(plane, self.rank, blocks)
         )
-        if blocks.tau is None:
+        if (tau := blocks.tau) is None:
             return passes
         edges = np.flatnonzero(self.rank[left] != self.rank[right])
         higher = np.where(self.rank[left] > self.rank[right], left, right)[edges]
         return with_near(
             passes,
             self.rank,
-            blocks.tau,
+            tau,
             higher,
             plane.boxes[edges],
-            lambda a, b: edges_are_near(plane, edges[a], edges[b], blocks.tau),
+            lambda a, b: edges_are_near(plane, edges[a], edges[b], tau),
             partial(CurveTree, curve_boxes=lambda: plane.curve_boxes()[edges]),
         )
 
@@ -105,7 +109,7 @@ class PlaneOverlay(Overlay):
         return np.append(clear, doubtful[point]), np.append(faces[tile[clear]], face)
 
     def _faces_at(self, points: Floats) -> tuple[Indices, Indices]:
-        found: list[Any] = [(np.empty(0, np.int64),) * 2]
+        found: list[tuple[Indices, ...]] = [(np.empty(0, np.int64),) * 2]
         for start in range(0, len(points), _POINTS_AT_ONCE):
             batch = Vectors.of_floats(points[start : start + _POINTS_AT_ONCE])
             point, face = self.plane.faces_at(batch)
@@ -117,7 +121,7 @@ class PlaneOverlay(Overlay):
         axes = zip(*(point.coords for point in points), strict=True)
         return self.plane.faces_at(Vectors(*map(Reals.of, axes)))
 
-    def region(self, cells: Indices, origin: Any = None) -> Set:
+    def region(self, cells: Indices, origin: object = None) -> Set:
         return PlanePatch(self, cells, origin)
 
 
@@ -235,19 +239,19 @@ class PlanePatch(Patch):
         return *boxes[:, :2].min(axis=0).tolist(), *boxes[:, 2:].max(axis=0).tolist()
 
     @cached_property
-    def bounds(self) -> tuple[Any, Any]:
+    def bounds(self) -> tuple[Coordinates, Coordinates]:
         corners = self.overlay.plane.points[self.overlay.plane.tail[self._halves]]
         lo, hi = zip(self._range(corners.x), self._range(corners.y), strict=True)
         return lo, hi
 
-    def _range(self, values: Reals) -> list[Any]:
+    def _range(self, values: Reals) -> list[Number]:
         extremes = representatives(values.ranks())[[0, -1]]
         if self.is_exact:
             return [to_sympy(value) for value in values.exact(extremes)]
         return values.value[extremes].tolist()
 
     @cached_property
-    def _shape(self) -> Any:
+    def _shape(self) -> Geometry:
         import shapely
 
         # Rounding can make edges cross, so they are noded again before they enclose faces.
@@ -258,7 +262,7 @@ class PlanePatch(Patch):
         area = faces[0] if len(faces) == 1 else shapely.MultiPolygon(list(faces))
         return area if area.is_valid else shapely.union_all(faces)
 
-    def to_shapely(self) -> Any:
+    def to_shapely(self) -> Geometry:
         return self._shape
 
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import chain
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -44,7 +44,7 @@ class Vectors:
     def __sub__(self, other: Vectors) -> Vectors:
         return Vectors(self.x - other.x, self.y - other.y)
 
-    def __mul__(self, factor: Any) -> Vectors:
+    def __mul__(self, factor: Reals | Array | float) -> Vectors:
         return Vectors(self.x * factor, self.y * factor)
 
     def dot(self, other: Vectors) -> Reals:

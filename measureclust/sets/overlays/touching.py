@@ -1,10 +1,9 @@
 """Whether blocks fit through the place where intersections of balls and boxes touch."""
 
 from collections.abc import Sequence
-from typing import Any
 
 from ..._core.errors import Undecided
-from ...numbers.exact import is_dyadic
+from ...numbers.exact import ExactReal, is_dyadic
 from ..convex import Body, gap_sign, joint_gap_sign
 from .base import Blocks
 
@@ -68,14 +67,14 @@ def _faces_join(members: list[Body], ball: Body, other: Body, moved: int, blocks
     raise Undecided("a cross-polytope touches another kind of body off its axes")
 
 
-def _fits_corner(coordinates: list[Any], blocks: Blocks) -> bool:
+def _fits_corner(coordinates: list[ExactReal], blocks: Blocks) -> bool:
     """Whether a block reaches a place where faces of a box with these coordinates meet."""
     if blocks.name == "convex" or len(coordinates) == 1:
         return True
     return blocks.are_boxes and (blocks.name != "dyadic" or all(map(is_dyadic, coordinates)))
 
 
-def _fits(body: Body, place: tuple[Any, ...], blocks: Blocks) -> bool:
+def _fits(body: Body, place: tuple[ExactReal, ...], blocks: Blocks) -> bool:
     """Whether a block within a body contains a point of its boundary."""
     if not body.is_ball:
         faces = [x for x, lo, hi in zip(place, body.lo, body.hi, strict=True) if x in (lo, hi)]

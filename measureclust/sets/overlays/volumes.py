@@ -1,32 +1,38 @@
 """Volumes of intersections of balls and boxes."""
 
+from __future__ import annotations
+
 import math
 from functools import lru_cache
-from typing import Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from ..._core.arrays import Floats
-from ...numbers.exact import rounded, sqrt, to_sympy
+from ..._core.types import Number
+from ...numbers.exact import ONE, ExactReal, rounded, sqrt, to_sympy, total
 from ..base import Set
 from ..convex import Body
 from ..solids import unit_ball_volume
 from .touching import common_box
 
+if TYPE_CHECKING:
+    import sympy as sp
+
 #: In more dimensions, too few points of a box fall into its ball.
 _MOST_SOBOL_DIMENSIONS = 6
 
 
-def closed_form_volume(a: Body, b: Body, in_sympy: bool) -> Any:
+def closed_form_volume(a: Body, b: Body, in_sympy: bool) -> Number | None:
     """The volume that two crossing bodies share, if it is a box, a cap or two caps; else None."""
     a, b = sorted((a, b), key=lambda member: not member.is_ball)
     d = len(a.lo)
     if not a.is_ball:
         box = common_box([a, b])
-        volume = math.prod(hi - lo for lo, hi in zip(box.lo, box.hi, strict=True))
+        volume = math.prod((hi - lo for lo, hi in zip(box.lo, box.hi, strict=True)), start=ONE)
         return to_sympy(volume) if in_sympy else rounded(volume)
     if a.p == b.p == 2:
-        distance = sqrt(sum((x - y) ** 2 for x, y in zip(a.lo, b.lo, strict=True)))
+        distance = sqrt(total([(x - y) ** 2 for x, y in zip(a.lo, b.lo, strict=True)]))
         cut = (distance * distance + a.radius**2 - b.radius**2) / (2 * distance)
         return _cap(d, a.radius, cut, in_sympy) + _cap(d, b.radius, distance - cut, in_sympy)
     if a.p == 2 and not b.is_ball:
@@ -38,7 +44,7 @@ def closed_form_volume(a: Body, b: Body, in_sympy: bool) -> Any:
     return None
 
 
-def _cap(d: int, radius: Any, cut: Any, in_sympy: bool) -> Any:
+def _cap(d: int, radius: ExactReal, cut: ExactReal, in_sympy: bool) -> Number:
     """The volume of the part of a ball beyond a plane at the signed distance ``cut``."""
     import sympy
     from scipy.special import betainc
@@ -56,7 +62,7 @@ def _cap(d: int, radius: Any, cut: Any, in_sympy: bool) -> Any:
 
 
 @lru_cache(maxsize=32)
-def _unit(d: int) -> Any:
+def _unit(d: int) -> sp.Expr:
     return unit_ball_volume(d, 2)
 
 
