@@ -62,7 +62,7 @@ class GaussianMixture(Measure):
 
     def __init__(self, weights: Data, means: Data, covariances: Data) -> None:
         weights = np.atleast_1d(finite_floats(weights, "weights"))
-        is_number = hasattr(means, "__float__") and not np.ndim(means)
+        is_number = hasattr(means, "__float__") and not getattr(means, "ndim", 0)
         given = exact_points([means] if is_number else means, "means")
         means = given.values
         covariances = finite_floats(covariances, "covariances")
@@ -236,6 +236,6 @@ def _as_covariances(matrices: Floats, m: int, d: int) -> Floats:
     return np.where(matrices == matrices.mT, matrices, matrices / 2 + matrices.mT / 2)
 
 
-def _require(holds: Mask, fault: str) -> None:
+def _require(holds: Mask | np.bool_, fault: str) -> None:
     if not holds.all():
         raise InvalidInput(f"covariances[{np.argmin(holds)}] {fault}")

@@ -15,11 +15,18 @@ from .._core.arrays import Floats
 _OUTWARD = np.array([[-np.inf], [np.inf]])
 # Beyond this, floats do not tell where in its period an angle is.
 _LARGEST_ANGLE = 2.0**30
+# Eight units in the last place. SciPy's erfc loses more, since it rounds the square in exp(-x²).
+_LIBRARY, _ERFC = 2.0**-49, 2.0**-40
 
 
 def _outward(span: Floats) -> Floats:
     wider = np.nextafter(span, _OUTWARD)
     return np.where(np.signbit(wider) == np.signbit(span), wider, span)
+
+
+def _inexact(span: Floats, error: float = _LIBRARY) -> Floats:
+    """`_outward` for the values of a library's function, which have a relative error."""
+    return _outward(span * (1 + error * np.sign(span) * np.sign(_OUTWARD)))
 
 
 def _product(span: Floats, other: Floats) -> Floats:
@@ -37,12 +44,12 @@ def _whole(span: Floats, exponent: int) -> Floats:
         sizes = abs(span)
         span = np.array([np.where(straddles, 0, np.minimum(*sizes)), np.maximum(*sizes)])
     elif exponent < 0:
-        return np.where(straddles, _OUTWARD, _outward(span[::-1] ** exponent))
-    return _outward((span if exponent > 0 else span[::-1]) ** exponent)
+        return np.where(straddles, _OUTWARD, _inexact(span[::-1] ** exponent))
+    return _inexact((span if exponent > 0 else span[::-1]) ** exponent)
 
 
 def _root(span: Floats, exponent: float) -> Floats:
-    return _outward(_clipped(span if exponent > 0 else span[::-1]) ** exponent)
+    return _inexact(_clipped(span if exponent > 0 else span[::-1]) ** exponent)
 
 
 def _clipped(span: Floats) -> Floats:
@@ -52,7 +59,7 @@ def _clipped(span: Floats) -> Floats:
 
 def _wave(function: Callable[[Floats], Floats], crest: float, span: Floats) -> Floats:
     ends, turns = function(span), (span - crest) / (2 * np.pi)
-    bounds = _outward(np.array([np.minimum(*ends), np.maximum(*ends)]))
+    bounds = _inexact(np.array([np.minimum(*ends), np.maximum(*ends)]))
     reached = np.not_equal(*np.floor([turns + 0.5, turns]).swapaxes(0, 1))
     reached |= ~(abs(span).max(axis=0) < _LARGEST_ANGLE)
     return np.clip(np.where(reached, _OUTWARD, bounds), -1, 1)
@@ -67,11 +74,11 @@ SPANS: dict[str, Callable[..., Floats]] = {
     "mul": _product,
     "whole": _whole,
     "root": _root,
-    "exp": lambda span: _outward(np.exp(span)),
-    "log": lambda span: _outward(np.log(_clipped(span))),
-    "atan": lambda span: _outward(np.arctan(span)),
-    "erf": lambda span: _outward(scipy.special.erf(span)).clip(-1, 1),
-    "erfc": lambda span: _outward(scipy.special.erfc(span[::-1])),
+    "exp": lambda span: _inexact(np.exp(span)),
+    "log": lambda span: _inexact(np.log(_clipped(span))),
+    "atan": lambda span: _inexact(np.arctan(span)),
+    "erf": lambda span: _inexact(scipy.special.erf(span)).clip(-1, 1),
+    "erfc": lambda span: _inexact(scipy.special.erfc(span[::-1]), _ERFC),
     **dict.fromkeys(("loggamma", "digamma", "confluent"), _unbounded),
     "sin": partial(_wave, np.sin, np.pi / 2),
     "cos": partial(_wave, np.cos, 0.0),

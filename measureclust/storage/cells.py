@@ -35,6 +35,7 @@ _MOST_DEPTH = 6300
 
 def _write(locator: CellLocator | ChartLocator) -> Record:
     """The cells, unless no file holds the formula; and a chart if the density is not at hand."""
+    chart: Chart | None
     if isinstance(locator, ChartLocator):
         chart, cells = locator.chart, locator.cells and _cells_record(locator.cells)
     else:
@@ -69,7 +70,7 @@ def _cells_record(locator: CellLocator) -> Record:
     assert isinstance(field.density, Measure)
     storeys: list[Indices] = [np.zeros(1, np.int64)]
     while (first := child[storeys[-1]]).max() >= 0:
-        storeys.append((first[first >= 0, None] + [0, 1]).ravel())
+        storeys.append(np.add.outer(first[first >= 0], [0, 1]).ravel())
     order = np.concatenate(storeys)
     leaves = order[child[order] < 0]
     return {

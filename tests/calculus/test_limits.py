@@ -4,6 +4,7 @@ import multiprocessing
 import threading
 from concurrent.futures import ThreadPoolExecutor
 
+import mpmath
 import numpy as np
 import pytest
 import sympy as sp
@@ -67,12 +68,13 @@ def test_symmetry_proves_ties_that_are_too_hard_for_algebra(monkeypatch):
     st.floats(0, 5),
 )
 def test_float_intervals_hold_the_values(expr, lo, width):
-    points = np.linspace(lo, lo + width, 99)
-    lower, upper = compiled(expr).spans(points[:1], points[-1:])
-    with np.errstate(all="ignore"):
-        values = sp.lambdify(X, expr, "scipy")(points)
-        slack = 1e-12 * (1 + abs(values))
-        assert not ((values + slack < lower) | (values - slack > upper)).any()
+    points, exact = np.linspace(lo, lo + width, 12), sp.lambdify(X, expr, "mpmath")
+    points = points[(points != 0) & (points != 1)]
+    with np.errstate(all="ignore"), mpmath.workdps(400):
+        ((lower,), (upper,)) = compiled(expr).spans(np.array([lo]), np.array([lo + width]))
+        # At a single point, only outward rounding keeps the value between the bounds.
+        for point, least, most in zip(points, *compiled(expr).spans(points, points), strict=True):
+            assert max(lower, least) <= exact(mpmath.mpf(point)) <= min(upper, most)
     assert lower <= upper
 
 

@@ -1,8 +1,9 @@
 """What the form of a formula tells about its zeros."""
 
 import itertools
-import math
 from collections.abc import Callable
+from functools import reduce
+from operator import add, mul
 
 import flint
 import numpy as np
@@ -142,7 +143,7 @@ def _polynomial(expr: sp.Expr, generators: dict[sp.Symbol, flint.fmpq_mpoly]) ->
     if expr.is_Rational:
         return 0 * next(iter(generators.values())) + flint.fmpq(expr.p, expr.q)
     if expr.is_Add:
-        return sum(_polynomial(term, generators) for term in expr.args)
+        return reduce(add, (_polynomial(term, generators) for term in expr.args))
     if expr.is_Mul:
         factors = [(_polynomial(factor, generators), 1) for factor in expr.args]
     elif expr.is_Pow and expr.exp.is_Integer and expr.exp > 0:
@@ -151,7 +152,7 @@ def _polynomial(expr: sp.Expr, generators: dict[sp.Symbol, flint.fmpq_mpoly]) ->
         raise Unsupported
     if sum(max(factor.total_degree(), 1) * power for factor, power in factors) > _MOST_DEGREE:
         raise Unsupported
-    return math.prod(factor**power for factor, power in factors)
+    return reduce(mul, (factor**power for factor, power in factors))
 
 
 def _is_continuous(expr: sp.Expr) -> bool:

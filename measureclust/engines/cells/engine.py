@@ -142,7 +142,7 @@ def _forest(
     proved = field.proved and not cells.guessed.any() and cells.low[summits].min() > cells.hidden
     top = max(peaks.upper[np.isfinite(peaks.estimate)].max(initial=0), births.max())
     accuracy: Accuracy = "certified" if proved else "numerical"
-    forest = build_forest(locator, columns, accuracy, proof.tolerance(top))
+    forest: ClusterForest = build_forest(locator, columns, accuracy, proof.tolerance(top))
     return forest, graph.tree.home[len(summits) :]
 
 

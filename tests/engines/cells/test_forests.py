@@ -49,7 +49,12 @@ def test_a_second_mode_appears_exactly_when_it_should(offset, count):
 
 def test_nearly_equal_saddles_make_a_binary_tree():
     P = square(5 - (x**2 - 1) ** 2 - (y**2 - 1) ** 2 + (x + 2 * y) / 10**7, 1.5)
-    assert all(len(cluster.children) in (0, 2) for cluster in mc.cluster(P))
+    forest = mc.cluster(P)
+    # The saddles at (0, 1), (1, 0), (-1, 0) and (0, -1) lie at 4 + (2, 1, -1, -2) / 10^7.
+    assert forest.parents.tolist() == [-1, 0, 0, 2, 2, 4, 4]
+    births = 4 + np.array([-1, -1, 1, 1, 2, 2]) / 10**7
+    assert forest.floats("birth")[1:] == pytest.approx(births, abs=1e-12, rel=0)
+    assert forest.locate([[-1, -1], [1, -1], [-1, 1], [1, 1]]).tolist() == [1, 3, 5, 6]
 
 
 @pytest.mark.parametrize("height", [1e-4, 1e-6])
