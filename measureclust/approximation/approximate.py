@@ -22,6 +22,7 @@ from ..engines.line.formula import FormulaProfile
 from ..engines.shapes.engine import level_components
 from ..engines.sum.terms import as_density
 from ..measures.base import Measure
+from ..measures.box import lower_cells
 from ..numbers.coordinates import as_positive_number
 from ..sets.base import Set
 from ..sets.separation import Disjoint
@@ -141,7 +142,6 @@ def _line_steps(P: Density, base: ClusteringBase, n: int, skew: Fraction) -> Ste
 
 
 def _cell_steps(P: Density, base: ClusteringBase, n: int, skew: Fraction) -> Steps:
-    from ..measures.box import lower_cells
 
     if Box((0, 0), (1, 1)) not in base:
         raise InvalidInput(f"a density in the plane is approximated by boxes, which {base} lacks")

@@ -7,7 +7,7 @@ from functools import reduce
 from typing import Any
 
 from .._core.types import Number
-from ..numbers.coordinates import compare, is_exact, symbolic, to_float
+from ..numbers.coordinates import by_value, compare, is_exact, symbolic, to_float
 from ..sets.base import Set
 from ..sets.interval import Interval
 
@@ -54,11 +54,7 @@ def order(a: Number, b: Number) -> int:
 
 def least(amounts: Iterable[Number]) -> Number:
     """The minimum."""
-    lowest, *others = amounts
-    for other in others:
-        if compare(other, lowest) < 0:
-            lowest = other
-    return lowest
+    return min(amounts, key=by_value)
 
 
 def exported(value: Number) -> Number:

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable, Sequence
-from functools import cmp_to_key
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -13,7 +12,7 @@ from .._core.arrays import Floats
 from .._core.errors import InvalidInput, Undecided
 from .._core.types import Number
 from ..measures.base import Measure
-from ..numbers.coordinates import compare
+from ..numbers.coordinates import by_value, compare
 from ..sets.base import Set
 from ..sets.interval import Interval
 from ..sets.predicates import is_subset, meets
@@ -27,7 +26,6 @@ if TYPE_CHECKING:
 _QUASI_RANDOM_BITS = 16
 #: In more dimensions, too few points of a box fall into its ball.
 _MOST_SAMPLED_AXES = 4
-_BY_VALUE = cmp_to_key(compare)
 
 
 def require_measure(P: object, *others: Set | Measure) -> None:
@@ -104,7 +102,7 @@ def _common_intervals(sets: Sequence[Set]) -> list[Interval]:
         parts = list(map(as_interval, A.parts))
         pairs = zip(*meeting(boxes_of(common), boxes_of(parts)), strict=True) if common else ()
         ends = [
-            (max(a.lo, b.lo, key=_BY_VALUE), min(a.hi, b.hi, key=_BY_VALUE))
+            (max(a.lo, b.lo, key=by_value), min(a.hi, b.hi, key=by_value))
             for a, b in ((common[i], parts[j]) for i, j in pairs)
         ]
         common = [Interval(lo, hi) for lo, hi in ends if compare(lo, hi) < 0]

@@ -17,7 +17,7 @@ from ..measures.base import Measure
 from ..measures.shapes import Uniform
 from ..measures.weights import as_weight
 from ..numbers.coordinates import require_in_range
-from ..sets.base import Immutable, Set, require_bounded
+from ..sets.base import Immutable, Set, by_mixing, require_bounded
 from ..sets.predicates import is_subset
 from ..sets.union import as_set, as_sets
 from ..trees.text import clipped
@@ -246,13 +246,11 @@ class SimpleMeasure(Immutable, Measure):
         return super()._plus(other)
 
     def _sample(self, n: int, rng: np.random.Generator) -> Floats:
-        masses = np.array(self.alphas, float)
-        counts = rng.multinomial(n, masses / masses.sum())
-        draws = [np.empty((0, self.dimension))]
-        for index in np.flatnonzero(counts).tolist():
+        def draw(index: int, count: int) -> Floats:
             A = self.nesting.sets[index]
-            draws.append(self.base.part_of(A).measures.sample(A, int(counts[index]), rng))
-        return rng.permutation(np.concatenate(draws))
+            return self.base.part_of(A).measures.sample(A, count, rng)
+
+        return by_mixing(n, np.array(self.alphas, float), draw, rng)
 
     def _density(self, points: Floats) -> Floats:
         if any(A.hausdorff_dimension < self.dimension for A in self.nesting.sets):

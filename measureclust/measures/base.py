@@ -22,6 +22,7 @@ from .._core.validation import (
     as_points,
 )
 from ..numbers.coordinates import is_exact, symbolic, to_float
+from ..sets.base import by_mixing
 from ..sets.search import holders
 from .weights import Weight, as_weight, product, reciprocal
 
@@ -68,10 +69,10 @@ class Measure(ABC):
         return Sum.of(Concatenation((weight, self)), self)
 
     def _plus(self, other: Measure) -> Measure:
-        return Sum.of(Concatenation(self._summands, other._summands), self, other)
+        return Sum.of(Concatenation(self._concatenation, other._concatenation), self, other)
 
     @property
-    def _summands(self) -> Concatenation:
+    def _concatenation(self) -> Concatenation:
         return Concatenation(*self.terms)
 
     @property
@@ -121,14 +122,14 @@ class Sum(Measure):
     Adding a term takes constant time.
     """
 
-    def __init__(self, summands: Concatenation, dimension: int, kind: str) -> None:
-        self._given, self._dimension, self._kind = summands, dimension, kind
+    def __init__(self, terms: Concatenation, dimension: int, kind: str) -> None:
+        self._listed, self._dimension, self._kind = terms, dimension, kind
 
     @classmethod
-    def of(cls, summands: Concatenation, *sources: Measure) -> Sum:
+    def of(cls, terms: Concatenation, *sources: Measure) -> Sum:
         """The sum of terms that come from these measures. Shapes add up to shapes."""
         shapes = all(source.kind == "shapes" for source in sources)
-        return cls(summands, sources[0].dimension, "shapes" if shapes else "sum")
+        return cls(terms, sources[0].dimension, "shapes" if shapes else "sum")
 
     @property
     def kind(self) -> str:
@@ -143,12 +144,12 @@ class Sum(Measure):
         return shared_names(part.column_names for _, part in self.terms)
 
     @property
-    def _summands(self) -> Concatenation:
-        return self._given
+    def _concatenation(self) -> Concatenation:
+        return self._listed
 
     @cached_property
     def terms(self) -> tuple[tuple[Weight, Any], ...]:
-        return tuple(self._summands.items())
+        return tuple(self._concatenation.items())
 
     def _scaled(self, weight: Weight) -> Measure:
         return Sum.of(
@@ -168,12 +169,7 @@ class Sum(Measure):
         masses = np.array([float(weight) * float(part.mass) for weight, part in self.terms])
         if not 0 < total_mass(masses.tolist()) < math.inf:
             raise InvalidInput("this measure's mass is beyond the range of a float; scale it")
-        counts = rng.multinomial(n, masses / masses.sum())
-        draws = [np.empty((0, self.dimension))]
-        for (_, part), count in zip(self.terms, counts, strict=True):
-            if count:
-                draws.append(part._sample(int(count), rng))
-        return np.concatenate(draws)[rng.permutation(n)]
+        return by_mixing(n, masses, lambda i, count: self.terms[i][1]._sample(count, rng), rng)
 
     def _density(self, points: Floats) -> Floats:
         if self.kind != "shapes":

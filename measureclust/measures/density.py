@@ -25,6 +25,8 @@ from ..calculus.line.graph import FunctionGraph
 from ..calculus.line.sampling import Envelope
 from ..calculus.line.values import Values
 from ..calculus.vectorised import vectorised
+from ..sets.base import Immutable
+from . import box
 from .base import Measure, Sum
 from .weights import Weight
 
@@ -38,7 +40,7 @@ _ROUNDING = 1e-9
 _BESIDE = 1e-12
 
 
-class Density(Measure):
+class Density(Immutable, Measure):
     """The measure with a given density on an interval, a box or a curve.
 
     Parameters
@@ -161,7 +163,7 @@ class Density(Measure):
         """The densities that were added up to this one, each within its own limits."""
         if isinstance(self._given, _Weighted):
             return [one._scaled(w) for w, part in self._given.terms for one in part.summands]
-        return [self._of(box, ((f, box),)) for f, box in self._formulas] or [self]
+        return [self._of(own, ((f, own),)) for f, own in self._formulas] or [self]
 
     @cached_property
     def graph(self) -> FunctionGraph:
@@ -191,18 +193,16 @@ class Density(Measure):
             return self.graph.mass()
         if self._patchwork:
             return self._patchwork.mass
-        from .box import mass
 
-        return mass(self)
+        return box.mass(self)
 
     def _sample(self, n: int, rng: np.random.Generator) -> Floats:
         if self.kind == "line":
             return self._line_envelope.sample(n, rng).reshape(n, 1)
         if self._patchwork:
             return self._patchwork._sample(n, rng)
-        from .box import sample
 
-        return sample(self, n, rng)
+        return box.sample(self, n, rng)
 
     def _density(self, points: Floats) -> Floats:
         values = self._values(points)
@@ -258,7 +258,7 @@ class Density(Measure):
             terms = tuple((float(weight) * own, part) for own, part in self._functions())
             return self._of(self.limits, given=_Weighted(terms))
         factor = as_number(weight, "the weight of a measure")
-        return self._of(self.limits, tuple((factor * f, box) for f, box in self._formulas))
+        return self._of(self.limits, tuple((factor * f, own) for f, own in self._formulas))
 
     def _plus(self, other: Measure) -> Measure:
         if not isinstance(other, Density):
@@ -305,9 +305,6 @@ class Density(Measure):
             renamed |= {old: x} if old != x else {}
         expr = expr.xreplace(renamed)
         return sp.Piecewise((expr, sp.And(*inside)), (0, True)) if inside else expr
-
-    def __setattr__(self, name: str, value: object) -> None:
-        raise AttributeError("a Density is immutable")
 
     def __getstate__(self) -> dict[str, object]:
         # What is cached holds balls and generated code, which do not pickle.

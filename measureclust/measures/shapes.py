@@ -2,18 +2,26 @@
 
 from __future__ import annotations
 
+import math
 from abc import abstractmethod
 from dataclasses import dataclass
 
 import numpy as np
 
 from .._core.arrays import Floats
+from .._core.caches import cached_property
 from .._core.types import Number, PointLike
 from ..numbers.coordinates import require_in_range, symbolic
+from ..numbers.decimals import Exact
 from ..sets.base import Set, require_bounded
-from ..sets.solids import Point
-from ..sets.union import as_set
+from ..sets.interval import Interval
+from ..sets.solids import Box, Point
+from ..sets.union import Union, as_set
 from .base import Measure
+from .weights import meant
+
+# A set that is only a few floats wide keeps its binary volume, so that its mass stays 1.
+_LARGEST_CORRECTION = 1e-5
 
 
 @dataclass(frozen=True, repr=False)
@@ -81,14 +89,30 @@ class Uniform(_OnSet):
         own dimension: on its volume, along its curves, or over its points.
     """
 
-    @property
+    @cached_property
     def height(self) -> Number:
         volume = require_in_range(self.set.content, "the volume of", self.set, divisor=True)
+        if not self.set.is_exact and self.kind == "shapes":
+            typed = _typed_volume(self.set)
+            if typed is not None and math.isclose(typed, volume, rel_tol=_LARGEST_CORRECTION):
+                return float(1 / typed)
         return 1 / symbolic(volume)
 
     @property
     def mass(self) -> Number:
         return symbolic(1)
+
+
+def _typed_volume(A: Set) -> Exact | None:
+    """The volume of intervals or a box whose floats are the decimals that were typed.
+
+    In binary, (0.1, 0.2) is wider than (0.2, 0.3), which would put a step between their heights.
+    """
+    if isinstance(A, Box):
+        return math.prod(meant(hi) - meant(lo) for lo, hi in zip(A.lo, A.hi, strict=True))
+    if isinstance(A, Interval | Union) and A.dimension == 1:
+        return sum(meant(part.bounds[1]) - meant(part.bounds[0]) for part in A.parts)
+    return None
 
 
 class Dirac(Uniform):

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from decimal import Decimal
 from fractions import Fraction
+from functools import cmp_to_key
 from typing import Any
 
 import numpy as np
@@ -132,6 +133,10 @@ def compare(a: Number, b: Number) -> int:
     from .exact import exact, sign
 
     return sign(exact(a) - exact(b))
+
+
+#: A key that sorts numbers exactly.
+by_value = cmp_to_key(compare)
 
 
 def symbolic(value: Number) -> Number:

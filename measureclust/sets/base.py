@@ -180,3 +180,12 @@ def by_rejection(
         kept.append(points[accept(points)])
         found, tried = found + len(kept[-1]), tried + count
     return np.concatenate(kept)[:n]
+
+
+def by_mixing(
+    n: int, masses: Floats, draw: Callable[[int, int], Floats], rng: np.random.Generator
+) -> Floats:
+    """``n`` points in random order, of which ``draw(i, count)`` gives the share of each mass."""
+    counts = rng.multinomial(n, masses / masses.sum()).tolist()
+    draws = [draw(i, count) for i, count in enumerate(counts) if count] or [draw(0, 0)]
+    return np.concatenate(draws)[rng.permutation(n)]

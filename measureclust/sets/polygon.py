@@ -5,7 +5,6 @@ from __future__ import annotations
 import math
 from array import array
 from collections.abc import Iterable
-from functools import cmp_to_key
 from itertools import chain, pairwise
 from typing import TYPE_CHECKING, Any
 
@@ -16,7 +15,7 @@ from .._core.caches import cached_property
 from .._core.errors import InvalidInput
 from .._core.geometries import geometries_of, members_of, require_level
 from .._core.types import Coordinates, Data, Number
-from ..numbers.coordinates import compare, is_exact, to_float, written
+from ..numbers.coordinates import by_value, is_exact, to_float, written
 from .base import Set, Shape, joined
 from .rings import (
     Ring,
@@ -154,7 +153,7 @@ class Polygon(Shape):
 
     @property
     def bounds(self) -> tuple[Coordinates, Coordinates]:
-        key, axes = cmp_to_key(compare), list(zip(*self.shell, strict=True))
+        key, axes = by_value, list(zip(*self.shell, strict=True))
         return tuple(min(axis, key=key) for axis in axes), tuple(max(a, key=key) for a in axes)
 
     @cached_property

@@ -2,20 +2,19 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Sequence
-from functools import cmp_to_key
+from collections.abc import Callable, Iterable
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from .._core.arrays import Floats, Indices, Mask
+from .._core.arrays import Floats, Mask
 from .._core.caches import cached_property
 from .._core.concatenation import Concatenation
 from .._core.errors import InvalidInput
 from .._core.geometries import geometries_of, is_geo_table, is_geometry
 from .._core.types import Number
-from ..numbers.coordinates import SLACK, compare
-from .base import Immutable, Set, Shape, by_rejection, joined
+from ..numbers.coordinates import SLACK, by_value
+from .base import Immutable, Set, Shape, by_mixing, by_rejection, joined
 from .interval import Interval, merged
 from .polygon import converted, not_a_set, of_geometries
 from .search import holders
@@ -72,9 +71,7 @@ class Union(Immutable, Set):
                 far = column.max() if end else column.min()
                 near = np.flatnonzero(np.isclose(column, far, 0, SLACK * size))
                 ends = [self.parts[i].bounds[end] for i in near]
-                corners.append(
-                    extreme((e if d == 1 else e[axis] for e in ends), key=cmp_to_key(compare))
-                )
+                corners.append(extreme((e if d == 1 else e[axis] for e in ends), key=by_value))
         return (corners[0], corners[1]) if d == 1 else (tuple(corners[:d]), tuple(corners[d:]))
 
     @cached_property
@@ -114,7 +111,7 @@ class Union(Immutable, Set):
         contents = np.array([float(part.content) for part in parts])
 
         def propose(count: int) -> Floats:
-            return mixed_sample(parts, rng.multinomial(count, contents / contents.sum()), rng)
+            return by_mixing(count, contents, lambda i, k: parts[i]._sample(k, rng), rng)
 
         def accept(points: Floats) -> Mask:
             # A point in k parts is proposed k times too often.
@@ -226,10 +223,3 @@ def as_sets(values: Any, name: str) -> list[Set]:
 def as_interval(part: Set) -> Interval:
     """A connected set on the line as an `Interval`."""
     return part if isinstance(part, Interval) else Interval(*part.bounds)
-
-
-def mixed_sample(sets: Sequence[Set], counts: Indices, rng: np.random.Generator) -> Floats:
-    """So many uniform points from each set, in random order."""
-    draws = [sets[i]._sample(int(counts[i]), rng) for i in np.flatnonzero(counts).tolist()]
-    points = np.concatenate([np.empty((0, sets[0].dimension)), *draws])
-    return points[rng.permutation(len(points))]

@@ -16,8 +16,9 @@ from flint import arb, arb_poly, fmpq, fmpq_mpoly, fmpq_mpoly_ctx, fmpq_poly
 
 from ..._core.errors import Undecided
 from ...numbers.balls import precision
+from ...numbers.exact import to_sympy
 from ...numbers.symbolic import within_reason
-from .constants import BITS, X, as_fmpq, as_sympy, ball_of
+from .constants import BITS, X, as_fmpq, ball_of
 from .effort import spend
 
 Polynomial = fmpq_mpoly
@@ -127,7 +128,7 @@ def with_numbers(polynomial: Polynomial, generator: sp.Expr = sp.S.Zero) -> list
     """The coefficients of a polynomial in x as SymPy numbers, from the constant one upward."""
     coefficients = [sp.S.Zero] * (degree(polynomial) + 1)
     for (of_x, _, of_t, of_p), coefficient in polynomial.terms():
-        term = as_sympy(coefficient)
+        term = to_sympy(coefficient)
         coefficients[of_x] += (
             (term * _power(generator, int(of_t)) * sp.pi**of_p).expand() if of_t or of_p else term
         )
@@ -154,7 +155,7 @@ def in_radicals(minimal: Polynomial, ball: arb) -> sp.Expr | None:
         if plain is None:
             return None
         shift = -plain[degree(minimal) - 1] / degree(minimal)
-        minimal, centre = minimal.compose(x + shift, y, t, p), as_sympy(shift)
+        minimal, centre = minimal.compose(x + shift, y, t, p), to_sympy(shift)
         step = math.gcd(*(int(powers[0]) for powers in minimal.monoms()))
     if degree(minimal) > 2 * step:
         return None

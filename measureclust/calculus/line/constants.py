@@ -81,11 +81,6 @@ def as_fmpq(number: sp.Rational) -> fmpq:
     return fmpq(number.p, number.q)
 
 
-def as_sympy(number: fmpq) -> sp.Rational:
-    """A FLINT fraction in SymPy's type."""
-    return sp.Rational(int(number.p), int(number.q))
-
-
 def ball_of(number: sp.Expr) -> arb:
     """A ball around a real constant, at the current precision."""
     return arb(as_fmpq(number)) if number.is_Rational else _ball_of(number, ctx.prec)

@@ -15,9 +15,10 @@ from flint import arb, fmpq
 from ..._core.caches import cached_property
 from ..._core.errors import Undecided
 from ...numbers.balls import precision, sign
+from ...numbers.exact import to_sympy
 from . import algebra
 from .algebra import Polynomial, t, x, y
-from .constants import BITS, TIE_BITS, as_fmpq, as_sympy, ball_of, is_zero
+from .constants import BITS, TIE_BITS, as_fmpq, ball_of, is_zero
 
 # Up to this degree, the minimal polynomial is cheap enough to look for a simple form.
 _CHEAP_DEGREE = 24
@@ -131,7 +132,7 @@ class Rational(Real):
 
     @cached_property
     def expression(self) -> sp.Expr:
-        return as_sympy(self.value)
+        return to_sympy(self.value)
 
     def _enclose(self, bits: int) -> arb:
         return arb(self.value)

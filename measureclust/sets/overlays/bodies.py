@@ -206,19 +206,10 @@ class BodyOverlay(Overlay):
         sizes = np.array([len(core) for core in self.cores])
         order = np.lexsort((sizes[candidates.first] + sizes[candidates.second], -candidates.rank))
         forest, chosen = DisjointSet(range(len(self.cores))), []
-        pairs = list(
-            zip(
-                order.tolist(),
-                candidates.first[order].tolist(),
-                candidates.second[order].tolist(),
-                strict=True,
-            )
-        )
-        for run in np.split(
-            np.arange(len(order)), np.flatnonzero(np.diff(candidates.rank[order])) + 1
-        ):
+        pairs = np.column_stack([order, candidates.first[order], candidates.second[order]])
+        for run in np.split(pairs, np.flatnonzero(np.diff(candidates.rank[order])) + 1):
             doubts = []
-            for index, a, b in (pairs[i] for i in run):
+            for index, a, b in run.tolist():
                 try:
                     if not forest.connected(a, b) and self._are_joined(
                         self.cores[a], self.cores[b], blocks
