@@ -1,20 +1,27 @@
 """How far a partition can be from the k-means optimum, and how well it is separated."""
 
+from __future__ import annotations
+
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
 from .._core.caches import cached_property
 from .._core.distinct import distinct
 from .._core.results import Printed, Summary
+from .._core.types import Data
 from ..neighbours.scaled import ScaledPoints
 from ..trees.text import counted
 from .kmeans import separation
 from .kmeans.balls import CentroidBalls
 from .kmeans.bounds import LowerBounds
 from .kmeans.exact import optimal_partition
-from .kmeans.partition import Partition, as_labels
+from .kmeans.partition import Labels, Partition, as_labels
+from .metric.objectives import euclidean_points
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
 
 # Up to this many distinct points, the search through all partitions takes milliseconds.
 _QUICKLY_SOLVED = 14
@@ -93,7 +100,7 @@ class Certificate(Printed):
             finer, coarser = partition.cost, LowerBounds(sample).best(k - 1, balls)[0]
         return float(np.sqrt(finer / max(finer, coarser))) if finer else 0.0
 
-    def plot(self, ax: Any = None) -> Any:
+    def plot(self, ax: Axes | None = None) -> Axes:
         """Draw the points in the colours of their clusters, and return the Matplotlib axes.
 
         Crosses mark the centroids, and the verdict stands below. Points on the line become a
@@ -124,7 +131,9 @@ class Certificate(Printed):
         return Summary(lines)
 
 
-def certify(X: Any, labels: Any, weights: Any = None) -> Certificate:
+def certify(
+    X: Data, labels: Labels, weights: Data | None = None, *, metric: str | None = None
+) -> Certificate:
     """Bound a partition's k-means cost against the optimum, and measure its separation.
 
     The partition may come from any method. No factor is ever inferred from weak separation or
@@ -138,6 +147,8 @@ def certify(X: Any, labels: Any, weights: Any = None) -> Certificate:
         One hashable label for each row. Each different label is a cluster, -1 and None too.
     weights
         One weight for each row, none negative.
+    metric
+        ``"euclidean"`` says that the rows are points, even if they look like distances.
 
     Returns
     -------
@@ -150,7 +161,7 @@ def certify(X: Any, labels: Any, weights: Any = None) -> Certificate:
       cost 10.5, lower bound 10.5 (balls)
       centre separation 5.75, weak 5.75, proximity 4.75, balance 2.5
     """
-    sample = ScaledPoints.of(X, weights)
+    sample = ScaledPoints.of(euclidean_points(X, metric), weights)
     partition = Partition(sample, as_labels(labels, len(sample.rows)))
     proof = prove(partition, LowerBounds(sample))
     ratio = partition.cost / proof.lower_bound if proof.lower_bound else np.inf

@@ -1,7 +1,9 @@
 """The best flat clustering for an objective."""
 
+from __future__ import annotations
+
 from dataclasses import dataclass
-from typing import Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -9,14 +11,18 @@ from .._core.arrays import Array, Floats, Indices
 from .._core.errors import InvalidInput
 from .._core.results import Frozen, Summary
 from .._core.tables import ColumnNames
-from .._core.validation import as_count, exact_points
+from .._core.types import Data
+from .._core.validation import ExactPoints, as_count
 from ..neighbours.metrics.spaces import MOST_TABULATED
 from ..neighbours.scaled import ScaledPoints
 from ..trees.text import counted
 from .flat.optima import Optima
 from .flat.solver import Effort
 from .kmeans.exact import labels_of_rows, optimal_partition
-from .metric.objectives import Objective, groups, is_kmeans, renumbered
+from .metric.objectives import Objective, groups, kmeans_points, renumbered
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -59,7 +65,7 @@ class Clustering(Frozen):
         """Whether the solver proved that no partition is cheaper."""
         return self.lower_bound >= self.cost
 
-    def plot(self, ax: Any = None) -> Any:
+    def plot(self, ax: Axes | None = None) -> Axes:
         """Draw the points in the colours of their clusters, and return the Matplotlib axes.
 
         It is the picture of `Certificate.plot`. For precomputed distances, it shows the clusters'
@@ -80,14 +86,14 @@ class Clustering(Frozen):
 
 
 def optimal_clustering(
-    X: Any,
-    k: Any,
+    X: Data,
+    k: int,
     objective: str,
     *,
-    weights: Any = None,
-    metric: str = "euclidean",
-    centers: Any = None,
-    time_limit: Any = None,
+    weights: Data | None = None,
+    metric: str | None = None,
+    centers: Data | None = None,
+    time_limit: float | None = None,
 ) -> Clustering:
     """The partition into ``k`` clusters of least cost.
 
@@ -107,7 +113,7 @@ def optimal_clustering(
     weights
         For k-means, one weight for each row. A row of weight 0 joins the nearest centroid.
     metric
-        A SciPy name, or ``"precomputed"``. k-means is Euclidean.
+        A SciPy name, or ``"precomputed"``. By default it is Euclidean, as for k-means.
     centers
         For precomputed distances: further centres for ``"radius"``, each a row of n distances.
     time_limit
@@ -134,8 +140,8 @@ def optimal_clustering(
     10.0
     """
     effort = Effort.within(time_limit)
-    if is_kmeans(objective, metric, centers):
-        return _optimal_kmeans(X, k, weights)
+    if given := kmeans_points(X, objective, metric, centers):
+        return _optimal_kmeans(given, k, weights)
     goal = Objective.of(
         X, objective, metric, centers, "kmeans", is_metric=False, most=MOST_TABULATED
     )
@@ -163,8 +169,7 @@ def _with_exactly(goal: Objective, labels: Indices, k: int) -> Indices:
     return renumbered(labels)
 
 
-def _optimal_kmeans(X: Any, k: Any, weights: Any) -> Clustering:
-    given = exact_points(X)
+def _optimal_kmeans(given: ExactPoints, k: int, weights: Data | None) -> Clustering:
     points = given.values
     k = as_count(k, "k", least=1, most=len(points))
     sample = ScaledPoints.of(given, weights)

@@ -15,6 +15,16 @@ class PartnerSearch:
         self.cloud, self._order = Cloud.of(points)
         self.lightness = np.ones(len(points)) if weights is None else 1 / weights[self._order]
 
+    def nearest(self, queries: Floats, rows: Indices, limits: Floats) -> tuple[Indices, Floats]:
+        """For some rows of the queries, the nearest point and its squared distance.
+
+        ``limits`` has a squared distance for every query, at or beyond which the answer is -1.
+        """
+        count, colours = len(queries), np.zeros(len(self._order), np.int64)
+        asked = queries, rows, np.ones(count, np.int64), np.zeros(count), np.arange(count)
+        slots, squares = self.cheapest(colours, *asked, limits.copy())
+        return np.where(slots < 0, -1, self._order[slots]), squares
+
     def nearest_other(self, colours: Indices, queries: Floats, query_colours: Indices) -> Indices:
         """The row of the nearest point of another colour, with rows as the constructor got them."""
         count = len(queries)

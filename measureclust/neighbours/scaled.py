@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
@@ -11,6 +10,7 @@ from .._core.arrays import Floats, Mask
 from .._core.caches import cached_property
 from .._core.errors import InvalidInput
 from .._core.residues import two_sum
+from .._core.types import Data
 from .._core.validation import ExactPoints, as_weights, exact_points
 
 EPSILON = float(np.finfo(float).eps)
@@ -44,7 +44,7 @@ class ScaledPoints:
     residues: Floats | None
 
     @classmethod
-    def of(cls, X: Any, weights: Any = None) -> ScaledPoints:
+    def of(cls, X: Data | ExactPoints, weights: Data | None = None) -> ScaledPoints:
         """Validate the caller's data and make a private copy."""
         given = exact_points(X)
         masses = as_weights(weights, len(given.values))

@@ -14,6 +14,7 @@ from ...neighbours.metrics.norms import distance
 from ...neighbours.metrics.spaces import Normed
 from ..metric.levels import Layout, merge_costs
 from ..metric.objectives import OBJECTIVES, Objective
+from .covering import covering_radii
 
 _DIAMETER, _RADIUS, _POINT_RADIUS, _DISCRETE_RADIUS = range(len(OBJECTIVES))
 _NEARBY_SITES = 32
@@ -38,10 +39,15 @@ class _Runs(NamedTuple):
 
 
 def merge_heights(objective: Objective, pairs: Indices, limits: Floats) -> Floats:
-    """The largest cost of any merge up to each one. In a metric, none costs more than its limit."""
+    """The largest cost of any merge up to each one. In a metric, none costs more than its limit.
+
+    Where costs are dear, close upper bounds take their place.
+    """
     space, n = objective.space, objective.size
     if not isinstance(space, Normed):
         return np.maximum.accumulate(merge_costs(objective, pairs))
+    if objective.is_dear:
+        return covering_radii(space, pairs, limits)
     rule = OBJECTIVES.index(objective.name)
     # In many dimensions a cluster's best centre may lie anywhere in the tree.
     tries = n if space.is_wide else _NEARBY_SITES

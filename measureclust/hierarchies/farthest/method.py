@@ -2,14 +2,14 @@
 
 import math
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 
 from ..._core.arrays import Floats, Indices, Seed
 from ..._core.errors import InvalidInput
+from ..._core.types import Data
 from ..._core.validation import as_count, as_flag, as_generator
-from ...neighbours.metrics.spaces import MOST_TABULATED
+from ...neighbours.metrics.spaces import MOST_TABULATED, Tabulated
 from ...trees.hierarchy import Hierarchy
 from ..metric.levels import Costed, MetricAnalysis, absorptions
 from ..metric.objectives import Objective
@@ -25,12 +25,12 @@ _MOST_REFINED_BY_DEFAULT = 1024
 
 
 def farthest_first(
-    X: Any,
+    X: Data,
     objective: str = "radius",
     *,
-    metric: str = "euclidean",
-    centers: Any = None,
-    start: Any = 0,
+    metric: str | None = None,
+    centers: Data | None = None,
+    start: int = 0,
     rng: Seed = None,
     refine: bool | None = None,
     assume_metric: bool = False,
@@ -47,7 +47,7 @@ def farthest_first(
     objective
         ``"diameter"``, ``"radius"``, ``"point_radius"`` or ``"discrete_radius"``.
     metric
-        A SciPy name, or ``"precomputed"``.
+        A SciPy name, or ``"precomputed"``. By default it is Euclidean.
     centers
         For precomputed distances: further centres for ``"radius"``, each a row of n distances.
     start
@@ -65,8 +65,9 @@ def farthest_first(
     Returns
     -------
     Hierarchy
-        A merge's height is the largest cost of any cluster so far. Without the triangle inequality
-        the guarantee is None.
+        A merge's height is the largest cost of any cluster so far. For ``"radius"`` in more than 24
+        dimensions, or 8 under cityblock, it is the radius of balls that are nearly the smallest.
+        Without the triangle inequality the guarantee is None.
 
     Examples
     --------
@@ -88,8 +89,9 @@ def farthest_first(
     guests, limits = traversal.order[:0:-1].copy(), 2 * goal.share * reaches
     pairs, bounds = absorptions(guests, hosts), traversal.bounds(goal)
     size = n if refine else min(n, _MOST_REFINED_BY_DEFAULT)
+    is_costed = size == n and not goal.is_dear
     if refine is False:
-        if size == n:
+        if is_costed:
             return Costed.in_order(goal, pairs).hierarchy(goal, bounds, _METHOD, guarantee)
         heights = merge_heights(goal, pairs, limits)
         return MetricAnalysis(goal, heights, bounds).hierarchy(pairs, _METHOD, guarantee)
@@ -97,15 +99,17 @@ def farthest_first(
     allowed = guarantee if rng is None else 0
     top, top_bounds = _refined_top(goal, traversal, hosts, size, allowed)
     if size == n:
-        return top.hierarchy(goal, top_bounds, _METHOD, guarantee)
+        bounds = top_bounds
+    if is_costed:
+        return top.hierarchy(goal, bounds, _METHOD, guarantee)
     grafted = _grafted(top.pairs, traversal.order, hosts)
     heights = merge_heights(goal, grafted, np.append(limits[: n - size], np.full(size - 1, np.inf)))
     # The search saw only one point of each cluster, so the guarantee is checked on all of them.
     with np.errstate(over="ignore"):
-        is_dear = heights > allowed * bounds[-2::-1]
-    if space.is_metric is not False and is_dear.any():
+        is_high = heights > allowed * bounds[-2::-1]
+    if space.is_metric is not False and is_high.any():
         built = merge_heights(goal, pairs, limits)
-        if (heights > built)[is_dear].any():
+        if (heights > built)[is_high].any():
             grafted, heights = pairs, built
     return MetricAnalysis(goal, heights, bounds).hierarchy(grafted, _METHOD, guarantee)
 
@@ -118,6 +122,12 @@ def _refined_top(
     order = rows.searchsorted(traversal.order[:size])
     first = Traversal._make([order, *(field[:size] for field in traversal[1:])])
     part = goal if size == goal.size else replace(goal, space=goal.space.among(rows))
+    if not isinstance(part.space, Tabulated) and (goal.is_dear or not goal.is_free):
+        # Half the diameter stands in for a radius that is dear. It is close, and never larger.
+        name, share = ("diameter", 0.5) if goal.is_dear else (goal.name, 1.0)
+        distances = part.space.between(part.space.rows, part.space.rows) * share
+        space = Tabulated(distances, goal.space.is_metric, "precomputed", np.empty((0, size)))
+        part, first = Objective(name, space), first._replace(radii=first.radii * share)
     pairs = absorptions(order[:0:-1].copy(), rows.searchsorted(hosts[goal.size - size :]))
     tree, bounds = Costed.cheapest_first(part, pairs), packing_bounds(part, first)
     return refined(part, tree, bounds, allowed, thorough=False), bounds

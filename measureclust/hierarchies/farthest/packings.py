@@ -1,7 +1,6 @@
 """Lower bounds from packings: of any k + 1 points, two share a cluster."""
 
 from functools import partial
-from typing import Any
 
 import numpy as np
 
@@ -147,7 +146,7 @@ def _packed(grades: Array, grade: int, counts: Indices) -> Indices:
 
 
 @kernel(_nrt=False)
-def _pack(grades: Array, grade: Any, counts: Indices, is_packed: Mask) -> None:
+def _pack(grades: Array, grade: np.uint8, counts: Indices, is_packed: Mask) -> None:
     """Points clash up to a grade, and each with itself.
 
     ``counts`` holds each point's clashes with open points, plus `_CLOSED` unless it is open.

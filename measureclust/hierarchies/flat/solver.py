@@ -25,7 +25,7 @@ class Effort:
     exact: bool = True
 
     @classmethod
-    def within(cls, time_limit: Any) -> "Effort":
+    def within(cls, time_limit: float | None) -> "Effort":
         """An exact search that stops after some seconds, or never for None."""
         seconds = np.inf if time_limit is None else as_real(time_limit, "time_limit")
         if seconds < 0:
@@ -52,7 +52,7 @@ class Effort:
         self.check_exact()
         return _cp_model().CpModel()
 
-    def solve(self, model: Any, variables: list[Any], **parameters: Any) -> Mask | None:
+    def solve(self, model: Any, variables: list[Any], **parameters: object) -> Mask | None:
         """The Boolean variables' values in the first solution, or None if there is none."""
         self.check_time()
         cp_model = _cp_model()

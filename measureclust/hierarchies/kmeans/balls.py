@@ -1,8 +1,8 @@
 """What the disjoint balls around a partition's centroids prove about the optimum.
 
 Give each centroid the ball that reaches halfway to the nearest other one, and place any k centres.
-A cluster whose ball holds no centre pays at least `CentroidBalls.empty`, one whose ball holds one centre
-pays at least `CentroidBalls.single`, and a ball can hold more only if another is left empty.
+A cluster whose ball holds no centre pays at least ``empty``, one whose ball holds one centre pays
+at least ``single``, and a ball can hold more only if another is left empty.
 """
 
 import numpy as np

@@ -60,14 +60,10 @@ def labels_of_rows(partition: Partition, X: Floats, k: int) -> Indices:
     labels = np.empty(len(X), np.int64)
     labels[sample.rows] = partition.labels
     if not sample.rows.all():
-        both = ScaledPoints.of(
-            np.concatenate([sample.positions(partition.centroids), X[~sample.rows]])
-        )
-        centroids, idle = np.split(both.points, [partition.k])
-        colours = np.zeros(partition.k, np.int64)
-        labels[~sample.rows] = PartnerSearch(centroids).nearest_other(
-            colours, idle, np.full(len(idle), 1)
-        )
+        both = np.concatenate([sample.positions(partition.centroids), X[~sample.rows]])
+        centroids, idle = np.split(ScaledPoints.of(both).points, [partition.k])
+        every = np.arange(len(idle)), np.full(len(idle), np.inf)
+        labels[~sample.rows] = PartnerSearch(centroids).nearest(idle, *every)[0]
     if partition.k < k:
         weighty_first = np.argsort(~sample.rows, kind="stable")
         keepers = np.unique(labels[weighty_first], return_index=True)[1]

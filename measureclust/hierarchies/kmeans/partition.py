@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping, Set
+from collections.abc import Hashable, Iterable, Mapping, Set
 from typing import Any
 
 import numpy as np
@@ -11,9 +11,13 @@ from scipy.sparse import csc_array
 from ..._core.arrays import Array, Floats, Indices
 from ..._core.caches import cached_property
 from ..._core.errors import InvalidInput
+from ..._core.types import Data
 from ..._core.wrappers import unwrapped
 from ...neighbours.partners import PartnerSearch
 from ...neighbours.scaled import ScaledPoints, require_in_range
+
+#: One label for each row, as users hold them.
+Labels = Data | Iterable[Hashable]
 
 
 class Partition:
@@ -98,7 +102,7 @@ def squared_norms(vectors: Floats) -> Floats:
     return np.einsum("...i,...i->...", vectors, vectors)
 
 
-def as_labels(labels: Any, count: int, name: str = "labels") -> Indices:
+def as_labels(labels: Labels, count: int, name: str = "labels") -> Indices:
     """Numbers from 0 for one hashable label on each of ``count`` rows."""
     if isinstance(labels, Mapping | Set) or not isinstance(labels, Iterable):
         raise InvalidInput(f"{name} must be a sequence, not {type(labels).__name__}")
@@ -119,7 +123,7 @@ def as_labels(labels: Any, count: int, name: str = "labels") -> Indices:
 
 
 def _number_objects(labels: Array, name: str) -> Indices:
-    numbers: dict[Any, int] = {}
+    numbers: dict[Hashable, int] = {}
     numbered = np.empty(len(labels), np.int64)
     for row, label in enumerate(labels):
         try:

@@ -4,15 +4,15 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 from itertools import pairwise
-from typing import Any
 
 import numpy as np
 
 from ..._core.arrays import Array, Floats, Indices
 from ..._core.errors import InvalidInput
 from ..._core.tables import ColumnNames
+from ..._core.types import Data
 from ..._core.validation import ExactPoints
-from ...neighbours.metrics.reading import read_data, read_space
+from ...neighbours.metrics.reading import read_data, read_points, read_space
 from ...neighbours.metrics.spaces import Named, Normed, Space, Tabulated, blocks, lengths
 from .balls import EnclosingBall, enclosing_ball
 
@@ -23,15 +23,22 @@ _MOST_PAIRS_UNPRUNED = 2**14
 _MOST_EASY_AXES = {1.0: 8, 2.0: 24, np.inf: np.inf}
 
 
-def is_kmeans(objective: Any, metric: Any, centers: Any) -> bool:
-    """Whether a call asks for k-means, which has no use for a metric or listed centres."""
+def kmeans_points(
+    X: Data, objective: str, metric: str | None, centers: Data | None
+) -> ExactPoints | None:
+    """The points, if a call asks for k-means, which has no use for a metric or listed centres."""
     if not isinstance(objective, str) or objective != "kmeans":
-        return False
-    if not isinstance(metric, str) or metric != "euclidean":
-        raise InvalidInput(f"metric must be 'euclidean' for k-means, not {metric!r}")
+        return None
     if centers is not None:
         raise InvalidInput("centers must be None for k-means, whose centres are the centroids")
-    return True
+    return euclidean_points(X, metric)
+
+
+def euclidean_points(X: Data, metric: str | None) -> ExactPoints:
+    """The points of a call about k-means."""
+    if metric is not None and (not isinstance(metric, str) or metric != "euclidean"):
+        raise InvalidInput(f"metric must be 'euclidean' for k-means, not {metric!r}")
+    return read_points(X, metric)
 
 
 def groups(labels: Indices) -> list[Indices]:
@@ -61,10 +68,10 @@ class Objective:
     @classmethod
     def of(
         cls,
-        X: Any,
-        name: Any,
-        metric: Any,
-        centers: Any,
+        X: Data | ExactPoints,
+        name: str,
+        metric: str | None,
+        centers: Data | None,
         *others: str,
         is_metric: bool | None,
         most: float = np.inf,
@@ -78,7 +85,7 @@ class Objective:
             accepted = ", ".join(map(repr, OBJECTIVES + others))
             raise InvalidInput(f"objective must be one of {accepted}, not {name!r}")
         data = read_data(X, metric)
-        space = read_space(data, metric, centers, is_metric, most)
+        space = read_space(data, metric or "euclidean", centers, is_metric, most)
         if name == "radius" and isinstance(space, Named):
             raise InvalidInput(
                 f"objective 'radius' places centres anywhere, which cannot be done for the metric "

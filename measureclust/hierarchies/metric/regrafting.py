@@ -19,6 +19,7 @@ _NO_RADIUS = 2**31 - 1
 _BREACH = 2.0**46
 _SCORE_UNIT = 2.0**28
 _MOVES_PER_CALL = 512
+_MOST_REFITS = 1_000_000
 _LEVELS_SAMPLED = 4
 _FIRST_TOLERANCE = 4
 
@@ -92,9 +93,13 @@ def regrafted(
     for node in range(n, 2 * n - 1):
         _refit(tree, node, journal, 0)
     rng = np.random.default_rng(0)
-    for share in np.linspace(1, 0, 2 + moves // _MOVES_PER_CALL):
+    # A move in a deep tree refits many nodes, so the work has a limit as well as the moves.
+    planned, calls, work = 2 + moves // _MOVES_PER_CALL, 0, 0
+    while (spent := max(calls / (planned - 1), work / _MOST_REFITS)) <= 1:
         draws = rng.random((min(moves, _MOVES_PER_CALL), 6))
-        _try_moves(tree, journal, distances, draws, share**2 * _FIRST_TOLERANCE * _SCORE_UNIT)
+        tolerance = (1 - spent) ** 2 * _FIRST_TOLERANCE * _SCORE_UNIT
+        work += _try_moves(tree, journal, distances, draws, tolerance)
+        calls += 1
     return _pairs(tree, n)
 
 
@@ -111,10 +116,10 @@ def _pairs(tree: _Tree, n: int) -> Indices:
 @kernel(_nrt=False)
 def _try_moves(
     tree: _Tree, journal: _Journal, distances: Floats, draws: Floats, tolerance: float
-) -> None:
-    """Move a branch that holds some cluster's outermost point next to a point nearby."""
+) -> int:
+    """Move branches that hold clusters' outermost points next to points nearby. Counts refits."""
     n, parents, heights = len(distances), tree.parents, tree.heights
-    score = _score(tree)
+    score, refits = _score(tree), 0
     for move in range(len(draws)):
         cluster = _troubled(tree, draws[move, 0], draws[move, 1])
         point = _outermost(tree, distances, cluster, draws[move, 2] < 0.5)
@@ -136,12 +141,13 @@ def _try_moves(
         for level in range(n - 1):
             journal.levels[level] = tree.levels[level]
         entries = _regraft(tree, journal, branch, target)
-        moved = _score(tree)
+        moved, refits = _score(tree), refits + entries
         if moved - score <= tolerance * draws[move - 1, 5]:
             score = moved
         else:
             _relink(tree, branch, sibling)
             _restore(tree, journal, entries)
+    return refits
 
 
 @kernel(_nrt=False, forceinline=True)

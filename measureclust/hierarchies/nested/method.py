@@ -2,13 +2,13 @@
 
 import math
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 
 from ..._core.arrays import Indices
 from ..._core.errors import InvalidInput
 from ..._core.progress import progress
+from ..._core.types import Data
 from ..._core.validation import as_count, as_flag
 from ...neighbours.metrics.spaces import MOST_TABULATED
 from ...trees.hierarchy import Hierarchy
@@ -21,14 +21,14 @@ from .steps import destinations, parent_destinations
 
 
 def nested_hierarchy(
-    X: Any,
+    X: Data,
     objective: str,
     *,
-    metric: str = "euclidean",
-    centers: Any = None,
-    algorithm: Any = None,
+    metric: str | None = None,
+    centers: Data | None = None,
+    algorithm: int | None = None,
     refine: bool = True,
-    time_limit: Any = None,
+    time_limit: float | None = None,
     assume_metric: bool = False,
 ) -> Hierarchy:
     """A hierarchy with the best known guarantee, made by nesting flat clusterings.
@@ -80,7 +80,7 @@ def nested_hierarchy(
     return tree.hierarchy(goal, optima.lower, f"nesting {algorithm}", guarantee if proved else None)
 
 
-def _plan(objective: str, algorithm: Any) -> tuple[int, float, float]:
+def _plan(objective: str, algorithm: int | None) -> tuple[int, float, float]:
     """The algorithm, the ratio between its thresholds, and its guarantee."""
     best = 2 if objective in ("diameter", "radius") else 1
     algorithm = best if algorithm is None else as_count(algorithm, "algorithm", least=1, most=2)

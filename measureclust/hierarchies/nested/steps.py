@@ -1,22 +1,21 @@
 """One nesting step: unite the clusters of a partition along a coarser one."""
 
-from typing import Any
-
 import numpy as np
 
 from ..._core.arrays import Indices
-from ..kmeans.partition import as_labels
+from ..._core.types import Data
+from ..kmeans.partition import Labels, as_labels
 from ..metric.objectives import Objective, groups, renumbered
 
 
 def nest(
-    X: Any,
-    fine: Any,
-    coarse: Any,
+    X: Data,
+    fine: Labels,
+    coarse: Labels,
     objective: str,
     *,
-    metric: str = "euclidean",
-    centers: Any = None,
+    metric: str | None = None,
+    centers: Data | None = None,
 ) -> Indices:
     """Unite whole clusters of ``fine`` into at most as many as ``coarse`` has.
 
@@ -41,11 +40,11 @@ def nest(
     [0, 0, 0, 1]
     """
     goal = Objective.of(X, objective, metric, centers, is_metric=False)
-    fine = renumbered(as_labels(fine, goal.size, "fine"))
-    coarse = renumbered(as_labels(coarse, goal.size, "coarse"))
-    if fine.max() <= coarse.max():
-        return fine
-    return renumbered(destinations(goal, fine, coarse)[fine])
+    finer = renumbered(as_labels(fine, goal.size, "fine"))
+    coarser = renumbered(as_labels(coarse, goal.size, "coarse"))
+    if finer.max() <= coarser.max():
+        return finer
+    return renumbered(destinations(goal, finer, coarser)[finer])
 
 
 def destinations(objective: Objective, fine: Indices, coarse: Indices) -> Indices:

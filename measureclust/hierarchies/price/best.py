@@ -1,24 +1,30 @@
 """The exactly best hierarchy of a small instance."""
 
+from __future__ import annotations
+
 from dataclasses import dataclass
-from typing import Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from ..._core.arrays import Floats, Indices
 from ..._core.errors import InvalidInput
 from ..._core.results import Frozen, Summary
-from ..._core.validation import exact_points
+from ..._core.types import Data
+from ..._core.validation import ExactPoints
 from ...neighbours.scaled import ScaledPoints
 from ...trees.hierarchy import Hierarchy
 from ...trees.text import counted
 from ..kmeans.exact import optimal_costs
 from ..metric.levels import Costed, level_ratios, linkage_of
-from ..metric.objectives import Objective, is_kmeans
+from ..metric.objectives import Objective, kmeans_points
 from ..subsets import best_costs, kmeans_costs
 from ..ward.analysis import WardAnalysis
 from .search import best_chain
 from .tables import subset_costs
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
 
 #: There are 190 million partitions of this many points.
 MOST_POINTS = 14
@@ -43,7 +49,7 @@ class Price(Frozen):
     hierarchy: Hierarchy
     optima: Floats
 
-    def plot(self, ax: Any = None, *, label: Any = None) -> Any:
+    def plot(self, ax: Axes | None = None, *, label: str | None = None) -> Axes:
         """Draw the best hierarchy's ratio at each level, as `Judgement.plot` does."""
         from ...plot.ratios import draw
 
@@ -56,7 +62,7 @@ class Price(Frozen):
 
 
 def price_of_hierarchy(
-    X: Any, objective: str, *, metric: str = "euclidean", centers: Any = None
+    X: Data, objective: str, *, metric: str | None = None, centers: Data | None = None
 ) -> Price:
     """The hierarchy whose worst level is nearest to the optimum, for up to 14 points.
 
@@ -67,7 +73,7 @@ def price_of_hierarchy(
     objective
         ``"kmeans"``, ``"diameter"``, ``"radius"``, ``"point_radius"`` or ``"discrete_radius"``.
     metric
-        A SciPy name, or ``"precomputed"``. k-means is Euclidean.
+        A SciPy name, or ``"precomputed"``. By default it is Euclidean, as for k-means.
     centers
         For precomputed distances: further centres for ``"radius"``, each a row of n distances.
 
@@ -80,8 +86,8 @@ def price_of_hierarchy(
     >>> price_of_hierarchy([0, 2, 3, 5], "diameter").ratio
     1.5
     """
-    if is_kmeans(objective, metric, centers):
-        return _kmeans_price(X)
+    if points := kmeans_points(X, objective, metric, centers):
+        return _kmeans_price(points.copy())
     goal = Objective.of(X, objective, metric, centers, "kmeans", is_metric=None, most=MOST_POINTS)
     costs = subset_costs(goal)
     optima = best_costs(costs, goal.size, adds=False)
@@ -90,8 +96,7 @@ def price_of_hierarchy(
     return Price(ratio, hierarchy, goal.space.unscaled(optima))
 
 
-def _kmeans_price(X: Any) -> Price:
-    points = exact_points(X).copy()
+def _kmeans_price(points: ExactPoints) -> Price:
     n = len(points.values)
     if n > MOST_POINTS:
         raise InvalidInput(f"X must have at most {MOST_POINTS} points, not {n:,}")
@@ -109,14 +114,11 @@ def _kmeans_price(X: Any) -> Price:
     return Price(ratio, hierarchy, optima)
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class KnownOptima(WardAnalysis):
     """A k-means hierarchy whose optima are known, and so are its lower bounds."""
 
     optima: Floats
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        return type(self), (self.points, self.weights, self.optima)
 
     def lower_bound(self, hierarchy: Hierarchy, k: int) -> float:
         return float(self.optima[k - 1])

@@ -1,18 +1,23 @@
 """Each level of any dendrogram against the optimum, or a lower bound on it."""
 
+from __future__ import annotations
+
+from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 
-from ..._core.arrays import Floats, Indices, Mask
+from ..._core.arrays import Array, Floats, Indices, Mask
 from ..._core.errors import InvalidInput
 from ..._core.kernels import kernel
 from ..._core.progress import progress
 from ..._core.results import Frozen, Summary
+from ..._core.types import Data
 from ..._core.validation import as_count, as_flag
 from ...neighbours.metrics.spaces import MOST_TABULATED
 from ...neighbours.scaled import ScaledPoints
+from ...trees.hierarchy import Hierarchy
 from ...trees.linkage import read_pairs
 from ...trees.text import counted
 from ..farthest.packings import packing_bounds
@@ -22,11 +27,14 @@ from ..flat.solver import Effort
 from ..kmeans.bounds import LowerBounds
 from ..kmeans.exact import optimal_costs
 from ..metric.levels import Costed, level_ratios
-from ..metric.objectives import Objective, is_kmeans
+from ..metric.objectives import Objective, kmeans_points
 from ..ratios import kmeans_levels
 from ..subsets import best_costs
 from .search import ROUNDED_ONE
 from .tables import subset_costs
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
 
 _MOST_POINTS_ENUMERATED = 12
 
@@ -65,7 +73,7 @@ class Judgement(Frozen):
         """The largest ratio. It is exact if its level is, and otherwise an upper bound."""
         return float(self.ratios.max())
 
-    def table(self) -> dict[str, Any]:
+    def table(self) -> dict[str, Array]:
         """Columns that ``pandas.DataFrame`` accepts, with a row for each level."""
         return {
             "k": np.arange(1, len(self.costs) + 1),
@@ -75,7 +83,7 @@ class Judgement(Frozen):
             "exact": self.exact,
         }
 
-    def plot(self, ax: Any = None, *, label: Any = None) -> Any:
+    def plot(self, ax: Axes | None = None, *, label: str | None = None) -> Axes:
         """Draw each level's ratio, and return the Matplotlib axes.
 
         A dot marks an exact level, and a ring the worst. ``label`` names the line in a legend, so
@@ -93,15 +101,15 @@ class Judgement(Frozen):
 
 
 def judge(
-    X: Any,
-    tree: Any,
+    X: Data,
+    tree: Hierarchy | Data,
     objective: str,
     *,
-    metric: str = "euclidean",
-    centers: Any = None,
+    metric: str | None = None,
+    centers: Data | None = None,
     exact: bool | str = False,
-    most: Any = None,
-    time_limit: Any = None,
+    most: int | None = None,
+    time_limit: float | None = None,
     assume_metric: bool = False,
 ) -> Judgement:
     """Compare each level of a dendrogram with the best flat clustering of as many clusters.
@@ -141,8 +149,8 @@ def judge(
     if not isinstance(exact, bool | np.bool_ | str) or exact not in (False, True, "worst"):
         raise InvalidInput(f"exact must be False, True or 'worst', not {exact!r}")
     is_metric = as_flag(assume_metric, "assume_metric") or None
-    if is_kmeans(objective, metric, centers):
-        return _judge_kmeans(ScaledPoints.of(X), tree, bool(exact), most)
+    if points := kmeans_points(X, objective, metric, centers):
+        return _judge_kmeans(ScaledPoints.of(points), tree, bool(exact), most)
     goal = Objective.of(
         *(X, objective, metric, centers, "kmeans"),
         is_metric=is_metric,
@@ -161,7 +169,9 @@ def judge(
     return _judgement(objective, costs, lower, upper, goal.space.unscaled)
 
 
-def _judgement(objective: str, costs: Floats, lower: Floats, upper: Floats, unit: Any) -> Judgement:
+def _judgement(
+    objective: str, costs: Floats, lower: Floats, upper: Floats, unit: Callable[[Floats], Floats]
+) -> Judgement:
     lower = np.where(costs <= lower * ROUNDED_ONE, costs, lower)
     exact = lower >= np.minimum(upper, costs)
     return Judgement(objective, unit(costs), unit(lower), level_ratios(costs, lower), exact)
@@ -189,7 +199,9 @@ def _solved(
     return lower, upper
 
 
-def _judge_kmeans(sample: ScaledPoints, tree: Any, exact: bool, most: Any) -> Judgement:
+def _judge_kmeans(
+    sample: ScaledPoints, tree: Hierarchy | Data, exact: bool, most: int | None
+) -> Judgement:
     n, d = sample.points.shape
     most = kmeans_levels(most, n)
     increases = np.zeros(n)

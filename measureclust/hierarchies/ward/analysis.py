@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from ..._core.arrays import Floats, Indices
 from ..._core.caches import cached_property
+from ..._core.results import Frozen
 from ..._core.validation import ExactPoints
 from ...trees.hierarchy import Analysis, Hierarchy
 
@@ -18,15 +19,11 @@ if TYPE_CHECKING:
 
 
 @dataclass(frozen=True, eq=False)
-class WardAnalysis(Analysis):
+class WardAnalysis(Frozen, Analysis):
     """The hierarchy's own copies of the points and their weights."""
 
     points: ExactPoints
     weights: Floats
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        # What `_bounds` has cached stays out of the pickle.
-        return type(self), (self.points, self.weights)
 
     def centers(self, hierarchy: Hierarchy, k: int) -> Floats:
         """The weighted centroids."""
@@ -48,7 +45,9 @@ class WardAnalysis(Analysis):
         sample = self._bounds.sample
         return sample.bound(prove(Partition(sample, hierarchy.cut(k)), self._bounds).lower_bound)
 
-    def suggest_k(self, hierarchy: Hierarchy, count: Any = 5, *, most: Any = None) -> Suggestions:
+    def suggest_k(
+        self, hierarchy: Hierarchy, count: int = 5, *, most: int | None = None
+    ) -> Suggestions:
         """Up to ``count`` numbers of clusters from 1 to ``most``, which is 200 by default."""
         from ..kmeans.suggest import suggest_k
 

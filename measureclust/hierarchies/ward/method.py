@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -12,8 +12,10 @@ from ..._core.errors import InvalidInput
 from ..._core.kernels import kernel
 from ..._core.ordering import lexicographic_order
 from ..._core.progress import progress
-from ..._core.validation import ExactPoints, as_weights, exact_points
+from ..._core.types import Data
+from ..._core.validation import ExactPoints, as_weights
 from ...neighbours import kdtree
+from ...neighbours.metrics.reading import read_points
 from ...trees.hierarchy import Hierarchy
 from .analysis import WardAnalysis
 from .merges import Merges
@@ -26,7 +28,7 @@ _EXPONENT_RANGE = 1000
 _WIDEST_WEIGHT_EXPONENT = 850
 
 
-def ward(X: Any, weights: Any = None) -> Hierarchy:
+def ward(X: Data, weights: Data | None = None, *, metric: str | None = None) -> Hierarchy:
     """Ward's hierarchy: each merge raises the k-means cost as little as possible.
 
     The result is exact up to float64 rounding, and takes memory linear in the input. It depends
@@ -60,7 +62,7 @@ def ward(X: Any, weights: Any = None) -> Hierarchy:
     >>> round(H.cost(2), 6)
     8.666667
     """
-    points = exact_points(X)
+    points = read_points(X, metric)
     return ward_of(points, as_weights(weights, len(points.values)), WardAnalysis)
 
 

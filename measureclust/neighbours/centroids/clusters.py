@@ -7,18 +7,12 @@ is then as precise far from the origin as near it. *Lightness* is 1 / weight, so
 
 from typing import NamedTuple
 
-import numpy as np
-
 from ..._core.arrays import Floats, Indices
 from ..._core.kernels import kernel
 from ..._core.vectors import accumulate
-from ..kdtree import KdTree
 
 #: In place of a nearest neighbour: it must be searched for, or there is none below the ceiling.
 UNKNOWN, NOBODY = -1, -2
-
-# Two residues together are at most this share of a position.
-_BLUR = 2.0**-51
 
 
 class Clusters(NamedTuple):
@@ -66,17 +60,5 @@ def squared_gap(a: Floats, b: Floats, d: int, scale: float) -> float:
     total = -0.0  # Unlike 0.0, adding it is free.
     for axis in range(d):
         gap = ((a[axis] - b[axis]) + (a[d + 1 + axis] - b[d + 1 + axis])) * scale
-        total = accumulate(total, gap * gap)
-    return total
-
-
-@kernel(_nrt=False, forceinline=True)
-def squared_box_gap(row: Floats, tree: KdTree, node: int, d: int, scale: float) -> float:
-    """A lower bound on `squared_gap` between a row and those under a node."""
-    lower, upper, total = tree.lower[np.uint64(node)], tree.upper[np.uint64(node)], -0.0
-    for axis in range(d):
-        below, above = lower[axis] - row[axis], row[axis] - upper[axis]
-        gap = ((below if below > above else above) - abs(row[axis]) * _BLUR) * scale
-        gap = gap if gap > 0 else 0.0
         total = accumulate(total, gap * gap)
     return total

@@ -14,7 +14,8 @@ from ..._core.kernels import kernel
 from ..._core.threads import get_threads, parallel_map
 from ..._core.vectors import TILE_COLUMNS, TILE_ROWS, lowest_bit, screen_tile
 from ..kdtree import MOST_WAITING, KdTree, is_leaf, partition, slots_of
-from .clusters import NOBODY, Clusters, dimension_of, own_lightness, squared_box_gap, squared_gap
+from ..walk import Probe, box_gap
+from .clusters import NOBODY, Clusters, dimension_of, own_lightness, squared_gap
 from .grouping import drawn_together
 from .panels import LeafPanels, convert, new_panels, repack
 
@@ -149,8 +150,9 @@ def _put_served_first(
     d, served = dimension_of(clusters.table), 0
     for i in range(len(slots)):
         slot, row = slots[i], clusters.table[slots[i]]
-        reach = clusters.costs[slot] * (own_lightness(row, d) + tree.upper[node, d])
-        near = not by_box or squared_box_gap(row, tree, node, d, clusters.scale) < reach
+        probe = Probe(row, d, 2.0, clusters.scale, True, own_lightness(row, d), np.int64(1))
+        reach = clusters.costs[slot] * (probe.lightness + tree.upper[node, d])
+        near = not by_box or box_gap(probe, tree, node) < reach
         slots[i], slots[served] = slots[served], slot
         served += near & (tree.homes[slot] != node)
     return served

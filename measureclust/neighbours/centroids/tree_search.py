@@ -5,8 +5,9 @@ import numpy as np
 from ..._core.arrays import Floats, Indices
 from ..._core.kernels import kernel
 from ..._core.threads import parallel_ranges
-from ..kdtree import MOST_WAITING, KdTree, is_leaf, partition, slots_of
-from .clusters import NOBODY, Clusters, dimension_of, own_lightness, squared_box_gap, squared_gap
+from ..kdtree import MOST_WAITING, KdTree, partition, slots_of
+from ..walk import Probe, next_leaf
+from .clusters import NOBODY, Clusters, dimension_of, own_lightness, squared_gap
 
 _LEAF_SIZE = 16
 
@@ -74,43 +75,17 @@ def _search(
     cost: float,
     waiting: Indices,
 ) -> tuple[int, float]:
-    """Cover the slot's leaf, then the sibling of each ancestor, the cheaper child first.
-
-    No cluster under a node is nearer than its box or lighter than its lightest, which bounds
-    their costs from below.
-    """
+    """No cluster under a node is nearer than its box or lighter than its lightest."""
     row = table[slot]
-    own, lightest = own_lightness(row, d), tree.upper[:, d]
-    covered = node = np.int64(tree.homes[slot])
-    count = 0
-    while True:
-        if is_leaf(tree, node):
-            start, stop = slots_of(tree, node)
-            for other in range(np.uint64(start), np.uint64(stop)):
-                offer = squared_gap(row, table[other], d, scale) / (own + table[other, d])
-                offer = np.inf if np.int64(other) == slot else offer
-                rival = np.int64(other) if offer < cost else rival  # type: ignore[assignment]
-                cost = offer if offer < cost else cost
-        else:
-            left = squared_box_gap(row, tree, 2 * node, d, scale)
-            right = squared_box_gap(row, tree, 2 * node + 1, d, scale)
-            left_lightness = own + lightest[np.uint64(2 * node)]
-            right_lightness = own + lightest[np.uint64(2 * node + 1)]
-            go_left, go_right = left < cost * left_lightness, right < cost * right_lightness
-            if go_left | go_right:
-                right_first = right * left_lightness < left * right_lightness
-                node = 2 * node + (go_right & (right_first | (not go_left)))
-                waiting[count] = node ^ 1
-                count += go_left & go_right
-                continue
-        while True:
-            if count:
-                count -= 1
-                node = waiting[count]
-            elif covered > 1:
-                node, covered = covered ^ 1, covered >> 1
-            else:
-                return rival, cost
-            reach = cost * (own + lightest[np.uint64(node)])
-            if squared_box_gap(row, tree, node, d, scale) < reach:
-                break
+    probe = Probe(row, d, 2.0, scale, True, own_lightness(row, d), np.int64(1))
+    leaf = covered = np.int64(tree.homes[slot])
+    count = np.int64(0)
+    while leaf:
+        start, stop = slots_of(tree, leaf)
+        for other in range(np.uint64(start), np.uint64(stop)):
+            offer = squared_gap(row, table[other], d, scale) / (probe.lightness + table[other, d])
+            offer = np.inf if np.int64(other) == slot else offer
+            rival = np.int64(other) if offer < cost else rival  # type: ignore[assignment]
+            cost = offer if offer < cost else cost
+        leaf, covered, count = next_leaf(probe, tree, cost, covered, count, waiting)
+    return rival, cost

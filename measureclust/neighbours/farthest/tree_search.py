@@ -11,13 +11,15 @@ import numpy as np
 
 from ..._core.arrays import Floats, Indices
 from ..._core.kernels import kernel
-from ..kdtree import MOST_WAITING, KdTree, bound, is_leaf, partition, slots_of, tighten_upper
-from ..metrics.norms import distance, extended
+from ..kdtree import MOST_WAITING, KdTree, bound, partition, slots_of, tighten_upper
+from ..metrics.norms import distance
 from ..metrics.spaces import Normed
+from ..walk import Probe, next_leaf
 
 _LEAF_SIZE = 16
 _LEAVES_PER_CALL = 4096
 _BAND = 0.7
+_SLACK = 1 + 1e-12
 
 
 class _Work(NamedTuple):
@@ -104,36 +106,23 @@ def _find_affected(
     table: Floats, tree: KdTree, d: int, p: float, slot: int, work: _Work
 ) -> tuple[int, int]:
     """List the slots nearer to one than their gaps. Returns their number and the longest's slot."""
-    found, longest, count = 0, slot, 0
-    covered = node = np.int64(tree.homes[slot])
-    while True:
-        total = 0.0
-        for axis in range(d):
-            x = table[slot, axis]
-            step = max(tree.lower[node, axis] - x, x - tree.upper[node, axis], 0.0)
-            total = extended(total, step, p)
-        reach = tree.upper[node, d]
-        if reach > 0 and total <= (reach * reach if p == 2 else reach):
-            if not is_leaf(tree, node):
-                node, work.waiting[count] = 2 * node, 2 * node + 1
-                count += 1
-                continue
-            start, stop = slots_of(tree, node)
-            before = found
-            for other in range(start, stop):
-                offer = distance(table, slot, other, d, p)
-                work.affected[found], work.offers[found] = other, offer
-                found += offer < table[other, d]
-            for i in range(before, found):
-                if table[work.affected[i], d] > table[longest, d]:
-                    longest = work.affected[i]
-        if count:
-            count -= 1
-            node = work.waiting[count]
-        elif covered > 1 and not _holds_reach(table, tree, d, slot, covered):
-            node, covered = covered ^ 1, covered >> 1
-        else:
-            return found, longest
+    leaf = covered = top = np.int64(tree.homes[slot])
+    while top > 1 and not _holds_reach(table, tree, d, slot, top):
+        top >>= 1
+    probe = Probe(table[slot], d, p, 1.0, False, 0.0, top)
+    found, longest, count = 0, slot, np.int64(0)
+    while leaf:
+        start, stop = slots_of(tree, leaf)
+        before = found
+        for other in range(start, stop):
+            offer = distance(table, slot, other, d, p)
+            work.affected[found], work.offers[found] = other, offer
+            found += offer < table[other, d]
+        for i in range(before, found):
+            if table[work.affected[i], d] > table[longest, d]:
+                longest = work.affected[i]
+        leaf, covered, count = next_leaf(probe, tree, _SLACK, covered, count, work.waiting)
+    return found, longest
 
 
 @kernel(_nrt=False, forceinline=True)

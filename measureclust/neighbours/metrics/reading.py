@@ -1,7 +1,7 @@
 """From the caller's points or distances to a `Space`."""
 
 import math
-from typing import Any
+from collections.abc import Sequence
 
 import numpy as np
 
@@ -9,8 +9,9 @@ from ..._core.arrays import Array, Floats
 from ..._core.errors import InvalidInput
 from ..._core.kernels import kernel
 from ..._core.threads import parallel_ranges
+from ..._core.types import Data
 from ..._core.validation import ExactPoints, exact_points, real_array
-from ..matrices import as_distances, distance_matrix, tolerance_of
+from ..matrices import as_distances, distance_matrix, require_points, tolerance_of
 from ..scaled import EPSILON, ScaledPoints, centered, principal_axes
 from .spaces import Named, Normed, Space, Tabulated, blocks
 
@@ -21,21 +22,34 @@ _DISSIMILARITIES = (
     *("braycurtis", "correlation", "cosine", "dice", "rogerstanimoto", "russellrao"),
     *("sokalsneath", "sqeuclidean", "yule"),
 )
-_NAMES = sorted([*_NORM_OF, *_WHITENED, *_OTHER_METRICS, *_DISSIMILARITIES, "precomputed"])
+NAMES = sorted([*_NORM_OF, *_WHITENED, *_OTHER_METRICS, *_DISSIMILARITIES, "precomputed"])
 
 # Checking every triangle of a larger matrix would take far longer than clustering it.
 _MOST_CHECKED_POINTS = 3000
 
 
-def read_data(X: Any, metric: Any) -> ExactPoints | Array:
+def read_data(X: Data | ExactPoints, metric: str | None) -> ExactPoints | Array:
     """The caller's points, or the matrix of their distances, read once."""
-    if not isinstance(metric, str) or metric not in _NAMES:
-        raise InvalidInput(f"metric must be one of {', '.join(_NAMES)}, not {metric!r}")
-    return real_array(X, "X") if metric == "precomputed" else exact_points(X)
+    require_metric(metric, NAMES)
+    return real_array(X, "X") if metric == "precomputed" else read_points(X, metric)
+
+
+def read_points(X: Data | ExactPoints, metric: str | None = None) -> ExactPoints:
+    """The caller's points. Unless a metric is stated, they must not look like distances."""
+    points = exact_points(X)
+    if metric is None:
+        require_points(points.values)
+    return points
+
+
+def require_metric(metric: object, accepted: Sequence[str]) -> None:
+    """Refuse anything but None and some names."""
+    if metric is not None and (not isinstance(metric, str) or metric not in accepted):
+        raise InvalidInput(f"metric must be one of {', '.join(accepted)}, not {metric!r}")
 
 
 def read_space(
-    X: ExactPoints | Array, metric: str, centers: Any, is_metric: bool | None, most: float
+    X: ExactPoints | Array, metric: str, centers: Data | None, is_metric: bool | None, most: float
 ) -> Space:
     """A private copy of what `read_data` gave."""
     n = len(X.values if isinstance(X, ExactPoints) else np.atleast_1d(X))
@@ -81,7 +95,7 @@ def _whitened(sample: ScaledPoints, metric: str) -> Normed:
     return Normed(points, True, metric, 2.0, sample, basis)
 
 
-def _tabulated(given: Array, centers: Any, is_metric: bool | None) -> Tabulated:
+def _tabulated(given: Array, centers: Data | None, is_metric: bool | None) -> Tabulated:
     matrix, tolerance = distance_matrix(given), tolerance_of(given)
     n = len(matrix)
     sites = np.empty((0, n)) if centers is None else as_distances(centers, "centers").copy()

@@ -5,7 +5,7 @@ from __future__ import annotations
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
-from typing import Any, Self
+from typing import Self, TypeVar
 
 import numpy as np
 from scipy.spatial import KDTree
@@ -17,9 +17,12 @@ from ..._core.errors import InvalidInput
 from ..._core.results import Frozen
 from ..._core.threads import parallel_map, parallel_ranges
 from ..._core.validation import ExactPoints
+from ..partners import PartnerSearch
 from ..scaled import ScaledPoints
 from .divergences import jensen_shannon
-from .norms import Screen, adopt_screened, measure_pairs, new_screen
+from .norms import measure_pairs
+
+Lengths = TypeVar("Lengths", float, Floats)
 
 NORMS = {1.0: "cityblock", 2.0: "euclidean", np.inf: "chebyshev"}
 
@@ -76,7 +79,7 @@ class Space(Frozen, ABC):
         """The same distances, for some of the points or for all in another order."""
         return replace(self, points=self.points.take(rows, 0))
 
-    def unscaled(self, distances: Any) -> Any:
+    def unscaled(self, distances: Lengths) -> Lengths:
         """Distances in the caller's unit."""
         return distances
 
@@ -163,23 +166,16 @@ class Normed(Space):
         """Any points of the space, in the caller's coordinates."""
         return self.sample.positions(points if self.basis is None else points @ self.basis)
 
-    def unscaled(self, distances: Any) -> Any:
+    def unscaled(self, distances: Lengths) -> Lengths:
         return np.ldexp(distances, self.sample.length_exponent if self.basis is None else 0)
 
     def adopt(self, centres: Indices, rows: Indices, gaps: Floats, owners: Indices) -> None:
-        if self.p != 2:
+        if self.p != 2 or self._may_underflow:
             super().adopt(centres, rows, gaps, owners)
             return
-        # BLAS has threads of its own, so the blocks run in turn.
-        screen = self._screen
-        columns = np.column_stack([screen.points[centres, :-1], -screen.halves[centres]])
-        for block in blocks(rows, len(centres) // 4):
-            products = screen.points.take(block, 0) @ columns.T
-            adopt_screened(self.points, screen, centres, block, products, gaps, owners)
-
-    @cached_property
-    def _screen(self) -> Screen:
-        return new_screen(self.points)
+        found, squares = PartnerSearch(self.points[centres]).nearest(self.points, rows, gaps**2)
+        nearer = found >= 0
+        gaps[rows[nearer]], owners[rows[nearer]] = np.sqrt(squares[nearer]), centres[found[nearer]]
 
     @cached_property
     def _may_underflow(self) -> bool:

@@ -111,6 +111,20 @@ def test_a_height_is_the_largest_cost_so_far_beyond_the_search(
     assert all(H.costs[k - 1] <= H.guarantee * H.lower_bound(k) for k in range(1, len(X) + 1))
 
 
+@pytest.mark.parametrize("refine", [None, False])
+@pytest.mark.parametrize(("d", "metric"), [(25, "euclidean"), (200, "euclidean"), (9, "cityblock")])
+def test_where_balls_are_dear_a_height_is_just_above_the_cost(d, metric, refine, monkeypatch):
+    X = np.random.default_rng(d).normal(size=(100, d))
+    for most in (100, 99):
+        monkeypatch.setattr(method, "_MOST_REFINED_BY_DEFAULT", most)
+        with monkeypatch.context() as patch:
+            patch.delattr(Objective, "ball")
+            H = mc.farthest_first(X, metric=metric, refine=refine)
+        excess = H.heights / np.maximum.accumulate(H.costs[-2::-1])
+        assert 1 - 1e-9 < excess.min() <= excess.max() < 1.05
+        assert all(H.lower_bound(k) <= H.cost(k) <= 8 * H.lower_bound(k) for k in (1, 2, 9, 99))
+
+
 def test_heights_need_no_triangle_inequality():
     X = np.random.default_rng(0).normal(size=(1030, 3))
     H = mc.farthest_first(X, "diameter", metric="sqeuclidean", refine=False)
