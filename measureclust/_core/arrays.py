@@ -11,8 +11,6 @@ Indices = NDArray[np.integer[Any]]
 Mask = NDArray[np.bool_]
 #: A NumPy array, or a Dask array that stands for one.
 CellArray = Any
-#: An int, a float, a Fraction or a constant SymPy expression.
-Number = Any
 Seed = int | np.random.SeedSequence | np.random.Generator | None
 
 

@@ -13,7 +13,6 @@ from .._core.kernels import kernel
 from .._core.results import Frozen, Summary
 from .._core.threads import parallel_map
 from .._core.validation import as_generator, as_points
-from ..trees.colours import coloured
 from ..trees.forest import ClusterForest
 from ..trees.text import counted, left_out, short
 from ..trees.walks import subtree_sums
@@ -103,7 +102,7 @@ class Comparison(Frozen):
             f"separated   {self.separated_pairs:,} of {pairs}",
             f"distortion  max {self.max_distortion:.4g}, mean {self.mean_distortion:.4g}{error}",
         ]
-        shown, colours = coloured(self.truth, _MOST_LINES)
+        shown, colours = self.truth._coloured(_MOST_LINES)
         rows = [
             (
                 str(index),

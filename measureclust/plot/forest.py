@@ -1,6 +1,5 @@
 """A cluster forest: its sets, or its tree over the levels."""
 
-from importlib import import_module
 from typing import Any
 
 import numpy as np
@@ -8,6 +7,8 @@ from matplotlib.ticker import MaxNLocator
 
 from ..trees.colours import MOST_BRANCHES, MOST_DRAWN
 from ..trees.forest import ClusterForest
+from ..trees.locator import Picture
+from . import grid, line, sample
 from .branches import draw_branches, line_width, places_of
 from .style import axes, finish, write
 from .view import View, as_choice, pedestal
@@ -21,7 +22,7 @@ def plot_forest(
     forest: ClusterForest, ax: Any, *, tree: Any, numbers: Any, most: Any, log: Any
 ) -> Any:
     """The work of `ClusterForest.plot`."""
-    tree = as_choice(tree, "tree", False) or forest.geometry.picture is None
+    tree = as_choice(tree, "tree", False) or forest.locator.picture is None
     if most is None:
         most = MOST_BRANCHES if tree else MOST_DRAWN
     view = View.of(forest, most, numbers)
@@ -38,9 +39,19 @@ def plot_forest(
 
 
 def draw_sets(view: View, ax: Any) -> None:
-    """Draw by the module that the forest's geometry names, which may need heavy imports."""
-    picture: Any = view.forest.locator.picture
-    import_module(f".{getattr(picture, 'name', picture).lower()}", __package__).draw(view, ax)
+    """Draw in the way that the forest's locator asks for."""
+    match view.forest.locator.picture:
+        case Picture.LINE:
+            line.draw(view, ax)
+        case Picture.GRID:
+            grid.draw(view, ax)
+        case Picture.SAMPLE:
+            sample.draw(view, ax)
+        case Picture.PLANE:
+            # This spares the others shapely.
+            from . import plane
+
+            plane.draw(view, ax)
 
 
 def _needs_logarithms(view: View) -> bool:

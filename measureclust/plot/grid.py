@@ -29,7 +29,7 @@ def draw(view: View, ax: Any) -> None:
     Where one pixel stands for several cells, it shows their highest value and the cluster among
     theirs that was born last.
     """
-    grid = view.forest.geometry.grid  # type: ignore[attr-defined]
+    grid = view.forest.locator.grid  # type: ignore[attr-defined]
     lattice, d = grid.lattice, grid.dimension
     steps = [-(-n // (_MOST_BARS if d == 1 else _MOST_PIXELS)) for n in lattice.shape]
     by_birth = np.append(-1, np.argsort(view.levels[0], kind="stable"))

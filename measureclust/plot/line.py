@@ -18,12 +18,12 @@ _VISIBLE = 4e-3
 
 def draw(view: View, ax: Any) -> None:
     """An atom is a pin, as long as its weight. A pole runs out of the picture."""
-    geometry = view.forest.geometry
+    locator = view.forest.locator
     spans = [[part.float_bounds for part in region.parts] for region in view.regions]
     unit, density, (births, tops) = _scaled(view)
     ends = np.array([span for own in spans for span in own])
     atoms = np.unique(ends[ends[:, 0] == ends[:, 1], 0])
-    modes = geometry.columns(view.forest._pruning).get("mode")
+    modes = locator.columns(view.forest._pruning).get("mode")
     marks = np.union1d(ends, [] if modes is None else modes[view.indices])
     marks = marks[~np.isnan(marks)]
     x, y = _graph(lambda x: density(x[:, None]), marks, atoms)
@@ -57,15 +57,15 @@ def draw(view: View, ax: Any) -> None:
 
 def _scaled(view: View) -> tuple[int, Callable[[Floats], Floats], Any]:
     """A power of ten, and in it the density and `View.levels`. A likelihood may need one."""
-    geometry, exponents = view.forest.geometry, np.array(view.exponents)
+    locator, exponents = view.forest.locator, np.array(view.exponents)
     unit = unit_of(exponents.max(where=np.isfinite(exponents), initial=-np.inf))
     if not unit or (unit < 0 and np.inf in exponents):
-        return 0, geometry.level, view.levels
+        return 0, locator.level, view.levels
     levels = 10 ** (exponents - unit)
-    P: Any = getattr(geometry, "measure", None)
+    P: Any = getattr(locator, "measure", None)
     if getattr(P, "expr", None) is None:
         half = 10.0 ** np.clip(unit / 2, -300, 300)
-        return unit, lambda points: geometry.level(points) / half / half, levels
+        return unit, lambda points: locator.level(points) / half / half, levels
     import sympy
 
     from ..calculus.line.values import Values

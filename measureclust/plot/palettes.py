@@ -5,7 +5,6 @@ from typing import Any
 from .._core.arrays import Floats
 from .._core.errors import InvalidInput
 from .._core.validation import as_count
-from ..trees.colours import coloured
 from ..trees.forest import ClusterForest
 from ..trees.hierarchy import Hierarchy
 from .hierarchy import cut_colours
@@ -36,5 +35,5 @@ def colours(result: ClusterForest | Hierarchy, k: Any = None) -> Floats:
         raise InvalidInput(f"result must be a ClusterForest or a Hierarchy, not {kind}")
     if k is not None:
         raise InvalidInput("k must be None for a forest")
-    shown, own = coloured(result)
+    shown, own = result._coloured()
     return rgb_table(own)[shown.owner]

@@ -10,7 +10,7 @@ from matplotlib.path import Path
 from scipy.ndimage import find_objects
 
 from .._core.arrays import Floats
-from ..trees.geometry import Geometry
+from ..trees.locator import Locator
 from ..trees.walks import subtree_ends
 from .style import finish, ink, keep_proportions, write
 from .view import View
@@ -26,12 +26,12 @@ _LEAST_SEEN = 0.004
 
 def draw(view: View, ax: Any) -> None:
     """Areas lie under curves, and curves under atoms. A smooth density also shows its contours."""
-    geometry, regions = view.forest.geometry, view.regions
+    locator, regions = view.forest.locator, view.regions
     shapes = {
         node: regions[node].to_shapely() for node in np.flatnonzero(view.parents < 0).tolist()
     }
     window = shapely.total_bounds(list(shapes.values())).reshape(2, 2)
-    is_smooth = geometry.knows_levels and _is_smooth(geometry, window)
+    is_smooth = locator.knows_levels and _is_smooth(locator, window)
     is_crowded = is_smooth and len(view) > _MOST_OUTLINED
     if is_crowded:
         shapes = _traced(view, window) | shapes
@@ -46,7 +46,7 @@ def draw(view: View, ax: Any) -> None:
     # A parent's curve stays visible as a rim around those of its children.
     draw_shapes(ax, ordered, view.colours, 2.5 + 3.5 * np.minimum(depths, 2), not is_crowded)
     if is_smooth and not is_crowded:
-        _draw_contours(geometry, window, ax)
+        _draw_contours(locator, window, ax)
     if np.isinf(regions[0].float_bounds).any():
         ax.set(xlim=window[:, 0], ylim=window[:, 1])
     extent = np.ptp(window, axis=0).max()
@@ -91,10 +91,10 @@ def _path(polygon: Any) -> Path:
     return Path.make_compound_path(*rings)
 
 
-def _is_smooth(geometry: Geometry, window: Floats) -> bool:
+def _is_smooth(locator: Locator, window: Floats) -> bool:
     probes = np.random.default_rng(0).uniform(window[0], window[1], (100, 2))
     nearby = probes + 1e-7 * np.ptp(window, axis=0)
-    differs = geometry.level(probes) != geometry.level(nearby)
+    differs = locator.level(probes) != locator.level(nearby)
     return bool(np.ptp(window, axis=0).all() and differs.any())
 
 
@@ -125,8 +125,8 @@ def _traced(view: View, window: Floats) -> dict[int, Any]:
     return shapes
 
 
-def _draw_contours(geometry: Geometry, window: Floats, ax: Any) -> None:
-    x, y, levels = _on_lattice(geometry.level, window, _CONTOUR_TICKS)
+def _draw_contours(locator: Locator, window: Floats, ax: Any) -> None:
+    x, y, levels = _on_lattice(locator.level, window, _CONTOUR_TICKS)
     levels = np.ma.masked_where(~np.isfinite(levels) | (levels <= 0), levels)
     if levels.count() and levels.min() < levels.max():
         heights = np.unique(np.linspace(levels.min(), levels.max(), _CONTOURS + 2)[1:-1])

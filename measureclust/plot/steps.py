@@ -9,7 +9,7 @@ from .._core.errors import InvalidInput
 from ..axioms.simple import SimpleMeasure
 from ..engines.dispatch import cluster
 from ..sets.base import Set
-from ..trees.colours import PALETTE, coloured
+from ..trees.colours import PALETTE
 from ..trees.walks import structure_within
 from .plane import draw_shapes
 from .style import axes, finish, ink
@@ -47,7 +47,7 @@ def draw_simple(Q: SimpleMeasure, ax: Any) -> Any:
     if Q.dimension > 2 or not all(A.hausdorff_dimension for A in sets):
         return forest.plot(ax)
     ax = axes(ax)
-    _, own = coloured(forest, len(forest))
+    _, own = forest._coloured(len(forest))
     colours = [own[index] for index in structure_within(parents, np.ones(len(sets), bool))[1][:-1]]
     if Q.dimension == 2:
         draw_shapes(ax, [A.to_shapely() for A in sets], colours, [2.5] * len(sets))

@@ -8,7 +8,6 @@ import numpy as np
 from .._core.arrays import Floats, Indices, Mask
 from .._core.caches import cached_property
 from .._core.validation import as_count, as_flag
-from ..trees.colours import coloured
 from ..trees.forest import ClusterForest
 from .style import is_drawable
 
@@ -33,7 +32,7 @@ class View:
     @classmethod
     def of(cls, forest: ClusterForest, most: Any, numbers: Any = None) -> "View":
         """Check the options of ``forest.plot``, and choose the clusters."""
-        shown, colours = coloured(forest, as_count(most, "most", least=1, most=_MOST_SHOWN))
+        shown, colours = forest._coloured(as_count(most, "most", least=1, most=_MOST_SHOWN))
         numbered = as_choice(numbers, "numbers", 1 < len(colours) <= _MOST_NUMBERED)
         return cls(forest, *shown, colours, numbered)
 

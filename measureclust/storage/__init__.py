@@ -11,11 +11,10 @@ from typing import Any
 from .._core.errors import InvalidInput
 from ..trees.forest import ClusterForest
 from ..trees.hierarchy import Hierarchy
+from .archive import opened, write
 from .forests import forest_record, read_forest
 from .functions import Functions
 from .hierarchies import hierarchy_record, read_hierarchy
-from .reading import opened
-from .writing import write
 
 __all__ = ["load", "save"]
 
@@ -45,7 +44,11 @@ def save(path: str | os.PathLike[str], obj: ClusterForest | Hierarchy) -> None:
     if isinstance(obj, ClusterForest):
         record = {"kind": "forest", **forest_record(obj)}
         # A grid need not fit in memory. Its cells are checked as they are written.
-        write(target, record, None if "size" in obj.columns and "log_birth" not in obj.columns else _require_loadable)
+        write(
+            target,
+            record,
+            None if obj.locator.tag == "grid" else _require_loadable,
+        )
     elif isinstance(obj, Hierarchy):
         write(target, {"kind": "hierarchy", **hierarchy_record(obj)}, _require_loadable)
     else:
@@ -61,7 +64,7 @@ def load(path: str | os.PathLike[str], *, function: Any = None) -> Any:
         The file.
     function
         For a forest from `Density.from_function`, that function again; for a sum of several, a list
-        of them in the sum's order. Without it, only what needs the density's values is refused.
+        of them. Without it, only what needs the density's values is refused.
 
     Returns
     -------
@@ -91,7 +94,7 @@ def _require_loadable(draft: Path) -> None:
         raise InvalidInput(f"obj was not saved, since its file would not load: {reason}") from error
 
 
-def _as_path(path: Any) -> Path:
+def _as_path(path: object) -> Path:
     if not isinstance(path, str | bytes | os.PathLike):
         raise InvalidInput(f"path must be text or a Path, not {type(path).__name__}")
     name = os.fsdecode(path)

@@ -1,16 +1,15 @@
 """Columns: arrays, or lists where the numbers are exact."""
 
 from collections.abc import Mapping
-from typing import Any
 
 import numpy as np
 
 from .._core.arrays import Array
 from .reading import Node
-from .writing import number
+from .writing import Record, number
 
 
-def columns_record(columns: Mapping[str, Array]) -> dict[str, Any]:
+def columns_record(columns: Mapping[str, Array]) -> Record:
     """The columns in their order."""
     return {
         name: list(map(number, column)) if column.dtype == object else column

@@ -1,126 +1,128 @@
-"""A forest: its tree and columns, and one of five records of where its clusters lie.
+"""A forest: its graph and locator, the clusters that pruning has left, and their columns."""
 
-A pruned forest is written as if it had never had other clusters.
-"""
-
-from __future__ import annotations
-
-from contextlib import suppress
-from typing import Any, get_args
+from typing import get_args
 
 import numpy as np
 
-from .._core.arrays import Array, Indices
-from ..trees.colours import colour_numbers
+from .._core.arrays import Indices
+from ..engines.joined import JoinedLocator
 from ..trees.forest import Accuracy, ClusterForest
-from ..trees.geometry import Geometry
+from ..trees.graph import PeakGraph
+from ..trees.locator import Locator
 from ..trees.walks import nearest_kept
 from .columns import columns_record, read_columns
 from .functions import Functions
 from .graphs import graph_record, read_graph
 from .locators import codec_of
 from .reading import Node
-from .writing import Unstorable, narrowed, number
+from .trees import TreeLocator
+from .version_1.locators import migrated
+from .writing import Record, Unstorable, narrowed, number
 
 _REQUIRED = "birth", "peak", "mass"
+# Sums nest forests only a few deep.
+_DEEPEST = 16
 
 
-def forest_record(forest: ClusterForest) -> dict[str, Any]:
-    """Everything that a forest knows."""
-    is_pruned = forest._origin is not None or forest._colours is not None
+def forest_record(forest: ClusterForest) -> Record:
+    """Everything that a forest knows. If data cannot describe its locator, the rest."""
+    locator = forest.locator
+    try:
+        answers = _answers(locator.settled() if isinstance(locator, TreeLocator) else locator)
+    except Unstorable:
+        answers = _answers(TreeLocator.of(locator))
+    is_pruned = forest._origin is not None
+    has_colours = is_pruned or forest._colours is not None
     return {
-        "parents": forest.parents,
+        "origins": forest._origin,
         "columns": columns_record(forest.columns),
         "accuracy": forest.accuracy,
         "tolerance": number(float(forest.tolerance)),
-        "colours": narrowed(colour_numbers(forest), len(forest)) if is_pruned else None,
+        "colours": narrowed(forest._colour_numbers(), 127) if has_colours else None,
         "column_names": forest.column_names,
-        **(_answers(forest) if forest.locator.tag else {"geometry": _geometry_record(forest)}),
+        **answers,
     }
 
 
-def _answers(forest: ClusterForest) -> dict[str, Any]:
-    tag = forest.locator.tag
-    assert tag
-    return {
-        "origins": forest._origin,
-        "graph": graph_record(forest.graph),
-        "locator": {"type": tag, **codec_of(tag).write(forest.locator)},
-    }
-
-
-def _geometry_record(forest: Any) -> dict[str, Any]:
-    # Going by name spares the user of one engine the libraries of the others.
-    name = type(forest.geometry).__name__
-    if name == "GridGeometry":
-        from .grids import cells_record
-
-        return cells_record(forest)
-    if name == "SampleGeometry":
-        from .samples import sample_record
-
-        return sample_record(forest)
-    with suppress(Unstorable):
-        if name == "SetsGeometry":
-            from .steps import steps_record
-
-            return steps_record(forest)
-    from .rebuilt import source_record
-
-    return source_record(forest)
+def _answers(locator: Locator) -> Record:
+    if locator.tag is None:
+        raise Unstorable("no file holds this kind of locator")
+    if isinstance(locator, JoinedLocator):
+        record = _joined_record(locator)
+    else:
+        record = codec_of(locator.tag).write(locator)
+    return {"graph": graph_record(locator.graph), "locator": {"type": locator.tag, **record}}
 
 
 def read_forest(node: Node, functions: Functions) -> ClusterForest:
     """The forest of a `forest_record`."""
-    parents = node["parents"].preorder()
-    children = np.bincount(parents + 1)[1:]
-    node["parents"].require((children != 1).all(), "give no cluster an only child")
+    origins = owner = None
+    if node.version == 1:
+        parents = node["parents"].structured()
+    else:
+        graph = read_graph(node["graph"])
+        parents = graph.tree.parent
+        if node["origins"]:
+            origins = node["origins"].indices((None,), 0, len(parents))
+            owner = nearest_kept(parents, origins)
+            parents = _pruned(node["origins"], owner[parents[origins]], origins)
     columns = read_columns(node["columns"], len(parents))
     for name in _REQUIRED:
         column = columns.get(name, np.array([np.nan]))
         is_sound = column.dtype == object or not np.isnan(column).any()
         node["columns"].require(is_sound, f"have {name}, without NaN")
     accuracy, tolerance = node["accuracy"].text(*get_args(Accuracy)), node["tolerance"].real(0)
-    colours = node["colours"].indices(parents.shape, 0, 2**31) if node["colours"] else None
-    if "locator" in node.value:
-        graph, codec = read_graph(node["graph"]), codec_of(node["locator"]["type"].text())
-        locator = codec.read(node["locator"], graph, functions)
-        origins = owner = None
-        if node["origins"]:
-            origins = node["origins"].indices(parents.shape, 0, len(graph.tree.parent))
-            owner = nearest_kept(graph.tree.parent, origins)
-        return codec.forest(
-            parents, columns, locator, accuracy, tolerance, origins, owner,
-            _colours=colours, column_names=node.column_names(),
-        )
-    kind, geometry = _read_geometry(node["geometry"], parents, columns, tolerance, functions)
+    colours = None
+    if node["colours"] or origins is not None:
+        colours = node["colours"].indices(parents.shape, 0, 2**31)
+    if node.version == 1:
+        kind, locator = migrated(node["geometry"], parents, columns, tolerance, functions)
+    else:
+        kind, locator = _read_locator(node["locator"], graph, functions)
     names = node.column_names()
-    node.require(names is None or len(names) == geometry.dimension, "name each axis once")
+    node.require(names is None or len(names) == locator.dimension, "name each axis once")
     return kind(
-        parents, columns, geometry, accuracy, tolerance, _colours=colours, column_names=names
+        parents, columns, locator, accuracy, tolerance, origins, owner, None, colours, names
     )
 
 
-def _read_geometry(
-    node: Node, parents: Indices, columns: dict[str, Array], tolerance: float, functions: Functions
-) -> tuple[type[ClusterForest], Geometry]:
-    name = node["type"].text("grid", "sample", "intervals", "steps", "source")
-    if name == "grid":
-        from .grids import GridForest, read_cells
+def _pruned(node: Node, parents: Indices, origins: Indices) -> Indices:
+    has_chains = (np.bincount(parents + 1)[1:] == 1).any()
+    node.require((np.diff(origins) > 0).all() and not has_chains, "rise, and leave no only child")
+    return parents
 
-        return GridForest, read_cells(node, parents, columns)
-    if name == "sample":
-        from .samples import SampleForest, read_sample
 
-        return SampleForest, read_sample(node, parents, columns)
-    if name == "intervals":
-        from .version_1 import line_locator
+def _read_locator(
+    node: Node, graph: PeakGraph, functions: Functions
+) -> tuple[type[ClusterForest], Locator]:
+    tag = node["type"].text()
+    if tag == JoinedLocator.tag:
+        return ClusterForest, _read_joined(node, graph, functions)
+    codec = codec_of(tag)
+    return codec.forest, codec.read(node, graph, functions)
 
-        return ClusterForest, line_locator(node, parents, columns, functions)
-    if name == "steps":
-        from .steps import read_steps
 
-        return ClusterForest, read_steps(node, parents)
-    from .rebuilt import read_source
+def _joined_record(locator: JoinedLocator) -> Record:
+    """Its parts are forests again, which is why it is no `Codec`."""
+    return {
+        "parts": list(map(forest_record, locator.parts)),
+        "source": locator.source,
+        "position": locator.position[:-1],
+        "ranges": locator.ranges,
+        "lifts": locator.lifts,
+    }
 
-    return ClusterForest, read_source(node, parents, columns, tolerance, functions)
+
+def _read_joined(node: Node, graph: PeakGraph, functions: Functions) -> JoinedLocator:
+    node.require(node.where.count("parts") < _DEEPEST, "not be nested so deeply")
+    parts = [read_forest(part, functions) for part in node["parts"].list()]
+    node["parts"].require(len({part.locator.dimension for part in parts}) == 1, "share one space")
+    count, total = len(graph.tree.parent), sum(map(len, parts))
+    return JoinedLocator(
+        graph,
+        parts,
+        node["source"].indices((count,), 0, total),
+        np.append(node["position"].indices((total,), -1, count), -1),
+        node["ranges"].floats((2, count), infinite=True),
+        node["lifts"].floats((total,), infinite=True) if node["lifts"] else None,
+    )

@@ -9,6 +9,7 @@ import numpy as np
 from .._core.arrays import Floats
 from .._core.errors import InvalidInput
 from .reading import Node
+from .writing import Record
 
 if TYPE_CHECKING:
     from ..measures.density import Density
@@ -30,7 +31,7 @@ class _Lacking(NamedTuple):
         raise InvalidInput(LACKING)
 
 
-def function_record(P: Density) -> dict[str, Any]:
+def function_record(P: Density) -> Record:
     """The box of a density from a function, and some of its values by which to recognise it."""
     if isinstance(P._given, _Lacking):
         points, values = P._given
@@ -42,13 +43,14 @@ def function_record(P: Density) -> dict[str, Any]:
 
 
 class Functions:
-    """Hands the caller's functions, in order, to the places in a file that lack one."""
+    """Hands the caller's functions to the places in a file that lack one."""
 
     def __init__(self, given: Any) -> None:
         several = isinstance(given, list | tuple)
         self._given = [] if given is None else list(given) if several else [given]
         if not all(map(callable, self._given)):
             raise InvalidInput(f"function must be callable, or a list of callables, not {given!r}")
+        self._unused = list(self._given)
         self._places: list[tuple[Density, Floats, Floats]] = []
 
     @property
@@ -63,10 +65,11 @@ class Functions:
         bounds = [pair.numbers(2) for pair in node["bounds"].list()]
         points = node["points"].floats((None, len(bounds)))
         values = node["values"].floats((len(points),), infinite=True, nan=True)
-        place = len(self._places)
-        f: Any = self._given[place] if place < len(self._given) else _Lacking(points, values)
-        P = Density.from_function(f, bounds)
-        self._places.append((P, points, values))
+        # The parts of a sum are not saved in its order, so a function is known by its values.
+        trials = [Density.from_function(f, bounds) for f in self._unused]
+        place = next((k for k, P in enumerate(trials) if not _misfit(P, points, values)), 0)
+        f = self._unused.pop(place) if trials else _Lacking(points, values)
+        self._places.append((P := Density.from_function(f, bounds), points, values))
         return P
 
     def require_fitting(self) -> None:
@@ -77,11 +80,18 @@ class Functions:
             raise InvalidInput(
                 f"function: the file takes {len(self._places)} functions, not {len(self._given)}"
             )
-        for P, points, saved in self._places:
-            values = P._density(points)
-            noise = 1e-12 * np.abs(saved).max(where=np.isfinite(saved), initial=0)
-            for row in np.flatnonzero(~np.isclose(values, saved, 1e-6, noise, equal_nan=True))[:1]:
-                raise InvalidInput(
-                    f"function is not the one that was clustered: at {points[row].tolist()} it "
-                    f"gives {values[row]:.9g} instead of {saved[row]:.9g}"
-                )
+        for place in self._places:
+            if fault := _misfit(*place):
+                raise InvalidInput(f"function is not the one that was clustered: {fault}")
+
+
+def _misfit(P: Density, points: Floats, saved: Floats) -> str:
+    """How a density differs from the saved values, if it does."""
+    try:
+        values = P._density(points)
+    except InvalidInput as error:
+        return str(error)
+    noise = 1e-12 * np.abs(saved).max(where=np.isfinite(saved), initial=0)
+    for row in np.flatnonzero(~np.isclose(values, saved, 1e-6, noise, equal_nan=True))[:1]:
+        return f"at {points[row].tolist()} it gives {values[row]:.9g} instead of {saved[row]:.9g}"
+    return ""

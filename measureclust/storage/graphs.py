@@ -20,7 +20,7 @@ def graph_record(graph: PeakGraph) -> Record:
         "floor": number(graph.floor),
         "peak_places": graph.peak_places,
         "pass_places": graph.pass_places,
-        "parents": narrowed(tree.parent, len(tree.parent)),
+        "parents": tree.parent,
         "birth_passes": narrowed(tree.birth_pass, len(graph.first)),
         "summits": narrowed(tree.summit, peaks),
         "homes": narrowed(tree.home, len(tree.parent)),

@@ -1,22 +1,23 @@
-"""A `Grid`, and the geometry of its forest: a label for each cell."""
-
-from typing import Any
+"""A `Grid`, and the locator of its forest: a cluster and a basin for each cell."""
 
 import numpy as np
 
 from .._core.arrays import Array, Indices, frozen
+from .._core.errors import InvalidInput
 from .._core.validation import as_real
-from ..engines.grid.forest import GridForest, GridGeometry
+from ..engines.grid.forest import GridForest, GridLocator
+from ..engines.grid.scanning import index_type
 from ..engines.grid.stores import Cells
-from ..engines.grid.survey import index_type
 from ..engines.grid.tiles import small_tiles
 from ..measures.grid import Grid, is_lazy
+from ..trees.graph import PeakGraph
 from ..trees.walks import subtree_ends
+from .codec import Codec
 from .reading import Node
-from .writing import narrowed, number
+from .writing import Record, narrowed, number
 
 
-def grid_record(P: Grid) -> dict[str, Any]:
+def grid_record(P: Grid) -> Record:
     """The cells and where they lie. Masked values are left out."""
     values, mask = P.array, None
     if is_lazy(values):
@@ -37,7 +38,7 @@ def grid_record(P: Grid) -> dict[str, Any]:
     }
 
 
-def read_grid(node: Node) -> Any:
+def read_grid(node: Node) -> Grid:
     """The `Grid` of a `grid_record`."""
     values = node["values"].array("biuf", None)
     if node["mask"] and (mask := node["mask"].array("b", values.shape)).any():
@@ -58,43 +59,42 @@ def read_grid(node: Node) -> Any:
     return node["factor"].real() * P._holding(frozen(values))
 
 
-def cells_record(forest: GridForest) -> dict[str, Any]:
-    """The grid, each cell's deepest cluster, and each cluster's highest cell."""
-    geometry = forest.geometry
+def _write(locator: GridLocator) -> Record:
+    count, peaks = len(locator.sizes), len(locator.graph.peak_levels)
     return {
-        "type": "grid",
-        **grid_record(geometry.grid),
-        "labels": narrowed(forest.labels, len(forest)),
-        "summits": narrowed(geometry.summit_cells[forest.origins], geometry.cells.array.size),
+        **grid_record(locator.grid),
+        "labels": narrowed(locator.cells.labels(), count),
+        "basins": narrowed(locator.cells.basins(), peaks),
     }
 
 
-def read_cells(node: Node, parents: Indices, columns: dict[str, Array]) -> GridGeometry:
-    """The geometry of a `cells_record`."""
-    P, count = read_grid(node), len(parents)
+def read_cells(node: Node, graph: PeakGraph, basins: Node) -> GridLocator:
+    """The grid with each cell's deepest cluster, and the peak that ``basins`` gives it."""
+    P, tree, places = read_grid(node), graph.tree, graph.peak_places
+    count, shape, dtype = len(tree.parent), P.array.shape, index_type(P.array.size)
     node["values"].require(count < 2 * P.array.size, "have cells enough for the clusters")
-    labels = node["labels"].indices(P.array.shape, -1, count, index_type(P.array.size))
-    ends = subtree_ends(parents)
-    summits = read_summits(node, labels.ravel(), ends)
+    labels = node["labels"].indices(shape, -1, count, dtype)
+    if places is None or places.ndim != 1 or places.dtype.kind != "i":
+        raise InvalidInput("the peaks of a grid must have cells for places")
+    node.require(((places >= 0) & (places < labels.size)).all(), "have its peaks in its cells")
+    ends, homes = subtree_ends(tree.parent), labels.ravel()[places[tree.summit]]
+    is_inside = (np.arange(count) <= homes) & (homes < ends)
+    node["labels"].require(is_inside.all(), "have each summit in its cluster")
     before = np.bincount(labels.ravel() + 1, minlength=count + 1).cumsum()
-    sizes = columns.get("size", ends[:0])
-    node["labels"].require(np.array_equal(before[ends] - before[:-1], sizes), "fit the sizes")
-    return GridGeometry(P, _LabelledCells(P.array, labels), parents, sizes, summits)
+    cells = _LabelledCells(P.array, labels, basins.indices(shape, -1, len(places), None))
+    return GridLocator(graph, P, cells, before[ends] - before[:-1])
 
 
-def read_summits(node: Node, labels: Indices, ends: Indices) -> Indices:
-    """For each cluster, its highest cell or point, whose label must be within the cluster."""
-    summits = node["summits"].indices(ends.shape, 0, len(labels), labels.dtype)
-    homes = labels[summits]
-    is_inside = (np.arange(len(ends)) <= homes) & (homes < ends)
-    node["summits"].require(is_inside.all(), "lie in their clusters")
-    return summits
+GRID = Codec(_write, lambda node, graph, _: read_cells(node, graph, node["basins"]), GridForest)
 
 
 class _LabelledCells(Cells):
     """Cells whose clusters are known already. Nobody else holds the array, so it cannot change."""
 
-    def __init__(self, array: Array, labels: Indices) -> None:
+    def __init__(self, array: Array, labels: Indices, basins: Indices) -> None:
         self.array, self._labels, self._is_shared = array, labels, False
         self.tiles = small_tiles(array.shape, [0] * array.ndim, ())
-        self._occupied = [True] * len(self.tiles)
+        self._basins, self._occupied = basins, [True] * len(self.tiles)
+
+    def basins(self) -> Indices:
+        return frozen(self._basins)

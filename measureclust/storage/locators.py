@@ -25,4 +25,21 @@ def codec_of(tag: str) -> Codec[Any]:
             from .mixtures import MIXTURE
 
             return MIXTURE
+        case "sample":
+            from .samples import SAMPLE
+
+            return SAMPLE
+        case "grid":
+            from .grids import GRID
+
+            return GRID
+        case "shapes" | "atoms" | "steps":
+            from .shapes import ATOMS, SHAPES, STEPS
+
+            codecs: dict[str, Codec[Any]] = {"shapes": SHAPES, "atoms": ATOMS, "steps": STEPS}
+            return codecs[tag]
+        case "tree":
+            from .trees import TREE
+
+            return TREE
     raise InvalidInput(f"no locator has the type {tag!r}")

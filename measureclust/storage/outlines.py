@@ -13,9 +13,10 @@ from ..sets.overlays.arrangement import Arrangement
 from ..sets.overlays.plane import PlaneOverlay, PlanePatch
 from ..sets.overlays.strokes import Outline, Vectors
 from .reading import Node
+from .writing import Record
 
 
-def outline_record(A: PlanePatch) -> dict[str, Any]:
+def outline_record(A: PlanePatch) -> Record:
     """The strokes, each with the region on its left. All corners are written exactly."""
     outline = A.outline
     starts, ends = outline.points[outline.start], outline.points[outline.end]

@@ -1,107 +1,39 @@
-"""From a file to the values of its record. Each value is checked as it is taken."""
+"""The values of a record. Each value is checked as it is taken."""
 
 from __future__ import annotations
 
 import builtins
-import json
 import math
-import os
 import re
-import struct
-import zipfile
-import zlib
-from collections.abc import Iterator
-from contextlib import contextmanager
 from fractions import Fraction
-from pathlib import Path
-from typing import Any
+from typing import Any, Protocol
 
 import numpy as np
+from numpy.typing import DTypeLike
 
 from .._core.arrays import Array, Floats, Indices
-from .._core.caches import cached_property
-from .._core.errors import InvalidInput, Undecided
+from .._core.errors import InvalidInput
 from ..trees.walks import subtree_ends
-from .writing import FORMAT, MANIFEST, MANTISSAS, PIECE, VERSION
+from .writing import MANTISSAS
 
 #: The length of each axis, or None for any. No shape at all accepts every array.
 Shape = tuple[int | None, ...] | None
 
-_HEADER = re.compile(
-    rb"\{'descr': '([<>|](?:b1|[iu][1248]|f[248]))', 'fortran_order': False, "
-    rb"'shape': \(((?:\d{1,18},? ?){1,32})\), \} *\n"
-)
-# No deflated data grows by more.
-_MOST_INFLATION = 1032
-# What zipfile and json raise for bytes that are not theirs.
-_UNREADABLE = (
-    *(zipfile.BadZipFile, zlib.error, struct.error, EOFError, KeyError),
-    *(OSError, OverflowError, RuntimeError, ValueError),
-)
 
+class Members(Protocol):
+    """What the nodes of one manifest refer to."""
 
-@contextmanager
-def opened(path: Path) -> Iterator[Node]:
-    """The record of a file. Whatever is refused while it is read counts as damage."""
-    with open(path, "rb") as file:
-        try:
-            archive = _Archive(zipfile.ZipFile(file), os.fstat(file.fileno()).st_size)
-        except _UNREADABLE as error:
-            raise InvalidInput(
-                f"{path} was not written by measureclust.save, or is damaged: {error}"
-            ) from error
-        version = archive.root.value.get("version")
-        if type(version) is int and version > VERSION:
-            raise InvalidInput(
-                f"{path} has format version {version}, and this release reads up to version "
-                f"{VERSION}; upgrade to a newer measureclust"
-            )
-        try:
-            archive.root["version"].integer(1, VERSION)
-            archive.root.require(
-                type(archive.root["expressions"].value) is list, "list expressions"
-            )
-            yield archive.root
-        except (InvalidInput, Undecided) as error:
-            raise InvalidInput(f"{path} is damaged: {error}") from error
+    root: Node
 
-
-class _Archive:
-    def __init__(self, members: zipfile.ZipFile, size: int) -> None:
-        self._members = members
-        for info in members.infolist():
-            most = {zipfile.ZIP_STORED: 1, zipfile.ZIP_DEFLATED: _MOST_INFLATION}
-            if info.file_size > most.get(info.compress_type, -1) * min(info.compress_size, size):
-                raise InvalidInput(f"its member {info.filename!r} cannot be unpacked")
-        self.root = Node(json.loads(members.read(MANIFEST)), "", self)
-        self.root["format"].text(FORMAT)
-
-    @cached_property
+    @property
     def expressions(self) -> list[Any]:
-        from .expressions import read_table
+        """The table of SymPy expressions."""
 
-        return read_table(self.root["expressions"])
+    def is_real_constant(self, expr: object) -> bool:
+        """Whether one of them has the form of a real number."""
 
     def array(self, name: str) -> Array:
-        """A member, in this machine's byte order. Its size is checked before memory is taken."""
-        with self._members.open(name) as member:
-            magic, length = struct.unpack("<8sH", member.read(10))
-            header = _HEADER.fullmatch(member.read(length))
-            if magic != b"\x93NUMPY\x01\x00" or not header:
-                raise ValueError("it is not an array of real numbers")
-            dtype, shape = (
-                np.dtype(header[1].decode()),
-                tuple(map(int, header[2].replace(b",", b" ").split())),
-            )
-            size = math.prod(shape) * dtype.itemsize
-            if 10 + length + size != self._members.getinfo(name).file_size:
-                raise ValueError(f"its length does not fit the shape {shape}")
-            data = np.empty(size, np.uint8)
-            for start in range(0, size, PIECE):
-                data.data[start : start + PIECE] = member.read(PIECE)
-        if dtype.kind == "b" and data.max(initial=0) > 1:
-            raise ValueError("its booleans are not 0 and 1")
-        return data.view(dtype).reshape(shape).astype(dtype.newbyteorder("="), copy=False)
+        """One of the arrays."""
 
 
 class Node:
@@ -109,7 +41,7 @@ class Node:
 
     __slots__ = ("_archive", "value", "where")
 
-    def __init__(self, value: Any, where: str, archive: _Archive) -> None:
+    def __init__(self, value: Any, where: str, archive: Members) -> None:
         self.value, self.where, self._archive = value, where, archive
 
     @property
@@ -117,7 +49,7 @@ class Node:
         """The version of the format in which the file was written."""
         return self._archive.root.value["version"]
 
-    def require(self, holds: Any, rule: str) -> None:
+    def require(self, holds: object, rule: str) -> None:
         """Refuse the file unless a condition holds."""
         if not holds:
             raise InvalidInput(f"{self.where.lstrip('.') or 'the manifest'} must {rule}")
@@ -192,9 +124,8 @@ class Node:
             numerator, denominator = (part.hexadecimal() for part in self["fraction"].list(2))
             self.require(denominator > 0, "have a positive denominator")
             return Fraction(numerator, denominator)
-        from .expressions import is_real_constant
-
-        self.require(is_real_constant(constant := self.expression()), "be a real number")
+        constant = self.expression()
+        self.require(self._archive.is_real_constant(constant), "be a real number")
         return constant
 
     def numbers(self, length: int | None = None) -> builtins.list[Any]:
@@ -214,18 +145,16 @@ class Node:
             with np.errstate(all="ignore"):
                 array = np.ldexp(mantissas.sum(axis=0, dtype=np.longdouble), exponents)
         else:
-            name = self["array"].text()
-            try:
-                array = self._archive.array(name)
-            except _UNREADABLE as error:
-                raise InvalidInput(f"the member {name!r} cannot be read: {error}") from error
+            array = self._archive.array(self["array"].text())
         self.require(array.dtype.kind in kinds, f"not have the type {array.dtype}")
         if shape is not None:
             fits = all(want in (None, got) for want, got in zip(shape, array.shape, strict=False))
             self.require(fits and len(shape) == array.ndim, f"not have the shape {array.shape}")
         return array
 
-    def indices(self, shape: Shape, least: int, stop: int, dtype: Any = np.int64) -> Indices:
+    def indices(
+        self, shape: Shape, least: int, stop: int, dtype: DTypeLike | None = np.int64
+    ) -> Indices:
         """An array of integers in ``range(least, stop)``. A ``dtype`` of None keeps the file's."""
         array = self.array("i", shape)
         fits = not array.size or least <= int(array.min()) <= int(array.max()) < stop

@@ -16,7 +16,7 @@ from ..sets.union import common_dimension, union
 from .expressions import Table
 from .outlines import outline_record, read_outline
 from .reading import Node
-from .writing import Unstorable, number
+from .writing import Record, Unstorable, number
 
 _TYPES = "interval", "point", "box", "ball", "polygon", "curve", "outline", "overlaps"
 
@@ -27,12 +27,12 @@ def storable(expr: Any) -> Any:
     return expr
 
 
-def set_record(A: Set) -> list[dict[str, Any]]:
+def set_record(A: Set) -> list[Record]:
     """A set as the pieces of which it is the union. It raises `Unstorable` if one has no record."""
     return [_piece_record(piece) for piece in A.pieces]
 
 
-def _piece_record(A: Any) -> dict[str, Any]:
+def _piece_record(A: Any) -> Record:
     if type(A) is Interval:
         return {
             "type": "interval",
@@ -91,7 +91,7 @@ def _read_piece(node: Node) -> Set:
     return Curve(coordinates, read_limit(node["limit"]))
 
 
-def _overlaps_record(A: BodyPatch) -> dict[str, Any]:
+def _overlaps_record(A: BodyPatch) -> Record:
     """A union of intersections of balls and boxes."""
     cores = [sorted(A.overlay.cores[cell]) for cell in A.cells]
     places = {body: place for place, body in enumerate(sorted(set().union(*cores)))}

@@ -1,45 +1,27 @@
-"""From a record to a file: a zip archive of a JSON manifest and ``.npy`` members.
+"""What records are written with.
 
 A record is made of dicts, lists, text, `number`s, SymPy expressions and NumPy or Dask arrays.
 """
 
-import errno
-import json
 import math
-import os
-import stat
-import zipfile
-import zlib
-from collections.abc import Callable, Iterator
-from contextlib import suppress
 from fractions import Fraction
-from pathlib import Path
-from typing import IO, Any
 
 import numpy as np
 
-from .._core.arrays import Array
-from .._core.caches import cached_property
+from .._core.arrays import CellArray
 from .._core.errors import InvalidInput
 
-FORMAT, VERSION, MANIFEST = "measureclust", 2, "manifest.json"
-#: Members pass through in pieces of this many bytes, which stay in the processor's cache.
-PIECE = 2**19
 #: A long double is the sum of this many float64 mantissas, times a power of two.
 MANTISSAS = 3
 
 Record = dict[str, object]
-
-_TRIAL_BYTES = 2**13
-# Deflating is as fast as a disk only for data that shrinks by at least this factor.
-_LEAST_GAIN = 16
 
 
 class Unstorable(InvalidInput):
     """An object rests on a user's own code, so data cannot describe it."""
 
 
-def number(value: Any) -> Any:
+def number(value: object) -> object:
     """A number in a form that JSON keeps, whatever its size."""
     value = value.item() if isinstance(value, np.generic) else value
     if type(value) is float and not math.isfinite(value):
@@ -51,138 +33,6 @@ def number(value: Any) -> Any:
     return value
 
 
-def narrowed(indices: Any, count: int) -> Any:
+def narrowed(indices: CellArray, count: int) -> CellArray:
     """Indices from -``count`` to ``count`` in the smallest type that holds them."""
     return indices.astype(np.min_scalar_type(-count - 1))
-
-
-def write(path: Path, record: dict[str, Any], check: Callable[[Path], object] | None) -> None:
-    """Write a record to a draft, which takes the place of ``path`` unless ``check`` raises."""
-    parts = _Parts()
-    manifest = parts.manifest({"format": FORMAT, "version": VERSION, **record})
-    target = Path(os.path.realpath(path))
-    mode = _mode_to_keep(target)
-    prefix = f".measureclust-{zlib.crc32(os.fsencode(target.name)):08x}-"
-    try:
-        while True:
-            draft = target.with_name(prefix + os.urandom(8).hex())
-            file = open(draft, "xb")  # noqa: SIM115 (A missing folder is an error.)
-            try:
-                with file:
-                    if mode is not None:
-                        draft.chmod(mode)
-                    _write_archive(file, manifest, parts.arrays)
-                if check:
-                    check(draft)
-                return os.replace(draft, target)
-            except FileNotFoundError as error:
-                # Another save of this path has ended, and took the draft for a leftover.
-                if error.filename != str(draft):
-                    raise
-    except OSError as error:
-        if error.filename == str(draft):
-            error.filename = str(path)
-        raise
-    finally:
-        # A process that was killed could not remove its own draft.
-        for leftover in target.parent.glob(prefix + "*"):
-            with suppress(OSError):
-                leftover.unlink()
-
-
-def _write_archive(file: IO[bytes], manifest: bytes, arrays: list[Any]) -> None:
-    with zipfile.ZipFile(file, "w", compresslevel=1) as archive:
-        archive.compression = zipfile.ZIP_DEFLATED
-        with archive.open(MANIFEST, "w", force_zip64=True) as member:
-            member.write(manifest)
-        for index, array in enumerate(arrays):
-            _write_array(archive, f"{index}.npy", array)
-    file.flush()
-    os.fsync(file.fileno())
-
-
-def _mode_to_keep(target: Path) -> int | None:
-    """The permissions of the old file, if there is one. Renaming alone would not respect them."""
-    if not target.exists():
-        return None
-    if target.is_dir():
-        raise IsADirectoryError(errno.EISDIR, os.strerror(errno.EISDIR), str(target))
-    if not target.is_file():
-        raise InvalidInput(f"path must name an ordinary file, which {target} is not")
-    if not os.access(target, os.W_OK):
-        raise PermissionError(errno.EACCES, os.strerror(errno.EACCES), str(target))
-    return stat.S_IMODE(target.stat().st_mode)
-
-
-class _Parts:
-    """Takes the arrays and expressions out of a record, and leaves references to them."""
-
-    def __init__(self) -> None:
-        self.arrays: list[Any] = []
-        self._table: list[Any] = []
-
-    def manifest(self, record: dict[str, Any]) -> bytes:
-        # The table comes last, and has been filled when the encoder reaches it.
-        whole = {**record, "expressions": self._table}
-        text = json.dumps(whole, default=self._reference, allow_nan=False, separators=(",", ":"))
-        return text.encode()
-
-    @cached_property
-    def _expressions(self) -> Any:
-        from .expressions import Table
-
-        return Table(self._table)
-
-    def _reference(self, value: Any) -> dict[str, Any]:
-        if not hasattr(value, "dtype"):
-            return {"expression": self._expressions.add(value)}
-        if value.dtype.kind not in "biuf":
-            raise Unstorable(f"an array of {value.dtype} cannot be saved")
-        if value.dtype.itemsize > 8:
-            return _long_doubles(np.asarray(value))
-        self.arrays.append(value)
-        return {"array": f"{len(self.arrays) - 1}.npy"}
-
-
-def _long_doubles(values: Array) -> dict[str, Any]:
-    """Their bytes would mean other numbers on another processor."""
-    rest, exponents = np.frexp(values)
-    mantissas = np.empty((MANTISSAS, *values.shape))
-    for mantissa in mantissas:
-        mantissa[...] = rest
-        rest = np.subtract(rest, mantissa, out=np.zeros_like(rest), where=np.isfinite(rest))
-    return {"mantissas": mantissas, "exponents": exponents.astype(np.int16)}
-
-
-def _write_array(archive: zipfile.ZipFile, name: str, array: Any) -> None:
-    dtype = array.dtype.newbyteorder("<")
-    slabs = (np.ascontiguousarray(slab, dtype).reshape(-1).view(np.uint8) for slab in _slabs(array))
-    slab: Array | None = next(slabs)
-    assert slab is not None
-    archive.compression = zipfile.ZIP_DEFLATED if _shrinks(slab) else zipfile.ZIP_STORED
-    member: IO[bytes]
-    with archive.open(name, "w", force_zip64=array.nbytes > 2**30) as member:
-        header = {"descr": dtype.str, "fortran_order": False, "shape": tuple(map(int, array.shape))}
-        np.lib.format.write_array_header_1_0(member, header)
-        while slab is not None:
-            for start in range(0, len(slab), PIECE):
-                member.write(slab[start : start + PIECE].data)
-            slab = next(slabs, None)
-
-
-def _slabs(array: Any) -> Iterator[Any]:
-    """The array along its first axis. Of a Dask array, one layer of chunks at a time."""
-    start = 0
-    for length in getattr(array, "chunks", [[len(array)]])[0]:
-        slab = np.asarray(array[start : start + length])
-        if not np.can_cast(slab.dtype, array.dtype):
-            raise Unstorable(f"the array declares the type {array.dtype}, but holds {slab.dtype}")
-        yield slab
-        start += length
-
-
-def _shrinks(data: Array) -> bool:
-    """Whether deflating pays, judging by a few stretches."""
-    starts = np.linspace(0, len(data), 9).astype(int)[:-1] // 8 * 8
-    trial = b"".join(data[start : start + _TRIAL_BYTES].tobytes() for start in starts)
-    return len(data) <= PIECE // 8 or _LEAST_GAIN * len(zlib.compress(trial, 1)) < len(trial)

@@ -1,17 +1,11 @@
 """The colour that a cluster has in every picture and table."""
 
-from __future__ import annotations
-
 from functools import cache
-from typing import TYPE_CHECKING
 
 import numpy as np
 
 from .._core.arrays import Floats, Indices
 from .shortening import Shortened, most_lasting, shortened
-
-if TYPE_CHECKING:
-    from .forest import ClusterForest
 
 #: Six of Okabe and Ito's colours and Tol's wine, which colour-blind readers can tell apart.
 PALETTE = ("#0072B2", "#E69F00", "#009E73", "#D55E00", "#56B4E9", "#882255", "#CC79A7")
@@ -21,27 +15,18 @@ GROUND, OUTSIDE = "#C8C8C8", "#000000"
 MOST_DRAWN, MOST_BRANCHES = 1000, 200
 
 
-def colour_numbers(forest: ClusterForest) -> Indices:
-    """For each cluster, 0 for `GROUND` or a place from 1 in `PALETTE`. Pruning changes none."""
-    if forest._colours is not None:
-        return forest._colours
-    if forest._unpruned_parents is None:
-        return _chosen(forest.parents, forest.floats("mass"))
-    return _chosen(forest._unpruned_parents, np.asarray(forest._unpruned_masses, float))[
-        forest.origins
-    ]
-
-
-def coloured(forest: ClusterForest, most: int = MOST_DRAWN) -> tuple[Shortened, list[str]]:
-    """The clusters to show, and their colours."""
-    shown = shortened(forest.parents, forest.floats("mass"), most)
-    numbers = colour_numbers(forest)[shown.indices].tolist()
-    colours = [PALETTE[(number - 1) % len(PALETTE)] if number else GROUND for number in numbers]
+def coloured(
+    parents: Indices, masses: Floats, numbers: Indices, most: int
+) -> tuple[Shortened, list[str]]:
+    """The clusters to show, and their colours by `colour_numbers`."""
+    shown = shortened(parents, masses, most)
+    chosen = numbers[shown.indices].tolist()
+    colours = [PALETTE[(number - 1) % len(PALETTE)] if number else GROUND for number in chosen]
     return shown, told_apart(colours, shown.parents)
 
 
-def _chosen(parents: Indices, masses: Floats) -> Indices:
-    """For each cluster of an unpruned forest, the number of its colour.
+def colour_numbers(parents: Indices, masses: Floats) -> Indices:
+    """For each cluster of an unpruned forest, 0 for `GROUND` or a place from 1 in `PALETTE`.
 
     The most lasting choose first, each the colour that has rested longest and no neighbour has.
     So the clusters that any pruning is likely to keep all differ.

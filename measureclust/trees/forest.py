@@ -4,25 +4,30 @@ from __future__ import annotations
 
 import dataclasses
 import math
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, Literal, Self, TypeVar, overload
 
 import numpy as np
 
-from .._core.arrays import Array, Floats, Indices, Mask, frozen
+from .._core.arrays import Array, CellArray, Floats, Indices, Mask, frozen
 from .._core.caches import cached_property
 from .._core.errors import InvalidInput
-from .._core.results import Frozen
+from .._core.results import Frozen, Summary
 from .._core.tables import ColumnNames
+from .._core.types import Data, Number
 from .._core.validation import as_flag, as_points, as_real, real_array
+from .colours import MOST_DRAWN, colour_numbers, coloured
 from .graph import PeakGraph
 from .locator import Locator, Pruning
-from .text import forest_summary, indented, newick, summary
+from .shortening import Shortened, shortened
+from .text import MOST_LINES, Listing, newick
 from .walks import structure_within, subtree_ends
 
 if TYPE_CHECKING:
     import networkx as nx
+    from matplotlib.axes import Axes
+    from numpy.typing import ArrayLike
 
 Accuracy = Literal["exact", "certified", "numerical", "estimated"]
 
@@ -59,13 +64,10 @@ class ClusterForest(Frozen, Sequence["Cluster"]):
     _origin: Indices | None = None
     #: After pruning, the cluster that has taken over each one of the graph's tree, then -1.
     _owner: Indices | None = None
-    #: After pruning, the parents and masses from before it, which decide the colours.
-    _unpruned_parents: Indices | None = None
+    #: After pruning, the masses from before it, which decide the colours.
     _unpruned_masses: Array | None = None
     #: The numbers of the colours, if the forest was pruned before it was saved.
     _colours: Indices | None = None
-    #: The arguments from which `cluster` would build the unpruned forest again.
-    _source: Any = None
     column_names: ColumnNames | None = None
 
     def __len__(self) -> int:
@@ -118,11 +120,6 @@ class ClusterForest(Frozen, Sequence["Cluster"]):
         return frozen(np.arange(len(self)) if self._origin is None else self._origin)
 
     @property
-    def geometry(self) -> Any:
-        """The locator, for the engines that have yet to be ported."""
-        return self.locator
-
-    @property
     def graph(self) -> PeakGraph:
         """The peaks and passes that the forest was swept from, before any pruning."""
         return self.locator.graph
@@ -138,6 +135,17 @@ class ClusterForest(Frozen, Sequence["Cluster"]):
             return np.array([self.floats("birth"), self.floats("peak")])
         return ranges[:, self.origins]
 
+    def places(self) -> Floats:
+        """The ``(2, c, d)`` places of each cluster's summit and birth pass, or NaN."""
+        graph, locator = self.graph, self.locator
+        found = np.full((2, len(self), locator.dimension), np.nan)
+        tables = (graph.peak_places, graph.tree.summit), (graph.pass_places, graph.tree.birth_pass)
+        for points, (places, rows) in zip(found, tables, strict=True):
+            if places is not None:
+                own = rows[self.origins]
+                points[own >= 0] = locator.coordinates(places[own[own >= 0]])
+        return found
+
     def heirs(self, clusters: Indices) -> Indices:
         """For clusters as numbered before any pruning, their nearest remaining ancestors."""
         return clusters if self._owner is None else self._owner[clusters]
@@ -147,29 +155,31 @@ class ClusterForest(Frozen, Sequence["Cluster"]):
         names = ["prominence", *self.columns]
         if not isinstance(name, str) or name not in names:
             raise InvalidInput(f"name must be one of {', '.join(names)}, not {name!r}")
-        return _as_floats(self._prominence() if name == "prominence" else self.columns[name])
+        return as_floats(self._prominence() if name == "prominence" else self.columns[name])
 
     def _prominence(self) -> Array:
         with np.errstate(all="ignore"):  # Both can overflow where only logarithms fit.
             return self.columns["peak"] - self.columns["birth"]
 
-    def locate(self, points: Any) -> Indices:
+    def locate(self, points: Data) -> Indices:
         """The index of the deepest cluster that holds each of the ``(n, d)`` points, or -1."""
         dimension, names = self.locator.dimension, self.column_names
         clean = as_points(points, "points", dimension=dimension, columns=names)
         return self.heirs(self.locator.locate(clean))
 
     @property
-    def labels(self) -> Any:
+    def labels(self) -> CellArray:
         """`locate` for the cells or rows that the forest was built from, if there are any."""
         # A Dask array cannot be made read-only, but its copy is only a recipe.
         return frozen(self._labels) if isinstance(self._labels, np.ndarray) else self._labels.copy()
 
     @cached_property
-    def _labels(self) -> Any:
+    def _labels(self) -> CellArray:
         return self.locator.labels(self._owner)
 
-    def prune(self, *, min_prominence: Any = 0, min_size: Any = 0, min_mass: Any = 0) -> Self:
+    def prune(
+        self, *, min_prominence: Number = 0, min_size: Number = 0, min_mass: Number = 0
+    ) -> Self:
         """Drop the clusters below a minimum, then remove chains. Prominence is peak - birth.
 
         What stays keeps its set, birth, peak and mass, so pruning twice equals pruning once with
@@ -195,12 +205,12 @@ class ClusterForest(Frozen, Sequence["Cluster"]):
             wanted &= ~(self.floats(name) < minimum)
         return self.select(wanted)
 
-    def select(self, wanted: Any) -> Self:
+    def select(self, wanted: ArrayLike) -> Self:
         """Drop each cluster whose entry in ``wanted`` is False, with its descendants and chains."""
-        wanted = real_array(wanted, "wanted")
-        if (wanted.dtype != bool and wanted.size) or wanted.shape != (len(self),):
+        chosen = real_array(wanted, "wanted")
+        if (chosen.dtype != bool and chosen.size) or chosen.shape != (len(self),):
             raise InvalidInput(f"wanted must be {len(self)} booleans, one for each cluster")
-        stays, owner = structure_within(self.parents, wanted.astype(bool))
+        stays, owner = structure_within(self.parents, chosen.astype(bool))
         kept, is_whole = np.flatnonzero(stays), self._origin is None
         return dataclasses.replace(
             self,
@@ -208,7 +218,6 @@ class ClusterForest(Frozen, Sequence["Cluster"]):
             columns={name: column[kept] for name, column in self.columns.items()},
             _origin=self.origins[kept],
             _owner=owner if self._owner is None else owner[self._owner],
-            _unpruned_parents=self.parents if is_whole else self._unpruned_parents,
             _unpruned_masses=self.columns["mass"] if is_whole else self._unpruned_masses,
             _colours=None if self._colours is None else self._colours[kept],
         )
@@ -227,10 +236,10 @@ class ClusterForest(Frozen, Sequence["Cluster"]):
             "peak": self.columns["peak"],
             "prominence": self._prominence(),
             **self.columns,
-            **self.locator.columns(self._pruning),
         }
+        columns |= self.locator.columns(self._pruning) | dict(self.columns)
         return {
-            name: _as_floats(column) if column.dtype == object and not exact else column.copy()
+            name: as_floats(column) if column.dtype == object and not exact else column.copy()
             for name, column in columns.items()
         }
 
@@ -259,13 +268,13 @@ class ClusterForest(Frozen, Sequence["Cluster"]):
 
     def plot(
         self,
-        ax: Any = None,
+        ax: Axes | None = None,
         *,
         tree: bool = False,
         numbers: bool | None = None,
         most: int | None = None,
         log: bool | None = None,
-    ) -> Any:
+    ) -> Axes:
         """Draw the clusters' sets, or the tree if ``tree`` is set or the sets have no picture.
 
         Parameters
@@ -287,11 +296,32 @@ class ClusterForest(Frozen, Sequence["Cluster"]):
 
         return plot_forest(self, ax, tree=tree, numbers=numbers, most=most, log=log)
 
-    def _summary(self) -> Any:
-        return forest_summary(self)
+    def _colour_numbers(self) -> Indices:
+        """Each cluster's place in the palette. Pruning changes none."""
+        if self._colours is not None:
+            return self._colours
+        masses = self.columns["mass"] if self._origin is None else self._unpruned_masses
+        return colour_numbers(self.graph.tree.parent, np.asarray(masses, float))[self.origins]
+
+    def _coloured(self, most: int = MOST_DRAWN) -> tuple[Shortened, list[str]]:
+        """The clusters to show, and their colours."""
+        return coloured(self.parents, self.floats("mass"), self._colour_numbers(), most)
+
+    @property
+    def _listing(self) -> Listing:
+        accuracy = self.accuracy + (f" to {self.tolerance:.2g}" if self.tolerance else "")
+        return Listing(
+            accuracy,
+            self.parents,
+            self.columns,
+            lambda i: self.locator.describe(int(self.origins[i])),
+        )
+
+    def _summary(self) -> Summary:
+        return self._listing.table(*self._coloured(MOST_LINES))
 
     def __repr__(self) -> str:
-        return indented(self)
+        return self._listing.indented(shortened(self.parents, self.floats("mass"), MOST_LINES))
 
 
 @dataclass(frozen=True, slots=True, repr=False)
@@ -318,22 +348,22 @@ class Cluster:
         return children
 
     @property
-    def birth(self) -> Any:
+    def birth(self) -> Number:
         """The level above which the cluster stands alone; for a root, the floor."""
         return self._value("birth")
 
     @property
-    def peak(self) -> Any:
+    def peak(self) -> Number:
         """The highest level in the cluster."""
         return self._value("peak")
 
     @property
-    def prominence(self) -> Any:
+    def prominence(self) -> Number:
         """``peak - birth``."""
         return self.peak - self.birth
 
     @property
-    def mass(self) -> Any:
+    def mass(self) -> Number:
         """The measure of the cluster, descendants included."""
         return self._value("mass")
 
@@ -381,9 +411,11 @@ class Cluster:
         return sorted({*object.__dir__(self), *self.forest.columns})
 
     def __repr__(self) -> str:
-        return f"Cluster({summary(self)})"
+        return f"Cluster({self.forest._listing.line(self.index)})"
 
 
+#: `cluster`, as handed to an engine that needs others.
+Clusterer = Callable[..., ClusterForest]
 Forest = TypeVar("Forest", bound=ClusterForest)
 
 
@@ -414,6 +446,7 @@ def build_forest(
     return kind(graph.tree.parent, {**levels, **columns}, locator, accuracy, tolerance)
 
 
-def _as_floats(column: Array) -> Floats:
+def as_floats(column: Array) -> Floats:
+    """A column, exact or not, in floats."""
     with np.errstate(over="ignore"):  # An exact level can lie beyond the floats.
         return np.asarray(column, dtype=np.float64)

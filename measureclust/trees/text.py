@@ -6,21 +6,17 @@ import contextlib
 import math
 import re
 import sys
-from collections.abc import Iterable
-from typing import TYPE_CHECKING, Any
+from collections.abc import Callable, Iterable, Mapping
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from .._core.arrays import Floats, Indices
+from .._core.arrays import Array, Floats, Indices
 from .._core.kernels import kernel
 from .._core.results import Summary
-from .colours import coloured
-from .shortening import Shortened, shortened
+from .shortening import Shortened
 
-if TYPE_CHECKING:
-    from .forest import Cluster, ClusterForest
-
-_MOST_LINES = 30
+MOST_LINES = 30
 _WIDTH = 100
 _LEAST_ROOM = 30
 _LONGEST_EXACT = 24
@@ -66,16 +62,6 @@ def _from_logarithm(logarithm: float) -> str:
     return f"{float(digits):g}e{exponent + int(carry):+.0f}"
 
 
-def level_text(cluster: Cluster, name: str) -> str:
-    """One of a cluster's values. A level beyond the range of floats comes from its logarithm."""
-    value = getattr(cluster, name)
-    if isinstance(value, float) and not _is_normal(value):
-        logarithms = cluster.forest.columns.get(f"log_{name}")
-        if logarithms is not None and math.isfinite(logarithms[cluster.index]):
-            return _from_logarithm(logarithms[cluster.index])
-    return short(value)
-
-
 def counted(count: int, singular: str, plural: str = "") -> str:
     """A count with its noun."""
     return f"{count:,} {singular if count == 1 else plural or singular + 's'}"
@@ -92,32 +78,67 @@ def left_out(count: int, noun: str) -> list[str]:
     return [f"... and {counted(count, noun)}"] if count > 0 else []
 
 
-def _value_names(forest: ClusterForest) -> list[str]:
-    return [name for name in ("birth", "peak", "mass", "size") if name in forest.columns]
+class Listing(NamedTuple):
+    """What the text of a forest is made from."""
 
+    accuracy: str
+    parents: Indices
+    columns: Mapping[str, Array]
+    #: A few words on a cluster's set.
+    where: Callable[[int], str]
 
-def _where(cluster: Cluster) -> str:
-    return cluster.forest.locator.describe(int(cluster.forest.origins[cluster.index]))
+    def line(self, index: int, width: int = _WIDTH) -> str:
+        """One cluster on one line. The words on its set give way if there is no room."""
+        values = ", ".join(f"{name} {self._value(index, name)}" for name in self._names)
+        room, where = width - len(f"{index}:   {values}"), self.where(index)
+        if len(where) > room:
+            where = clipped(where, room) if room >= _LEAST_ROOM else ""
+        return f"{index}: {where}  {values}" if where else f"{index}: {values}"
 
+    def indented(self, shown: Shortened) -> str:
+        """A heading and an indented tree."""
+        lines = [
+            branch + self.line(index, _WIDTH - len(branch))
+            for branch, index in zip(_branches(shown), shown.indices.tolist(), strict=True)
+        ]
+        below = left_out(len(self.parents) - len(lines), "other cluster")
+        return "\n".join([self._heading, *lines, *below])
 
-def summary(cluster: Cluster, width: int = _WIDTH) -> str:
-    """One cluster on one line. The words on its set give way if there is no room."""
-    names = _value_names(cluster.forest)
-    values = ", ".join(f"{name} {level_text(cluster, name)}" for name in names)
-    room = width - len(f"{cluster.index}:   {values}")
-    where = _where(cluster)
-    if len(where) > room:
-        where = clipped(where, room) if room >= _LEAST_ROOM else ""
-    return f"{cluster.index}: {where}  {values}" if where else f"{cluster.index}: {values}"
+    def table(self, shown: Shortened, colours: list[str]) -> Summary:
+        """The same as a table, with the colours that the clusters have in pictures."""
+        rows = [
+            [
+                "  " * len(branch) + str(index),
+                clipped(self.where(index), _WIDTH // 2),
+                *(self._value(index, name) for name in self._names),
+            ]
+            for branch, index in zip(_branches(shown), shown.indices.tolist(), strict=True)
+        ]
+        header = ["cluster", "where" if any(row[1] for row in rows) else "", *self._names]
+        below = left_out(len(self.parents) - len(rows), "other cluster")
+        return Summary([self._heading], header, rows, below, words=2, colours=colours)
 
+    @property
+    def _names(self) -> list[str]:
+        return [name for name in ("birth", "peak", "mass", "size") if name in self.columns]
 
-def _heading(forest: ClusterForest) -> str:
-    accuracy = forest.accuracy + (f" to {forest.tolerance:.2g}" if forest.tolerance else "")
-    return (
-        f"ClusterForest ({accuracy}): {counted(len(forest), 'cluster')}, "
-        f"{counted(int((forest.parents < 0).sum()), 'root')}, "
-        f"{counted(int(forest.is_leaf.sum()), 'leaf', 'leaves')}"
-    )
+    @property
+    def _heading(self) -> str:
+        count = len(self.parents)
+        inner = int((self.parents[1:] == np.arange(count - 1)).sum())
+        return (
+            f"ClusterForest ({self.accuracy}): {counted(count, 'cluster')}, "
+            f"{counted(int((self.parents < 0).sum()), 'root')}, "
+            f"{counted(count - inner, 'leaf', 'leaves')}"
+        )
+
+    def _value(self, index: int, name: str) -> str:
+        """A level beyond the range of floats comes from its logarithm."""
+        value, logarithms = self.columns[name].item(index), self.columns.get(f"log_{name}")
+        is_beyond = isinstance(value, float) and not _is_normal(value)
+        if is_beyond and logarithms is not None and math.isfinite(logarithms[index]):
+            return _from_logarithm(logarithms[index])
+        return short(value)
 
 
 def _branches(shown: Shortened) -> list[str]:
@@ -128,36 +149,6 @@ def _branches(shown: Shortened) -> list[str]:
         margin = branches[parent].replace("`-", "  ").replace("-", " ") if parent >= 0 else ""
         branches.append(margin + ("`- " if last_child[parent] == node else "|- ") * (parent >= 0))
     return branches
-
-
-def indented(forest: ClusterForest) -> str:
-    """A heading and an indented tree. A long one shows its heaviest splits."""
-    shown = shortened(forest.parents, forest.floats("mass"), _MOST_LINES)
-    lines = [
-        branch + summary(forest[index], _WIDTH - len(branch))
-        for branch, index in zip(_branches(shown), shown.indices.tolist(), strict=True)
-    ]
-    return "\n".join(
-        [_heading(forest), *lines, *left_out(len(forest) - len(lines), "other cluster")]
-    )
-
-
-def forest_summary(forest: ClusterForest) -> Summary:
-    """The same as a table, with the colours that the clusters have in pictures."""
-    (shown, colours), names = coloured(forest, _MOST_LINES), _value_names(forest)
-    rows = [
-        [
-            "  " * len(branch) + str(cluster.index),
-            clipped(_where(cluster), _WIDTH // 2),
-            *(level_text(cluster, name) for name in names),
-        ]
-        for branch, cluster in zip(
-            _branches(shown), map(forest.__getitem__, shown.indices.tolist()), strict=True
-        )
-    ]
-    header = ["cluster", "where" if any(row[1] for row in rows) else "", *names]
-    below = left_out(len(forest) - len(rows), "other cluster")
-    return Summary([_heading(forest)], header, rows, below, words=2, colours=colours)
 
 
 def newick(parents: Indices, names: Iterable[str], lengths: Floats) -> str:

@@ -149,7 +149,7 @@ def reloaded(result, folder, **options):
 
 def probes(forest):
     """Points in and around the clusters, with some on atoms and curves."""
-    d, rng = forest.geometry.dimension, np.random.default_rng(1)
+    d, rng = forest.locator.dimension, np.random.default_rng(1)
     points = [rng.normal(0, scale, (100, d)) for scale in (1, 5)]
     points.append(rng.integers(-1, 4, (30, d)))
     for region in (cluster.region for cluster in forest[:6]):
@@ -185,7 +185,7 @@ def assert_same_table(loaded, saved):
 def assert_same_forest(loaded, saved, points):
     assert_same_table(loaded, saved)
     np.testing.assert_array_equal(loaded.locate(points), saved.locate(points))
-    np.testing.assert_allclose(loaded.geometry.level(points), saved.geometry.level(points), 1e-15)
+    np.testing.assert_allclose(loaded.locator.level(points), saved.locator.level(points), 1e-15)
     assert hasattr(loaded, "labels") == hasattr(saved, "labels")
     if hasattr(saved, "labels"):
         np.testing.assert_array_equal(loaded.labels, np.asarray(saved.labels), strict=True)

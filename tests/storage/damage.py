@@ -97,8 +97,8 @@ def use(result):
         result.cut(2), result.centers(2), result.lower_bound(2)
         return
     result.table(), result.prune(min_mass=0.1)
-    if type(result.geometry).__name__ != "RebuiltGeometry" or result.geometry.chart:
-        points = np.linspace(-1.5, 7, 9)[:, None].repeat(result.geometry.dimension, axis=1)
+    if type(result.geometry).__name__ != "RebuiltGeometry" or result.locator.chart:
+        points = np.linspace(-1.5, 7, 9)[:, None].repeat(result.locator.dimension, axis=1)
         result.locate(points), [cluster.region.bounds for cluster in result[-1:]]
     if hasattr(result, "flat_labels"):
         result.flat_labels(assign_all=True), result.log_densities

@@ -157,7 +157,7 @@ def test_masked_values_are_not_written(form, dtype, tmp_path):
 def test_a_floor_cuts_the_same_cells_after_loading(floor, tmp_path):
     cells = np.float32([0.1, 0.5, 0.1, 0.5])
     loaded = reloaded(reloaded(mc.cluster(mc.Grid(cells, floor=floor)), tmp_path), tmp_path)
-    levels = loaded.geometry.level(np.arange(4)[:, None] + 0.5)
+    levels = loaded.locator.level(np.arange(4)[:, None] + 0.5)
     assert levels.tolist() == np.where(cells > floor, cells, 0).tolist()
 
 
@@ -174,7 +174,7 @@ def test_version_1_did_not_round_its_floor(tmp_path):
 def test_members_on_both_sides_of_each_size_and_gain(count, values, tmp_path):
     cells = np.sort(np.random.default_rng(0).integers(values, size=count)) + 1.0
     loaded = reloaded(mc.cluster(mc.Grid(cells)), tmp_path)
-    np.testing.assert_array_equal(loaded.geometry.grid.array, cells)
+    np.testing.assert_array_equal(loaded.locator.grid.array, cells)
 
 
 def test_threads_that_save_and_load_one_path_see_whole_files(tmp_path):

@@ -9,7 +9,6 @@ import pytest
 from matplotlib.figure import Figure
 
 import measureclust as mc
-from measureclust.trees.colours import colour_numbers
 from tests.storage.cases import (
     FORESTS,
     HIERARCHIES,
@@ -35,7 +34,7 @@ def test_a_forest_is_whole(name, tmp_path):
     assert_same_forest(loaded.select(wanted), pruned, points)
     again = reloaded(loaded.select(wanted), tmp_path)
     assert_same_forest(again, pruned, points)
-    np.testing.assert_array_equal(colour_numbers(again), colour_numbers(pruned))
+    np.testing.assert_array_equal(again._colour_numbers(), pruned._colour_numbers())
     assert_same_table(reloaded(pruned, tmp_path), pruned)
 
 

@@ -98,7 +98,7 @@ def test_cells_rows_and_a_function():
     estimate = mc.load(FILES / "estimate_on_a_line.mcz")
     assert estimate.flat_labels().tolist() == [0, 0, 0, 0, -1, -1, 1, -1]
     function = mc.load(FILES / "function_on_a_line.mcz", function=hills)
-    assert function.geometry.level(np.ones((1, 1))) == 1
+    assert function.locator.level(np.ones((1, 1))) == 1
 
 
 @pytest.mark.parametrize("name", HIERARCHIES)

@@ -4,7 +4,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from ..._core.arrays import Floats, Indices, Number
+from ..._core.arrays import Floats, Indices
+from ..._core.types import Number
 from ...measures.density import CurveDensity
 from ...sets.trace import SAG
 from ...trees.forest import ClusterForest, build_forest
@@ -29,7 +30,7 @@ def spots_at(parts: Sequence[CurveDensity], points: Floats) -> list[list[Spot]]:
 
 
 def marked_forest(
-    network: Network, tau: Number, marks: Sequence[tuple[float, int]]
+    network: Network, tau: Number | None, marks: Sequence[tuple[float, int]]
 ) -> tuple[ClusterForest, Indices]:
     """The forest with further peaks of infinite height, each joined to a strand at a level.
 

@@ -87,6 +87,3 @@ class CurveLocator(Locator):
             t = part.curve.trace.parameters(points)
             on = np.flatnonzero(~np.isnan(t))
             yield curve, on, t[on]
-
-    def landmarks(self) -> Floats:
-        return np.empty((0, 2))

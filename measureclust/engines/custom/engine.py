@@ -1,7 +1,6 @@
 """`cluster` under a reference measure (Proposition 3) or under a user's own family."""
 
 import dataclasses
-from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -10,6 +9,7 @@ import sympy
 from ..._core.arrays import Floats
 from ..._core.caches import cached_property
 from ..._core.errors import InvalidInput, NotClusterable
+from ..._core.types import Number
 from ...axioms.amounts import amount, exported
 from ...axioms.base_measures import ReferenceMeasure
 from ...axioms.bases import ClusteringBase
@@ -19,9 +19,8 @@ from ...calculus.line.graph import Arc, FunctionGraph
 from ...measures.base import Measure
 from ...measures.density import Density
 from ...measures.grid import Grid
-from ...trees.forest import ClusterForest
+from ...trees.forest import Clusterer, ClusterForest
 from ...trees.walks import subtree_sums
-from .. import dispatch
 from ..simple.engine import structure_forest
 from ..sum.terms import as_density
 
@@ -31,12 +30,14 @@ _ENOUGH = 2**14
 _PROBES = 2**12
 
 
-def cluster(P: Any, base: ClusteringBase, **options: Any) -> ClusterForest:
+def cluster_under_own_base(
+    P: Any, base: ClusteringBase, cluster: Clusterer, **options: Number | None
+) -> ClusterForest:
     """The forest of dP/dμ for a reference measure μ, and otherwise s(F) if P is simple."""
     lebesgue = ClusteringBase(base.sets, base.separation)
     if isinstance(base.measures, ReferenceMeasure) and lebesgue.is_builtin:
         quotient = radon_nikodym(P, base.measures.measure)
-        return _with_masses(dispatch.cluster(quotient, lebesgue, **options), P)
+        return _with_masses(cluster(quotient, lebesgue, **options), P)
     if options or not base.is_uniform or not all(hasattr(part, "set") for _, part in P.terms):
         raise InvalidInput(
             f"with a base of your own, only simple measures can be clustered, not {P!r}"
@@ -49,7 +50,7 @@ def radon_nikodym(P: Any, reference: Any) -> Measure:
     """dP/dμ as a Lebesgue density: a formula or a grid if both are, and otherwise a function."""
     if P.dimension != reference.dimension:
         raise InvalidInput(f"P lies in R^{P.dimension}, its reference in R^{reference.dimension}")
-    if P.kind == reference.kind == "grid" and P.lattice == reference.lattice:
+    if isinstance(P, Grid) and isinstance(reference, Grid) and P.lattice == reference.lattice:
         return _cell_quotient(P, reference)
     f = as_density(P) if P.kind == "mixture" or (P.kind, P.dimension) == ("shapes", 1) else P
     g = as_density(reference) if reference.kind == "mixture" else reference
@@ -59,7 +60,7 @@ def radon_nikodym(P: Any, reference: Any) -> Measure:
             f"P has mass near {point.tolist()}, where the reference measure has none", point
         )
     if getattr(f, "expr", None) is None or getattr(g, "expr", None) is None:
-        return Density.from_function(_Quotient(P._density, reference._density), _box(f))
+        return Density.from_function(Quotient(P, reference), _box(f))
     divisor = g.expr.xreplace(dict(zip(g.variables, f.variables, strict=True)))
     for (_, lo, hi), (_, least, most) in zip(f.limits, g.limits, strict=True):
         if lo < least or hi > most:
@@ -67,7 +68,7 @@ def radon_nikodym(P: Any, reference: Any) -> Measure:
     return _Derivative(sympy.powsimp(f.expr / divisor), *f.limits)
 
 
-def _cell_quotient(P: Any, reference: Any) -> Measure:
+def _cell_quotient(P: Grid, reference: Grid) -> Measure:
     dividend, divisor = np.asarray(P.cell_densities()), np.asarray(reference.cell_densities())
     for cell in np.argwhere((dividend > 0) & (divisor <= 0))[:1].tolist():
         raise NotClusterable(f"P has mass in cell {cell}, where its reference has none", cell)
@@ -104,18 +105,20 @@ def _box(P: Any) -> Floats:
 
 
 @dataclasses.dataclass(frozen=True)
-class _Quotient:
-    dividend: Callable[[Floats], Floats]
-    divisor: Callable[[Floats], Floats]
+class Quotient:
+    """The density of one measure over that of another, and 0 where the second has none."""
+
+    dividend: Measure
+    divisor: Measure
 
     def __call__(self, points: Floats) -> Floats:
-        divisor = self.divisor(points)
-        return self.dividend(points) / np.where(divisor > 0, divisor, np.inf)
+        divisor = self.divisor._density(points)
+        return self.dividend._density(points) / np.where(divisor > 0, divisor, np.inf)
 
 
-def _with_masses(forest: ClusterForest, P: Any) -> ClusterForest:
+def _with_masses(forest: ClusterForest, P: Measure) -> ClusterForest:
     """The forest with the masses that P gives to its clusters, sampled for a density in R^d."""
-    if P.kind == "grid":
+    if isinstance(P, Grid):
         cells = np.asarray(P.cell_densities()).ravel() * P.lattice.cell_volume
         own = np.bincount(np.ravel(forest.labels) + 1, cells, len(forest) + 1)[1:]
         masses = subtree_sums(forest.parents, own)
@@ -123,7 +126,7 @@ def _with_masses(forest: ClusterForest, P: Any) -> ClusterForest:
         masses = np.array([exported(amount(mass_in(P, cluster.region))) for cluster in forest])
     else:
         masses = _sampled_masses(forest, P)
-    rounded = forest.accuracy == "exact" and masses.dtype != object and P.kind != "grid"
+    rounded = forest.accuracy == "exact" and masses.dtype != object and not isinstance(P, Grid)
     return dataclasses.replace(
         forest,
         columns={**forest.columns, "mass": masses},

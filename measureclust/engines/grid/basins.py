@@ -16,7 +16,7 @@ from ..._core.kernels import kernel
 from .passes import Passes, spanning, without_shoulders
 
 
-class Relief(NamedTuple):
+class Watershed(NamedTuple):
     """An array of levels as a graph of peaks and passes."""
 
     #: For each cell, in the array's shape: its peak, or -1 if its level is -inf.
@@ -26,24 +26,26 @@ class Relief(NamedTuple):
     passes: Passes
 
 
-#: Which cells are joined, as a function that gives a relief with passes to spare.
-Adjacency = Callable[[Floats], Relief]
+#: Which cells are joined, as a function that gives a watershed with passes to spare.
+Adjacency = Callable[[Floats], Watershed]
 
 
-def basins_and_passes(levels: Floats, adjacency: Adjacency) -> Relief:
-    """The relief of a C-contiguous float64 array in which -inf is outside.
+def basins_and_passes(levels: Floats, adjacency: Adjacency) -> Watershed:
+    """The watershed of a C-contiguous float64 array in which -inf is outside.
 
     There is one peak for each local maximum or plateau, and there are fewer passes than peaks.
     """
     if levels.max() == -np.inf:
-        return Relief(np.full(levels.shape, -1, np.int32), np.empty(0, np.int32), Passes.empty(0))
+        return Watershed(
+            np.full(levels.shape, -1, np.int32), np.empty(0, np.int32), Passes.empty(0)
+        )
     basins, cells, passes = adjacency(levels)
     basins = np.ascontiguousarray(basins)
     passes = spanning(len(cells), passes)
     staying, renamed, passes = without_shoulders(cells, levels.ravel()[cells], passes)
     if len(staying) < len(cells):
         renumber(basins.ravel(), renamed)
-    return Relief(basins, cells[staying], passes)
+    return Watershed(basins, cells[staying], passes)
 
 
 @kernel
@@ -53,7 +55,7 @@ def renumber(items: Indices, numbers: Indices) -> None:
         items[i] = numbers[items[i]]
 
 
-def by_faces(levels: Floats) -> Relief:
+def by_faces(levels: Floats) -> Watershed:
     """Join the cells that share a face."""
     flat, axes = levels.ravel(), _axes(levels.shape)
     highest, uphill = flat.copy(), np.arange(len(flat), dtype=np.uint32)
@@ -65,10 +67,10 @@ def by_faces(levels: Floats) -> Relief:
     passes, count = Passes.empty(len(axes) * len(flat)), 0
     for axis in axes:
         count = _add_crossings(*axis, basins, flat, flat, *passes, count)
-    return _relief(levels, basins, peak_cells, passes, count)
+    return _watershed(levels, basins, peak_cells, passes, count)
 
 
-def by_corners(levels: Floats) -> Relief:
+def by_corners(levels: Floats) -> Watershed:
     """Join the cells that share at least a corner.
 
     Closed cells are connected just as their edges are. So instead of 3^d neighbours for each cell,
@@ -90,12 +92,14 @@ def by_corners(levels: Floats) -> Relief:
             if other != axis:
                 edge_levels = _higher_with_next(*other, edge_levels)
         count = _add_crossings(*axis, corner_basins, corner_levels, edge_levels, *passes, count)
-    return _relief(levels, basins, peak_cells, passes, count)
+    return _watershed(levels, basins, peak_cells, passes, count)
 
 
-def _relief(levels: Floats, basins: Indices, cells: Indices, passes: Passes, count: int) -> Relief:
+def _watershed(
+    levels: Floats, basins: Indices, cells: Indices, passes: Passes, count: int
+) -> Watershed:
     used = Passes(passes.first[:count], passes.second[:count], passes.levels[:count])
-    return Relief(basins.reshape(levels.shape), cells, used)
+    return Watershed(basins.reshape(levels.shape), cells, used)
 
 
 def _axes(shape: tuple[int, ...]) -> list[tuple[int, int]]:

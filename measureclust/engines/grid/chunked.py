@@ -10,28 +10,32 @@ import dask.array as da
 import numpy as np
 from dask.callbacks import Callback
 
-from ..._core.arrays import Array, Floats, Indices
-from ..._core.checksums import checksum, require_same, unchanged
+from ..._core.arrays import Array, CellArray, Floats, Indices
+from ..._core.checksums import checksum, unchanged
 from ..._core.progress import progress
-from .basins import Relief
+from .basins import Watershed
 from .labelling import BirthIndex
-from .stores import Adder, Source, renamed
-from .survey import Graph, Rim, Surveyor, all_seams, seams, stitch
+from .passes import Passes
+from .scanning import TileBorder, TileGraph, TileScanner, all_seams, renamed, seams, stitch
+from .stores import Adder, CellStore, Collector, Source
 from .tiles import Box, Tile, chunks_of, small_tiles, tiles_of
+
+#: A result that Dask has yet to compute.
+Task = Any
 
 _TILE_CELLS = 2**21
 
 
-def _task(function: Callable[..., Any], *arguments: Any, **options: Any) -> Any:
+def _task(function: Callable[..., object], *arguments: object, **options: int) -> Task:
     return dask.delayed(function, **options)(*arguments)
 
 
-def _constant(value: Any) -> Any:
+def _constant(value: object) -> Task:
     """A value that Dask sends once, and does not search for tasks."""
     return dask.delayed(value, traverse=False)
 
 
-def _computed(tasks: list[Any], description: str) -> list[Any]:
+def _computed(tasks: list[Task], description: str) -> list[Any]:
     """The tasks' results from the current scheduler, which reports progress in its own way."""
     with progress(len(tasks), description, "tasks") as bar:
         client = getattr(dask.base.get_scheduler(), "__self__", None)
@@ -54,23 +58,23 @@ def _computed(tasks: list[Any], description: str) -> list[Any]:
             client.cancel(futures)
 
 
-class ChunkedCells:
-    """A Dask array with the methods of `Cells`. Labels are computed again when they are needed.
+class ChunkedCells(CellStore):
+    """A Dask array. Labels are computed again when they are needed.
 
-    After the `survey`, ``array`` checks each chunk against what was surveyed, whoever reads it.
+    After the `scan`, ``array`` checks each chunk against what was scanned, whoever reads it.
     """
 
-    def __init__(self, array: Any, surveyor: Surveyor, periodic: tuple[int, ...]) -> None:
+    def __init__(self, array: CellArray, scanner: TileScanner, periodic: tuple[int, ...]) -> None:
         given = tuple(tuple(n for n in lengths if n) for lengths in array.chunks)
-        self.chunks = chunks_of(given, _TILE_CELLS, surveyor.halo)
+        self.chunks = chunks_of(given, _TILE_CELLS, scanner.halo)
         self.array = array.rechunk(self.chunks)
-        self.surveyor = replace(surveyor, adjacency=partial(_in_small_tiles, surveyor))
-        self.tiles = tiles_of(self.chunks, surveyor.halo, periodic)
+        self.scanner = replace(scanner, adjacency=partial(_in_small_tiles, scanner))
+        self.tiles = tiles_of(self.chunks, scanner.halo, periodic)
 
-    def _blocks(self, array: Any) -> list[Any]:
+    def _blocks(self, array: CellArray) -> list[Task]:
         return list(da.asanyarray(array).rechunk(self.chunks).to_delayed().ravel())
 
-    def _pieces(self) -> list[list[Any]]:
+    def _pieces(self) -> list[list[Task]]:
         """The blocks of each tile. Halos are cut out first, so whole chunks need not travel."""
         blocks = self._blocks(self.array)
         return [
@@ -78,17 +82,16 @@ class ChunkedCells:
             for tile, block in zip(self.tiles, blocks, strict=True)
         ]
 
-    def survey(self) -> tuple[list[Graph], list[Any]]:
-        """Each tile's graph and seams."""
-        surveyor, tiles = _constant(self.surveyor), list(map(_constant, self.tiles))
-        surveys = [
-            tuple(_task(_survey, surveyor, tile, pieces, nout=3))
+    def scan(self) -> tuple[list[TileGraph], list[list[Passes]]]:
+        scanner, tiles = _constant(self.scanner), list(map(_constant, self.tiles))
+        scans = [
+            tuple(_task(_scan, scanner, tile, pieces, nout=3))
             for tile, pieces in zip(tiles, self._pieces(), strict=True)
         ]
-        graphs, rims, checksums = zip(*surveys, strict=True)
+        graphs, borders, checksums = zip(*scans, strict=True)
         tile_seams = [
-            _task(seams, constant, rim, [rims[piece.owner] for piece in tile.pieces[1:]])
-            for tile, constant, rim in zip(self.tiles, tiles, rims, strict=True)
+            _task(seams, constant, border, [borders[piece.owner] for piece in tile.pieces[1:]])
+            for tile, constant, border in zip(self.tiles, tiles, borders, strict=True)
         ]
         found = _computed([*graphs, *tile_seams, *checksums], "finding peaks")
         n = len(graphs)
@@ -98,25 +101,32 @@ class ChunkedCells:
         )
         return found[:n], found[n : 2 * n]
 
-    def label(self, births: BirthIndex, leaves: list[Indices]) -> None:
-        """Keep what turns basins into clusters."""
-        self._births, self._leaves = births, leaves
+    def label(self, births: BirthIndex, home: Indices, numbers: list[Indices]) -> None:
+        self._births, self._numbers = births, numbers
+        self._leaves = [home[own] for own in numbers]
 
-    def _label_blocks(self, owner: Indices | None) -> list[tuple[Any, Any]]:
+    def _label_blocks(self, owner: Indices | None) -> list[tuple[Task, Task]]:
         """For each tile, its labels and its cells."""
-        shared = _constant((self.surveyor, self._births, owner))
+        shared = _constant((self.scanner, self._births, owner))
         return [
             (_task(_labels, shared, _constant(tile), pieces, leaves), pieces[0])
             for tile, pieces, leaves in zip(self.tiles, self._pieces(), self._leaves, strict=True)
         ]
 
-    def labels(self, owner: Indices | None = None) -> Any:
-        """A Dask array of each cell's cluster, looked up in ``owner`` if it is given."""
+    def _assembled(self, blocks: list[Task]) -> CellArray:
         nested = np.empty(len(self.tiles), object)
-        for index, (block, _) in enumerate(self._label_blocks(owner)):
+        for index, block in enumerate(blocks):
             shape = tuple(side.stop - side.start for side in self.tiles[index].core)
             nested[index] = da.from_delayed(block, shape, self._leaves[0].dtype)
         return da.block(nested.reshape([len(lengths) for lengths in self.chunks]).tolist())
+
+    def basins(self) -> CellArray:
+        scan = _constant(self.scanner).basins
+        tiles = zip(map(_constant, self.tiles), self._pieces(), self._numbers, strict=True)
+        return self._assembled([scan(*arguments)[0] for arguments in tiles])
+
+    def labels(self, owner: Indices | None = None) -> CellArray:
+        return self._assembled([block for block, _ in self._label_blocks(owner)])
 
     def accumulate(
         self,
@@ -127,7 +137,6 @@ class ChunkedCells:
         totals: tuple[Array, ...],
         combine: np.ufunc = np.add,
     ) -> None:
-        """Apply ``add`` to all tiles. ``totals`` start at 0, and partial ones ``combine``."""
         array, read = source or (self.array, None)
         labels, blocks = zip(*self._label_blocks(owner), strict=True)
         others = blocks if array is self.array else self._blocks(array)
@@ -140,50 +149,53 @@ class ChunkedCells:
             for total, part in zip(totals, parts, strict=True):
                 total[clusters] = combine(total[clusters], part)
 
-    def collect(
-        self, function: Callable[[Indices, Indices], Any], owner: Indices | None
-    ) -> list[Any]:
-        """``function(labels, start)`` for each tile."""
+    def collect(self, function: Collector, owner: Indices | None) -> list[Array]:
         blocks = zip(self._label_blocks(owner), self.tiles, strict=True)
         tasks = [_task(function, own, tile.start) for (own, _), tile in blocks]
         return _computed(tasks, "measuring clusters")
 
 
-def _in_small_tiles(surveyor: Surveyor, levels: Floats) -> Relief:
-    """The surveyor's adjacency, whose working arrays would be many times a whole chunk.
+def _in_small_tiles(scanner: TileScanner, levels: Floats) -> Watershed:
+    """The scanner's adjacency, whose working arrays would be many times a whole chunk.
 
     Dask cannot spill those, so they would count in full against a worker's memory limit.
     """
-    surveyor = replace(surveyor, shape=levels.shape)
-    tiles = small_tiles(levels.shape, surveyor.halo, ())
-    surveys = (surveyor.survey(tile, levels[tile.box].copy()) for tile in tiles)
-    cores, graphs, rims = zip(*surveys, strict=True)
-    graph, numbers = stitch(tiles, list(graphs), all_seams(tiles, rims))
+    scanner = replace(scanner, shape=levels.shape)
+    tiles = small_tiles(levels.shape, scanner.halo, ())
+    scans = (scanner.scan(tile, levels[tile.box].copy()) for tile in tiles)
+    cores, graphs, borders = zip(*scans, strict=True)
+    graph, numbers = stitch(tiles, list(graphs), all_seams(tiles, borders))
     basins = np.empty(levels.shape, np.int32)
     for tile, core, own in zip(tiles, cores, numbers, strict=True):
         basins[tile.core] = renamed(core, np.append(own, np.int32(-1)))
-    return Relief(basins, graph.peak_cells, graph.passes)
+    return Watershed(basins, graph.peak_cells, graph.passes)
 
 
 def _cut(block: Array, box: Box) -> Array:
     return block[box].copy()
 
 
-def _survey(surveyor: Surveyor, tile: Tile, blocks: list[Array]) -> tuple[Graph, Rim, int]:
-    _, graph, rim = surveyor.survey(tile, surveyor.assemble(tile, blocks))
-    return graph, rim, checksum(blocks[0])
+def _scan(
+    scanner: TileScanner, tile: Tile, blocks: list[Array]
+) -> tuple[TileGraph, TileBorder, int]:
+    _, graph, border = scanner.scan(tile, scanner.assemble(tile, blocks))
+    return graph, border, checksum(blocks[0])
 
 
-def _labels(shared: Any, tile: Tile, blocks: list[Array], leaves: Indices) -> Indices:
-    surveyor, births, owner = shared
-    levels = surveyor.assemble(tile, blocks)
-    basins, _, rim = surveyor.survey(tile, levels)
-    # After the loss of a worker, the survey may have had its halo from yet another reading.
-    require_same(rim.peaks == len(leaves))
-    return renamed(births.labels(basins, levels[tile.pieces[0].target], leaves), owner)
+def _labels(
+    shared: tuple[TileScanner, BirthIndex, Indices | None],
+    tile: Tile,
+    blocks: list[Array],
+    leaves: Indices,
+) -> Indices:
+    scanner, births, owner = shared
+    basins, levels = scanner.basins(tile, blocks, np.arange(len(leaves), dtype=np.int32))
+    return renamed(births.labels(basins, levels, leaves), owner)
 
 
-def _partial_totals(shared: Any, labels: Indices, block: Array, start: Indices) -> tuple[Any, Any]:
+def _partial_totals(
+    shared: Any, labels: Indices, block: Array, start: Indices
+) -> tuple[Indices, list[Array]]:
     """The clusters that have cells in one tile, and their totals over it."""
     add, read, known, templates = shared
     present = np.zeros(labels.max() + 2, bool)

@@ -15,7 +15,7 @@ import numpy as np
 from ..._core.arrays import Floats, Indices
 from ..._core.errors import InvalidInput
 from ..._core.kernels import kernel
-from .basins import Relief
+from .basins import Watershed
 from .passes import Passes
 
 _MOST_NEARBY_BLOCKS = 10**6
@@ -92,7 +92,7 @@ class WithinDistance:
         gaps = np.maximum(abs(steps) - 1, 0) * block * np.array(self.spacing)
         return steps[(gaps**2).sum(axis=1) < self.limit * (1 + 1e-9)]
 
-    def __call__(self, levels: Floats) -> Relief:
+    def __call__(self, levels: Floats) -> Watershed:
         shape, block = levels.shape, self._block(levels.shape)
         counts = [-(-n // side) for n, side in zip(shape, block, strict=True)]
         blocks = _by_block(levels, counts, block)
@@ -122,7 +122,7 @@ class WithinDistance:
         owners = np.ix_(*(np.arange(n) // side for n, side in zip(shape, block, strict=True)))
         basins = np.where(levels > -np.inf, numbers.reshape(counts)[owners], np.int32(-1))
         passes = Passes(*map(np.concatenate, zip(*found, strict=True)))
-        return Relief(basins, peak_cells.astype(np.int32), passes)
+        return Watershed(basins, peak_cells.astype(np.int32), passes)
 
 
 def _by_block(levels: Floats, counts: list[int], block: list[int]) -> Floats:

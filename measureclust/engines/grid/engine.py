@@ -5,65 +5,54 @@ from typing import Any
 
 import numpy as np
 
-from ..._core.arrays import Array, Floats, Indices
+from ..._core.arrays import Array, CellArray, Floats, Indices
 from ..._core.errors import InvalidInput
 from ..._core.kernels import kernel
 from ..._core.vectors import prefetch
 from ...axioms.bases import Balls, ClusteringBase, DyadicBoxes
 from ...measures.grid import Grid, is_lazy, may_outgrow_floats
 from ...sets.lattice import rounding
-from ...trees.sweep import sweep
+from ...trees.forest import build_forest
+from ...trees.graph import PeakGraph
 from .basins import Adjacency, by_corners, by_faces
 from .distance import WithinDistance
-from .forest import GridForest, GridGeometry
+from .forest import GridForest, GridLocator
 from .labelling import BirthIndex
-from .stores import Cells
-from .survey import Surveyor, index_type, stitch
+from .scanning import TileScanner, index_type, stitch
+from .stores import Cells, CellStore
 
 _LOOKAHEAD = 32
 
 
-def cluster(P: Grid, base: ClusteringBase) -> GridForest:
-    """Survey the tiles, sweep their peaks and passes, and hand the cells to their clusters."""
+def cluster_grid(P: Grid, base: ClusteringBase) -> GridForest:
+    """Scan the tiles, sweep their peaks and passes, and hand the cells to their clusters."""
     adjacency, halo = _adjacency(P, base)
     array = P.array
     distinct = _distinct_values(array)
-    surveyor = Surveyor(P.lattice.shape, P.reader, adjacency, halo, distinct)
-    cells: Any
+    scanner = TileScanner(P.lattice.shape, P.reader, adjacency, halo, distinct)
+    cells: CellStore
     if is_lazy(array):
         from .chunked import ChunkedCells
 
-        cells = ChunkedCells(array, surveyor, P.lattice.periodic)
+        cells = ChunkedCells(array, scanner, P.lattice.periodic)
     else:
-        cells = Cells(array, surveyor, P.lattice.periodic, is_shared=P._is_shared)
+        cells = Cells(array, scanner, P.lattice.periodic, is_shared=P._is_shared)
 
-    # A noisy array has almost as many clusters as cells, so each array goes as soon as it can.
-    (peak_cells, peak_levels, passes), numbers = stitch(cells.tiles, *cells.survey())
-    skeleton = sweep(peak_levels, *passes)
-    pass_levels = passes.levels
-    del passes
-    births = skeleton.births(pass_levels, -np.inf)
-    parents, _, summit, home = skeleton
-    del skeleton, pass_levels, _
-    leaves = [home[own] for own in numbers]
-    del home, numbers
-    cells.label(BirthIndex.of(births), leaves)
-    del leaves
-    summit_cells, peaks = peak_cells[summit], peak_levels[summit]
-    del summit, peak_cells, peak_levels
+    (peak_cells, peak_levels, passes), numbers = stitch(cells.tiles, *cells.scan())
+    graph = PeakGraph(peak_levels, *passes, -np.inf, peak_cells)
+    parents, births = graph.tree.parent, graph.births
+    cells.label(BirthIndex.of(births), graph.tree.home, numbers)
 
     size, mass = np.zeros(len(parents), index_type(array.size)), np.zeros(len(parents))
     cells.accumulate(_add_cells, None, (cells.array, P.reader.values), (), (size, mass))
     _add_to_ancestors(parents, size, mass)
     with np.errstate(over="ignore"):
         mass *= P.lattice.cell_volume * P.weight
-    births, peaks = _as_values(P, distinct, births, peaks)
+    births, peaks = _as_values(P, distinct, births, graph.peaks)
     columns = {"birth": births, "peak": peaks, "mass": mass, "size": size}
     if is_lazy(array):
         P = P._holding(cells.array)
-    return GridForest(
-        parents, columns, GridGeometry(P, cells, parents, size, summit_cells), "exact"
-    )
+    return build_forest(GridLocator(graph, P, cells, size), columns, "exact", kind=GridForest)
 
 
 def _adjacency(P: Grid, base: ClusteringBase) -> tuple[Adjacency, list[int]]:
@@ -85,7 +74,7 @@ def _adjacency(P: Grid, base: ClusteringBase) -> tuple[Adjacency, list[int]]:
     return by_corners, touching
 
 
-def _distinct_values(array: Any) -> Array | None:
+def _distinct_values(array: CellArray) -> Array | None:
     """The sorted values of an array whose cells float64 cannot hold, and otherwise None."""
     if not may_outgrow_floats(array.dtype):
         return None

@@ -23,8 +23,8 @@ class BirthIndex(NamedTuple):
     """The clusters' births, then the minimum of each eight, and so on, in one array."""
 
     minima: Floats
-    #: Where each storey of the tree starts.
-    storeys: Indices
+    #: Where each layer of the tree starts.
+    layers: Indices
 
     @classmethod
     def of(cls, births: Floats) -> "BirthIndex":
@@ -50,23 +50,23 @@ class BirthIndex(NamedTuple):
 
 @kernel
 def _last_born_below(
-    minima: Floats, storeys: Indices, leaves: Indices, levels: Floats, labels: Indices
+    minima: Floats, layers: Indices, leaves: Indices, levels: Floats, labels: Indices
 ) -> None:
     """Turn basins into clusters. A batch climbs and descends together, free of branches.
 
     ``rising`` holds the cells that still climb and ``turned`` those that have found a lower birth,
-    each with its node on the current storey.
+    each with its node on the current layer.
     """
     rising, turned = np.empty((_BATCH, 2), np.int64), np.empty((_BATCH + 1, 2), np.int64)
-    bits, turned_before = np.empty(_BATCH, np.uint8), np.empty(len(storeys), np.int64)
+    bits, turned_before = np.empty(_BATCH, np.uint8), np.empty(len(layers), np.int64)
     for batch in range(0, len(labels), _BATCH):
         count = done = 0
         for cell in range(batch, min(batch + _BATCH, len(labels))):
             if labels[cell] >= 0:
                 rising[count, 0], rising[count, 1] = cell, leaves[labels[cell]]
                 count += 1
-        for storey in range(len(storeys)):
-            turned_before[storey], first_group, still = done, storeys[storey] >> 3, 0
+        for layer in range(len(layers)):
+            turned_before[layer], first_group, still = done, layers[layer] >> 3, 0
             for i in range(count):
                 level, node = levels[np.uint64(rising[i, 0])], rising[i, 1]
                 bits[i] = eight_below(minima, first_group + (node >> 3), level) & (
@@ -80,8 +80,8 @@ def _last_born_below(
                 still += 1 - found
                 done += found
             count = still
-        for storey in range(len(storeys) - 1, 0, -1):
-            first_group, descending = storeys[storey - 1] >> 3, turned[turned_before[storey] : done]
+        for layer in range(len(layers) - 1, 0, -1):
+            first_group, descending = layers[layer - 1] >> 3, turned[turned_before[layer] : done]
             for i in range(len(descending)):
                 level, node = levels[np.uint64(descending[i, 0])], descending[i, 1]
                 descending[i, 1] = (

@@ -8,6 +8,7 @@ import numpy as np
 from ..._core.arrays import Floats, Indices
 from ..._core.kernels import kernel
 from ...sets.lattice import Lattice
+from .stores import CellStore, Source
 
 # The weight of a cell that is not positive. It counts only in a cluster without positive cells.
 _NO_WEIGHT = 1e-290
@@ -23,7 +24,12 @@ class Moments(NamedTuple):
 
 
 def moments(
-    cells: Any, lattice: Lattice, parents: Indices, owner: Any, summits: Indices, source: Any
+    cells: CellStore,
+    lattice: Lattice,
+    parents: Indices,
+    owner: Indices | None,
+    summits: Indices,
+    source: Source,
 ) -> Moments:
     """The moments of the cells' centres, weighted by the positive part of the ``source`` array."""
     n, d = summits.shape

@@ -5,27 +5,28 @@ from typing import Any
 
 import numpy as np
 
-from ..._core.arrays import Floats, Indices, Mask
+from ..._core.arrays import CellArray, Floats, Indices, Mask
 from ..._core.caches import cached_property
 from ..._core.kernels import kernel
 from ...measures.grid import cells_at, is_lazy
 from ...sets.base import Set
 from ...sets.lattice import Lattice
 from ...trees.walks import subtree_ends
-from .survey import index_type
+from .scanning import index_type
+from .stores import CellStore
 
 
-class Atlas:
+class CellIndex:
     """What the regions of one forest share. Each part is computed once, for all of them."""
 
-    def __init__(self, lattice: Lattice, cells: Any, parents: Indices) -> None:
+    def __init__(self, lattice: Lattice, cells: CellStore, parents: Indices) -> None:
         self.lattice, self._cells, self._parents = lattice, cells, parents
 
-    def __reduce__(self) -> tuple[Any, ...]:
-        return Atlas, (self.lattice, self._cells, self._parents)
+    def __reduce__(self) -> tuple[object, ...]:
+        return CellIndex, (self.lattice, self._cells, self._parents)
 
     @cached_property
-    def labels(self) -> Any:
+    def labels(self) -> CellArray:
         """Each cell's deepest cluster."""
         return self._cells.labels()
 
@@ -77,26 +78,26 @@ def _extend_ancestors(parents: Indices, extents: Indices) -> None:
 class CellSet(Set):
     """The union of the closed cells of one cluster and its descendants."""
 
-    def __init__(self, atlas: Atlas, index: int, size: int) -> None:
-        self._atlas, self._lattice, self._index, self._size = atlas, atlas.lattice, index, size
+    def __init__(self, shared: CellIndex, index: int, size: int) -> None:
+        self._shared, self._lattice, self._index, self._size = shared, shared.lattice, index, size
 
     @property
     def dimension(self) -> int:
         return len(self._lattice.shape)
 
     @property
-    def mask(self) -> Any:
+    def mask(self) -> CellArray:
         """For each cell of the array, whether it is in the set. It is lazy for a Dask array."""
-        if is_lazy(self._atlas.labels):
-            return self._holds(self._atlas.labels)
+        if is_lazy(self._shared.labels):
+            return self._holds(self._shared.labels)
         mask = np.zeros(self._lattice.shape, bool)
         mask[self.slices] = self.cutout
         return mask
 
     @property
-    def cutout(self) -> Any:
+    def cutout(self) -> CellArray:
         """``mask[slices]``, at a cost that does not grow with the rest of the array."""
-        return self._holds(self._atlas.labels[self.slices])
+        return self._holds(self._shared.labels[self.slices])
 
     @property
     def indices(self) -> tuple[Indices, ...]:
@@ -104,13 +105,13 @@ class CellSet(Set):
         within = np.nonzero(np.asarray(self.cutout))
         return tuple(along + side.start for along, side in zip(within, self.slices, strict=True))
 
-    def _holds(self, labels: Any) -> Any:
-        return (labels >= self._index) & (labels < int(self._atlas.ends[self._index]))
+    def _holds(self, labels: CellArray) -> CellArray:
+        return (labels >= self._index) & (labels < int(self._shared.ends[self._index]))
 
     @property
     def slices(self) -> tuple[slice, ...]:
         """The smallest part of the array that holds the set."""
-        sides = zip(self._lattice.shape, self._atlas.extents[self._index].tolist(), strict=True)
+        sides = zip(self._lattice.shape, self._shared.extents[self._index].tolist(), strict=True)
         return tuple(slice(n - backward, forward) for n, (backward, forward) in sides)
 
     @property
@@ -126,7 +127,7 @@ class CellSet(Set):
     def _contains(self, points: Floats) -> Mask:
         rows, cells = self._lattice.touching(points)
         inside = np.zeros(len(points), bool)
-        inside[rows[self._holds(np.asarray(cells_at(self._atlas.labels, cells)))]] = True
+        inside[rows[self._holds(np.asarray(cells_at(self._shared.labels, cells)))]] = True
         return inside
 
     def _runs(self) -> tuple[Floats, Floats]:

@@ -23,7 +23,7 @@ _SHORTEST_SIDE = 16
 _SIDE_PER_HALO = 6
 
 
-class Piece(NamedTuple):
+class TilePiece(NamedTuple):
     """A part of a tile that lies in the core of one tile, its owner."""
 
     owner: int
@@ -39,7 +39,7 @@ class Tile(NamedTuple):
 
     core: Box
     shape: tuple[int, ...]
-    pieces: list[Piece]
+    pieces: list[TilePiece]
 
     @property
     def start(self) -> Indices:
@@ -92,7 +92,7 @@ def tiles_of(chunks: Chunks, halo: Sequence[int], periodic: Sequence[int]) -> li
             owners, sources, targets = zip(*parts, strict=True)
             owner = sum(index * stride for index, stride in zip(owners, strides, strict=True))
             axis = next((axis for axis, target in enumerate(targets) if target.start), -1)
-            pieces.append(Piece(owner, sources, targets, axis))
+            pieces.append(TilePiece(owner, sources, targets, axis))
         shape = tuple(target.stop for target in pieces[-1].target)
         tiles.append(Tile(tuple(core for core, _ in sides), shape, pieces))
     return tiles

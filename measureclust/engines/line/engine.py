@@ -1,11 +1,11 @@
 """`cluster` for a formula in one variable."""
 
 from contextlib import suppress
-from typing import Any
 
 import sympy as sp
 
 from ..._core.errors import InvalidInput, NotClusterable, Undecided
+from ...axioms.bases import ClusteringBase
 from ...calculus.line.effort import question
 from ...calculus.line.graph import FunctionGraph
 from ...measures.density import Density
@@ -14,7 +14,7 @@ from .forest import line_forest
 from .formula import FormulaProfile
 
 
-def cluster(P: Density, base: Any) -> ClusterForest:
+def cluster_line(P: Density, base: ClusteringBase) -> ClusterForest:
     """The forest of a density on the line, where every family of base sets gives intervals."""
     base.require_builtin("a Density", P.dimension)
     try:

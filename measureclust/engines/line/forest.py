@@ -5,7 +5,8 @@ from operator import add
 
 import numpy as np
 
-from ..._core.arrays import Indices, Number
+from ..._core.arrays import Indices
+from ..._core.types import Number
 from ...measures.base import Measure
 from ...trees.forest import ClusterForest, build_forest
 from ...trees.graph import PeakGraph
@@ -15,7 +16,7 @@ from .profile import Profile
 from .terrain import Span, Terrain
 
 
-def line_forest(profile: Profile, P: Measure, tau: Number = None) -> ClusterForest:
+def line_forest(profile: Profile, P: Measure, tau: Number | None = None) -> ClusterForest:
     """The clustering of the density of ``P``, with tau-separation if ``tau`` is given."""
     terrain = Terrain(profile)
     passes = terrain.passes(None if tau is None else profile.number(tau))

@@ -6,12 +6,13 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import reduce
 from operator import or_
-from typing import TYPE_CHECKING, Literal, NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
-from ..._core.arrays import Array, Floats, Indices, Number
+from ..._core.arrays import Array, Floats, Indices
 from ..._core.caches import cached_property
+from ..._core.types import Number
 from ...measures.base import Measure
 from ...trees.graph import PeakGraph
 from ...trees.locator import Locator, Pruning
@@ -22,7 +23,6 @@ if TYPE_CHECKING:
     from ...sets.base import Set
 
 _MOST_PARTS_SHOWN = 3
-_SIDES: tuple[Literal["left", "right"], ...] = "left", "right"
 
 
 class Part(NamedTuple):
@@ -96,12 +96,11 @@ class LineLocator(Locator):
         return self.measure._density(points)
 
     def uphill(self, points: Floats) -> Indices:
-        found, x = self.locate(points), points[:, 0]
-        left, right = (self.basins[np.searchsorted(self.divides, x, side)] for side in _SIDES)
+        found, tree = self.locate(points), self.graph.tree
+        peaks = self.basins[np.searchsorted(self.divides, points[:, 0])]
         # A divide at a jump belongs to the higher side, whose cluster holds it.
-        home = self.graph.tree.home[left]
-        is_left = (found <= home) & (home < self._ends[found])
-        return np.where(found < 0, -1, np.where(is_left, left, right))
+        is_within = (found <= tree.home[peaks]) & (tree.home[peaks] < self._ends[found])
+        return np.where(found < 0, -1, np.where(is_within, peaks, tree.summit[found]))
 
     def region(self, index: int) -> Set:
         return as_region(self.parts[index])
@@ -117,9 +116,6 @@ class LineLocator(Locator):
             "hi": np.array([own[-1].hi for own in parts]),
             "mode": places[self.graph.tree.summit[pruning.origins], 0],
         }
-
-    def landmarks(self) -> Floats:
-        return np.empty((0, 1))
 
     def describe(self, index: int) -> str:
         return described(self.parts[index])

@@ -3,13 +3,13 @@
 import math
 import sys
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
 from ..._core.arrays import Array, Floats, Indices
 from ..._core.concatenation import Concatenation
 from ..._core.errors import InvalidInput
+from ..._core.types import Number
 from ...axioms.amounts import amount, exported
 from ...axioms.bases import DEFAULT_BASE, ClusteringBase
 from ...axioms.nesting import Nesting
@@ -17,20 +17,20 @@ from ...axioms.simple import SimpleMeasure
 from ...measures.base import Sum
 from ...numbers.coordinates import compare
 from ...sets.base import Set
-from ...trees.forest import Accuracy, ClusterForest
+from ...trees.forest import Accuracy, Clusterer, ClusterForest, build_forest
+from ...trees.graph import PeakGraph
+from ...trees.locator import Locator
 from ...trees.walks import structure_within
-from .. import dispatch
-from ..shapes.geometry import OfSets
 
 
-def cluster(P: SimpleMeasure, base: ClusteringBase) -> ClusterForest:
+def cluster_simple(P: SimpleMeasure, base: ClusteringBase, cluster: Clusterer) -> ClusterForest:
     """s(F) under the measure's own base, which is the default. Another base starts afresh."""
     if base is DEFAULT_BASE or base == P.base:
         return structure_forest(P)
     if not P.base.is_uniform:
         raise InvalidInput("this simple measure can only be clustered with its own base measures")
     terms = P.terms
-    return dispatch.cluster(Sum.of(Concatenation(*terms), *(part for _, part in terms)), base)
+    return cluster(Sum.of(Concatenation(*terms), *(part for _, part in terms)), base)
 
 
 def structure_forest(Q: SimpleMeasure) -> ClusterForest:
@@ -63,30 +63,41 @@ def structure_forest(Q: SimpleMeasure) -> ClusterForest:
         # Each height is a sum of positive steps, with a few roundings for each.
         accuracy = "certified"
         tolerance = 4 * len(sets) * sys.float_info.epsilon * max(map(float, heights))
-    geometry = SetsGeometry(Q.nesting, np.array(heights, float), structured)
-    return ClusterForest(structured.parents, columns, geometry, accuracy, tolerance)
+    ranges = (np.array(values[name], float) for name in ("birth", "peak"))
+    graph = PeakGraph.of_tree(structured.parents, *ranges)
+    locator = SetsLocator(graph, Q.nesting, np.array(heights, float), structured)
+    return build_forest(locator, columns, accuracy, tolerance)
 
 
-def _column(values: list[Any], exact: bool) -> Array:
+def _column(values: list[Number], exact: bool) -> Array:
     return np.array(list(map(exported, values)), object) if exact else np.array(values, float)
 
 
 @dataclass(frozen=True, eq=False)
-class SetsGeometry(OfSets):
+class SetsLocator(Locator):
     """All sets of a simple measure with their heights, and the sets of its structure."""
 
+    graph: PeakGraph
     steps: Nesting
     heights: Floats
     structured: Nesting
 
-    def __post_init__(self) -> None:
-        self._lies_in(self.steps.sets[0].dimension)
+    tag = "steps"
+
+    @property
+    def dimension(self) -> int:  # type: ignore[override]
+        return self.steps.sets[0].dimension
+
+    def level(self, points: Floats) -> Floats:
+        return np.append(self.heights, 0)[self.steps.locate(points)]
+
+    def uphill(self, points: Floats) -> Indices:
+        return self.structured.locate(points)
+
+    locate = uphill
 
     def region(self, index: int) -> Set:
         return self.structured.sets[index]
 
-    def locate(self, points: Floats) -> Indices:
-        return self.structured.locate(points)
-
-    def level(self, points: Floats) -> Floats:
-        return np.append(self.heights, 0)[self.steps.locate(points)]
+    def describe(self, index: int) -> str:
+        return str(self.region(index)) if self.dimension == 1 else ""

@@ -1,24 +1,26 @@
 """`cluster` for sums: a forest for each dimension, and each hung into the next higher one."""
 
-from typing import Any
-
 from ..._core.errors import InvalidInput, NotClusterable
+from ..._core.types import Number
+from ...axioms.bases import ClusteringBase
 from ...axioms.nesting import unseparated_siblings
 from ...measures.base import Measure
 from ...numbers.coordinates import symbolic
+from ...sets.base import Set
 from ...sets.separation import TauSeparated
-from ...trees.forest import ClusterForest
-from .. import dispatch
+from ...trees.forest import Clusterer, ClusterForest
 from .apart import are_near, groups_apart
 from .atoms import atoms_forest
 from .graft import Marked, graft
 from .line import marked_line
-from .marks import marked_curves, marked_solid
+from .marks import Options, marked_curves, marked_solid
 from .shapes import marked_shapes
 from .terms import as_density, joined, layers
 
 
-def cluster(P: Measure, base: Any, **options: Any) -> ClusterForest:
+def cluster_sum(
+    P: Measure, base: ClusteringBase, cluster: Clusterer, **options: Number | None
+) -> ClusterForest:
     """Atoms hang into curves, and both into the full-dimensional rest, which gets the options."""
     atoms, curves, solids = layers(P)
     forest = None
@@ -34,10 +36,13 @@ def cluster(P: Measure, base: Any, **options: Any) -> ClusterForest:
         parts.append((joined(group) if is_marked or len(group) > 1 else group[0], is_marked))
     if options and not any(_takes_options(solid) for solid, _ in parts):
         raise InvalidInput(f"cluster has no option {min(options)!r} for this kind of measure")
-    marked = [
-        _marked(solid, base, roots, is_marked, options if _takes_options(solid) else {})
-        for solid, is_marked in parts
-    ]
+    marked = []
+    for solid, is_marked in parts:
+        own = options if _takes_options(solid) else {}
+        if is_marked:
+            marked.append(_marked(solid, base, roots, own, cluster))
+        else:
+            marked.append(Marked.of(cluster(solid, base, **own), [], [symbolic(0)] * len(roots)))
     if marked:
         forest = _hang(forest, Marked.side_by_side(marked), base.tau)
     assert forest is not None
@@ -49,22 +54,20 @@ def _takes_options(solid: Measure) -> bool:
 
 
 def _marked(
-    solid: Measure, base: Any, roots: list[Any], is_marked: bool, options: dict[str, Any]
+    solid: Measure, base: ClusteringBase, roots: list[Set], options: Options, cluster: Clusterer
 ) -> Marked:
-    if not is_marked:
-        return Marked.of(dispatch.cluster(solid, base, **options), [], [symbolic(0)] * len(roots))
     if solid.kind == "shapes":
         return marked_shapes(solid, base, roots)
     if solid.dimension == 1 and solid.kind in ("line", "mixture"):
         return marked_line(as_density(solid), base, roots)
-    return marked_solid(solid, base, roots, options)
+    return marked_solid(solid, base, roots, options, cluster)
 
 
-def _roots(forest: ClusterForest | None) -> list[Any]:
+def _roots(forest: ClusterForest | None) -> list[Set]:
     return [] if forest is None else [root.region for root in forest.roots]
 
 
-def _hang(lower: ClusterForest | None, upper: Marked, tau: Any) -> ClusterForest:
+def _hang(lower: ClusterForest | None, upper: Marked, tau: Number | None) -> ClusterForest:
     if lower is None:
         return upper.forest
     forest = graft(upper, lower)
@@ -73,7 +76,7 @@ def _hang(lower: ClusterForest | None, upper: Marked, tau: Any) -> ClusterForest
     return forest
 
 
-def _require_apart(forest: ClusterForest, tau: Any) -> None:
+def _require_apart(forest: ClusterForest, tau: Number) -> None:
     """No base set joins sets of two dimensions, so as siblings they must be tau apart."""
     regions = [one.region for one in forest]
     for first, second in unseparated_siblings(regions, forest.parents, TauSeparated(tau)):

@@ -1,15 +1,14 @@
 """Hang the forest of a lower dimension into that of a higher one."""
 
-from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
-from ..._core.arrays import Floats, Indices
-from ...trees.forest import ClusterForest
-from ...trees.geometry import Geometry
-from ...trees.walks import subtree_sums
-from ..sides import SidesGeometry, side_by_side, stacked
+from ..._core.arrays import Indices
+from ..._core.types import Number
+from ...trees.forest import ClusterForest, build_forest
+from ...trees.walks import structure_within, subtree_sums
+from ..joined import JoinedLocator, first_clusters, side_by_side, stacked
 
 
 class Marked(NamedTuple):
@@ -20,10 +19,12 @@ class Marked(NamedTuple):
     #: has no mass, unless it was an only child and its parent has taken its place.
     leaves: Indices
     #: For each lower root, the greatest height of a base measure that covers it.
-    levels: list[Any]
+    levels: list[Number]
 
     @classmethod
-    def of(cls, forest: ClusterForest, leaves: Any, levels: list[Any]) -> "Marked":
+    def of(
+        cls, forest: ClusterForest, leaves: Indices | list[int], levels: list[Number]
+    ) -> "Marked":
         """From the leaves of only those roots whose level is positive."""
         every_leaf = np.full(len(levels), -1)
         every_leaf[np.flatnonzero(levels)] = leaves
@@ -32,7 +33,7 @@ class Marked(NamedTuple):
     @classmethod
     def side_by_side(cls, parts: list["Marked"]) -> "Marked":
         """The sum of measures with disjoint supports, of which at most one covers each root."""
-        starts = np.cumsum([0, *(len(part.forest) for part in parts)])
+        starts = first_clusters([part.forest for part in parts])
         leaves = [np.where(p.leaves < 0, -1, p.leaves + starts[k]) for k, p in enumerate(parts)]
         levels = [max(own) for own in zip(*(part.levels for part in parts), strict=True)]
         return cls(side_by_side([part.forest for part in parts]), np.max(leaves, axis=0), levels)
@@ -40,96 +41,42 @@ class Marked(NamedTuple):
 
 def graft(upper: Marked, lower: ClusterForest) -> ClusterForest:
     """Put each lower root, with its descendants, in the place of its mark."""
-    roots = np.flatnonzero(lower.parents < 0)
-    offset = len(upper.forest)
-    is_mark = np.zeros(offset, bool)
-    covered = upper.leaves >= 0
-    is_mark[upper.leaves[covered]] = upper.forest.columns["mass"][upper.leaves[covered]] == 0
+    # The lower clusters are counted first, so that they get the points which both parts hold.
+    parts, offset = (lower, upper.forest), len(lower)
+    parents, columns, accuracy = stacked(parts)
+    roots, tree = np.flatnonzero(lower.parents < 0), np.cumsum(lower.parents < 0) - 1
+    leaves = np.where(upper.leaves < 0, -1, upper.leaves + offset)
+    is_mark = (leaves >= 0) & (columns["mass"][leaves] == 0)
+    parents[roots] = np.where(is_mark, parents[leaves], leaves)
 
-    # The upper clusters are numbered first. A lower subtree follows its mark, or else comes last.
-    tree = np.cumsum(lower.parents < 0) - 1
-    after = np.where(covered, upper.leaves, offset)[tree]
-    order = np.argsort(np.append(np.arange(offset), after), kind="stable")
-    order = order[~np.append(is_mark, np.zeros(len(lower), bool))[order]]
-    position = np.full(offset + len(lower) + 1, -1)
+    # A lower subtree follows its mark, or else comes last.
+    after = np.append(np.where(leaves < 0, len(parents), leaves)[tree], range(offset, len(parents)))
+    order = np.lexsort([np.arange(len(parents)) < offset, after])
+    order = order[~np.isin(order, leaves[is_mark])]
+    position = np.full(len(parents) + 1, -1)
     position[order] = np.arange(len(order))
-    parents = np.append(upper.forest.parents, lower.parents + offset)
-    holders = np.append(np.where(is_mark, upper.forest.parents, np.arange(offset)), -1)
-    parents[roots + offset] = holders[upper.leaves]
+    position[leaves[is_mark]] = position[roots[is_mark]]
+    parents = position[parents[order]]
 
-    levels = np.array(upper.levels, object)[tree]
-    columns, accuracy = stacked([upper.forest, lower])
+    zero, levels = 0 * columns["birth"][offset], np.array(upper.levels, object)[tree]
     # An atom that hangs on a curve keeps the level at which it leaves the curve.
-    earlier = lower.columns.get("attach_level", np.zeros(len(lower)))
+    earlier = lower.columns.get("attach_level", np.zeros(offset))
     attached = np.where(earlier != 0, earlier, levels).astype(columns["birth"].dtype)
-    columns["attach_level"] = np.append(np.full(offset, 0 * columns["birth"][0]), attached)
-    hung = np.full_like(columns["mass"], 0 * columns["birth"][0])
-    hung[roots + offset] = columns["mass"][roots + offset]
-    columns["mass"][:offset] += subtree_sums(parents, hung)[:offset]
-    geometry = GraftedGeometry(upper.forest, lower, order, position, levels.astype(float))
-    forest = ClusterForest(
-        position[parents[order]],
-        {name: column[order] for name, column in columns.items()},
-        geometry,
-        accuracy,
-        max(upper.forest.tolerance, lower.tolerance),
-    )
-    return forest.select(np.ones(len(forest), bool))
+    columns["attach_level"] = np.append(attached, np.full(len(upper.forest), zero))
+    hung = np.full_like(columns["mass"], zero)
+    hung[roots] = columns["mass"][roots]
+    is_upper = order >= offset
+    columns["mass"][order[is_upper]] += subtree_sums(parents, hung[order])[is_upper]
 
-
-@dataclass(frozen=True, eq=False)
-class GraftedGeometry(Geometry):
-    """Two geometries as one. The lower one's levels stand on the level at which it is attached."""
-
-    upper: ClusterForest
-    lower: ClusterForest
-    #: For each cluster, its index among the upper and then the lower clusters; and the reverse.
-    source: Indices
-    position: Indices
-    #: For each lower cluster, the level on which it stands.
-    lifts: Floats
-
-    @property
-    def dimension(self) -> int:  # type: ignore[override]
-        return self.upper.geometry.dimension
-
-    @property
-    def picture(self) -> str | None:  # type: ignore[override]
-        return self.lower.geometry.picture
-
-    @property
-    def _both(self) -> SidesGeometry:
-        return SidesGeometry((self.upper, self.lower))
-
-    def region(self, index: int) -> Any:
-        return self._both.region(int(self.source[index]))
-
-    def describe(self, index: int) -> str:
-        return self._both.describe(int(self.source[index]))
-
-    def locate(self, points: Floats) -> Indices:
-        lower = self.lower.locate(points)
-        found = lower + len(self.upper)
-        found[lower < 0] = self.upper.locate(points[lower < 0])
-        return self.position[found]
-
-    def level(self, points: Floats) -> Floats:
-        lower = self.lower.locate(points)
-        on = lower >= 0
-        levels = np.empty(len(points))
-        levels[on] = self.lifts[lower[on]] + self.lower.geometry.level(points[on])
-        levels[~on] = self.upper.geometry.level(points[~on])
-        return levels
-
-    def landmarks(self) -> Floats:
-        return self._both.landmarks()
-
-    def _level_ranges(self, forest: ClusterForest) -> tuple[Floats, Floats]:
-        upper = self.upper.geometry.level_ranges(self.upper)
-        lower = self.lifts + self.lower.geometry.level_ranges(self.lower)
-        births, peaks = np.hstack([upper, lower])[:, self.source[forest.origins]]
-        # Siblings share one birth, even if an attach level was rounded differently.
-        first_child = np.flatnonzero(~forest.is_leaf) + 1
-        splits = np.zeros(len(forest) + 1)
-        splits[first_child - 1] = births[first_child]
-        return splits[forest.parents], peaks
+    stays, owner = structure_within(parents, np.ones(len(order), bool))
+    parents, source = owner[parents[stays]], order[stays]
+    lifts = np.append(levels.astype(float), np.zeros(len(upper.forest)))
+    ranges = (lifts + np.hstack([part.level_ranges() for part in parts]))[:, source]
+    # Siblings share one birth, even if an attach level was rounded differently.
+    first_child = np.flatnonzero(parents[1:] == np.arange(len(parents) - 1)) + 1
+    splits = np.zeros(len(parents) + 1)
+    splits[first_child - 1] = ranges[0, first_child]
+    ranges[0] = splits[parents]
+    locator = JoinedLocator.of(parents, parts, source, owner[position], ranges, lifts)
+    columns = {name: column[source] for name, column in columns.items()}
+    return build_forest(locator, columns, accuracy, max(part.tolerance for part in parts))

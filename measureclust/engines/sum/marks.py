@@ -2,23 +2,26 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 import sympy as sp
 
-from ..._core.arrays import Floats
+from ..._core.arrays import Floats, Indices
 from ..._core.errors import InvalidInput, NotClusterable, Undecided
+from ..._core.types import Number
+from ...axioms.bases import ClusteringBase
 from ...measures.base import Measure
-from ...measures.density import CurveDensity
+from ...measures.density import CurveDensity, Density
+from ...measures.mixture import GaussianMixture
 from ...sets.base import Set
 from ...sets.curve import Curve
-from ...trees.forest import ClusterForest
+from ...trees.forest import Clusterer, ClusterForest
 from ..curve import forest as curve_forest
 from ..curve.network import Network
-from ..dispatch import cluster
 from .graft import Marked
 from .terms import as_density
+
+Options = dict[str, Number | None]
 
 # Relative differences: of two levels that count as equal, and of a point and its neighbours.
 _SAME_LEVEL, _BESIDE = 1e-8, 2.0**-40
@@ -26,7 +29,7 @@ _SAME_LEVEL, _BESIDE = 1e-8, 2.0**-40
 _ROUNDING, _FAR = 1e-10, 2.0**-4
 
 
-def common_level(root: Set, levels: Sequence[Any], points: Floats) -> Any:
+def common_level(root: Set, levels: Sequence[Number], points: Floats) -> Number:
     """The one level that the surrounding density has at these points of a lower root."""
     low, high = int(np.argmin(levels)), int(np.argmax(levels))
     if levels[low] < levels[high] * (1 - _SAME_LEVEL):
@@ -51,7 +54,9 @@ def points_of(root: Set) -> Floats:
     )
 
 
-def marked_curves(parts: Sequence[CurveDensity], tau: Any, roots: Sequence[Set]) -> Marked:
+def marked_curves(
+    parts: Sequence[CurveDensity], tau: Number | None, roots: Sequence[Set]
+) -> Marked:
     """The forest of densities on curves, with a mark for each root of atoms that lies on them."""
     points = [points_of(root) for root in roots]
     spots = curve_forest.spots_at(parts, np.vstack([np.empty((0, 2)), *points]))
@@ -65,7 +70,9 @@ def marked_curves(parts: Sequence[CurveDensity], tau: Any, roots: Sequence[Set])
     return Marked.of(forest, leaves, [level for level, _ in marks])
 
 
-def marked_solid(P: Measure, base: Any, roots: Sequence[Set], options: dict[str, Any]) -> Marked:
+def marked_solid(
+    P: Measure, base: ClusteringBase, roots: Sequence[Set], options: Options, cluster: Clusterer
+) -> Marked:
     """The forest of a full-dimensional measure, with a mark for each root that it covers."""
     levels, marks = [], []
     for root in roots:
@@ -76,25 +83,26 @@ def marked_solid(P: Measure, base: Any, roots: Sequence[Set], options: dict[str,
             raise Undecided(f"the density at {root} is positive, but too small for a float")
         marks += [places[len(places) // 2]] if levels[-1] else []
     positive = np.array([level for level in levels if level])
-    forest, leaves = _with_marks(P, base, np.array(marks), positive, options)
+    if marks:
+        forest, leaves = _with_marks(P, base, np.array(marks), positive, options)
+    else:
+        forest, leaves = cluster(P, base, **options), np.empty(0, np.int64)
     # The levels rest on the density's values at finitely many points.
     return Marked.of(replace(forest, accuracy="numerical"), leaves, levels)
 
 
-def _is_positive(P: Any, points: Floats) -> bool:
+def _is_positive(P: Measure, points: Floats) -> bool:
     """Whether a density is known to be positive at some points, whatever floats make of it."""
-    if P.kind != "cells" or P.expr is None:
-        return P.kind == "mixture"
+    if not isinstance(P, Density) or P.expr is None:
+        return isinstance(P, GaussianMixture)
     real = {symbol: sp.Dummy(real=True) for symbol in P.expr.free_symbols}
     inside = ((P.box[:, 0] <= points) & (points <= P.box[:, 1])).all()
     return bool(inside and P.expr.xreplace(real).is_positive)
 
 
 def _with_marks(
-    P: Measure, base: Any, marks: Floats, levels: Floats, options: dict[str, Any]
-) -> tuple[ClusterForest, Any]:
-    if not len(marks):
-        return cluster(P, base, **options), []
+    P: Measure, base: ClusteringBase, marks: Floats, levels: Floats, options: Options
+) -> tuple[ClusterForest, Indices]:
     if P.dimension > 3:
         raise Undecided("atoms can be attached to a density in at most three dimensions")
     if unknown := options.keys() - {"tolerance", "max_cells"}:

@@ -46,7 +46,7 @@ def test_case(case):
         check(cluster.mass, expected["mass"])
         check(cluster.region.bounds[0], expected["lo"])
         check(cluster.region.bounds[1], expected["hi"])
-        parts = forest.geometry.parts[cluster.index]
+        parts = forest.locator.parts[cluster.index]
         assert parts[0].lo_closed == expected["lo_closed"]
         assert parts[-1].hi_closed == expected["hi_closed"]
         if "pieces" in expected:

@@ -136,7 +136,7 @@ def test_every_cluster_against_mpmath(tau):
     expr = (2 + sin(4 * x)) * exp(-(x**2) / 4) + 1 / (1 + x**2) ** 1.25
     forest, f = mc.cluster(mc.Density(expr, (x, -4, 5)), tau=tau), sp.lambdify(x, expr, "mpmath")
     assert len(forest) >= 5
-    for cluster, parts in zip(forest, forest.geometry.parts, strict=True):
+    for cluster, parts in zip(forest, forest.locator.parts, strict=True):
         mass = sum(mpmath.quad(f, np.linspace(*part[:2], 5).tolist()) for part in parts)
         assert cluster.mass == pytest.approx(float(mass), rel=1e-12)
         for part in parts:

@@ -46,7 +46,7 @@ def fraction(number):
 def described(forest):
     parts = [
         tuple((fraction(part.lo), fraction(part.hi), *part[2:]) for part in own)
-        for own in forest.geometry.parts
+        for own in forest.locator.parts
     ]
     return {
         (

@@ -50,7 +50,7 @@ def test_general_position(seed, tau):
     assert births_and_masses(forest) == pytest.approx(expected, rel=1e-3, abs=2e-3)
     assert sum(root.mass for root in forest.roots) == pytest.approx(P.mass, rel=1e-12)
     points = rng.uniform(-1, 8, (500, 2))
-    assert forest.geometry.level(points).tolist() == P.density(points).tolist()
+    assert forest.locator.level(points).tolist() == P.density(points).tolist()
 
 
 def lattice_measure(seed, move):

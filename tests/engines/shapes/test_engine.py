@@ -93,7 +93,7 @@ def test_hidden_parts_change_nothing():
     # With a second term, no part is dropped.
     plain = mc.cluster(Indicator(mc.union(sets)) + Indicator(Box((20, 20), (21, 21))))
     assert forest.floats("mass") == pytest.approx(plain.floats("mass")[:-1], rel=1e-11)
-    assert len(forest.geometry.cells.rank) < 0.75 * len(plain.geometry.cells.rank)
+    assert len(forest.locator.cells.rank) < 0.75 * len(plain.locator.cells.rank)
 
 
 def test_tau_against_all_pairs():

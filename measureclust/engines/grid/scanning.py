@@ -10,12 +10,12 @@ import numpy as np
 from ..._core.arrays import Array, Floats, Indices
 from ..._core.checksums import require_same
 from ...measures.grid import CellReader
-from .basins import Adjacency, basins_and_passes
+from .basins import Adjacency, basins_and_passes, renumber
 from .passes import Passes, spanning
 from .tiles import Tile
 
 
-class Graph(NamedTuple):
+class TileGraph(NamedTuple):
     """Peaks, by their cells' flat indices in the whole array, and the passes between them."""
 
     peak_cells: Indices
@@ -23,7 +23,7 @@ class Graph(NamedTuple):
     passes: Passes
 
 
-class Rim(NamedTuple):
+class TileBorder(NamedTuple):
     """What is needed of a tile to stitch it to others."""
 
     peaks: int
@@ -34,7 +34,7 @@ class Rim(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Surveyor:
+class TileScanner:
     """The work on one tile. It holds none of the array, so it is cheap to send to a worker."""
 
     shape: tuple[int, ...]
@@ -64,19 +64,28 @@ class Surveyor:
             levels[piece.target] = self.levels(block, start)
         return levels
 
-    def survey(self, tile: Tile, levels: Floats) -> tuple[Indices, Graph, Rim]:
-        """The basins of the tile's core, the tile's graph and its rim."""
+    def scan(self, tile: Tile, levels: Floats) -> tuple[Indices, TileGraph, TileBorder]:
+        """The basins of the tile's core, the tile's graph and its border."""
         basins, cells, passes = basins_and_passes(levels, self.adjacency)
         index = np.unravel_index(cells, tile.shape) + tile.start[:, None]
         flat = np.ravel_multi_index(tuple(index), self.shape, mode="wrap")
         flat = flat.astype(index_type(math.prod(self.shape)))
         core = basins[tile.pieces[0].target]
-        rim = Rim(
+        border = TileBorder(
             len(cells),
             [core[(slice(None),) * axis + (slice(n),)].copy() for axis, n in enumerate(self.halo)],
             [(basins[p.target].flatten(), levels[p.target].flatten()) for p in tile.pieces[1:]],
         )
-        return core, Graph(flat, levels.take(cells), passes), rim
+        return core, TileGraph(flat, levels.take(cells), passes), border
+
+    def basins(self, tile: Tile, blocks: Sequence[Array], names: Indices) -> tuple[Indices, Floats]:
+        """Scan a tile again: its cells' basins, looked up in ``names``, and their levels."""
+        levels = self.assemble(tile, blocks)
+        basins, _, border = self.scan(tile, levels)
+        # The first scan may have had its halo from another reading.
+        require_same(border.peaks == len(names))
+        outside = names.dtype.type(-1)
+        return renamed(basins, np.append(names, outside)), levels[tile.pieces[0].target]
 
 
 def index_type(count: int) -> type[np.int32 | np.int64]:
@@ -84,34 +93,34 @@ def index_type(count: int) -> type[np.int32 | np.int64]:
     return np.int32 if count < 2**30 else np.int64
 
 
-def seams(tile: Tile, rim: Rim, owners: Sequence[Rim]) -> list[Passes]:
+def seams(tile: Tile, border: TileBorder, owners: Sequence[TileBorder]) -> list[Passes]:
     """For each piece of the halo, the passes from the tile's peaks to those of the piece's owner.
 
     A cell that lies in both tiles joins its two basins at its own level.
     """
     found = []
-    for piece, (basins, levels), owner in zip(tile.pieces[1:], rim.halo, owners, strict=True):
-        if not (rim.peaks and owner.peaks):
+    for piece, (basins, levels), owner in zip(tile.pieces[1:], border.halo, owners, strict=True):
+        if not (border.peaks and owner.peaks):
             found.append(Passes.empty(0))
             continue
         inside = basins >= 0
-        theirs = owner.leading[piece.axis][piece.source].ravel()[inside] + np.int32(rim.peaks)
-        kept = spanning(rim.peaks + owner.peaks, Passes(basins[inside], theirs, levels[inside]))
-        found.append(kept._replace(second=kept.second - np.int32(rim.peaks)))
+        theirs = owner.leading[piece.axis][piece.source].ravel()[inside] + np.int32(border.peaks)
+        kept = spanning(border.peaks + owner.peaks, Passes(basins[inside], theirs, levels[inside]))
+        found.append(kept._replace(second=kept.second - np.int32(border.peaks)))
     return found
 
 
-def all_seams(tiles: list[Tile], rims: Sequence[Rim]) -> list[list[Passes]]:
+def all_seams(tiles: list[Tile], borders: Sequence[TileBorder]) -> list[list[Passes]]:
     """The `seams` of each tile."""
     return [
-        seams(tile, rim, [rims[piece.owner] for piece in tile.pieces[1:]])
-        for tile, rim in zip(tiles, rims, strict=True)
+        seams(tile, border, [borders[piece.owner] for piece in tile.pieces[1:]])
+        for tile, border in zip(tiles, borders, strict=True)
     ]
 
 
 def stitch(
-    tiles: list[Tile], graphs: list[Graph], tile_seams: list[list[Passes]]
-) -> tuple[Graph, list[Indices]]:
+    tiles: list[Tile], graphs: list[TileGraph], tile_seams: list[list[Passes]]
+) -> tuple[TileGraph, list[Indices]]:
     """The graph of the whole array, and the numbers that each tile's peaks have in it.
 
     Peaks are numbered in the order of their cells, so the forest does not depend on the tiling.
@@ -141,4 +150,13 @@ def stitch(
             whole.second[place] = by_tile[piece.owner].take(part.second)
             whole.levels[place] = part.levels
             count = place.start
-    return Graph(cells, peak_levels, whole), by_tile
+    return TileGraph(cells, peak_levels, whole), by_tile
+
+
+def renamed(labels: Indices, owner: Indices | None) -> Indices:
+    """Labels looked up in ``owner``, as after pruning. Its last entry is that of -1."""
+    if owner is None:
+        return labels
+    labels = labels.astype(np.promote_types(labels.dtype, owner.dtype), order="C")
+    renumber(labels.ravel(), owner)
+    return labels
