@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
@@ -72,13 +71,12 @@ class Boxes:
         labels[smooth[simple]] = _BORDER
         return cls(field.box.T, np.concatenate(storeys), *borders)
 
-    def record(self, count: int, heirs: Callable[[Indices], Indices]) -> Record:
-        """The boxes of ``count`` clusters, which inherit the places of the others."""
-        labels = np.where(self.labels < 0, self.labels, heirs(self.labels.clip(-1)))
+    def record(self, count: int) -> Record:
+        """The boxes of ``count`` clusters."""
         return {
             "box": self.box,
-            "labels": narrowed(labels, count - _BORDER),
-            "sides": narrowed(heirs(self.sides), count),
+            "labels": narrowed(self.labels, count - _BORDER),
+            "sides": narrowed(self.sides, count),
             "gaps": narrowed(self.gaps, _WIDEST_GAP),
         }
 

@@ -3,6 +3,8 @@
 The bounds that proved the forest are not needed again, so a cell takes a few bytes.
 """
 
+from dataclasses import dataclass
+
 import numpy as np
 
 from .._core.arrays import Floats, Indices
@@ -10,7 +12,6 @@ from .._core.errors import InvalidInput
 from ..calculus.cells.field import Field, halves
 from ..calculus.cells.formula import FormulaField
 from ..calculus.cells.logarithm import LogFormulaField
-from ..calculus.cells.sampled import SampledField
 from ..calculus.cells.scale import LogScale
 from ..calculus.cells.subdivision import CellTree, plain_field
 from ..calculus.cells.tape import Unsupported
@@ -20,49 +21,47 @@ from ..measures.base import Measure
 from ..measures.density import Density
 from ..measures.mixture import GaussianMixture
 from ..trees.graph import PeakGraph
-from .chart import Chart, ChartLocator
+from .chart import Chart
 from .codec import Codec
 from .functions import LACKING, Functions
 from .measures import measure_record, read_measure
 from .reading import Node
 from .sets import storable
-from .writing import Record, Unstorable, narrowed
+from .trees import TreeLocator
+from .writing import Record, narrowed
 
-_UNSAVED = "this needs the formula, which has a function that no file holds; cluster it again"
 # Floats cannot halve a box in three dimensions more often.
 _MOST_DEPTH = 6300
 
 
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class ChartLocator(TreeLocator):
+    """Stands in for the locator of a function that was not handed back."""
+
+    #: A new file needs it, so that the function can still be handed to that.
+    cells: CellLocator
+
+    tag = "cells"
+
+
 def _write(locator: CellLocator | ChartLocator) -> Record:
-    """The cells, unless no file holds the formula; and a chart if the density is not at hand."""
-    chart: Chart | None
+    """The cells, and for a function a chart that does without it."""
     if isinstance(locator, ChartLocator):
-        chart, cells = locator.chart, locator.cells and _cells_record(locator.cells)
-    else:
-        field = locator.field
-        try:
-            cells = _cells_record(locator)
-        except Unstorable:
-            if not (isinstance(field, SampledField) and np.isfinite(field.limits).all()):
-                raise
-            cells = None
-        is_callable = isinstance(field.density, Density) and field.density.expr is None
-        chart = Chart.of(locator) if is_callable or not cells else None
-    clusters = np.arange(len(locator.graph.tree.parent))
-    return {
-        "dimension": locator.dimension,
-        "cells": cells,
-        "chart": chart and chart.record(clusters, lambda labels: labels),
-    }
+        return {**_cells_record(locator.cells), "chart": locator.chart and locator.chart.record()}
+    P = locator.field.density
+    is_function = isinstance(P, Density) and P.expr is None
+    return {**_cells_record(locator), "chart": Chart.of(locator).record() if is_function else None}
 
 
 def _read(node: Node, graph: PeakGraph, functions: Functions) -> CellLocator | ChartLocator:
-    d = node["dimension"].integer(1, 3)
-    cells = _read_cells(node["cells"], graph, d, functions) if node["cells"] else None
-    if cells and not (functions.are_lacking and node["chart"]):
+    cells = _read_cells(node, graph, node["dimension"].integer(1, 3), functions)
+    if not (functions.are_lacking and node["chart"]):
         return cells
-    chart = Chart.read(node["chart"], graph.tree.parent, d, LACKING if cells else _UNSAVED)
-    return ChartLocator(graph, chart, cells)
+    d, columns = cells.dimension, {"volume": cells.volumes}
+    chart = Chart.read(node["chart"], graph.tree.parent, d, LACKING)
+    return ChartLocator(
+        graph, d, [""] * len(cells.volumes), columns, None, chart, LACKING, cells=cells
+    )
 
 
 def _cells_record(locator: CellLocator) -> Record:
@@ -74,6 +73,7 @@ def _cells_record(locator: CellLocator) -> Record:
     order = np.concatenate(storeys)
     leaves = order[child[order] < 0]
     return {
+        "dimension": field.dimension,
         "measure": measure_record(field.density),
         "logarithm": storable(field.log_f) if isinstance(field, LogFormulaField) else None,
         "offset": field.offset if isinstance(field, LogScale) else None,

@@ -2,18 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from .._core.arrays import Array, Floats, Indices, Mask
+from .._core.arrays import Floats, Indices, Mask
 from .._core.caches import cached_property
 from .._core.errors import InvalidInput
 from ..sets.base import Set
-from ..trees.graph import PeakGraph
-from ..trees.locator import Locator, Picture, Pruning
 from ..trees.walks import subtree_ends
 from .boxes import UNKNOWN, Boxes
 from .reading import Node
@@ -49,14 +46,14 @@ class Chart:
             [_rings(region.to_shapely()) if d == 2 else [] for region in regions],
         )
 
-    def record(self, kept: Indices, heirs: Callable[[Indices], Indices]) -> Record:
-        """The chart of some of the clusters, which inherit the places of the others."""
-        outlines = [self.outlines[index] for index in kept]
+    def record(self) -> Record:
+        """The boxes, and each region's size and shape."""
+        outlines = self.outlines
         rings = [ring for outline in outlines for polygon in outline for ring in polygon]
         return {
-            **self.boxes.record(len(kept), heirs),
-            "volumes": self.volumes[kept],
-            "bounds": self.bounds[kept],
+            **self.boxes.record(len(self.parents)),
+            "volumes": self.volumes,
+            "bounds": self.bounds,
             "rings": [[list(map(len, polygon)) for polygon in outline] for outline in outlines],
             "corners": np.vstack([np.empty((0, 2)), *rings]),
         }
@@ -97,45 +94,6 @@ class Chart:
                 f"{self.obstacle}"
             )
         return found
-
-
-@dataclass(frozen=True, eq=False, repr=False)
-class ChartLocator(Locator):
-    """Stands in for the locator of a density that is not at hand."""
-
-    graph: PeakGraph
-    chart: Chart
-    #: What a new file needs, so that the function can still be handed to it.
-    cells: CellLocator | None
-
-    tag = "cells"
-
-    @property
-    def dimension(self) -> int:  # type: ignore[override]
-        return self.chart.bounds.shape[2]
-
-    @property
-    def knows_levels(self) -> bool:
-        return False
-
-    @property
-    def picture(self) -> Picture | None:
-        return Picture.PLANE if self.dimension == 2 else None
-
-    def level(self, points: Floats) -> Floats:
-        raise InvalidInput(self.chart.obstacle)
-
-    def uphill(self, points: Floats) -> Indices:
-        raise InvalidInput(self.chart.obstacle)
-
-    def locate(self, points: Floats) -> Indices:
-        return self.chart.locate(points)
-
-    def region(self, index: int) -> ChartedRegion:
-        return self.chart.region(index)
-
-    def columns(self, pruning: Pruning) -> dict[str, Array]:
-        return {"volume": self.chart.volumes[pruning.origins]}
 
 
 def _rings(shape: Any) -> list[list[Floats]]:

@@ -90,13 +90,12 @@ class TreeLocator(Locator):
 
 
 def _write(locator: TreeLocator) -> Record:
-    clusters = np.arange(len(locator.descriptions))
     return {
         "dimension": locator.dimension,
         "descriptions": locator.descriptions,
         "columns": columns_record(locator.extras),
         "ranges": locator.ranges,
-        "chart": locator.chart and locator.chart.record(clusters, lambda labels: labels),
+        "chart": locator.chart and locator.chart.record(),
     }
 
 

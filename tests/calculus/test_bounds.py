@@ -9,6 +9,7 @@ from scipy import stats
 import measureclust as mc
 from measureclust.calculus.cells.field import inside, lattice
 from measureclust.calculus.cells.formula import FormulaField
+from measureclust.calculus.cells.tape import Tape
 from measureclust.measures.box import lower_cells
 
 x, y = sp.symbols("x y")
@@ -42,6 +43,12 @@ def test_bounds_hold_every_value(expr):
         for cell, points in enumerate(inside(lo, hi, lattice((0, 0.4, 1), 2))):
             values = [precise(*map(mpmath.mpf, point)) for point in points]
             assert bounds.low[cell] <= min(values) <= max(values) <= bounds.high[cell]
+
+
+@pytest.mark.parametrize("constant", [sp.Rational(1, 3), sp.Rational(1, 10), sp.pi, sp.sqrt(2)])
+def test_a_constant_lies_strictly_between_its_floats(constant):
+    lo, hi = Tape.of(constant * x, (x, y)).numbers[-1]
+    assert sp.Rational(lo) < constant < sp.Rational(hi)
 
 
 @pytest.mark.parametrize("expr", FORMULAS)

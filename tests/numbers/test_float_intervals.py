@@ -105,6 +105,16 @@ def test_a_rounded_exponent_is_allowed_for():
     )
 
 
+def test_a_logarithm_of_a_sum_that_cancels():
+    for share in np.linspace(0.1, 0.9, 9):
+        a, b = math.log(share), math.log(1 - share)
+        assert_encloses(intervals.log_sum((a, a), (b, b)), [mp.log(mp.exp(a) + mp.exp(b))], True)
+
+
+def test_no_slope_is_claimed_across_a_pole():
+    assert intervals.derivatives(intervals.POWER, (-1.0, 2.0), -1.0) == (intervals.WHOLE,) * 3
+
+
 def test_zeros_infinities_and_underflow():
     assert intervals.multiply(intervals.ZERO, intervals.WHOLE) == intervals.ZERO
     assert intervals.add((1e308, 1e308), (1e308, 1e308))[0] < math.inf

@@ -48,12 +48,12 @@ def test_a_border_needs_the_function_but_an_outline_does_not(tmp_path):
     assert_same_forest(reloaded(loaded, tmp_path, function=hills), saved, probes(saved))
 
 
-def test_several_functions_come_in_the_order_of_the_sum(tmp_path):
+def test_several_functions_are_recognised_in_any_order(tmp_path):
     first, second = (mc.Density.from_function(f, [(-2, 2)]) for f in (hills, slope))
     saved = mc.cluster(mc.Density(1, (x, -2, 2)) + 3 * first + second + mc.Dirac(0.5))
-    assert_same_forest(reloaded(saved, tmp_path, function=[hills, slope]), saved, probes(saved))
+    assert_same_forest(reloaded(saved, tmp_path, function=[slope, hills]), saved, probes(saved))
     for wrong, message in [
-        ([slope, hills], "not the one that was clustered"),
+        ([hills, hills], "not the one that was clustered"),
         (hills, "takes 2 functions, not 1"),
         ("hills", "must be callable"),
     ]:

@@ -88,6 +88,8 @@ class LevelRegion(LevelComponent[Locator]):
         import shapely
 
         window = np.transpose(self.bounds)
+        if (window[:, 0] > window[:, 1]).any():  # The leaf of a mark has no cells.
+            return shapely.Polygon()
         if np.isinf(window).any():
             field = self._field
             peak = field.bounds(*self._own_cells()).low.max()
