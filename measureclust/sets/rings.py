@@ -46,7 +46,9 @@ def ring_floats(ring: Sequence[tuple[Number, Number]]) -> list[tuple[float, floa
 
 def _corners(corners: Any, name: str) -> tuple[Any, bool]:
     """Pairs of numbers, and whether they are plain ones, which need no closer look."""
-    if (geometries := geometries_of(corners, name)) is not None:
+    if type(corners) is np.ndarray and corners.dtype.kind in "iuf":
+        corners = corners.tolist()
+    elif (geometries := geometries_of(corners, name)) is not None:
         corners = _corners_of(geometries, name).tolist()
     elif table := table_columns(corners):
         corners = zip(*(_listed(column) for _, column in table), strict=True)
