@@ -12,12 +12,13 @@ from .._core.errors import InvalidInput
 from .._core.kernels import kernel
 from .._core.results import Frozen, Summary
 from .._core.threads import parallel_map
+from .._core.types import Data
 from .._core.validation import as_generator, as_points
 from ..trees.forest import ClusterForest
 from ..trees.text import counted, left_out, short
 from ..trees.walks import subtree_sums
 from .distortion import joins, max_distortion, mean_distortion
-from .nesting import as_nesting
+from .nesting import as_binary_tree
 from .ranges import minimum_table
 from .recovery import recovery
 from .separation import separated_pairs
@@ -118,7 +119,7 @@ class Comparison(Frozen):
         return Summary(above, header, rows, below, colours=colours)
 
 
-def compare(truth: ClusterForest, X: Any, tree: Any, *, rng: Seed = 0) -> Comparison:
+def compare(truth: ClusterForest, X: Data, tree: Any, *, rng: Seed = 0) -> Comparison:
     """Score a tree on the sample ``X`` against the true cluster tree.
 
     Only the tree's nesting counts, never its heights. Memory is O(n log m) for n points and m
@@ -147,7 +148,7 @@ def compare(truth: ClusterForest, X: Any, tree: Any, *, rng: Seed = 0) -> Compar
     generator = as_generator(rng)
     tasks: list[Callable[[], Any]] = [
         lambda: truth.locate(points),
-        lambda: as_nesting(tree, points),
+        lambda: as_binary_tree(tree, points),
         lambda: truth.locator.level(points),
     ]
     labels, nesting, levels = parallel_map(operator.call, tasks)
@@ -176,7 +177,7 @@ def compare(truth: ClusterForest, X: Any, tree: Any, *, rng: Seed = 0) -> Compar
     )
 
 
-def require_truth(truth: Any) -> None:
+def require_truth(truth: object) -> None:
     """Refuse anything but a forest with clusters."""
     if not isinstance(truth, ClusterForest):
         raise InvalidInput(

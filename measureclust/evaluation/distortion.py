@@ -7,7 +7,7 @@ import numpy as np
 from .._core.arrays import Array, Floats, Indices
 from .._core.kernels import kernel
 from .._core.threads import parallel_ranges
-from .nesting import Nesting
+from .nesting import BinaryTree
 from .ranges import minimum_table, range_minimum
 
 _MOST_POINTS_FOR_ALL_PAIRS = 1500
@@ -22,21 +22,21 @@ class Joins(NamedTuple):
     #: The minimum table of the true births. Between two clusters in preorder, the least birth
     #: is the level at which they part.
     births: Array
-    #: The minimum table of ``Nesting.fork``. The first fork in preorder holds all the others.
+    #: The minimum table of ``BinaryTree.fork``. The first fork in preorder holds all the others.
     forks: Array
     #: For each node, the least level in its holder.
     least: Floats
     floor: float
 
 
-def joins(tree: Nesting, forks: Array, labels: Indices, levels: Floats, births: Floats) -> Joins:
+def joins(tree: BinaryTree, forks: Array, labels: Indices, levels: Floats, births: Floats) -> Joins:
     """``labels`` and ``levels`` are in the order of the tree's positions."""
     floor = float(births.min())
     least = _least_levels(tree, levels, floor)
     return Joins(labels, levels, minimum_table(births), forks, least, floor)
 
 
-def max_distortion(joined: Joins, tree: Nesting, parents: Indices, highest: Indices) -> float:
+def max_distortion(joined: Joins, tree: BinaryTree, parents: Indices, highest: Indices) -> float:
     """The largest gap of any pair. ``highest`` is each true cluster's highest position, or -1.
 
     Both joining levels are ultrametric: that of a pair is the least one along its path in a
@@ -68,7 +68,7 @@ def _gaps(joined: Joins, first: Indices, second: Indices) -> Floats:
 
 
 @kernel
-def _least_levels(tree: Nesting, levels: Floats, floor: float) -> Floats:
+def _least_levels(tree: BinaryTree, levels: Floats, floor: float) -> Floats:
     least = np.empty(len(tree.size))
     for node in range(len(least) - 1, -1, -1):
         if tree.size[node] == 1:

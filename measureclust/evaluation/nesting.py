@@ -9,11 +9,11 @@ from .._core.errors import InvalidInput
 from .._core.kernels import kernel
 from .._core.validation import finite_floats
 from ..trees.forest import ClusterForest
-from ..trees.hierarchy import Hierarchy
-from ..trees.linkage import checked_pairs, read_pairs
+from ..trees.hierarchy import Hierarchy, read_pairs
+from ..trees.linkage import checked_pairs
 
 
-class Nesting(NamedTuple):
+class BinaryTree(NamedTuple):
     """A binary tree on n rows, with its 2n - 1 nodes in preorder and the larger child first.
 
     The rows are lined up so that each node holds ``rows[start : start + size]``. The children of
@@ -31,7 +31,7 @@ class Nesting(NamedTuple):
     fork: Indices
 
 
-def as_nesting(tree: Any, points: Array) -> Nesting:
+def as_binary_tree(tree: Any, points: Array) -> BinaryTree:
     """The nesting of a hierarchy, linkage matrix, fitted model or forest on these points."""
     n = len(points)
     if isinstance(tree, ClusterForest):
@@ -45,7 +45,7 @@ def as_nesting(tree: Any, points: Array) -> Nesting:
     labels = _flat_labels(tree.labels_, n)
     for name in ("hierarchy_", "forest_"):
         if hasattr(tree, name):
-            return as_nesting(getattr(tree, name), points)
+            return as_binary_tree(getattr(tree, name), points)
     if hasattr(tree, "cluster_hierarchy_"):
         return _of_forest(*_optics_forest(tree.cluster_hierarchy_, tree.ordering_))
     merges = _merges_of(tree)
@@ -88,16 +88,16 @@ def _optics_forest(spans: Array, ordering: Indices) -> tuple[Indices, Indices]:
     return parents, labels
 
 
-def _of_pairs(pairs: Array, is_cluster: Mask | None = None) -> Nesting:
+def _of_pairs(pairs: Array, is_cluster: Mask | None = None) -> BinaryTree:
     n = len(pairs) + 1
     lengths = n, 2 * n - 1, 2 * n - 1, 2 * n - 1, n, n - 1
-    tree = Nesting(*(np.empty(length, np.int32) for length in lengths))
+    tree = BinaryTree(*(np.empty(length, np.int32) for length in lengths))
     is_cluster = np.ones(2 * n - 1, bool) if is_cluster is None else is_cluster
     _lay_out(pairs.astype(np.int32, order="C"), is_cluster, tree)
     return tree
 
 
-def _of_forest(parents: Indices, labels: Indices) -> Nesting:
+def _of_forest(parents: Indices, labels: Indices) -> BinaryTree:
     is_cluster = np.zeros(2 * len(labels) - 1, bool)
     return _of_pairs(_binary(parents, labels, is_cluster), is_cluster)
 
@@ -128,7 +128,7 @@ def _binary(parents: Indices, labels: Indices, is_cluster: Mask) -> Indices:
 
 
 @kernel
-def _lay_out(pairs: Indices, is_cluster: Mask, tree: Nesting) -> None:
+def _lay_out(pairs: Indices, is_cluster: Mask, tree: BinaryTree) -> None:
     """Fill in the tree from merges in SciPy's numbering."""
     n = len(pairs) + 1
     counts = np.empty(n, np.int32)

@@ -5,14 +5,14 @@ import numpy as np
 from .._core.arrays import Array, Floats, Indices
 from .._core.kernels import kernel
 from .._core.threads import parallel_ranges
-from .nesting import Nesting
+from .nesting import BinaryTree
 from .ranges import count_below, counting_table
 
 # The path to a leaf has at most 32 smaller children, each after at most 32 halvings.
 _MOST_WAITING = 33 * 33
 
 
-def recovery(tree: Nesting, labels: Indices, ends: Indices) -> tuple[Floats, Indices]:
+def recovery(tree: BinaryTree, labels: Indices, ends: Indices) -> tuple[Floats, Indices]:
     """Each true cluster's best score, and a node that has it if it is above 0.
 
     ``labels`` gives the deepest true cluster at each position of the tree.
@@ -24,7 +24,7 @@ def recovery(tree: Nesting, labels: Indices, ends: Indices) -> tuple[Floats, Ind
 
 
 @kernel
-def _overlap(tree: Nesting, table: Array, ends: Indices, cluster: int, node: int) -> int:
+def _overlap(tree: BinaryTree, table: Array, ends: Indices, cluster: int, node: int) -> int:
     start = np.int64(tree.start[node])
     stop = start + tree.size[node]
     through = count_below(table, start, stop, ends[cluster] + 1)
@@ -35,7 +35,7 @@ def _overlap(tree: Nesting, table: Array, ends: Indices, cluster: int, node: int
 def _best_scores(
     first: int,
     last: int,
-    tree: Nesting,
+    tree: BinaryTree,
     table: Array,
     ends: Indices,
     scores: Floats,

@@ -5,13 +5,13 @@ import numpy as np
 from .._core.arrays import Array, Floats, Indices, Mask
 from .._core.kernels import kernel
 from ..trees.forest import ClusterForest
-from .nesting import Nesting
+from .nesting import BinaryTree
 from .ranges import lower_entry, range_minimum
 
 
 def separated_pairs(
     truth: ClusterForest,
-    tree: Nesting,
+    tree: BinaryTree,
     forks: Array,
     labels: Indices,
     levels: Floats,
@@ -60,7 +60,7 @@ def _records(labels: Indices, levels: Floats, clusters: int) -> Mask:
 
 @kernel
 def _smallest_holders(
-    tree: Nesting,
+    tree: BinaryTree,
     forks: Array,
     labels: Indices,
     levels: Floats,

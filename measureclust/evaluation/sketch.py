@@ -6,7 +6,7 @@ import numpy as np
 
 from .._core.arrays import Floats, Indices
 from .._core.results import Frozen
-from .nesting import Nesting
+from .nesting import BinaryTree
 
 _MOST_POINTS = 5000
 _MOST_COORDINATES = 100_000
@@ -16,7 +16,7 @@ _LEAST_SHARE = 1 / 40
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Sketch(Frozen):
-    """A node is its *span*: the first position of its rows in the `Nesting`, and their number."""
+    """A node is its *span*: the first position of its rows in the `BinaryTree`, and their count."""
 
     #: Evenly spaced positions, the points there, and their deepest true clusters.
     positions: Indices
@@ -28,7 +28,7 @@ class Sketch(Frozen):
     matches: Indices
 
 
-def sketch(tree: Nesting, points: Floats, labels: Indices, matches: Indices) -> Sketch:
+def sketch(tree: BinaryTree, points: Floats, labels: Indices, matches: Indices) -> Sketch:
     """``labels`` is in the order of the positions, and ``matches`` holds nodes."""
     n, d = points.shape
     count = min(n, _MOST_POINTS, _MOST_COORDINATES // d + 1)
@@ -40,7 +40,7 @@ def sketch(tree: Nesting, points: Floats, labels: Indices, matches: Indices) -> 
     return Sketch(positions, points[tree.rows[positions]], labels[positions], spans, matched)
 
 
-def _large_nodes(tree: Nesting) -> Indices:
+def _large_nodes(tree: BinaryTree) -> Indices:
     """The first of the user's nodes on each path between two large splits."""
     least = np.ceil(_LEAST_SHARE * len(tree.rows))
     large = np.flatnonzero(tree.size >= np.int32(least))

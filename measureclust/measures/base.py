@@ -42,7 +42,7 @@ class Measure(ABC):
     @property
     @abstractmethod
     def kind(self) -> str:
-        """The kind of measure, which selects the engine that clusters it."""
+        """The kind of measure, which decides how it adds to others."""
 
     @property
     @abstractmethod

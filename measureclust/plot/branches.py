@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
+from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
 
 from .._core.arrays import Floats, Indices
@@ -25,7 +26,7 @@ def line_width(count: int) -> float:
 
 
 def draw_branches(
-    ax: Any,
+    ax: Axes,
     parents: Indices,
     places: Floats,
     spans: tuple[Floats, Floats],

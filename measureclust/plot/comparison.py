@@ -3,6 +3,7 @@
 from typing import Any
 
 import numpy as np
+from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
 
 from .._core.arrays import Floats, Indices
@@ -21,7 +22,7 @@ from .view import View
 _MOST_SCORED = 12
 
 
-def draw(comparison: Comparison, ax: Any) -> Any:
+def draw(comparison: Comparison, ax: Axes) -> Any:
     """The work of `Comparison.plot`."""
     if ax is None:
         panels = new_axes(3, (12.5, 3.8), width_ratios=[1, 1, 1.25])
@@ -91,7 +92,7 @@ class _Matches:
 
 
 def _draw_spaces(
-    comparison: Comparison, view: View, matches: _Matches, left: Any, right: Any
+    comparison: Comparison, view: View, matches: _Matches, left: Axes, right: Axes
 ) -> None:
     truth, sketch = comparison.truth, comparison._sketch
     colours, points = rgb_table(view.colours), sketch.points
@@ -120,7 +121,7 @@ def _draw_spaces(
     right.set_title("Their best matches in the tree")
 
 
-def _draw_trees(comparison: Comparison, view: View, matches: _Matches, ax: Any) -> None:
+def _draw_trees(comparison: Comparison, view: View, matches: _Matches, ax: Axes) -> None:
     """Both trees hang from their roots. A node forks at its number of points."""
     sizes = comparison.sizes[view.indices]
     least = min(sizes[sizes > 0].min(initial=comparison.points), matches.sizes.min(initial=2**62))

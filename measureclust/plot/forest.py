@@ -1,8 +1,7 @@
 """A cluster forest: its sets, or its tree over the levels."""
 
-from typing import Any
-
 import numpy as np
+from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
 
 from ..trees.colours import MOST_BRANCHES, MOST_DRAWN
@@ -19,8 +18,14 @@ _MOST_DECADES = 100
 
 
 def plot_forest(
-    forest: ClusterForest, ax: Any, *, tree: Any, numbers: Any, most: Any, log: Any
-) -> Any:
+    forest: ClusterForest,
+    ax: Axes | None,
+    *,
+    tree: bool,
+    numbers: bool | None,
+    most: int | None,
+    log: bool | None,
+) -> Axes:
     """The work of `ClusterForest.plot`."""
     tree = as_choice(tree, "tree", False) or forest.locator.picture is None
     if most is None:
@@ -38,7 +43,7 @@ def plot_forest(
     return ax
 
 
-def draw_sets(view: View, ax: Any) -> None:
+def draw_sets(view: View, ax: Axes) -> None:
     """Draw in the way that the forest's locator asks for."""
     match view.forest.locator.picture:
         case Picture.LINE:
@@ -67,7 +72,7 @@ def _needs_logarithms(view: View) -> bool:
     )
 
 
-def draw_tree(view: View, ax: Any, log: bool) -> None:
+def draw_tree(view: View, ax: Axes, log: bool) -> None:
     """A branch for each cluster, from its birth to its split or peak. A pole ends in an arrow."""
     births, tops = view.exponents if log else view.levels
     bottom = -np.inf if log else pedestal(view, births, tops)

@@ -4,6 +4,7 @@ from functools import partial, reduce
 from typing import Any
 
 import numpy as np
+from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection, PolyCollection
 from matplotlib.colors import LinearSegmentedColormap
 from scipy.ndimage import distance_transform_edt
@@ -23,7 +24,7 @@ _SHADED = 0.5, 99.5
 _GREYS = LinearSegmentedColormap.from_list("greys", ["white", "0.35"])
 
 
-def draw(view: View, ax: Any) -> None:
+def draw(view: View, ax: Axes) -> None:
     """An image has axis 0 pointing up, and a cube is seen along axis 0.
 
     Where one pixel stands for several cells, it shows their highest value and the cluster among
@@ -89,7 +90,7 @@ def _shrunk(read: Any, steps: list[int], block: Array) -> Array:
     return block
 
 
-def _draw_profile(view: View, nodes: Indices, values: Floats, edges: Floats, ax: Any) -> None:
+def _draw_profile(view: View, nodes: Indices, values: Floats, edges: Floats, ax: Axes) -> None:
     births, tops = view.levels
     births = np.where(np.isfinite(births), births, np.nanmin(values))
     ends = subtree_ends(view.parents)
@@ -112,11 +113,11 @@ def _draw_profile(view: View, nodes: Indices, values: Floats, edges: Floats, ax:
         number_bands(view, bands, bottom, ceiling, ax)
 
 
-def _draw_image(view: View, nodes: Indices, values: Floats, edges: list[Floats], ax: Any) -> None:
+def _draw_image(view: View, nodes: Indices, values: Floats, edges: list[Floats], ax: Axes) -> None:
     rows, columns = edges
     # All pixels are drawn equally large, so a last block that is short reaches past the edge.
     extent = [end for e in (columns, rows) for end in (e[0], e[0] + (e[1] - e[0]) * (len(e) - 1))]
-    options = {"origin": "lower", "extent": extent, "aspect": "auto"}
+    options: dict[str, Any] = {"origin": "lower", "extent": extent, "aspect": "auto"}
     lo, hi = np.nanpercentile(values, _SHADED, method="nearest")
     ax.imshow(values, cmap=_GREYS, vmin=lo, vmax=hi if lo < hi else None, **options)
     colours = rgb_table(view.colours)

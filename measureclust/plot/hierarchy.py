@@ -3,6 +3,7 @@
 from typing import Any
 
 import numpy as np
+from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection, PolyCollection
 
 from .._core.arrays import Floats, Indices
@@ -50,7 +51,7 @@ class _Top:
         self.tips = tips[np.argsort(self.places[tips])]
 
 
-def draw(hierarchy: Hierarchy, ax: Any, k: Any, names: Any, most: Any) -> Any:
+def draw(hierarchy: Hierarchy, ax: Axes, k: Any, names: Any, most: Any) -> Any:
     """The work of `Hierarchy.plot`."""
     n = hierarchy.size
     k = None if k is None else as_count(k, "k", least=1, most=n)

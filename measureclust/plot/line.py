@@ -4,6 +4,7 @@ from collections.abc import Callable
 from typing import Any
 
 import numpy as np
+from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection, PolyCollection
 
 from .._core.arrays import Floats
@@ -16,7 +17,7 @@ _REFINEMENTS = 12
 _VISIBLE = 4e-3
 
 
-def draw(view: View, ax: Any) -> None:
+def draw(view: View, ax: Axes) -> None:
     """An atom is a pin, as long as its weight. A pole runs out of the picture."""
     locator = view.forest.locator
     spans = [[part.float_bounds for part in region.parts] for region in view.regions]
@@ -83,7 +84,7 @@ def band(x: Floats, y: Floats, birth: float, top: float) -> Floats:
 
 
 def number_bands(
-    view: View, bands: dict[int, Floats], bottom: float, ceiling: float, ax: Any
+    view: View, bands: dict[int, Floats], bottom: float, ceiling: float, ax: Axes
 ) -> None:
     """Write each cluster's index where its `band` is thickest, or above one that is too small."""
     for node, corners in bands.items():
@@ -100,13 +101,13 @@ def number_bands(
 
 
 def _draw_pins(
-    view: View, heads: dict[float, int], pins: dict[float, float], feet: Floats, ax: Any
+    view: View, heads: dict[float, int], pins: dict[float, float], feet: Floats, ax: Axes
 ) -> None:
     tips = [(place, pins[place]) for place in heads]
     colours = [view.colours[node] for node in heads.values()]
     stems = [[(tip[0], foot), tip] for tip, foot in zip(tips, feet, strict=True)]
     ax.add_collection(LineCollection(stems, colors=colours, linewidths=2))
-    ax.scatter(*np.transpose(tips), c=colours, zorder=3, clip_on=False)
+    ax.scatter(list(heads), [tip[1] for tip in tips], c=colours, zorder=3, clip_on=False)
     for tip, node in zip(tips, heads.values(), strict=True) if view.numbered else ():
         write(ax, view.indices[node], tip, (6, 0), ha="left")
 

@@ -1,7 +1,5 @@
 """The pictures' colours, for panels of one's own."""
 
-from typing import Any
-
 from .._core.arrays import Floats
 from .._core.errors import InvalidInput
 from .._core.validation import as_count
@@ -11,7 +9,7 @@ from .hierarchy import cut_colours
 from .style import rgb_table
 
 
-def colours(result: ClusterForest | Hierarchy, k: Any = None) -> Floats:
+def colours(result: ClusterForest | Hierarchy, k: int | None = None) -> Floats:
     """The colour that each cluster has in the pictures of a forest, or of a hierarchy's cut.
 
     Parameters

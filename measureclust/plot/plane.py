@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 import shapely
 from contourpy import contour_generator
+from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection, PathCollection
 from matplotlib.path import Path
 from scipy.ndimage import find_objects
@@ -24,7 +25,7 @@ _TRACING_TICKS = 900
 _LEAST_SEEN = 0.004
 
 
-def draw(view: View, ax: Any) -> None:
+def draw(view: View, ax: Axes) -> None:
     """Areas lie under curves, and curves under atoms. A smooth density also shows its contours."""
     locator, regions = view.forest.locator, view.regions
     shapes = {
@@ -57,7 +58,7 @@ def draw(view: View, ax: Any) -> None:
     finish(ax, "$x$", "$y$", view.note, boxed=True)
 
 
-def draw_shapes(ax: Any, shapes: Any, colours: list[str], widths: Any, edged: bool = True) -> None:
+def draw_shapes(ax: Axes, shapes: Any, colours: list[str], widths: Any, edged: bool = True) -> None:
     """Shapely geometries, each over those before it. ``widths`` are those of their curves."""
     sides = np.ptp(shapely.total_bounds(shapes).reshape(2, 2), axis=0)
     sizes = np.ptp(shapely.bounds(shapes).reshape(-1, 2, 2), axis=1)
@@ -125,7 +126,7 @@ def _traced(view: View, window: Floats) -> dict[int, Any]:
     return shapes
 
 
-def _draw_contours(locator: Locator, window: Floats, ax: Any) -> None:
+def _draw_contours(locator: Locator, window: Floats, ax: Axes) -> None:
     x, y, levels = _on_lattice(locator.level, window, _CONTOUR_TICKS)
     levels = np.ma.masked_where(~np.isfinite(levels) | (levels <= 0), levels)
     if levels.count() and levels.min() < levels.max():
@@ -135,7 +136,7 @@ def _draw_contours(locator: Locator, window: Floats, ax: Any) -> None:
         ax.set(**limits)
 
 
-def _number(ax: Any, index: int, shape: Any, taken: list[Any], extent: float) -> Any:
+def _number(ax: Axes, index: int, shape: Any, taken: list[Any], extent: float) -> Any:
     """Write an index where the cluster has most room that is not taken, or else beside it.
 
     Returns the room that the text takes, roughly.

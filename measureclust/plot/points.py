@@ -3,6 +3,7 @@
 from typing import Any
 
 import numpy as np
+from matplotlib.axes import Axes
 from matplotlib.collections import PolyCollection
 
 from .._core.arrays import Floats, Indices
@@ -23,7 +24,7 @@ def thinned(labels: Indices) -> tuple[Indices, str]:
     return rows, f"{len(rows):,} of {count:,} points" * (len(rows) < count)
 
 
-def draw_dots(ax: Any, points: Floats, colours: Floats) -> None:
+def draw_dots(ax: Axes, points: Floats, colours: Floats) -> None:
     """Dots that are smaller the more there are."""
     x, y = points.T
     size = np.clip(400 / np.sqrt(len(x)), 1.5, 40)
@@ -31,7 +32,7 @@ def draw_dots(ax: Any, points: Floats, colours: Floats) -> None:
 
 
 def draw_points(
-    ax: Any, points: Floats, labels: Indices, colours: Floats, *notes: str, centers: Any = None
+    ax: Axes, points: Floats, labels: Indices, colours: Floats, *notes: str, centers: Any = None
 ) -> None:
     """On the line a histogram, and beyond the plane the first two principal components.
 
@@ -54,8 +55,13 @@ def draw_points(
         keep_proportions(ax, np.ptp(points, axis=0))
         finish(ax, names[0], names[1], note, *notes, boxed=True)
     if 0 < len(centers) <= _MOST_CENTERS:
-        style = {"marker": "X", "c": "black", "edgecolors": "white", "linewidths": 0.6}
-        ax.scatter(*centers.T, 45, zorder=4, clip_on=False, **style)
+        style: dict[str, Any] = {
+            "marker": "X",
+            "c": "black",
+            "edgecolors": "white",
+            "linewidths": 0.6,
+        }
+        ax.scatter(centers[:, 0], centers[:, 1], 45, zorder=4, clip_on=False, **style)
 
 
 def _projected(points: Floats, others: Floats) -> tuple[Floats, Floats]:
@@ -69,7 +75,7 @@ def _projected(points: Floats, others: Floats) -> tuple[Floats, Floats]:
     return unit * (scaled - mean) @ plane, (others - middle - unit * mean) @ plane
 
 
-def _draw_histogram(ax: Any, x: Floats, labels: Indices, colours: Floats) -> None:
+def _draw_histogram(ax: Axes, x: Floats, labels: Indices, colours: Floats) -> None:
     """The labels that share a bar are stacked."""
     bins = int(np.clip(1.5 * np.sqrt(len(x)), 40, 120))
     lo, width = x.min(), (np.ptp(x) or abs(x[0]) or 1) / bins
@@ -84,4 +90,4 @@ def _draw_histogram(ax: Any, x: Floats, labels: Indices, colours: Floats) -> Non
     ax.add_collection(PolyCollection(list(corners), facecolors=own, edgecolors=own, linewidths=0.3))
     ax.autoscale_view()
     ax.set_ylim(0, 1.08 * tops.max())
-    ax.yaxis.get_major_locator().set_params(integer=True)
+    ax.locator_params("y", integer=True)

@@ -3,6 +3,7 @@
 from typing import Any
 
 import numpy as np
+from matplotlib.axes import Axes
 
 from .._core.arrays import Floats, Mask
 from ..trees.colours import PALETTE
@@ -12,7 +13,7 @@ _MOST_DOTS = 200
 _RATIOS = "measureclust-ratios"
 
 
-def draw(ax: Any, ratios: Floats, exact: Mask, objective: str, label: Any = None) -> Any:
+def draw(ax: Axes, ratios: Floats, exact: Mask, objective: str, label: Any = None) -> Any:
     """A line over k, with a dot on each exact level and a ring on the worst.
 
     Levels whose lower bound is 0 have no finite ratio, and leave a gap. Each further line on the
@@ -38,7 +39,7 @@ def draw(ax: Any, ratios: Floats, exact: Mask, objective: str, label: Any = None
     return ax
 
 
-def draw_suggestions(ax: Any, ks: list[int], scores: list[float]) -> Any:
+def draw_suggestions(ax: Axes, ks: list[int], scores: list[float]) -> Any:
     """A pin for each suggested k. The first is the best."""
     ax = axes(ax)
     colours = [PALETTE[1]] + [PALETTE[0]] * (len(ks) - 1)

@@ -3,6 +3,7 @@
 from typing import Any
 
 import numpy as np
+from matplotlib.axes import Axes
 from matplotlib.collections import PolyCollection
 
 from .._core.errors import InvalidInput
@@ -15,7 +16,7 @@ from .plane import draw_shapes
 from .style import axes, finish, ink
 
 
-def draw_set(A: Set, ax: Any) -> Any:
+def draw_set(A: Set, ax: Axes) -> Any:
     """A set on the line as bars, or one in the plane."""
     if A.dimension > 2:
         raise InvalidInput(
@@ -41,7 +42,7 @@ def draw_set(A: Set, ax: Any) -> Any:
     return ax
 
 
-def draw_simple(Q: SimpleMeasure, ax: Any) -> Any:
+def draw_simple(Q: SimpleMeasure, ax: Axes) -> Any:
     """Every set of the forest, in the colour of the cluster that it belongs to."""
     forest, sets, parents = cluster(Q), Q.nesting.sets, Q.nesting.parents
     if Q.dimension > 2 or not all(A.hausdorff_dimension for A in sets):

@@ -3,6 +3,7 @@
 from typing import Any
 
 import numpy as np
+from matplotlib.axes import Axes
 
 from ..evaluation.studies import SCORES, Study
 from .style import axes, finish, legend, plain, series_style
@@ -10,7 +11,7 @@ from .style import axes, finish, legend, plain, series_style
 _MOST_TICKS = 6
 
 
-def draw(study: Study, ax: Any, score: str) -> Any:
+def draw(study: Study, ax: Axes, score: str) -> Any:
     """One line for each method, with bars for its intervals."""
     ax = axes(ax)
     order = sorted(range(len(study.sizes)), key=study.sizes.__getitem__)

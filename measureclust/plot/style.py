@@ -23,7 +23,7 @@ _MARKERS = "osD^v"
 _MOST_DECADES = 270
 
 
-def axes(ax: Any) -> Any:
+def axes(ax: Axes | None) -> Axes:
     """The given axes, or those of a new figure."""
     if ax is None:
         return new_axes(1, (5.6, 4.0))[0]
@@ -32,7 +32,7 @@ def axes(ax: Any) -> Any:
     return ax
 
 
-def new_axes(count: int, inches: tuple[float, float], **options: Any) -> list[Any]:
+def new_axes(count: int, inches: tuple[float, float], **options: Any) -> list[Axes]:
     """A row of axes in a new figure. Nothing else here touches pyplot."""
     import matplotlib.pyplot as plt
 
@@ -65,22 +65,22 @@ def objective_name(objective: str) -> str:
     return objective.replace("_", " ").replace("kmeans", "k-means")
 
 
-def write(ax: Any, text: object, place: Any, offset: Any = (0, 0), **options: Any) -> None:
+def write(ax: Axes, text: object, place: Any, offset: Any = (0, 0), **options: Any) -> None:
     """Small text with a halo, which can be read on any colour. ``offset`` is in points."""
     halo = withStroke(linewidth=2.2, foreground=ax.get_facecolor()[:3])
-    options = {"ha": "center", "va": "center", "fontsize": "small", "zorder": 6} | options
+    options = {"ha": "center", "va": "center", "fontsize": "small", "zorder": 6, **options}
     ax.annotate(
         str(text), place, offset, textcoords="offset points", path_effects=[halo], **options
     )
 
 
-def letters_across(ax: Any) -> int:
+def letters_across(ax: Axes) -> int:
     """About how many letters of a label fit below the axes."""
     points = 72 * ax.get_position(original=True).width * ax.figure.bbox.width / ax.figure.dpi
-    return max(int(1.9 * points / ax.xaxis.label.get_fontsize()), 20)
+    return max(int(1.9 * points / float(ax.xaxis.label.get_fontsize())), 20)
 
 
-def finish(ax: Any, xlabel: str, ylabel: str, *notes: str, boxed: bool = False) -> None:
+def finish(ax: Axes, xlabel: str, ylabel: str, *notes: str, boxed: bool = False) -> None:
     """Name the axes, with the notes on what was left out below."""
     lines = [line for text in (xlabel, *notes) for line in textwrap.wrap(text, letters_across(ax))]
     ax.set(xlabel="\n".join(lines), ylabel=ylabel)
@@ -88,7 +88,7 @@ def finish(ax: Any, xlabel: str, ylabel: str, *notes: str, boxed: bool = False) 
         ax.spines[["top", "right"]].set_visible(False)
 
 
-def count_axis(ax: Any, least: float, most: float) -> None:
+def count_axis(ax: Axes, least: float, most: float) -> None:
     """Whole numbers along the bottom, on a logarithmic scale if they span a wide range."""
     if most > 30 * least:
         ax.set_xscale("log")
@@ -127,7 +127,7 @@ def with_unit(name: str, unit: int) -> str:
     return f"{name} / $10^{{{unit}}}$" if unit else name
 
 
-def keep_proportions(ax: Any, sides: Any) -> None:
+def keep_proportions(ax: Axes, sides: Any) -> None:
     """Give both axes one scale, unless the picture would become a sliver."""
     width, height = sides
     if 0 < max(sides) <= _MOST_ELONGATED * min(sides) and min(sides) < 1e-29:
@@ -142,7 +142,7 @@ def label_colours(count: int) -> list[str]:
     return [cycle[label % len(cycle)] for label in range(count)]
 
 
-def legend(ax: Any, lines: list[Any], names: list[str]) -> None:
+def legend(ax: Axes, lines: list[Axes], names: list[str]) -> None:
     """A legend that also shows names with a leading underscore, which Matplotlib may drop."""
     texts = ax.legend(lines, ["-"] * len(lines), frameon=False).get_texts()
     for text, name in zip(texts, names, strict=True):

@@ -1,13 +1,13 @@
 """The clusters of a forest that its pictures show."""
 
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
 from .._core.arrays import Floats, Indices, Mask
 from .._core.caches import cached_property
 from .._core.validation import as_count, as_flag
+from ..sets.base import Set
 from ..trees.forest import ClusterForest
 from .style import is_drawable
 
@@ -30,7 +30,7 @@ class View:
     numbered: bool
 
     @classmethod
-    def of(cls, forest: ClusterForest, most: Any, numbers: Any = None) -> "View":
+    def of(cls, forest: ClusterForest, most: int, numbers: bool | None = None) -> "View":
         """Check the options of ``forest.plot``, and choose the clusters."""
         shown, colours = forest._coloured(as_count(most, "most", least=1, most=_MOST_SHOWN))
         numbered = as_choice(numbers, "numbers", 1 < len(colours) <= _MOST_NUMBERED)
@@ -52,7 +52,7 @@ class View:
         return ~np.isin(np.arange(len(self)), self.parents)
 
     @cached_property
-    def regions(self) -> list[Any]:
+    def regions(self) -> list[Set]:
         """The clusters' sets."""
         return [self.forest[index].region for index in self.indices.tolist()]
 
@@ -93,6 +93,6 @@ def pedestal(view: View, births: Floats, tops: Floats) -> float:
     return -np.inf
 
 
-def as_choice(value: Any, name: str, default: bool) -> bool:
+def as_choice(value: bool | None, name: str, default: bool) -> bool:
     """True or False, where None asks for the default."""
     return bool(default) if value is None else as_flag(value, name)

@@ -5,7 +5,6 @@ A node is a list: a name, then its arguments. Most arguments are the places of e
 
 import math
 from functools import lru_cache
-from typing import Any
 
 import sympy as sp
 from sympy.codegen import cfunctions, numpy_nodes, scipy_nodes
@@ -76,13 +75,13 @@ _MOST_DEPTH, _MOST_BITS, _MOST_DEGREE = 200, 2**26, 1000
 class Table:
     """Appends the nodes of expressions to a list. What they share is written once."""
 
-    def __init__(self, nodes: list[Any]) -> None:
-        self._nodes, self._budget = nodes, _Budget()
+    def __init__(self, nodes: list[object]) -> None:
+        self._nodes, self._budget = nodes, _SizeLimit()
         # SymPy's own equality would take different numbers of one value for the same.
-        self._places: dict[Any, int] = {}
-        self._seen: dict[int, tuple[int, Any]] = {}
+        self._places: dict[object, int] = {}
+        self._seen: dict[int, tuple[int, sp.Basic]] = {}
 
-    def add(self, expr: Any, depth: int = 0) -> int:
+    def add(self, expr: sp.Basic, depth: int = 0) -> int:
         """The place of an expression's node."""
         if not isinstance(expr, sp.Basic) or depth > _MOST_DEPTH:
             raise Unstorable(f"this {type(expr).__name__} cannot be saved")
@@ -100,13 +99,13 @@ class Table:
         return self._seen[id(expr)][0]
 
 
-def _inequalities(element: Any, domain: Any) -> Any:
+def _inequalities(element: sp.Expr, domain: sp.Set) -> sp.Basic:
     if not hasattr(domain, "as_relational"):
         raise Unstorable(f"the set {type(domain).__name__} cannot be saved")
     return domain.as_relational(element)
 
 
-def _name(expr: Any) -> str:
+def _name(expr: sp.Basic) -> str:
     if isinstance(expr, sp.CRootOf | sp.Lambda):
         return "Lambda" if isinstance(expr, sp.Lambda) else "CRootOf"
     if type(expr) not in _NAMES:
@@ -114,13 +113,13 @@ def _name(expr: Any) -> str:
     return _NAMES[type(expr)]
 
 
-def _arguments(expr: Any) -> tuple[Any, ...]:
+def _arguments(expr: sp.Basic) -> tuple[sp.Basic, ...]:
     if isinstance(expr, sp.CRootOf):
         return expr.poly.gen, sp.Integer(expr.index), *expr.poly.all_coeffs()
     return (*expr.variables, expr.expr) if isinstance(expr, sp.Lambda) else expr.args
 
 
-def _leaf(expr: Any) -> list[Any] | None:
+def _leaf(expr: sp.Basic) -> list[object] | None:
     if expr.is_Rational:
         return ["Rational", hex(expr.p), hex(expr.q)]
     if expr.is_Float:
@@ -134,10 +133,10 @@ def _leaf(expr: Any) -> list[Any] | None:
     return None
 
 
-def read_table(table: Node) -> list[Any]:
+def read_table(table: Node) -> list[sp.Basic]:
     """The expression of each node. Nothing is simplified, so each has the form that was saved."""
-    built: list[Any] = []
-    budget = _Budget()
+    built: list[sp.Basic] = []
+    budget = _SizeLimit()
     for node in table.list():
         node.require(node.list(), "not be empty")
         head, *rest = node.list()
@@ -155,7 +154,7 @@ def read_table(table: Node) -> list[Any]:
     return built
 
 
-def _read_leaf(name: str, node: Node) -> Any:
+def _read_leaf(name: str, node: Node) -> sp.Basic:
     if name == "Rational":
         numerator, denominator = (part.hexadecimal() for part in node.list(3)[1:])
         node.require(denominator > 0, "have a positive denominator")
@@ -173,7 +172,7 @@ def _read_leaf(name: str, node: Node) -> Any:
     return _CONSTANTS[name]
 
 
-def _built(name: str, arguments: list[Any]) -> Any:
+def _built(name: str, arguments: list[sp.Basic]) -> sp.Basic:
     functions, constants = _SIGNATURES.get(name, (0, len(arguments)))
     are_functions = [isinstance(argument, sp.Lambda) for argument in arguments]
     if are_functions != [True] * functions + [False] * constants:
@@ -195,13 +194,13 @@ def _built(name: str, arguments: list[Any]) -> Any:
 
 
 @lru_cache(maxsize=4096)
-def is_real_constant(expr: Any) -> bool:
+def is_real_constant(expr: sp.Basic) -> bool:
     """Whether an expression has the form of a real number, which may be infinite."""
     is_constant = isinstance(expr, sp.Expr) and expr.is_number
     return is_constant and (expr.is_Rational or not expr.has(sp.I, sp.nan, sp.zoo))
 
 
-class _Budget:
+class _SizeLimit:
     """Refuses nodes, such as 10**10**10, that are short to write and endless to work with."""
 
     def __init__(self) -> None:
@@ -210,7 +209,7 @@ class _Budget:
         self._terms: list[int] = []
         self._bits: list[float] = []
 
-    def admit(self, expr: Any, places: list[int]) -> None:
+    def admit(self, expr: sp.Basic, places: list[int]) -> None:
         depth = 1 + max((self._depths[place] for place in places), default=0)
         terms = 1 + sum(self._terms[place] for place in places)
         bits = 1 + sum(self._bits[place] for place in places)
@@ -229,7 +228,7 @@ class _Budget:
         self._bits.append(bits)
 
 
-def _size(argument: Any) -> float:
+def _size(argument: sp.Basic) -> float:
     """The modulus of a finite constant, and otherwise 0."""
     value = abs(argument.evalf(3)) if argument.is_number else sp.nan
     return float(value) if value.is_Float else 0.0

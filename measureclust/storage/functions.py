@@ -68,7 +68,7 @@ class Functions:
         # The parts of a sum are not saved in its order, so a function is known by its values.
         trials = [Density.from_function(f, bounds) for f in self._unused]
         place = next((k for k, P in enumerate(trials) if not _misfit(P, points, values)), 0)
-        f = self._unused.pop(place) if trials else _Lacking(points, values)
+        f: Any = self._unused.pop(place) if trials else _Lacking(points, values)
         self._places.append((P := Density.from_function(f, bounds), points, values))
         return P
 

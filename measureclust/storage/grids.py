@@ -56,7 +56,9 @@ def read_grid(node: Node) -> Grid:
         periodic=[axis.integer(0, d - 1) for axis in node["periodic"].list()],
         copy=False,
     )
-    return node["factor"].real() * P._holding(frozen(values))
+    weighted = node["factor"].real() * P._holding(frozen(values))
+    assert isinstance(weighted, Grid)
+    return weighted
 
 
 def _write(locator: GridLocator) -> Record:

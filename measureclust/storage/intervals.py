@@ -2,8 +2,6 @@
 
 from collections.abc import Sequence
 
-import numpy as np
-
 from ..engines.line.locator import LineLocator, Part
 from ..trees.graph import PeakGraph
 from .codec import Codec
@@ -25,7 +23,10 @@ def _write(locator: LineLocator) -> Record:
 def _read(node: Node, graph: PeakGraph, functions: Functions) -> LineLocator:
     parts = read_intervals(node["intervals"], len(graph.tree.parent))
     node["intervals"].require(all(parts), "hold an interval for each cluster")
-    node.require(np.shape(graph.peak_places)[1:] == (1,), "come with the places of the peaks")
+    places = graph.peak_places
+    node.require(
+        places is not None and places.shape[1:] == (1,), "come with the places of the peaks"
+    )
     divides = node["divides"].floats((None,), infinite=True)
     basins = node["basins"].indices((len(divides) + bool(parts),), 0, len(graph.peak_levels))
     return LineLocator(graph, read_measure(node["measure"], 1, functions), parts, divides, basins)

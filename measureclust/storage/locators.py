@@ -36,8 +36,7 @@ def codec_of(tag: str) -> Codec[Any]:
         case "shapes" | "atoms" | "steps":
             from .shapes import ATOMS, SHAPES, STEPS
 
-            codecs: dict[str, Codec[Any]] = {"shapes": SHAPES, "atoms": ATOMS, "steps": STEPS}
-            return codecs[tag]
+            return SHAPES if tag == "shapes" else ATOMS if tag == "atoms" else STEPS
         case "tree":
             from .trees import TREE
 

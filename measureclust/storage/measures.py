@@ -47,7 +47,7 @@ def _term_record(P: Any) -> Record:
         return {"type": "mixture", **arrays}
     if type(P) is Grid:
         return {"type": "grid", **grid_record(P)}
-    from ..engines.custom.engine import Quotient
+    from ..engines.custom.engine import DensityRatio
     from ..measures.density import CurveDensity, Density
     from ..measures.shapes import Indicator, Uniform
     from .sets import set_record, storable
@@ -58,7 +58,7 @@ def _term_record(P: Any) -> Record:
             return {"type": name, "set": set_record(P.set)}
         if isinstance(P, CurveDensity):
             return {"type": "curve", "formula": storable(P.expr), "set": set_record(P.curve)}
-        if isinstance(P, Density) and isinstance(P._given, Quotient):
+        if isinstance(P, Density) and isinstance(P._given, DensityRatio):
             both = {name: measure_record(one) for name, one in vars(P._given).items()}
             return {"type": "quotient", "bounds": P.box, **both}
         if isinstance(P, Density) and P.expr is None:
@@ -90,7 +90,7 @@ def _read_term(node: Node, functions: Functions) -> Measure:
         return read_grid(node)
     if name == "function":
         return functions.read(node)
-    from ..engines.custom.engine import Quotient
+    from ..engines.custom.engine import DensityRatio
     from ..measures.density import Density
     from ..measures.shapes import Indicator, Uniform
     from .sets import read_limit, read_set
@@ -99,7 +99,7 @@ def _read_term(node: Node, functions: Functions) -> Measure:
         box = node["bounds"].floats((None, 2))
         node.require("divi" not in node.where, "not lie in another quotient")
         both = (read_measure(node[own], len(box), functions) for own in ("dividend", "divisor"))
-        return Density.from_function(Quotient(*both), box)
+        return Density.from_function(DensityRatio(*both), box)
     if name == "formula":
         return Density(node["formula"].expression(), *map(read_limit, node["limits"].list()))
     if name == "curve":

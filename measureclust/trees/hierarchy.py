@@ -15,6 +15,7 @@ from .._core.kernels import kernel
 from .._core.results import Frozen, Summary
 from .._core.tables import ColumnNames
 from .._core.validation import as_count, as_real, finite_floats
+from .linkage import checked_pairs
 from .text import clipped, counted, left_out, newick
 
 if TYPE_CHECKING:
@@ -242,10 +243,19 @@ class Hierarchy(Frozen):
         return Summary([heading], ["k", *columns], rows, below)
 
 
+def read_pairs(tree: Any, n: int) -> Indices:
+    """The two nodes that each merge of a tree on ``n`` rows unites."""
+    linkage = tree.linkage if isinstance(tree, Hierarchy) else finite_floats(tree, "tree")
+    if linkage.ndim != 2 or linkage.shape[1] != 4:
+        raise InvalidInput(
+            "tree must be a Hierarchy or a linkage matrix of shape (n - 1, 4), but has shape "
+            f"{linkage.shape}"
+        )
+    return checked_pairs(linkage[:, :2], n)
+
+
 def checked_linkage(values: Any) -> Floats:
     """A copy of a linkage matrix, if it is a tree with the right sizes and no falling height."""
-    from .linkage import checked_pairs
-
     linkage = finite_floats(values, "linkage").copy()
     if linkage.ndim != 2 or linkage.shape[1] != 4:
         raise InvalidInput(f"linkage must have shape (n - 1, 4), not {linkage.shape}")

@@ -1,24 +1,9 @@
-"""Reading the merges of a hierarchy or a SciPy linkage matrix."""
-
-from typing import Any
+"""Reading the merges of a SciPy linkage matrix."""
 
 import numpy as np
 
 from .._core.arrays import Array, Indices
 from .._core.errors import InvalidInput
-from .._core.validation import finite_floats
-from .hierarchy import Hierarchy
-
-
-def read_pairs(tree: Any, n: int) -> Indices:
-    """The two nodes that each merge of a tree on ``n`` rows unites."""
-    linkage = tree.linkage if isinstance(tree, Hierarchy) else finite_floats(tree, "tree")
-    if linkage.ndim != 2 or linkage.shape[1] != 4:
-        raise InvalidInput(
-            "tree must be a Hierarchy or a linkage matrix of shape (n - 1, 4), but has shape "
-            f"{linkage.shape}"
-        )
-    return checked_pairs(linkage[:, :2], n)
 
 
 def checked_pairs(merges: Array, n: int) -> Indices:

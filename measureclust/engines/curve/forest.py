@@ -63,7 +63,7 @@ def marked_forest(
     masses = np.sum(list(map(_masses, network.parts, intervals)), axis=0)
     tolerance = float(tie * levels[np.isfinite(levels)].max(initial=0))
     locator = CurveLocator(graph, network.parts, intervals, _basins(network, len(peaks)))
-    forest = build_forest(locator, {"mass": masses}, "numerical", tolerance)
+    forest: ClusterForest = build_forest(locator, {"mass": masses}, "numerical", tolerance)
     return forest, tree.home[len(strands) :]
 
 
@@ -109,6 +109,6 @@ def _masses(part: CurveDensity, intervals: list[list[Part]]) -> list[float]:
     knots = np.union1d(part.knots, [end for own in intervals for one in own for end in one[:2]])
     masses = part.curve.trace.integrals(part.height, knots)
     return [
-        sum((masses[slice(*np.searchsorted(knots, one[:2]))].sum() for one in own), 0.0)
+        sum((masses[slice(*knots.searchsorted(np.array(one[:2])))].sum() for one in own), 0.0)
         for own in intervals
     ]

@@ -60,7 +60,7 @@ def radon_nikodym(P: Any, reference: Any) -> Measure:
             f"P has mass near {point.tolist()}, where the reference measure has none", point
         )
     if getattr(f, "expr", None) is None or getattr(g, "expr", None) is None:
-        return Density.from_function(Quotient(P, reference), _box(f))
+        return Density.from_function(DensityRatio(P, reference), _box(f))
     divisor = g.expr.xreplace(dict(zip(g.variables, f.variables, strict=True)))
     for (_, lo, hi), (_, least, most) in zip(f.limits, g.limits, strict=True):
         if lo < least or hi > most:
@@ -105,7 +105,7 @@ def _box(P: Any) -> Floats:
 
 
 @dataclasses.dataclass(frozen=True)
-class Quotient:
+class DensityRatio:
     """The density of one measure over that of another, and 0 where the second has none."""
 
     dividend: Measure

@@ -11,21 +11,21 @@ from ...measures.base import Measure
 from ...trees.forest import ClusterForest, build_forest
 from ...trees.graph import PeakGraph
 from ...trees.sweep import MergeTree
+from .extrema import Extrema, Span
 from .locator import LineLocator, Part
 from .profile import Profile
-from .terrain import Span, Terrain
 
 
 def line_forest(profile: Profile, P: Measure, tau: Number | None = None) -> ClusterForest:
     """The clustering of the density of ``P``, with tau-separation if ``tau`` is given."""
-    terrain = Terrain(profile)
-    passes = terrain.passes(None if tau is None else profile.number(tau))
-    count = len(terrain.peaks)
-    levels = [*terrain.peaks, *terrain.valleys, *(one.level for one in passes)]
-    peak_ranks, valley_ranks, pass_ranks = np.split(terrain.ranks(levels), [count, 2 * count + 1])
+    extrema = Extrema(profile)
+    passes = extrema.passes(None if tau is None else profile.number(tau))
+    count = len(extrema.peaks)
+    levels = [*extrema.peaks, *extrema.valleys, *(one.level for one in passes)]
+    peak_ranks, valley_ranks, pass_ranks = np.split(extrema.ranks(levels), [count, 2 * count + 1])
     first = np.array([one.first for one in passes], np.int64)
     second = np.array([one.second for one in passes], np.int64)
-    modes, divides = terrain.places()
+    modes, divides = extrema.places()
     # With tau, a pass may span several valleys. Its place is then that of the lowest.
     lowest = [a + valley_ranks[a + 1 : b + 1].argmin() for a, b, _ in passes]
     places = modes[:, None], divides[lowest, None]
@@ -35,13 +35,13 @@ def line_forest(profile: Profile, P: Measure, tau: Number | None = None) -> Clus
     births = [passes[k].level if k >= 0 else profile.floor for k in tree.birth_pass.tolist()]
     birth_ranks = graph.births
     spans = [
-        terrain.spans(birth, lo, peak_ranks[lo:hi] > rank, valley_ranks[lo + 1 : hi] > rank)
+        extrema.spans(birth, lo, peak_ranks[lo:hi] > rank, valley_ranks[lo + 1 : hi] > rank)
         for birth, rank, (lo, hi) in zip(
             births, birth_ranks, _peak_ranges(tree, birth_ranks, peak_ranks), strict=True
         )
     ]
     masses = [reduce(add, (profile.mass(*span) for span in own)) for own in spans]
-    columns = profile.columns(births, [terrain.peaks[k] for k in tree.summit], masses)
+    columns = profile.columns(births, [extrema.peaks[k] for k in tree.summit], masses)
     parts = [[as_part(profile, span) for span in own] for own in spans]
     locator = LineLocator(graph, P, parts, divides, np.arange(count))
     return build_forest(locator, columns, *profile.accuracy())

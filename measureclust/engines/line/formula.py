@@ -6,12 +6,12 @@ from contextlib import suppress
 from functools import reduce
 from itertools import pairwise
 from operator import add
-from typing import Any
 
 import numpy as np
 
 from ..._core.arrays import Array
 from ..._core.errors import Undecided
+from ..._core.types import Number
 from ...calculus.formulas import as_number
 from ...calculus.line.analytic import constant_term, formula
 from ...calculus.line.constants import BITS, X
@@ -20,7 +20,7 @@ from ...calculus.line.symbolic import as_result
 from ...measures.density import Density
 from ...numbers.balls import precision
 from ...trees.forest import Accuracy
-from .profile import End, Piece, Profile
+from .profile import End, Mass, Piece, Profile
 
 _BLOCK = 16
 
@@ -41,38 +41,40 @@ class FormulaProfile(Profile):
         self.exact = self.graph.exact
         self._order = self.graph.order.continued()
         self._crossings: dict[tuple[int, Real], Real] = {}
-        self._blocks: dict[tuple[int, int, bool], Any] = {}
+        self._blocks: dict[tuple[int, int, bool], Mass] = {}
         self._level_error = 0.0
 
     def compare(self, first: Real, second: Real) -> int:
         return self._order(first, second)
 
-    def number(self, value: Any) -> Real:
+    def number(self, value: Number) -> Real:
         return real(as_number(value, "a place or distance on the line"))
 
-    def level(self, value: Any) -> Real:
+    def level(self, value: Number) -> Real:
         """A user's level on the scale of the pieces."""
         return real(as_number(value, "a level") / self.graph.scale)
 
-    def export(self, number: Real) -> Any:
+    def export(self, number: Real) -> Number:
         return as_result(number.expression) if self.exact else float(number)
 
     def rounded(self, place: Real) -> float:
         return float(place)
 
-    def export_level(self, level: Real) -> Any:
+    def export_level(self, level: Real) -> Number:
         """A level as users get it."""
         if self.exact:
             return as_result(self.graph.scale * level.expression)
         return self.graph.height(level)
 
-    def export_mass(self, mass: Any) -> Any:
+    def export_mass(self, mass: Mass) -> Number:
         """A result of `mass` as users get it."""
         if self.exact:
             return as_result(self.graph.scale * mass)
         return as_float(self.graph.scaled(mass))
 
-    def columns(self, births: list[Any], peaks: list[Any], masses: list[Any]) -> dict[str, Array]:
+    def columns(
+        self, births: list[Real], peaks: list[Real], masses: list[Mass]
+    ) -> dict[str, Array]:
         kind = object if self.exact else np.float64
         columns = {
             "birth": np.array(list(map(self.export_level, births)), kind),
@@ -114,7 +116,7 @@ class FormulaProfile(Profile):
         self.exact = self.exact and place.exact
         return first.formula.at(place)
 
-    def mass(self, start: End, stop: End) -> Any:
+    def mass(self, start: End, stop: End) -> Mass:
         first, last = start.piece // _BLOCK + 1, stop.piece // _BLOCK
         if first < last:
             # Nested clusters share most of their arcs, and adding them anew would be quadratic.
@@ -136,7 +138,7 @@ class FormulaProfile(Profile):
         slack = self._order.slack * float(self.graph.scale)
         return "certified", max(self._level_error + slack, sys.float_info.min)
 
-    def infimum(self, lo: Any, hi: Any) -> Any:
+    def infimum(self, lo: Number, hi: Number) -> Number:
         """The essential infimum on an interval of positive length, as users hold numbers."""
         start, stop = self.number(lo), self.number(hi)
         span = self._clipped(start, stop)
@@ -151,13 +153,13 @@ class FormulaProfile(Profile):
             levels[-1] = last.formula.at(stop)
         return self.export_level(min(levels, key=self._order.key))
 
-    def _arcs_mass(self, start: End, stop: End) -> Any:
+    def _arcs_mass(self, start: End, stop: End) -> Mass:
         arcs = self._arcs[start.piece : stop.piece + 1]
         places = pairwise([start.place, *(arc.lo for arc in arcs[1:]), stop.place])
         parts = [(arc.formula, *ends) for arc, ends in zip(arcs, places, strict=True)]
         return self.graph.total(parts, self.exact)
 
-    def _blocks_mass(self, first: int, count: int) -> Any:
+    def _blocks_mass(self, first: int, count: int) -> Mass:
         """The mass of some whole blocks of arcs. Their count is a power of 2."""
         key, half = (first, count, self.exact), count // 2
         if key not in self._blocks:
@@ -175,7 +177,7 @@ class FormulaProfile(Profile):
     def _end_of(self, piece: int) -> End:
         return End(piece, self._arcs[piece].hi, True)
 
-    def _added(self, masses: list[Any]) -> Any:
+    def _added(self, masses: list[Mass]) -> Mass:
         with precision(BITS):
             return reduce(add, masses)
 

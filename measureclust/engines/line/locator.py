@@ -42,7 +42,9 @@ def as_region(parts: Sequence[Part]) -> Set:
     from ...sets.interval import Interval
 
     # Floats may be too coarse to tell the two ends of a narrow interval apart.
-    return reduce(or_, (Interval(*part[: 2 if part.lo == part.hi else 4]) for part in parts))
+    return reduce(
+        or_, (Interval(*one[:2]) if one.lo == one.hi else Interval(*one) for one in parts)
+    )
 
 
 def described(parts: Sequence[Part]) -> str:

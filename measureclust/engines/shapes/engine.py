@@ -42,7 +42,9 @@ def marked_forest(
     }
     tolerance = 0.0 if cells.levels.is_exact else float(np.spacing(columns["peak"].max()))
     columns["peak"][summits == top] = symbolic(np.inf) if cells.levels.is_exact else np.inf
-    forest = build_forest(locator, columns, _accuracy(P, cells, columns["mass"]), tolerance)
+    forest: ClusterForest = build_forest(
+        locator, columns, _accuracy(P, cells, columns["mass"]), tolerance
+    )
     marks = np.arange(len(peaks) - len(hosts), len(peaks))
     return forest, graph.tree.home[marks]
 

@@ -1,11 +1,11 @@
 """Disjoint additivity: terms whose supports lie apart are clustered one by one."""
 
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
 
 from ..._core.arrays import Floats
+from ..._core.types import Number
 from ...measures.base import Measure
 from ...measures.density import Density
 from ...measures.grid import Grid
@@ -16,7 +16,7 @@ from ...sets.overlays.passes import labelled
 from ...sets.search import boxes_of, meeting, widened
 
 
-def groups_apart(measures: Sequence[Measure], tau: Any) -> list[list[Measure]]:
+def groups_apart(measures: Sequence[Measure], tau: Number | None) -> list[list[Measure]]:
     """The terms in groups that are further than tau from one another.
 
     Otherwise a distant formula would hand shapes to an engine that reads their coordinates in
@@ -38,7 +38,7 @@ def groups_apart(measures: Sequence[Measure], tau: Any) -> list[list[Measure]]:
     return list(groups.values()) if len(groups) > 1 else [list(measures)]
 
 
-def are_near(measures: Sequence[Measure], sets: Sequence[Set], tau: Any) -> bool:
+def are_near(measures: Sequence[Measure], sets: Sequence[Set], tau: Number | None) -> bool:
     """Whether one of the measures may come within tau of one of the sets."""
     if not sets:
         return False
@@ -52,7 +52,7 @@ def _are_all(terms: Sequence[Measure], kind: str) -> bool:
     return all(term.kind == kind for term in terms)
 
 
-def _are_exact_on_line(terms: Sequence[Measure], tau: Any) -> bool:
+def _are_exact_on_line(terms: Sequence[Measure], tau: Number | None) -> bool:
     """Whether the engine for formulas on the line reads all of these as their own engine does."""
     return (tau is None or is_exact(tau)) and all(
         part.kind == "line"
@@ -62,7 +62,7 @@ def _are_exact_on_line(terms: Sequence[Measure], tau: Any) -> bool:
     )
 
 
-def _reach(boxes: Floats, tau: Any) -> Floats:
+def _reach(boxes: Floats, tau: Number | None) -> Floats:
     return widened(boxes, 0.0 if tau is None else to_float(tau))
 
 

@@ -27,7 +27,7 @@ class Marked(NamedTuple):
     ) -> "Marked":
         """From the leaves of only those roots whose level is positive."""
         every_leaf = np.full(len(levels), -1)
-        every_leaf[np.flatnonzero(levels)] = leaves
+        every_leaf[np.array(levels, bool)] = leaves
         return cls(forest, every_leaf, levels)
 
     @classmethod

@@ -2,28 +2,30 @@
 
 from bisect import bisect_left
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
 
 from ..._core.errors import NotClusterable
+from ...axioms.bases import ClusteringBase
 from ...calculus.line.reals import INFINITY, Real
 from ...measures.density import Density
+from ...sets.base import Set
+from ...sets.solids import Point
+from ..line.extrema import Extrema
 from ..line.forest import line_forest
 from ..line.formula import FormulaProfile
-from ..line.profile import End, Piece
-from ..line.terrain import Terrain
+from ..line.profile import End, Mass, Piece
 from .graft import Marked
 from .marks import common_level, points_of
 
 
-def marked_line(P: Density, base: Any, roots: Sequence[Any]) -> Marked:
+def marked_line(P: Density, base: ClusteringBase, roots: Sequence[Set]) -> Marked:
     """The forest of a density, with a mark for each root of atoms that it covers."""
     base.require_builtin("a Density", 1)
     profile = _MarkedProfile(P)
     levels, marks = [], []
     for root in roots:
-        places = [profile.number(atom.coords[0]) for atom in root.parts]
+        places = [profile.number(atom.coords[0]) for atom in root.parts if isinstance(atom, Point)]
         covering = list(map(profile.covering, places))
         exported = list(map(profile.export_level, covering))
         levels.append(common_level(root, exported, points_of(root)))
@@ -37,10 +39,10 @@ def marked_line(P: Density, base: Any, roots: Sequence[Any]) -> Marked:
 
 
 def _require_room(
-    profile: FormulaProfile, root: Any, places: list[Real], level: Real, tau: Real
+    profile: FormulaProfile, root: Set, places: list[Real], level: Real, tau: Real
 ) -> None:
     """Refuse atoms that are closer than tau to where the density is higher than around them."""
-    for start, stop in Terrain(profile).components(level):
+    for start, stop in Extrema(profile).components(level):
         for place in places:
             if (
                 profile.compare(start.place, place + tau)
@@ -104,7 +106,7 @@ class _MarkedProfile(FormulaProfile):
     def meeting(self, falling: int, rising: int, tau: Real) -> Real:
         return super().meeting(self._sources[falling], self._sources[rising], tau)
 
-    def mass(self, start: End, stop: End) -> Any:
+    def mass(self, start: End, stop: End) -> Mass:
         if not self.compare(start.place, stop.place):
             return self.graph.total([], self.exact)
         return super().mass(

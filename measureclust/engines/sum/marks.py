@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 import sympy as sp
@@ -21,7 +22,7 @@ from ..curve.network import Network
 from .graft import Marked
 from .terms import as_density
 
-Options = dict[str, Number | None]
+Options = dict[str, Any]
 
 # Relative differences: of two levels that count as equal, and of a point and its neighbours.
 _SAME_LEVEL, _BESIDE = 1e-8, 2.0**-40
@@ -31,7 +32,7 @@ _ROUNDING, _FAR = 1e-10, 2.0**-4
 
 def common_level(root: Set, levels: Sequence[Number], points: Floats) -> Number:
     """The one level that the surrounding density has at these points of a lower root."""
-    low, high = int(np.argmin(levels)), int(np.argmax(levels))
+    low, high = int(np.array(levels).argmin()), int(np.array(levels).argmax())
     if levels[low] < levels[high] * (1 - _SAME_LEVEL):
         here, there = (f"({', '.join(f'{x:.6g}' for x in points[k])})" for k in (low, high))
         raise NotClusterable(
@@ -65,7 +66,7 @@ def marked_curves(
     marks = []
     for root, own in zip(roots, points, strict=True):
         levels, strands = zip(*(next(ends) for _ in own), strict=True)
-        marks.append((common_level(root, levels, own), strands[0]))
+        marks.append((float(common_level(root, levels, own)), strands[0]))
     forest, leaves = curve_forest.marked_forest(network, tau, [one for one in marks if one[0]])
     return Marked.of(forest, leaves, [level for level, _ in marks])
 

@@ -8,9 +8,9 @@ from typing import Any
 
 import numpy as np
 
-from ..._core.arrays import Indices
+from ..._core.arrays import Floats, Indices
 from ..._core.errors import Undecided
-from ...axioms.bases import Balls, ConvexSets, DyadicBoxes
+from ...axioms.bases import Balls, ClusteringBase, ConvexSets, DyadicBoxes, Family
 from ...measures.base import Measure
 from ...numbers.exact import exact, is_dyadic, rounded, sqrt, to_sympy
 from ...sets.base import Set
@@ -30,11 +30,11 @@ _BESIDE, _BLOCK = 2.0**-40, Fraction(1, 2**36)
 _MOST_AXES = 5
 
 
-def marked_shapes(P: Measure, base: Any, roots: Sequence[Set]) -> Marked:
+def marked_shapes(P: Measure, base: ClusteringBase, roots: Sequence[Set]) -> Marked:
     """The forest of shapes, with a mark for each root of atoms or curves that they cover."""
     cells, passes = cells_and_passes(P, base)
-    atoms: list[Any] = [one for root in roots if not root.hausdorff_dimension for one in root.parts]
-    host_of = dict(zip(atoms, _atom_hosts(cells, atoms, base.sets), strict=True))
+    atoms = [one for root in roots for one in root.parts if isinstance(one, Point)]
+    host_of: dict[Set, Host] = dict(zip(atoms, _atom_hosts(cells, atoms, base.sets), strict=True))
     marks = []
     for root in roots:
         points = points_of(root)
@@ -49,7 +49,7 @@ def marked_shapes(P: Measure, base: Any, roots: Sequence[Set]) -> Marked:
     return Marked.of(forest, leaves, cells.levels.column(rank).tolist())
 
 
-def _curve_hosts(cells: Overlay, points: Any) -> Indices:
+def _curve_hosts(cells: Overlay, points: Floats) -> Indices:
     """The highest cell beside each point, as rounding may have moved it off a border."""
     steps = _BESIDE * abs(points).max() * np.array([(3, 1), (-1, 3), (-3, -1), (1, -3)])
     found = cells.highest_at((points[:, None] + steps).reshape(-1, 2)).reshape(len(points), -1)
@@ -57,7 +57,7 @@ def _curve_hosts(cells: Overlay, points: Any) -> Indices:
     return np.column_stack([found[np.arange(len(found)), ranks.argmax(axis=1)], ranks.max(axis=1)])
 
 
-def _atom_hosts(cells: Overlay, atoms: list[Point], family: Any) -> list[Host]:
+def _atom_hosts(cells: Overlay, atoms: list[Point], family: Family) -> list[Host]:
     around: list[list[int]] = [[] for _ in atoms]
     for atom, cell in zip(*cells.cells_around(atoms), strict=True) if atoms else ():
         if cells.rank[cell]:
@@ -68,7 +68,7 @@ def _atom_hosts(cells: Overlay, atoms: list[Point], family: Any) -> list[Host]:
     ]
 
 
-def _host(cells: Overlay, atom: Point, around: Indices, family: Any) -> Host:
+def _host(cells: Overlay, atom: Point, around: Indices, family: Family) -> Host:
     """The highest level at which a block of the family within these cells contains the atom."""
     ranks = cells.rank[around]
     any_fits = atom.dimension == 1 and not isinstance(family, DyadicBoxes)
@@ -83,7 +83,7 @@ def _host(cells: Overlay, atom: Point, around: Indices, family: Any) -> Host:
     return -1, 0
 
 
-def _blocks_at(atom: Point, region: Set, cells: Overlay, family: Any) -> Iterator[Set]:
+def _blocks_at(atom: Point, region: Set, cells: Overlay, family: Family) -> Iterator[Set]:
     """Small blocks that contain an atom. If any block fits into the region there, one does."""
     place, p = [exact(x) for x in atom.coords], family.p if isinstance(family, Balls) else math.inf
     size = exact(_BLOCK * Fraction(max(map(abs, region.float_bounds))))

@@ -16,7 +16,7 @@ from ...measures.density import CurveDensity, Density
 from ...measures.grid import Grid
 from ...measures.mixture import GaussianMixture
 from ...measures.shapes import Indicator, Uniform
-from ...measures.weights import meant
+from ...measures.weights import Weight, meant
 from ...numbers.decimals import Rounded, as_printed
 from ...sets.base import Set
 from ...sets.curve import ALONG, Curve, overlapping
@@ -59,7 +59,11 @@ def layers(P: Measure) -> Layers:
 def joined(solids: Sequence[Measure]) -> Measure:
     """Full-dimensional terms as one measure that has an engine. Small grids become shapes."""
     if all(P.kind in ("grid", "shapes") for P in solids):
-        solids = [one for P in solids for one in (_as_steps(P) if fits_in_boxes(P) else [P])]
+        solids = [
+            one
+            for P in solids
+            for one in (_as_steps(P) if isinstance(P, Grid) and fits_in_boxes(P) else [P])
+        ]
     total = reduce(add, solids)
     return as_density(total) if total.kind == "sum" else total
 
@@ -79,13 +83,13 @@ def cell_boxes(grid: Grid) -> list[tuple[float, Box]]:
     return list(zip(values[values != 0].tolist(), map(Box, lo, hi), strict=True))
 
 
-def _as_steps(grid: Any) -> list[Measure]:
+def _as_steps(grid: Grid) -> list[Measure]:
     # Cells that differ in the last digit are different levels, unlike typed weights.
     weight = meant(grid.weight)
     return [Rounded(weight * as_printed(cell)) * Indicator(A) for cell, A in cell_boxes(grid)]
 
 
-def _height(weight: Any, part: Indicator | Uniform) -> sp.Expr:
+def _height(weight: Weight, part: Indicator | Uniform) -> sp.Expr:
     return as_number(weight, "a weight") * as_number(part.height, "a height")
 
 
@@ -110,7 +114,7 @@ def _merged(parts: list[CurveDensity]) -> list[CurveDensity]:
     return merged
 
 
-def as_density(P: Measure) -> Any:
+def as_density(P: Measure) -> Density:
     """A sum of formulas, mixtures and convex shapes as one `Density`."""
     total = reduce(add, (_one_density(weight, part) for weight, part in P.terms))
     if not isinstance(total, Density):
@@ -118,7 +122,7 @@ def as_density(P: Measure) -> Any:
     return total
 
 
-def _one_density(weight: Any, part: Measure) -> Measure:
+def _one_density(weight: Weight, part: Measure) -> Measure:
     if isinstance(part, GaussianMixture):
         part = part.as_density()
     if isinstance(part, Density):
@@ -132,7 +136,7 @@ def _one_density(weight: Any, part: Measure) -> Measure:
     return Density(formula, *zip(x, *corners, strict=True))
 
 
-def _condition(piece: Set, x: tuple[sp.Symbol, ...]) -> Any:
+def _condition(piece: Set, x: tuple[sp.Symbol, ...]) -> sp.Basic:
     """That ``x`` lies in a convex piece."""
     if isinstance(piece, Interval | Box) or (isinstance(piece, Ball) and piece.p == float("inf")):
         lo, hi = (_exact(corner if len(x) > 1 else [corner]) for corner in piece.bounds)

@@ -17,8 +17,7 @@ from ..._core.types import Data
 from ..._core.validation import as_count, as_flag
 from ...neighbours.metrics.spaces import MOST_TABULATED
 from ...neighbours.scaled import ScaledPoints
-from ...trees.hierarchy import Hierarchy
-from ...trees.linkage import read_pairs
+from ...trees.hierarchy import Hierarchy, read_pairs
 from ...trees.text import counted
 from ..farthest.packings import packing_bounds
 from ..farthest.traversal import traverse

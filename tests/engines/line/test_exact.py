@@ -13,7 +13,7 @@ from hypothesis import strategies as st
 
 import measureclust as mc
 from measureclust.engines.line.formula import FormulaProfile
-from measureclust.engines.line.terrain import Terrain
+from measureclust.engines.line.extrema import Extrema
 from tests.engines.line import oracle
 
 x = sp.Symbol("x")
@@ -76,7 +76,7 @@ def test_level_sets_and_infima_of_intervals(segments, doubled, start, width):
     profile, level = FormulaProfile(as_density(segments)), Fraction(doubled, 2)
     found = [
         [*(fraction(profile.export(end.place)) for end in span), *(end.closed for end in span)]
-        for span in Terrain(profile).components(profile.level(level))
+        for span in Extrema(profile).components(profile.level(level))
     ]
     assert found == oracle.parts_above(segments, level)
     lo, hi = Fraction(start, 4), Fraction(start + width, 4)

@@ -4,12 +4,12 @@ from bisect import bisect_left
 from collections.abc import Iterator
 from functools import cmp_to_key
 from itertools import pairwise
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from ..._core.arrays import Floats, Indices, Mask
-from .profile import End, Profile
+from .profile import End, Level, Place, Profile
 
 Span = tuple[End, End]
 
@@ -19,10 +19,10 @@ class Pass(NamedTuple):
 
     first: int
     second: int
-    level: Any
+    level: Level
 
 
-class Terrain:
+class Extrema:
     """A profile as a path through nodes, from the floor on the left to the floor on the right.
 
     Piece k runs from node 2k + 1 to node 2k + 2, and every other step is vertical. So the path
@@ -53,7 +53,7 @@ class Terrain:
         self.peaks = [self._levels[node] for node in self._turns[1:-1:2]]
         self.valleys = [self._levels[node] for node in self._turns[::2]]
 
-    def ranks(self, levels: list[Any]) -> Indices:
+    def ranks(self, levels: list[Level]) -> Indices:
         """Integers in the order of the levels, and equal for ties."""
         order = sorted(range(len(levels)), key=lambda index: self._by_level(levels[index]))
         rises = [self._compare(levels[high], levels[low]) > 0 for low, high in pairwise(order)]
@@ -72,7 +72,7 @@ class Terrain:
             first -= 1
         return sum(self.profile.rounded(self._place_of(node)) / 2 for node in (first, last))
 
-    def components(self, level: Any) -> list[Span]:
+    def components(self, level: Level) -> list[Span]:
         """The components of {f > level}, as limits from above, from left to right."""
         above = [
             np.array([self._compare(height, level) > 0 for height in heights], bool)
@@ -80,7 +80,7 @@ class Terrain:
         ]
         return self.spans(level, 0, *above)
 
-    def spans(self, level: Any, first: int, peak_above: Mask, valley_above: Mask) -> list[Span]:
+    def spans(self, level: Level, first: int, peak_above: Mask, valley_above: Mask) -> list[Span]:
         """The components around the peaks from ``first`` on, given which of those peaks, and of
         the valleys between them, lie above the level."""
         starts = first + np.flatnonzero(peak_above & np.append(True, ~valley_above))
@@ -90,7 +90,7 @@ class Terrain:
             for start, stop in zip(starts.tolist(), stops.tolist(), strict=True)
         ]
 
-    def passes(self, tau: Any = None) -> list[Pass]:
+    def passes(self, tau: Place | None = None) -> list[Pass]:
         """Enough passes to join, at each level, the peaks that are connected or tau-connected."""
         if tau is None:
             found = [Pass(k, k + 1, level) for k, level in enumerate(self.valleys[1:-1])]
@@ -103,7 +103,7 @@ class Terrain:
                     found.append(Pass(first, second, base))
         return [one for one in found if self._compare(one.level, self.profile.floor) > 0]
 
-    def _neighbours(self) -> Iterator[tuple[int, int, Any]]:
+    def _neighbours(self) -> Iterator[tuple[int, int, Level]]:
         """The pairs of peaks that rise above all between them, with the highest level between.
 
         A stack of the peaks in sight finds them, and there are fewer than two for each peak.
@@ -120,7 +120,7 @@ class Terrain:
                     break
             in_sight.append(second)
 
-    def _parting(self, first: int, second: int, base: Any, tau: Any) -> Any:
+    def _parting(self, first: int, second: int, base: Level, tau: Place) -> Level:
         """The level at which neighbours that are close at ``base`` get tau apart, or one ends."""
         top = min(self.peaks[first], self.peaks[second], key=self._by_level)
         corners = [
@@ -142,7 +142,7 @@ class Terrain:
             return self.profile.value(falling, right - tau)
         return self.profile.meeting(falling, rising, tau)
 
-    def _excess(self, first: int, second: int, level: Any, tau: Any) -> int:
+    def _excess(self, first: int, second: int, level: Level, tau: Place) -> int:
         """How the gap between the slopes of two peaks at a level compares with tau."""
         left, right = self._edge(first, 1, level), self._edge(second, -1, level)
         return self.profile.compare_places(right.place, left.place + tau)
@@ -152,7 +152,7 @@ class Terrain:
         turn = 2 * peak + 1
         return range(self._turns[turn] + side, self._turns[turn + side] + side, side)
 
-    def _step(self, peak: int, side: int, level: Any) -> tuple[int, int]:
+    def _step(self, peak: int, side: int, level: Level) -> tuple[int, int]:
         """The upper and the lower node of the step on which a slope first falls to a level."""
         slope = self._slope(peak, side)
         higher = bisect_left(
@@ -160,11 +160,11 @@ class Terrain:
         )
         return slope[higher] - side, slope[higher]
 
-    def _edge(self, peak: int, side: int, level: Any) -> End:
+    def _edge(self, peak: int, side: int, level: Level) -> End:
         upper, lower = self._step(peak, side, level)
         return End(_piece(upper), self._place(upper, lower, level), _is_vertical(upper, lower))
 
-    def _place(self, upper: int, lower: int, level: Any) -> Any:
+    def _place(self, upper: int, lower: int, level: Level) -> Place:
         """Where a step has a level."""
         if _is_vertical(upper, lower) or self._compare(level, self._levels[upper]) >= 0:
             return self._place_of(upper)
@@ -172,7 +172,7 @@ class Terrain:
             return self._place_of(lower)
         return self.profile.crossing(_piece(upper), level)
 
-    def _place_of(self, node: int) -> Any:
+    def _place_of(self, node: int) -> Place:
         piece = self.profile.pieces[_piece(node)]
         return piece.lo if node % 2 else piece.hi
 
