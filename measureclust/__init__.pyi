@@ -60,6 +60,7 @@ from .hierarchies.price.judgement import Judgement as Judgement
 from .hierarchies.price.judgement import judge as judge
 from .hierarchies.ratios import Ratios as Ratios
 from .hierarchies.ratios import ward_ratios as ward_ratios
+from .hierarchies.ward.method import linkage as linkage
 from .hierarchies.ward.method import ward as ward
 from .measures.base import Measure as Measure
 from .measures.density import Density as Density

@@ -1,26 +1,35 @@
 """scikit-learn estimators around `ward` and `estimate`. Needs the ``sklearn`` extra."""
 
+from dataclasses import replace
 from typing import Any, Self
 
 import numpy as np
+from scipy.sparse import coo_array
+from scipy.sparse.csgraph import connected_components
 
 from ._core.arrays import Array, Floats, Indices
 from ._core.distinct import distinct
+from ._core.edges import as_edges
 from ._core.errors import InvalidInput
 from ._core.extras import require
+from ._core.tables import row_names
+from ._core.types import Data
 from ._core.validation import ExactPoints, as_count, as_real, as_weights, exact_points
 from .neighbours.cloud import Cloud
 from .neighbours.frame import Frame
+from .neighbours.matrices import as_distances
 from .neighbours.nearest import nearest
 
 require("sklearn", extra="sklearn")
 
 from sklearn.base import BaseEstimator, ClusterMixin
+from sklearn.metrics import pairwise_distances_argmin
+from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from .engines.sample.method import estimate
-from .hierarchies.ward.analysis import SortedAnalysis
-from .hierarchies.ward.method import ward_of
+from .hierarchies.ward.method import agglomerate, observe
+from .hierarchies.ward.observations import Observations
 
 
 class _Clusterer(ClusterMixin, BaseEstimator):
@@ -61,59 +70,141 @@ class Ward(_Clusterer):
     Parameters
     ----------
     n_clusters
-        The number of clusters. It must be None if ``distance_threshold`` is given.
+        The number of clusters, or ``"auto"`` for the best of `Hierarchy.suggest_k`. It must be None
+        if ``distance_threshold`` is given.
+    metric, connectivity
+        As in `ward`. ``connectivity`` may also be a function from ``X`` to the graph.
     distance_threshold
-        The height at or above which clusters are not merged.
+        The number of clusters is then 1 plus that of the merges at or above this height.
 
     Attributes
     ----------
     hierarchy_
         The whole `Hierarchy`. Its ``cut`` and ``centers`` number the clusters as ``labels_`` does.
-    labels_, n_clusters_, n_leaves_, children_, distances_
+    labels_, n_clusters_, n_leaves_, n_connected_components_, children_, distances_
         As in ``AgglomerativeClustering``. Clusters are numbered by the mean of their first column,
         since scikit-learn asks that `predict` not depend on the order of the fitted rows.
+    cluster_centers_
+        ``hierarchy_.centers(n_clusters_)``. Precomputed distances have none.
+    feature_names_in_
+        The names of the columns, if ``X`` was a table that has them.
     """
 
     def __init__(
-        self, n_clusters: int | None = 2, *, distance_threshold: float | None = None
+        self,
+        n_clusters: int | str | None = 2,
+        *,
+        metric: str | None = None,
+        connectivity: object = None,
+        distance_threshold: float | None = None,
     ) -> None:
         self.n_clusters = n_clusters
+        self.metric = metric
+        self.connectivity = connectivity
         self.distance_threshold = distance_threshold
 
-    def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.pairwise = tags.input_tags.positive_only = self.metric == "precomputed"
+        tags.input_tags.sparse = self.metric not in ("precomputed", "haversine")
+        return tags
+
+    def fit(self, X: Data, y: object = None, sample_weight: Data | None = None) -> Self:
         """Build the hierarchy of the rows of ``X``, and cut it. ``y`` is ignored."""
-        rows = self._start_fit(X)
+        data = replace(observe(self._start_fit(X), "ward", self.metric), row_names=row_names(X))
+        self.n_leaves_ = n = data.size
+        weights = as_weights(sample_weight, n, "sample_weight")
+        threshold = self._check_cut()
+        graph = self.connectivity(X) if callable(self.connectivity) else self.connectivity
+        edges = None if graph is None else as_edges(graph, n, "connectivity")
+        self.n_connected_components_ = 1 if edges is None else _count_components(edges, n)
+        self.hierarchy_ = agglomerate(data, "ward", weights, edges, is_sorted=True)
+        self.children_ = self.hierarchy_.linkage[:, :2].astype(np.intp)
+        self.distances_: Floats = self.hierarchy_.heights.copy()
+        if threshold is not None:
+            self.n_clusters_ = 1 + int((self.distances_ >= threshold).sum())
+        elif isinstance(self.n_clusters, str):
+            self.n_clusters_ = self.hierarchy_.suggest_k().best
+        self._weighted = np.flatnonzero(weights)
+        self._rows = replace(data, distances=None).take(self._weighted)
+        self.labels_ = self.hierarchy_.cut(self.n_clusters_)
+        return self
+
+    @property
+    def cluster_centers_(self) -> Floats:
+        """The centroids. They are worked out on demand, since those of sparse rows are dense."""
+        check_is_fitted(self)
+        if self._rows.metric == "precomputed":
+            raise AttributeError("precomputed distances have no cluster_centers_")
+        return self.hierarchy_.centers(self.n_clusters_)
+
+    def _check_cut(self) -> float | None:
+        """The threshold, if there is one. A given number of clusters becomes ``n_clusters_``."""
         if (self.n_clusters is None) == (self.distance_threshold is None):
             raise InvalidInput("exactly one of n_clusters and distance_threshold must be None")
-        self.n_leaves_ = len(rows.values)
-        weights = as_weights(sample_weight, self.n_leaves_, "sample_weight")
         if self.n_clusters is None:
             threshold = as_real(self.distance_threshold, "distance_threshold")
             if threshold < 0:
                 raise InvalidInput(f"distance_threshold must not be negative, but is {threshold}")
-        else:
+            return threshold
+        if not (isinstance(self.n_clusters, str) and self.n_clusters == "auto"):
             name = f"n_clusters for n_samples={self.n_leaves_}"
             self.n_clusters_ = as_count(self.n_clusters, name, least=1, most=self.n_leaves_)
-        self.hierarchy_ = ward_of(rows, weights, SortedAnalysis)
-        self.children_ = self.hierarchy_.linkage[:, :2].astype(np.intp)
-        self.distances_: Floats = self.hierarchy_.heights.copy()
-        if self.n_clusters is None:
-            self.n_clusters_ = 1 + int((self.distances_ >= threshold).sum())
-        self._weighted = np.flatnonzero(weights)
-        self._rows = rows.take(self._weighted)
-        self.labels_ = self.hierarchy_.cut(self.n_clusters_)
-        return self
+        elif self.metric == "precomputed":
+            raise InvalidInput("n_clusters='auto' needs points, not metric='precomputed'")
+        return None
 
-    def predict(self, X: Any) -> Indices:
-        """The label of the nearest fitted row that has weight. Those rows get ``labels_``."""
+    def _points(self, X: Any, *, reset: bool) -> Any:
+        """Sparse rows and distances stay as they are."""
+        if hasattr(X, "tocsr"):
+            return self._checked_sparse(X, reset=reset)
+        if self.metric != "precomputed":
+            return super()._points(X, reset=reset)
+        if np.ndim(X) == 2 or not reset:
+            self._check(X, reset=reset)
+        return X
+
+    def _checked_sparse(self, X: Any, *, reset: bool) -> Any:
+        try:
+            return validate_data(self, X, reset=reset, accept_sparse="csr")
+        except ValueError as error:
+            raise InvalidInput(f"X is not usable: {error}") from error
+
+    def predict(self, X: Data) -> Indices:
+        """The label of the nearest fitted row that has weight. Those rows get ``labels_``.
+
+        For precomputed distances, ``X`` has a column for each fitted row.
+        """
         check_is_fitted(self)
-        rows, points = _without_offsets(self._rows, self._points(X, reset=False))
+        given, fitted, labels = (
+            self._points(X, reset=False),
+            self._rows,
+            self.labels_[self._weighted],
+        )
+        if fitted.metric == "precomputed":
+            distances = as_distances(given, "X")
+            if distances.shape[1] != self.n_leaves_:
+                raise InvalidInput(f"X must have a column for each of {self.n_leaves_:,} rows")
+            return labels[distances[:, self._weighted].argmin(axis=1)]
+        asked = Observations.of(given, fitted.metric)
+        if asked.points is None or fitted.points is None:
+            both = (
+                one.sparse_vectors() if one.points is None else one.vectors.values
+                for one in (asked, fitted)
+            )  # type: ignore[union-attr]
+            return labels[pairwise_distances_argmin(*both)]
+        rows, points = _without_offsets(fitted.vectors, asked.vectors)  # type: ignore[arg-type]
         frame = Frame.of(rows)
         places, _, place_of_row = distinct(frame.place(rows), np.ones(len(rows)))
-        labels = np.empty(len(places), self.labels_.dtype)
-        labels[place_of_row] = self.labels_[self._weighted]
+        place_labels = np.empty(len(places), labels.dtype)
+        place_labels[place_of_row] = labels
         cloud, order = Cloud.of(places)
-        return labels[order[nearest(cloud, frame.place(points))[0]]]
+        return place_labels[order[nearest(cloud, frame.place(points))[0]]]
+
+
+def _count_components(edges: Indices, count: int) -> int:
+    graph = coo_array((np.ones(edges.shape[1], bool), tuple(edges)), (count, count))
+    return connected_components(graph, directed=False)[0]
 
 
 def _without_offsets(rows: ExactPoints, queries: ExactPoints) -> list[Floats]:

@@ -15,8 +15,11 @@ if TYPE_CHECKING:
     import narwhals as nw
 
 ColumnNames = tuple[str, ...]
+RowNames = tuple[str, ...]
 
 _MOST_LISTED = 8
+#: The most rows whose names fit under a dendrogram.
+MOST_NAMED_ROWS = 300
 
 
 def as_table(values: Any) -> Any:
@@ -52,6 +55,16 @@ def column_names(values: Any) -> ColumnNames | None:
     _, labels = _opened(values) or (None, [])
     is_named = all(isinstance(label, str) for label in labels)
     return tuple(map(str, labels)) if is_named and 0 < len(labels) == len(set(labels)) else None
+
+
+def row_names(values: Any) -> RowNames | None:
+    """The index of a short pandas table or column as text, unless it just counts the rows."""
+    if not hasattr(type(values), "iloc") or not hasattr(values.index, "tolist"):
+        return None
+    index = values.index[: MOST_NAMED_ROWS + 1].tolist()
+    names = tuple(" ".join(map(str, one)) if type(one) is tuple else str(one) for one in index)
+    is_count = names == tuple(map(str, range(len(names))))
+    return None if is_count or len(names) > MOST_NAMED_ROWS else names
 
 
 def column_order(values: Any, name: str, wanted: Sequence[str]) -> list[int] | None:

@@ -1,13 +1,23 @@
 """Reading a matrix of distances, and telling one from a table of points."""
 
 import math
+from collections.abc import Sequence
 
 import numpy as np
 
 from .._core.arrays import Array, Floats
 from .._core.errors import InvalidInput
-from .._core.validation import finite_floats
+from .._core.types import Data
+from .._core.validation import ExactPoints, exact_points, finite_floats
 from .._core.wrappers import place
+
+#: The names of SciPy's that some calls take.
+METRICS = (
+    *("braycurtis", "canberra", "chebyshev", "cityblock", "correlation", "cosine", "dice"),
+    *("euclidean", "hamming", "jaccard", "jensenshannon", "mahalanobis", "minkowski"),
+    *("precomputed", "rogerstanimoto", "russellrao", "seuclidean", "sokalsneath", "sqeuclidean"),
+    "yule",
+)
 
 # Distances from dot products, such as scikit-learn's, lose several digits.
 _LEAST_TOLERANCE = 1e-9
@@ -38,6 +48,27 @@ def distance_matrix(given: Array) -> Floats:
             f"X must be a square or condensed matrix of distances, but has shape {given.shape}"
         )
     return _symmetric(as_distances(given, "X"), tolerance_of(given))
+
+
+def require_metric(metric: object, accepted: Sequence[str]) -> None:
+    """Refuse anything but None and some names."""
+    if metric is not None and (not isinstance(metric, str) or metric not in accepted):
+        raise InvalidInput(f"metric must be one of {', '.join(accepted)}, not {metric!r}")
+
+
+def require_size(given: Array, most: float) -> None:
+    """Refuse more than ``most`` rows. A flat array is a condensed matrix."""
+    n = (1 + math.isqrt(8 * len(given) + 1)) // 2 if given.ndim == 1 else len(np.atleast_1d(given))
+    if n > most:
+        raise InvalidInput(f"X must have at most {most:,} points, not {n:,}")
+
+
+def read_points(X: Data | ExactPoints, metric: str | None = None) -> ExactPoints:
+    """The caller's points. Unless a metric is stated, they must not look like distances."""
+    points = exact_points(X)
+    if metric is None:
+        require_points(points.values)
+    return points
 
 
 def require_points(points: Floats) -> None:

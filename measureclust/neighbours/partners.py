@@ -9,21 +9,21 @@ from .rivals import Rivals, cheapest_rival
 
 
 class PartnerSearch:
-    """A search among fixed points. ``cloud`` and ``lightness`` are in the kd-tree's order."""
+    """A search among fixed points. ``cloud`` and ``lightness`` have the rows in ``order``."""
 
     def __init__(self, points: Floats, weights: Floats | None = None) -> None:
-        self.cloud, self._order = Cloud.of(points)
-        self.lightness = np.ones(len(points)) if weights is None else 1 / weights[self._order]
+        self.cloud, self.order = Cloud.of(points)
+        self.lightness = np.ones(len(points)) if weights is None else 1 / weights[self.order]
 
     def nearest(self, queries: Floats, rows: Indices, limits: Floats) -> tuple[Indices, Floats]:
         """For some rows of the queries, the nearest point and its squared distance.
 
         ``limits`` has a squared distance for every query, at or beyond which the answer is -1.
         """
-        count, colours = len(queries), np.zeros(len(self._order), np.int64)
+        count, colours = len(queries), np.zeros(len(self.order), np.int64)
         asked = queries, rows, np.ones(count, np.int64), np.zeros(count), np.arange(count)
         slots, squares = self.cheapest(colours, *asked, limits.copy())
-        return np.where(slots < 0, -1, self._order[slots]), squares
+        return np.where(slots < 0, -1, self.order[slots]), squares
 
     def nearest_other(self, colours: Indices, queries: Floats, query_colours: Indices) -> Indices:
         """The row of the nearest point of another colour, with rows as the constructor got them."""
@@ -31,8 +31,8 @@ class PartnerSearch:
         alone, unlimited = np.arange(count), np.full(count, np.inf)
         rows, slots = np.argsort(query_colours), np.empty(count, np.int64)
         asked = np.ascontiguousarray(queries), rows, query_colours, np.ones(count)
-        slots[rows], _ = self.cheapest(colours[self._order], *asked, alone, unlimited)
-        return self._order[slots].astype(np.int64)
+        slots[rows], _ = self.cheapest(colours[self.order], *asked, alone, unlimited)
+        return self.order[slots].astype(np.int64)
 
     def cheapest(
         self,
@@ -79,4 +79,10 @@ def _search(
             cloud, room, rivals, queries, rows[i:], colours[row], lightness[row], limits[group]
         )
         if floors[i] < limits[group]:
-            limits[group] = floors[i]
+            limits[group] = just_above(floors[i])
+
+
+@kernel(_nrt=False, forceinline=True)
+def just_above(cost: float) -> float:
+    """A limit under which equal costs are still found, whichever thread came first."""
+    return cost * (1 + 2.0**-50)

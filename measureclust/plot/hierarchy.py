@@ -1,20 +1,20 @@
 """A hierarchy as a dendrogram."""
 
-from typing import Any
+from collections.abc import Iterable
 
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection, PolyCollection
 
-from .._core.arrays import Floats, Indices
+from .._core.tables import MOST_NAMED_ROWS
 from .._core.validation import as_count
 from ..trees.colours import MOST_DRAWN, PALETTE
 from ..trees.hierarchy import Hierarchy, leaf_names
+from ..trees.linkage import some_rows
 from .branches import line_width
 from .style import axes, finish, in_units, ink, label_colours, letters_across, plain
 
 _MOST_NAMED = 60
-_MOST_WHOLE = 300
 _FOLDED = 100
 _MOST_SHOWN = 100_000
 # This share of the width is spread evenly over the branches, so that the small ones show.
@@ -51,12 +51,18 @@ class _Top:
         self.tips = tips[np.argsort(self.places[tips])]
 
 
-def draw(hierarchy: Hierarchy, ax: Axes, k: Any, names: Any, most: Any) -> Any:
+def draw(
+    hierarchy: Hierarchy,
+    ax: Axes | None,
+    k: int | None,
+    names: Iterable[object] | None,
+    most: int | None,
+) -> Axes:
     """The work of `Hierarchy.plot`."""
     n = hierarchy.size
     k = None if k is None else as_count(k, "k", least=1, most=n)
     if most is None:
-        most = n if n <= _MOST_WHOLE else max(_FOLDED, min(k or 0, MOST_DRAWN))
+        most = n if n <= MOST_NAMED_ROWS else max(_FOLDED, min(k or 0, MOST_DRAWN))
     branches = min(as_count(most, "most", least=1, most=_MOST_SHOWN), n)
     labels = leaf_names(names, n) if names is not None or n <= _MOST_NAMED else []
     ax, top = axes(ax), _Top(hierarchy, branches)
@@ -73,11 +79,13 @@ def draw(hierarchy: Hierarchy, ax: Axes, k: Any, names: Any, most: Any) -> Any:
         wedges = np.transpose([[x - half, x, x + half], [floor, heights[folded], floor]])
         own = [colours[tip] for tip in folded]
         ax.add_collection(PolyCollection(list(wedges), facecolors=own, linewidths=0))
-    if k is not None and 1 < k <= branches:
-        height = np.sort(np.append(heights, 0))[[-k, 1 - k]].mean()
+    is_made = top.nodes < 2 * n - (k or 0)
+    # Where heights fall, no line may part the merges that are made from those that are not.
+    if k is not None and 1 < k <= branches and heights[is_made].max() <= heights[~is_made].min():
+        height = heights[is_made].max() / 2 + heights[~is_made].min() / 2
         ax.axhline(height, color=ink(), linestyle=(0, (4, 4)), linewidth=0.6)
-    ax.set(xlim=(0, n), ylim=(0, 1.05 * heights[0] or 1), xticks=[])
-    if branches == n and n <= (_MOST_NAMED if names is None else _MOST_WHOLE):
+    ax.set(xlim=(0, n), ylim=(0, 1.05 * heights.max() or 1), xticks=[])
+    if branches == n and n <= (_MOST_NAMED if names is None else MOST_NAMED_ROWS):
         text = [plain(labels[row]) for row in top.nodes[top.tips]]
         longest = max(map(len, text))
         turn = 0 if n * (longest + 0.5) <= letters_across(ax) else 90
@@ -90,11 +98,11 @@ def draw(hierarchy: Hierarchy, ax: Axes, k: Any, names: Any, most: Any) -> Any:
     return ax
 
 
-def _colours(hierarchy: Hierarchy, top: _Top, k: int) -> list[Any]:
+def _colours(hierarchy: Hierarchy, top: _Top, k: int) -> list[str]:
     """Each cluster of the cut has its colour, and what lies above the cut has none."""
     colours = [ink()] * len(top.nodes)
     is_below = top.nodes < 2 * hierarchy.size - k
-    labels = hierarchy.cut(k)[_some_rows(hierarchy.linkage, top.nodes[is_below])]
+    labels = hierarchy.cut(k)[some_rows(hierarchy.linkage, top.nodes[is_below])]
     own = cut_colours(hierarchy, k)
     for position, label in zip(np.flatnonzero(is_below), labels, strict=True):
         colours[position] = own[label]
@@ -106,17 +114,7 @@ def cut_colours(hierarchy: Hierarchy, k: int) -> list[str]:
     colours = label_colours(k)
     if len(PALETTE) < k <= _MOST_SHOWN:
         top = _Top(hierarchy, k)
-        labels = hierarchy.cut(k)[_some_rows(hierarchy.linkage, top.nodes[top.tips])]
+        labels = hierarchy.cut(k)[some_rows(hierarchy.linkage, top.nodes[top.tips])]
         for label, colour in zip(labels.tolist(), label_colours(k), strict=True):
             colours[label] = colour
     return colours
-
-
-def _some_rows(linkage: Floats, nodes: Indices) -> Indices:
-    """A row below each node. Going to the smaller child takes few steps in any tree."""
-    n, nodes = len(linkage) + 1, nodes.copy()
-    while (inner := nodes >= n).any():
-        children = linkage[nodes[inner] - n, :2].astype(np.int64)
-        sizes = np.where(children >= n, linkage[np.maximum(children - n, 0), 3], 1)
-        nodes[inner] = children[np.arange(len(children)), sizes.argmin(axis=1)]
-    return nodes

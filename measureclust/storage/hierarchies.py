@@ -7,13 +7,16 @@ import numpy as np
 from .._core.arrays import Floats
 from .._core.tables import ColumnNames
 from .._core.validation import ExactPoints, as_weights, exact_points
-from ..hierarchies.ward.analysis import SortedAnalysis, WardAnalysis
+from ..hierarchies.ward.analysis import WardAnalysis
+from ..hierarchies.ward.observations import Observations
+from ..neighbours.matrices import METRICS
+from ..neighbours.sparse import read_sparse
 from ..trees.hierarchy import Analysis, Hierarchy
 from .reading import Node
-from .writing import narrowed, number
+from .writing import Record, narrowed, number
 
 
-def hierarchy_record(H: Hierarchy) -> dict[str, Any]:
+def hierarchy_record(H: Hierarchy) -> Record:
     """Everything that a hierarchy knows. Costs that it has not needed yet stay unknown."""
     return {
         "merges": narrowed(H.linkage[:, :2], 2 * H.size),
@@ -24,19 +27,23 @@ def hierarchy_record(H: Hierarchy) -> dict[str, Any]:
         "method": H.method,
         "guarantee": number(H.guarantee),
         "column_names": H.column_names,
+        "row_names": H.row_names,
         "data": None if type(H._analysis) is Analysis else _data_record(H._analysis),
     }
 
 
-def _data_record(analysis: Any) -> dict[str, Any]:
+def _data_record(analysis: Any) -> Record:
     if isinstance(analysis, WardAnalysis):
+        points, sparse = analysis.data.points, analysis.data.sparse
         return {
             "type": "weighted points",
-            "points": analysis.points.values,
-            "residues": analysis.points.residues,
+            "metric": analysis.data.metric,
+            "points": points and points.values,
+            "residues": points and points.residues,
+            "sparse": None if sparse is None else _sparse_record(sparse),
             "weights": analysis.weights if (analysis.weights != 1).any() else None,
-            "is_sorted": isinstance(analysis, SortedAnalysis),
-            "optima": getattr(analysis, "optima", None),
+            "is_sorted": analysis.is_sorted,
+            "optima": analysis.optima,
         }
     goal, space = analysis.objective, analysis.objective.space
     with np.errstate(over="ignore"):
@@ -54,6 +61,11 @@ def _data_record(analysis: Any) -> dict[str, Any]:
     }
 
 
+def _sparse_record(rows: Any) -> Record:
+    columns = narrowed(rows.indices, rows.shape[1])
+    return {"width": rows.shape[1], "starts": rows.indptr, "columns": columns, "values": rows.data}
+
+
 def read_hierarchy(node: Node) -> Hierarchy:
     """The hierarchy of a `hierarchy_record`."""
     linkage = _read_linkage(node)
@@ -66,9 +78,13 @@ def read_hierarchy(node: Node) -> Hierarchy:
     elif data["type"].text("weighted points", "metric space") == "metric space":
         analysis = _read_levels(data, objective, n, names)
     else:
-        node.require(objective == "kmeans" and costs is not None, "have the costs of kmeans")
         analysis = _read_weighted(data, n, names)
-    return Hierarchy(linkage, costs, objective, node["method"].text(), guarantee, analysis, names)
+        has_costs = costs is not None or analysis.data.metric != "precomputed"
+        node.require(objective == "kmeans" and has_costs, "have the costs of kmeans")
+    rows = node["row_names"] if node.version > 1 else None
+    row_names = tuple(name.text() for name in rows.list(n)) if rows else None
+    method = node["method"].text()
+    return Hierarchy(linkage, costs, objective, method, guarantee, analysis, names, row_names)
 
 
 def _read_points(node: Node, n: int, names: ColumnNames | None) -> ExactPoints:
@@ -85,7 +101,6 @@ def _read_points(node: Node, n: int, names: ColumnNames | None) -> ExactPoints:
 
 def _read_linkage(node: Node) -> Floats:
     heights = node["heights"].floats((None,), 0)
-    node["heights"].require((heights[1:] >= heights[:-1]).all(), "never fall")
     n = len(heights) + 1
     merges = node["merges"].indices((n - 1, 2), 0, 2 * n - 2, None)
     first, second = merges.T
@@ -102,14 +117,30 @@ def _read_linkage(node: Node) -> Floats:
 
 
 def _read_weighted(node: Node, n: int, names: ColumnNames | None) -> WardAnalysis:
-    points = _read_points(node, n, names)
+    metric = node["metric"].text(*METRICS, "haversine") if node.version > 1 else "euclidean"
+    if node.version > 1 and node["sparse"]:
+        data = Observations(
+            n, node["metric"].text("euclidean", "cosine"), None, _read_sparse(node["sparse"], n)
+        )
+        node.require(names is None, "have no names of columns")
+    else:
+        data = Observations(
+            n, metric, None if metric == "precomputed" else _read_points(node, n, names)
+        )
     weights = as_weights(node["weights"].floats((n,)) if node["weights"] else None, n)
-    if not node["optima"]:
-        is_sorted = node.version > 1 and node["is_sorted"].flag()
-        return (SortedAnalysis if is_sorted else WardAnalysis)(points, weights)
-    from ..hierarchies.price.best import KnownOptima
+    optima = node["optima"].floats((n,), 0, infinite=True) if node["optima"] else None
+    return WardAnalysis(data, weights, node.version > 1 and node["is_sorted"].flag(), optima)
 
-    return KnownOptima(points, weights, node["optima"].floats((n,), 0, infinite=True))
+
+def _read_sparse(node: Node, n: int) -> Any:
+    from scipy.sparse import csr_array
+
+    width, values = node["width"].integer(1, 2**31 - 1), node["values"].floats((None,))
+    starts = node["starts"].indices((n + 1,), 0, len(values) + 1)
+    is_tiling = starts[0] == 0 and starts[-1] == len(values) and (np.diff(starts) >= 0).all()
+    node["starts"].require(is_tiling, "rise from 0 to the number of values")
+    columns = node["columns"].indices(values.shape, 0, width)
+    return read_sparse(csr_array((values, columns, starts), (n, width)))
 
 
 def _read_levels(node: Node, objective: str, n: int, names: ColumnNames | None) -> Analysis:

@@ -9,17 +9,19 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from .._core.arrays import Array, Floats, Indices, frozen
+from .._core.arrays import Array, Floats, Indices, Mask, frozen
 from .._core.errors import InvalidInput, Undecided
 from .._core.kernels import kernel
 from .._core.results import Frozen, Summary
-from .._core.tables import ColumnNames
+from .._core.tables import ColumnNames, RowNames
 from .._core.validation import as_count, as_real, finite_floats
-from .linkage import checked_pairs
+from .linkage import checked_linkage, checked_pairs, subtree_totals
 from .text import clipped, counted, left_out, newick
 
 if TYPE_CHECKING:
     import networkx as nx
+    from matplotlib.axes import Axes
+    from scipy.sparse import csr_array
 
 _LEVELS_SHOWN = 8
 
@@ -50,7 +52,13 @@ class Analysis:
         """The centre of each cluster of ``hierarchy.cut(k)``, in the order of the labels."""
         raise Undecided(f"this {hierarchy.objective} hierarchy has no centres")
 
-    def suggest_k(self, hierarchy: Hierarchy, count: Any, *, most: Any) -> Any:
+    def columns(
+        self, hierarchy: Hierarchy, labels: Indices
+    ) -> tuple[dict[str, Array], Floats | None]:
+        """What `Hierarchy.table` adds for the clusters of a cut: named columns, and their means."""
+        return {}, None
+
+    def suggest_k(self, hierarchy: Hierarchy, count: int, *, most: int | None) -> Any:
         """A ranking of numbers of clusters."""
         raise Undecided(f"this {hierarchy.objective} hierarchy cannot suggest a number of clusters")
 
@@ -65,7 +73,8 @@ class Hierarchy(Frozen):
     ----------
     linkage
         A SciPy linkage matrix of shape ``(n - 1, 4)``. Row ``i`` merges two nodes into node
-        ``n + i``, and gives its height and its number of rows. Heights never fall.
+        ``n + i``, and gives its height and its number of rows. Only under ``connectivity`` can a
+        height be lower than the one before.
     objective
         What is measured, such as ``"kmeans"``.
     method
@@ -74,6 +83,8 @@ class Hierarchy(Frozen):
         The proved worst-case factor between a level's cost and the optimum, or None.
     column_names
         If the points came from a table with named columns, the names of the columns of `centers`.
+    row_names
+        If they came from up to 300 rows with a pandas index, its entries as text.
     """
 
     linkage: Floats
@@ -84,6 +95,7 @@ class Hierarchy(Frozen):
     guarantee: float | None = None
     _analysis: Analysis = field(default_factory=Analysis)
     column_names: ColumnNames | None = None
+    row_names: RowNames | None = None
 
     def __post_init__(self) -> None:
         # A method's own hierarchy comes with its analysis, and is valid by construction.
@@ -91,7 +103,7 @@ class Hierarchy(Frozen):
             vars(self).update(self._checked_fields())
         super().__post_init__()
 
-    def _checked_fields(self) -> dict[str, Any]:
+    def _checked_fields(self) -> dict[str, object]:
         linkage, costs, guarantee = checked_linkage(self.linkage), self._costs, self.guarantee
         if costs is not None:
             costs = finite_floats(costs, "costs").copy()
@@ -128,7 +140,7 @@ class Hierarchy(Frozen):
         parents[self.linkage[:, :2].astype(np.int64)] = np.arange(self.size, len(parents))[:, None]
         return parents
 
-    def cut(self, k: Any = None, *, height: Any = None) -> Indices:
+    def cut(self, k: int | None = None, *, height: float | None = None) -> Indices:
         """One label for each row, numbered from 0 in order of first appearance.
 
         An estimator's ``hierarchy_`` numbers them as the estimator does.
@@ -138,32 +150,52 @@ class Hierarchy(Frozen):
         k
             The exact number of clusters, from 1 to n.
         height
-            Instead of ``k``: make every merge at or below this height.
+            Instead of ``k``: the largest nodes in which no merge is above this height.
         """
         if (k is None) == (height is None):
             raise InvalidInput("cut takes either k or height")
         if k is None:
-            merges = int(np.searchsorted(self.heights, as_real(height, "height"), side="right"))
+            is_high = self.heights > as_real(height, "height")
+            pairs = self.linkage[:, :2].astype(np.int32)
+            is_made = (
+                subtree_totals(pairs, np.append(np.zeros(self.size), is_high))[self.size :] == 0
+            )
         else:
-            merges = self.size - self._level(k)
-        return self._analysis.numbered(_labels_after(self.linkage, merges))
+            is_made = np.ones(self.size - self._level(k), bool)
+        return self._analysis.numbered(_labels_after(self.linkage, is_made))
 
-    def cost(self, k: Any) -> float:
+    def table(self, k: int) -> dict[str, Array]:
+        """Columns that ``pandas.DataFrame`` accepts, with a row for each cluster of ``cut(k)``.
+
+        They are ``cluster``, ``size`` in rows, ``weight``, the cluster's own ``cost``, and for each
+        column of the points its weighted mean, such as ``mean_age`` or ``mean_0``. What the
+        hierarchy does not know is left out.
+        """
+        labels = self.cut(self._level(k))
+        sizes = np.bincount(labels)
+        columns, means = self._analysis.columns(self, labels)
+        table = {"cluster": np.arange(len(sizes)), "size": sizes, "weight": sizes * 1.0, **columns}
+        if means is not None:
+            names = self.column_names or range(means.shape[1])
+            table |= {f"mean_{name}": mean for name, mean in zip(names, means.T, strict=True)}
+        return table
+
+    def cost(self, k: int) -> float:
         """The objective's value for ``cut(k)``."""
         if self._costs is None:
             return self._analysis.cost(self, self._level(k))
         return float(self._costs[self._level(k) - 1])
 
-    def lower_bound(self, k: Any) -> float:
+    def lower_bound(self, k: int) -> float:
         """A proved bound: no partition into ``k`` clusters costs less."""
         return self._analysis.lower_bound(self, self._level(k))
 
-    def centers(self, k: Any) -> Array:
+    def centers(self, k: int) -> Array:
         """The centre of each cluster of ``cut(k)``, in the order of the labels."""
         return self._analysis.centers(self, self._level(k))
 
-    def suggest_k(self, count: Any = 5, *, most: Any = None) -> Any:
-        """A few numbers of clusters for a Ward hierarchy, with the evidence for each.
+    def suggest_k(self, count: int = 5, *, most: int | None = None) -> Any:
+        """A few numbers of clusters for `ward` or `linkage`, with the evidence for each.
 
         Parameters
         ----------
@@ -179,7 +211,7 @@ class Hierarchy(Frozen):
         """
         return self._analysis.suggest_k(self, count, most=most)
 
-    def _level(self, k: Any) -> int:
+    def _level(self, k: int) -> int:
         return as_count(k, "k", least=1, most=self.size)
 
     def _node_heights(self) -> Floats:
@@ -196,7 +228,7 @@ class Hierarchy(Frozen):
         graph.add_edges_from((up, node) for node, up in enumerate(self.parents[:-1].tolist()))
         return graph
 
-    def to_newick(self, names: Iterable[Any] | None = None) -> str:
+    def to_newick(self, names: Iterable[object] | None = None) -> str:
         """The tree in Newick format. A branch is as long as the difference of two heights.
 
         ``names`` holds one name for each row. By default a row is named by its index.
@@ -207,8 +239,14 @@ class Hierarchy(Frozen):
         return newick(parents, leaves, lengths)
 
     def plot(
-        self, ax: Any = None, *, k: Any = None, names: Iterable[Any] | None = None, most: Any = None
-    ) -> Any:
+        self,
+        ax: Axes | None = None,
+        *,
+        k: int | None = None,
+        labels: Iterable[object] | None = None,
+        names: Iterable[object] | None = None,
+        most: int | None = None,
+    ) -> Axes:
         """Draw the dendrogram, and return the Matplotlib axes.
 
         Parameters
@@ -217,15 +255,20 @@ class Hierarchy(Frozen):
             Matplotlib axes. By default, those of a new figure.
         k
             Colour the clusters of ``cut(k)``, and mark the height of that cut.
-        names
-            One name for each row, shown for up to 300 rows. By default, the indices of up to 60.
+        labels, names
+            Either gives one name for each row, shown for up to 300 rows. By default they are
+            ``row_names``, or else the indices of up to 60.
         most
             The most branches to draw. By default, all for up to 300 rows, and otherwise 100. Below
             the highest merges, each cluster is a wedge whose width grows with its number of rows.
         """
         from ..plot.hierarchy import draw
 
-        return draw(self, ax, k, names, most)
+        if labels is not None and names is not None:
+            raise InvalidInput("plot takes either labels or names")
+        if labels is not None:
+            names = leaf_names(labels, self.size, "labels")
+        return draw(self, ax, k, self.row_names if names is None else names, most)
 
     def _summary(self) -> Summary:
         kind = clipped(f"{self.method}, {self.objective}", 50)
@@ -243,7 +286,7 @@ class Hierarchy(Frozen):
         return Summary([heading], ["k", *columns], rows, below)
 
 
-def read_pairs(tree: Any, n: int) -> Indices:
+def read_pairs(tree: object, n: int) -> Indices:
     """The two nodes that each merge of a tree on ``n`` rows unites."""
     linkage = tree.linkage if isinstance(tree, Hierarchy) else finite_floats(tree, "tree")
     if linkage.ndim != 2 or linkage.shape[1] != 4:
@@ -254,46 +297,41 @@ def read_pairs(tree: Any, n: int) -> Indices:
     return checked_pairs(linkage[:, :2], n)
 
 
-def checked_linkage(values: Any) -> Floats:
-    """A copy of a linkage matrix, if it is a tree with the right sizes and no falling height."""
-    linkage = finite_floats(values, "linkage").copy()
-    if linkage.ndim != 2 or linkage.shape[1] != 4:
-        raise InvalidInput(f"linkage must have shape (n - 1, 4), not {linkage.shape}")
-    n, heights = len(linkage) + 1, linkage[:, 2]
-    sizes = np.append(np.ones(n), linkage[:, 3])
-    pairs = checked_pairs(linkage[:, :2], n)
-    with np.errstate(over="ignore"):
-        sums = sizes[pairs].sum(axis=1)
-    faults = {
-        "a size that is not the sum of its parts": sizes[n:] != sums,
-        "a height below 0 or below that of the row before": heights < np.append(0, heights[:-1]),
-    }
-    for fault, is_wrong in faults.items():
-        if is_wrong.any():
-            raise InvalidInput(f"linkage has {fault} in row {is_wrong.argmax()}")
-    return linkage
+def cluster_means(rows: Floats | csr_array, labels: Indices, weights: Floats) -> Floats:
+    """Each cluster's weighted mean. One without weight gets the plain mean of its rows."""
+    from scipy.sparse import csc_array
+
+    weights = np.where(np.bincount(labels, weights)[labels] > 0, weights, 1.0)
+    shares = weights / np.bincount(labels, weights)[labels]
+    averaging = csc_array((shares, labels, np.arange(len(labels) + 1)))
+    if not isinstance(rows, np.ndarray):
+        return (averaging @ rows).toarray()
+    # Offsets from one of its rows keep the digits of a tight cluster far out.
+    anchors = rows[np.unique(labels, return_index=True)[1]]
+    return anchors + averaging @ (rows - anchors[labels])
 
 
-def leaf_names(names: Iterable[Any] | None, count: int) -> list[str]:
+def leaf_names(names: Iterable[object] | None, count: int, name: str = "names") -> list[str]:
     """The given names of ``count`` rows as text, or else their indices."""
     if names is None:
         return list(map(str, range(count)))
     if isinstance(names, str | bytes | Mapping | Set) or not np.iterable(names):
-        raise InvalidInput(f"names must be a sequence of names, not {type(names).__name__}")
+        raise InvalidInput(f"{name} must be a sequence of names, not {type(names).__name__}")
     leaves = list(map(str, islice(names, count + 1)))
     if len(leaves) != count:
         found = len(leaves) if len(leaves) < count else "more"
-        raise InvalidInput(f"names must hold {counted(count, 'name')}, not {found}")
+        raise InvalidInput(f"{name} must hold {counted(count, 'name')}, not {found}")
     return leaves
 
 
 @kernel
-def _labels_after(linkage: Floats, merges: int) -> Indices:
-    """The partition that the first ``merges`` rows make, labelled in order of first appearance."""
-    n = len(linkage) + 1
+def _labels_after(linkage: Floats, is_made: Mask) -> Indices:
+    """The partition that some of the first merges make, labelled in order of first appearance."""
+    n, merges = len(linkage) + 1, len(is_made)
     top = np.arange(n + merges)
     for row in range(merges - 1, -1, -1):
-        top[int(linkage[row, 0])] = top[int(linkage[row, 1])] = top[n + row]
+        if is_made[row]:
+            top[int(linkage[row, 0])] = top[int(linkage[row, 1])] = top[n + row]
     label_of = np.full(n + merges, -1)
     labels = np.empty(n, np.int64)
     count = 0

@@ -9,16 +9,6 @@ from .._core.kernels import kernel
 from .._core.threads import parallel_ranges
 
 
-@kernel(inline="always")
-def find_root(link: Indices, item: int) -> int:
-    """Union-find: the representative of ``item``, halving the path to it."""
-    item = np.int64(item)  # type: ignore[assignment]
-    while link[item] != item:
-        link[item] = link[link[item]]
-        item = link[item]
-    return item
-
-
 def subtree_sums(parent: Indices, own: Array) -> Array:
     """For each node, the sum of ``own`` over itself and its descendants.
 

@@ -6,8 +6,6 @@ k-means cost. Hence the lightest forest of k trees weighs no more than any k clu
 """
 
 import numpy as np
-from scipy.sparse import coo_array
-from scipy.sparse.csgraph import connected_components, minimum_spanning_tree
 
 from ..._core.arrays import Floats
 from ..._core.caches import cached_property
@@ -15,6 +13,7 @@ from ..._core.kernels import kernel
 from ..._core.threads import parallel_ranges
 from ...neighbours.cloud import square_between
 from ...neighbours.partners import PartnerSearch
+from ...neighbours.spanning import spanning_edges
 
 # The quick tree links each point to the best of this many that precede it in the kd-tree's order.
 _WINDOW = 32
@@ -54,35 +53,11 @@ class SpanningTree:
         return np.sort(edges)[::-1]
 
     def _edges(self, cap: float) -> Floats:
-        """The weights of the tree's edges up to a cap, heaviest first, by Borůvka's rounds."""
-        points, lightness = self._search.cloud.points, self._search.lightness
-        count = components = len(points)
-        colours = np.arange(count)
-        # Each point's cheapest partner of another colour, or -1, and a floor under that cost.
-        partners, floors = np.full(count, -1), np.zeros(count)
-        edges = []
-        while components > 1:
-            partners[colours[partners] == colours] = -1
-            known = partners >= 0
-            limits = np.full(components, cap)
-            np.minimum.at(limits, colours[known], floors[known])
-            rows = np.flatnonzero(~known & (floors < limits[colours]))
-            partners[rows], floors[rows] = self._search.cheapest(
-                colours, points, rows, colours, lightness, colours, limits
-            )
-            if not len(rows := np.flatnonzero(partners >= 0)):
-                break
-            rows = rows[np.argsort(floors[rows])]
-            rows = rows[np.sort(np.unique(colours[rows], return_index=True)[1])]
-            # Ties can close a cycle, which a spanning forest of the edges' ranks leaves out.
-            # SciPy 1.15 finds spanning trees only with 32-bit indices.
-            ends = tuple(colours[side].astype(np.int32) for side in (rows, partners[rows]))
-            ranks = coo_array((np.arange(1.0, len(rows) + 1), ends), (components, components))
-            forest = minimum_spanning_tree(ranks)
-            edges.append(floors[rows[forest.data.astype(np.int64) - 1]])
-            components, merged = connected_components(forest, directed=False)
-            colours = merged.astype(np.int64)[colours]
-        return np.sort(np.concatenate([*edges, np.full(components - 1, cap)]))[::-1]
+        """The weights of the tree's edges up to a cap, heaviest first."""
+        edges = np.full(len(self._search.order) - 1, cap)
+        _, costs = spanning_edges(self._search, cap)
+        edges[: len(costs)] = costs
+        return np.sort(edges)[::-1]
 
 
 @kernel(_nrt=False)

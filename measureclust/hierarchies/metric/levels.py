@@ -18,8 +18,8 @@ from ..._core.kernels import kernel
 from ..._core.progress import progress
 from ..._core.results import Frozen
 from ...neighbours.metrics.spaces import Normed, blocks
-from ...trees.hierarchy import Analysis, Hierarchy
-from .objectives import Objective
+from ...trees.hierarchy import Analysis, Hierarchy, cluster_means
+from .objectives import Objective, groups
 
 # Beyond this, fitting each cluster of a normed space beats one pass over all pairs.
 _MOST_POINTS_SWEPT = 10_000
@@ -184,8 +184,8 @@ class MetricAnalysis(Frozen, Analysis):
         linkage = linkage_of(pairs, np.minimum(heights, np.finfo(float).max))
         costs = None if costs is None else space.unscaled(costs)
         guarantee = guarantee if is_proved else None
-        name, columns = self.objective.name, self.objective.column_names
-        return Hierarchy(linkage, costs, name, method, guarantee, self, columns)
+        names = self.objective.column_names, self.objective.row_names
+        return Hierarchy(linkage, costs, self.objective.name, method, guarantee, self, *names)
 
     def lower_bound(self, hierarchy: Hierarchy, k: int) -> float:
         """The bound that the construction proved."""
@@ -194,6 +194,16 @@ class MetricAnalysis(Frozen, Analysis):
     def centers(self, hierarchy: Hierarchy, k: int) -> Array:
         """The centre that attains each cluster's cost."""
         return self.objective.centers(hierarchy.cut(k))
+
+    def columns(
+        self, hierarchy: Hierarchy, labels: Indices
+    ) -> tuple[dict[str, Array], Floats | None]:
+        """Each cluster's cost, and the means of its points."""
+        space = self.objective.space
+        costs = space.unscaled(np.array([self.objective.cost(rows) for rows in groups(labels)]))
+        if space.metric == "precomputed":
+            return {"cost": costs}, None
+        return {"cost": costs}, cluster_means(space.given.values, labels, np.ones(len(labels)))
 
     def cost(self, hierarchy: Hierarchy, k: int) -> float:
         """Fit the level's clusters in order of their limits, until none can be the dearest."""

@@ -9,10 +9,11 @@ import numpy as np
 
 from ..._core.arrays import Array, Floats, Indices
 from ..._core.errors import InvalidInput
-from ..._core.tables import ColumnNames
+from ..._core.tables import ColumnNames, RowNames, row_names
 from ..._core.types import Data
 from ..._core.validation import ExactPoints
-from ...neighbours.metrics.reading import read_data, read_points, read_space
+from ...neighbours.matrices import read_points
+from ...neighbours.metrics.reading import read_data, read_space
 from ...neighbours.metrics.spaces import Named, Normed, Space, Tabulated, blocks, lengths
 from .balls import EnclosingBall, enclosing_ball
 
@@ -64,6 +65,7 @@ class Objective:
     name: str
     space: Space
     column_names: ColumnNames | None = None
+    row_names: RowNames | None = None
 
     @classmethod
     def of(
@@ -91,7 +93,8 @@ class Objective:
                 f"objective 'radius' places centres anywhere, which cannot be done for the metric "
                 f"{metric!r}; use 'point_radius', 'discrete_radius' or 'diameter'"
             )
-        return cls(name, space, data.column_names if isinstance(data, ExactPoints) else None)
+        columns = data.column_names if isinstance(data, ExactPoints) else None
+        return cls(name, space, columns, row_names(X))
 
     @property
     def size(self) -> int:

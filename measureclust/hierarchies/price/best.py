@@ -20,6 +20,7 @@ from ..metric.levels import Costed, level_ratios, linkage_of
 from ..metric.objectives import Objective, kmeans_points
 from ..subsets import best_costs, kmeans_costs
 from ..ward.analysis import WardAnalysis
+from ..ward.observations import Observations
 from .search import best_chain
 from .tables import subset_costs
 
@@ -109,19 +110,9 @@ def _kmeans_price(points: ExactPoints) -> Price:
     linkage = linkage_of(_pairs(merges), np.maximum.accumulate(heights))
     levels = np.array([sample.cost(cost) for cost in np.append(0, np.cumsum(increases))[::-1]])
     optima = np.minimum([sample.cost(optimum) for optimum in optima], levels)
-    analysis = KnownOptima(points, np.ones(n), optima)
+    analysis = WardAnalysis(Observations(n, "euclidean", points), np.ones(n), optima=optima)
     hierarchy = Hierarchy(linkage, levels, "kmeans", _METHOD, ratio, analysis, points.column_names)
     return Price(ratio, hierarchy, optima)
-
-
-@dataclass(frozen=True, eq=False, repr=False)
-class KnownOptima(WardAnalysis):
-    """A k-means hierarchy whose optima are known, and so are its lower bounds."""
-
-    optima: Floats
-
-    def lower_bound(self, hierarchy: Hierarchy, k: int) -> float:
-        return float(self.optima[k - 1])
 
 
 def _pairs(merges: Indices) -> Indices:

@@ -1,1 +1,1 @@
-"""Exact Ward clustering in linear memory."""
+"""Ward's method and the other linkages."""

@@ -1,46 +1,52 @@
-"""Ward's method: from the user's data to a `Hierarchy`."""
+"""`ward` and `linkage`: from the user's data to a `Hierarchy`."""
 
-import math
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
-from typing import NamedTuple
+from dataclasses import replace
 
 import numpy as np
 
 from ..._core.arrays import Floats, Indices
+from ..._core.edges import as_edges
 from ..._core.errors import InvalidInput
-from ..._core.kernels import kernel
-from ..._core.ordering import lexicographic_order
-from ..._core.progress import progress
 from ..._core.types import Data
-from ..._core.validation import ExactPoints, as_weights
-from ...neighbours import kdtree
-from ...neighbours.metrics.reading import read_points
+from ..._core.validation import as_weights
+from ...neighbours.matrices import METRICS, require_metric
 from ...trees.hierarchy import Hierarchy
-from .analysis import WardAnalysis
-from .merges import Merges
-from .rounds import Agglomeration
-from .rows import attach, distinct_points
+from ...trees.linkage import subtree_totals
+from .analysis import WardAnalysis, level_sums
+from .chain import follow_in_store
+from .dense import dense_merges, merge_parts, single_merges
+from .graph import merge_linked
+from .merges import Merges, as_linkage, new_merges, reporter
+from .observations import EMBEDDED, Observations
+from .pairwise import pairwise_merges
+from .stores import Means, kmeans_increases, new_store
 
-_FEWEST_VALUES_FOR_PROGRESS = 10_000
-#: Squared gaps and costs are kept between 2 to the minus and plus this power.
-_EXPONENT_RANGE = 1000
-_WIDEST_WEIGHT_EXPONENT = 850
+LINKAGES = ("ward", "single", "average", "complete")
 
 
-def ward(X: Data, weights: Data | None = None, *, metric: str | None = None) -> Hierarchy:
+def ward(
+    X: Data, weights: Data | None = None, *, metric: str | None = None, connectivity: object = None
+) -> Hierarchy:
     """Ward's hierarchy: each merge raises the k-means cost as little as possible.
 
-    The result is exact up to float64 rounding, and takes memory linear in the input. It depends
-    neither on the order of the rows nor on the number of threads.
+    The result is exact up to float64 rounding, and takes memory linear in the input. It does not
+    depend on the number of threads, nor, for points without a graph, on the order of the rows.
 
     Parameters
     ----------
     X
-        Points of shape ``(n, d)``. A flat array is n points on a line, never a condensed matrix.
+        Points of shape ``(n, d)``, dense or sparse. A flat array is n points on a line, unless
+        the metric is ``"precomputed"``.
     weights
         One weight for each row, none negative and not all zero. A whole weight acts as that many
         copies of the row. A row of weight 0 joins the nearest weighted row at height 0.
+    metric
+        By default ``"euclidean"``. With ``"cosine"``, or ``"haversine"`` for latitudes and
+        longitudes in radians, it is Ward's method on the unit vectors. With ``"precomputed"``,
+        ``X`` is a square or condensed matrix of up to 25,000 rows, and it is R's ``ward.D2``.
+    connectivity
+        A graph on the rows: pairs, triangles, an adjacency matrix or a networkx graph. Only
+        clusters that it links may merge, until none are linked. Heights may then fall.
 
     Returns
     -------
@@ -51,7 +57,8 @@ def ward(X: Data, weights: Data | None = None, *, metric: str | None = None) -> 
     Raises
     ------
     InvalidInput
-        If a value is not a finite real number, or a height would exceed the range of a float.
+        If a value is not a finite real number, a height would exceed the range of a float, or no
+        metric is given for what looks like a matrix of distances.
 
     Examples
     --------
@@ -61,163 +68,108 @@ def ward(X: Data, weights: Data | None = None, *, metric: str | None = None) -> 
     array([0, 0, 0, 1])
     >>> round(H.cost(2), 6)
     8.666667
+    >>> mc.ward([0, 9, 1, 4], connectivity=[(0, 1), (1, 2), (2, 3)]).cut(2)
+    array([0, 1, 1, 1])
     """
-    points = read_points(X, metric)
-    return ward_of(points, as_weights(weights, len(points.values)), WardAnalysis)
+    data = observe(X, "ward", metric)
+    edges = None if connectivity is None else as_edges(connectivity, data.size, "connectivity")
+    return agglomerate(data, "ward", as_weights(weights, data.size), edges)
 
 
-def ward_of(points: ExactPoints, weights: Floats, analysis: type[WardAnalysis]) -> Hierarchy:
-    """`ward` of checked input, which it copies."""
-    points, weights = points.copy(), weights.copy()
-    linkage = _linkage(_all_merges(points.values, points.residues, weights))
-    costs = np.zeros(len(weights))
-    with np.errstate(over="ignore", under="ignore"):
-        np.cumsum(linkage[:, 2] / 2 * linkage[:, 2], out=costs[-2::-1])
-    if not weights.all():
-        points = _at_their_hosts(points, weights, Hierarchy(linkage).cut(height=0))
-    names = points.column_names
-    return Hierarchy(linkage, costs, "kmeans", "Ward", None, analysis(points, weights), names)
+def linkage(
+    X: Data, method: str, weights: Data | None = None, *, metric: str | None = None
+) -> Hierarchy:
+    """The hierarchy in which the two nearest clusters merge, for some distance between clusters.
+
+    Ward's, single linkage under the first three metrics, and average linkage under cosine take
+    memory linear in the input. The others hold every distance, for up to 25,000 rows.
+
+    Parameters
+    ----------
+    X, weights
+        As for `ward`.
+    method
+        ``"ward"``, or for the least, mean or greatest distance between two clusters' rows,
+        ``"single"``, ``"average"`` or ``"complete"``.
+    metric
+        ``"euclidean"``, which is the default, ``"cosine"``, ``"haversine"`` or ``"precomputed"``.
+        All but Ward's also take SciPy's other names.
+
+    Returns
+    -------
+    Hierarchy
+        Its heights are those distances. ``cost(k)`` is the k-means cost, as for `ward`.
+
+    Examples
+    --------
+    >>> linkage([0, 1, 4, 9], "complete").heights
+    array([1., 4., 9.])
+    """
+    data = observe(X, method, metric)
+    return agglomerate(data, method, as_weights(weights, data.size))
 
 
-def _at_their_hosts(points: ExactPoints, weights: Floats, labels: Indices) -> ExactPoints:
-    """Put each row of weight 0 at the row that it joins, so that no result or file reveals it."""
-    rows, hosts = np.arange(len(labels)), np.empty(len(labels), np.int64)
-    hosts[labels[weights > 0]] = rows[weights > 0]
-    return points.take(np.where(weights > 0, rows, hosts[labels]))
-
-
-class _Problem(NamedTuple):
-    """The varying columns, and the powers of two that keep the arithmetic within range."""
-
-    points: Floats
-    residues: Floats | None
-    weights: Floats
-    #: The weights are multiplied by 4 to this power, which centres their exponents on 0.
-    weight_shift: int
-    #: Costs are precise between 2 to the minus and plus this power.
-    window: int
-    #: With gaps multiplied by 2 to this power, no cost is above the window.
-    coarsest: int
-
-
-def _pose(points: Floats, residues: Floats | None, weights: Floats) -> _Problem:
-    box = kdtree.bound(points, np.array([0, len(points)]), points.shape[1])
-    spans = box.upper[1] - box.lower[1]
-    if residues is not None:
-        spans += np.ptp(residues, axis=0)
-    widest = spans.max()
-    if widest == np.inf:
-        raise InvalidInput(f"X spans more than the largest float in column {spans.argmax()}")
-    if widest > 0 and not spans.all():
-        points = points.compress(spans > 0, axis=1)
-        residues = None if residues is None else residues.compress(spans > 0, axis=1)
-
-    least, greatest = weights.min(where=weights > 0, initial=np.inf), weights.max()
-    bottom, top = math.frexp(least)[1] - 1, math.frexp(greatest)[1] + len(weights).bit_length()
-    spread = (top - bottom) // 2 + 4
-    if spread > _WIDEST_WEIGHT_EXPONENT:
-        raise InvalidInput(f"weights span too wide a range: from {least:.3g} to {greatest:.3g}")
-    shift, window = -(top + bottom) // 4, _EXPONENT_RANGE - spread
-    coarsest = (window - spread - len(spans).bit_length()) // 2 - math.frexp(widest)[1]
-    coarsest = min(coarsest, _EXPONENT_RANGE)
-    return _Problem(points, residues, np.ldexp(weights, 2 * shift), shift, window, coarsest)
+def observe(X: Data, method: str, metric: str | None) -> Observations:
+    """Check that a method and a metric go together, and read the rows."""
+    if not isinstance(method, str) or method not in LINKAGES:
+        raise InvalidInput(f"method must be one of {', '.join(LINKAGES)}, not {method!r}")
+    accepted = (*EMBEDDED, "precomputed") if method == "ward" else sorted([*METRICS, "haversine"])
+    require_metric(metric, accepted)
+    return Observations.of(X, metric)
 
 
 @np.errstate(over="ignore", under="ignore")
-def _all_merges(points: Floats, residues: Floats | None, weights: Floats) -> Merges:
-    """Merge at one scale. If a cost underflows there, start again and go from fine to coarse."""
-    problem = _pose(points, residues, weights)
-    with _reporter(points) as report:
-        merges, precise = _merge_at(problem, [problem.coarsest], report)
-        if not precise:
-            finer = range(_EXPONENT_RANGE, problem.coarsest, -problem.window)
-            merges, _ = _merge_at(problem, [*finer, problem.coarsest], report)
+def agglomerate(
+    data: Observations,
+    method: str,
+    weights: Floats,
+    edges: Indices | None = None,
+    *,
+    is_sorted: bool = False,
+) -> Hierarchy:
+    """The hierarchy of checked input. ``is_sorted`` numbers its clusters as the estimator does."""
+    weights, vectors, linked = weights.copy(), data.vectors, 0
+    if edges is not None:
+        merges, linked = _constrained_merges(data, weights, edges)
+    elif vectors and (method == "ward" or (method, data.metric) == ("average", "cosine")):
+        merges = dense_merges(vectors, weights, is_average=method == "average")
+    elif vectors and method == "single" and data.metric in EMBEDDED:
+        merges = single_merges(vectors, weights)
+        data.from_chords(merges.heights)
+    else:
+        merges = pairwise_merges(data, method, weights)
     if merges.heights.max(initial=0) == np.inf:
-        raise InvalidInput("Ward's heights exceed the largest float; scale X or weights down")
-    return merges
+        raise InvalidInput("the heights exceed the largest float; scale X or weights down")
+    tree, costs = as_linkage(merges, linked), None
+    if method == "ward":
+        costs = level_sums(tree[:, 2] / 2 * tree[:, 2])
+    elif data.distances is not None:  # The result keeps no matrix to work them out from later.
+        costs = level_sums(kmeans_increases(data, weights, tree[:, :2].astype(np.int64)))
+    kept = replace(data, distances=None, row_names=None)
+    if not weights.all():
+        kept = kept.take(_hosts(weights, Hierarchy(tree).cut(height=0)))
+    name, columns = method.replace("ward", "Ward"), data.points and data.points.column_names
+    analysis = WardAnalysis(kept, weights, is_sorted)
+    return Hierarchy(tree, costs, "kmeans", name, None, analysis, columns, data.row_names)
 
 
-@contextmanager
-def _reporter(points: Floats) -> Iterator[Callable[[int], object]]:
-    """A function that shows how many steps are done: a first search and a merge for each row.
-
-    Small input gets no bar, which would take a good part of its time.
-    """
-    if points.size < _FEWEST_VALUES_FOR_PROGRESS:
-        yield lambda done: None
-        return
-    with progress(2 * len(points) - 1, "Ward", " steps") as bar:
-        yield lambda done: bar.update(done - bar.n)
-
-
-def _merge_at(
-    problem: _Problem, exponents: list[int], report: Callable[[int], object]
-) -> tuple[Merges, bool]:
-    """All merges, made at each scale in turn, and whether no cost fell below the window."""
-    count = len(problem.points) - 1
-    merges = Merges(np.empty((count, 2), np.int32), np.zeros(count), np.zeros(1, np.int64))
-    agglomeration = Agglomeration(*_weighted_points(problem, merges), 1.0, 2.0**problem.window)
-
-    def show() -> None:
-        report(min(agglomeration.searches, count + 1) + int(merges.done[0]))
-
-    precise = True
-    for exponent in exponents:
-        start = merges.done[0]
-        agglomeration.rescale(math.ldexp(1.0, exponent))
-        agglomeration.run(merges, show)
-        heights = merges.heights[start : merges.done[0]]
-        precise &= heights.min(initial=np.inf) > 2.0 ** (-problem.window / 2)
-        np.ldexp(heights, -exponent - problem.weight_shift, out=heights)
-    return merges, precise
+def _constrained_merges(data: Observations, weights: Floats, edges: Indices) -> tuple[Merges, int]:
+    """The merges along the edges, then plain Ward's on the parts, and the number of the former."""
+    merges, (store, units) = new_merges(data.size), new_store(data, weights)
+    with reporter(merges, "ward") as report:
+        nodes, linked = merge_linked(store, edges, merges, report), int(merges.done[0])
+        if linked < len(merges.pairs):
+            (merge_parts if isinstance(store, Means) else follow_in_store)(
+                store, nodes, merges, report
+            )
+    np.ldexp(merges.heights, units.length + units.weight, out=merges.heights)
+    if not weights.all():
+        merges.heights[~subtree_totals(merges.pairs, weights)[merges.pairs].all(axis=1)] = 0
+    return merges, linked
 
 
-def _weighted_points(problem: _Problem, merges: Merges) -> tuple[Floats, Indices]:
-    """The distinct points that have weight. Each of the others joins its nearest at height 0."""
-    table, nodes = distinct_points(problem.points, problem.residues, problem.weights, merges)
-    weighted = table[:, -1] > 0
-    if weighted.all():
-        return table, nodes
-    alike = table.copy()
-    alike[:, problem.points.shape[1]] = np.where(weighted, 1.0, np.nan)
-    slots = np.arange(len(table), dtype=np.int32)
-    scale = math.ldexp(1.0, problem.coarsest)
-    guests, hosts = Agglomeration(alike, slots, scale, 2.0**_EXPONENT_RANGE).neighbours(~weighted)
-    attach(nodes[guests], hosts, nodes, merges)
-    return table[weighted], nodes[weighted]
-
-
-def _linkage(merges: Merges) -> Floats:
-    """SciPy's matrix: the merges by height, each after those that it builds on."""
-    n = len(merges.pairs) + 1
-    sizes = np.empty(n - 1, np.int32)
-    _count_and_level(merges, sizes)
-    ranks = np.empty(n - 1, np.int32)
-    ranks[lexicographic_order(merges.heights.reshape(n - 1, 1))] = np.arange(n - 1, dtype=np.int32)
-    linkage = np.empty((n - 1, 4))
-    _write_rows(merges, sizes, ranks, linkage)
-    return linkage
-
-
-@kernel(_nrt=False)
-def _count_and_level(merges: Merges, sizes: Indices) -> None:
-    """Count the rows under each merge, and lift any that rounding left below a child."""
-    n = len(sizes) + 1
-    for row in range(n - 1):
-        sizes[row] = 0
-        for side in range(2):
-            child = merges.pairs[row, side] - n
-            sizes[row] += 1 if child < 0 else sizes[child]
-            if child >= 0:
-                merges.heights[row] = max(merges.heights[row], merges.heights[child])
-
-
-@kernel(_nrt=False)
-def _write_rows(merges: Merges, sizes: Indices, ranks: Indices, linkage: Floats) -> None:
-    """Put each merge in the row of its rank, and number the nodes to match."""
-    n = len(sizes) + 1
-    for row in range(n - 1):
-        a, b, rank = merges.pairs[row, 0], merges.pairs[row, 1], ranks[row]
-        first, second = a if a < n else n + ranks[a - n], b if b < n else n + ranks[b - n]
-        linkage[rank, 0], linkage[rank, 1] = min(first, second), max(first, second)
-        linkage[rank, 2], linkage[rank, 3] = merges.heights[row], sizes[row]
+def _hosts(weights: Floats, labels: Indices) -> Indices:
+    """Each row, or in place of one of weight 0 the row that it joins, so that none is revealed."""
+    rows, hosts = np.arange(len(labels)), np.full(len(labels), weights.argmax())
+    hosts[labels[weights > 0]] = rows[weights > 0]
+    return np.where(weights > 0, rows, hosts[labels])

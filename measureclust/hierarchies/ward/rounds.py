@@ -59,17 +59,18 @@ class Agglomeration:
         self._search(self.clusters, tree).find(slots)
         return self.clusters.nodes[slots], self.clusters.nodes[self.clusters.nearest[slots]]
 
-    def run(self, merges: Merges, report: Callable[[], object]) -> None:
+    def run(self, merges: Merges, report: Callable[[], object], is_last: bool = True) -> None:
         """Record every merge below the ceiling, and call ``report`` now and then.
 
-        The tree is built anew whenever half of its clusters are gone.
+        The tree is built anew whenever half of its clusters are gone. ``is_last`` says that no
+        cost reaches the ceiling.
         """
         unfinished, few = True, _MOST_MATRIX_SLOTS
         if self._dimension >= _MANY_DIMENSIONS and len(self.clusters.table) <= 2 * few:
             few *= 2
         while unfinished and merges.done[0] < len(merges.pairs):
             live = self._live_slots()
-            if len(live) <= few:
+            if len(live) <= few and is_last:
                 if len(live) < len(self.clusters.table):
                     self._keep(live)
                 follow_in_matrix(self.clusters, merges)
@@ -108,7 +109,7 @@ class Agglomeration:
         self, tree: KdTree, merges: Merges, goal: int, report: Callable[[], object]
     ) -> bool:
         """Merge one pair at a time up to the goal. False means that no merge is left."""
-        chain, unfinished = new_chain(len(tree.homes)), True
+        chain, unfinished = new_chain(self.clusters.nearest), True
         while unfinished and merges.done[0] < goal:
             unfinished = follow_in_tree(chain, self.clusters, tree, merges, _CHAIN_STEPS)
             report()

@@ -14,7 +14,7 @@ from ..._core.threads import parallel_ranges
 from ..._core.vectors import TILE_COLUMNS, accumulate
 from ..kdtree import KdTree
 from ..screen import blank_panels
-from .clusters import dimension_of
+from .clusters import dimension_of, has_variance
 
 _NARROWEST_BAND = 32
 # Between these, float32 neither overflows nor loses anything that matters to underflow.
@@ -70,6 +70,8 @@ def convert(panels: LeafPanels, leaf: int, band: int, row: Floats, d: int, out: 
     One that is too far away for float32 gets the norm -inf, which passes every screen.
     """
     width, unit, norm = len(out) - 1, panels.units[leaf], 0.0
+    if band == 0 and has_variance(row):
+        norm = row[-2] * unit * unit
     first = band * width
     position, residue, origin = row[first:d], row[d + 1 + first :], panels.origins[leaf, first:]
     used = min(width, len(position))

@@ -1,8 +1,5 @@
 """From the caller's points or distances to a `Space`."""
 
-import math
-from collections.abc import Sequence
-
 import numpy as np
 
 from ..._core.arrays import Array, Floats
@@ -10,19 +7,22 @@ from ..._core.errors import InvalidInput
 from ..._core.kernels import kernel
 from ..._core.threads import parallel_ranges
 from ..._core.types import Data
-from ..._core.validation import ExactPoints, exact_points, real_array
-from ..matrices import as_distances, distance_matrix, require_points, tolerance_of
+from ..._core.validation import ExactPoints, real_array
+from ..matrices import (
+    METRICS,
+    as_distances,
+    distance_matrix,
+    read_points,
+    require_metric,
+    require_size,
+    tolerance_of,
+)
 from ..scaled import EPSILON, ScaledPoints, centered, principal_axes
 from .spaces import Named, Normed, Space, Tabulated, blocks
 
 _NORM_OF = {"cityblock": 1.0, "euclidean": 2.0, "minkowski": 2.0, "chebyshev": np.inf}
 _WHITENED = ("seuclidean", "mahalanobis")
 _OTHER_METRICS = ("canberra", "hamming", "jaccard", "jensenshannon")
-_DISSIMILARITIES = (
-    *("braycurtis", "correlation", "cosine", "dice", "rogerstanimoto", "russellrao"),
-    *("sokalsneath", "sqeuclidean", "yule"),
-)
-NAMES = sorted([*_NORM_OF, *_WHITENED, *_OTHER_METRICS, *_DISSIMILARITIES, "precomputed"])
 
 # Checking every triangle of a larger matrix would take far longer than clustering it.
 _MOST_CHECKED_POINTS = 3000
@@ -30,33 +30,15 @@ _MOST_CHECKED_POINTS = 3000
 
 def read_data(X: Data | ExactPoints, metric: str | None) -> ExactPoints | Array:
     """The caller's points, or the matrix of their distances, read once."""
-    require_metric(metric, NAMES)
+    require_metric(metric, METRICS)
     return real_array(X, "X") if metric == "precomputed" else read_points(X, metric)
-
-
-def read_points(X: Data | ExactPoints, metric: str | None = None) -> ExactPoints:
-    """The caller's points. Unless a metric is stated, they must not look like distances."""
-    points = exact_points(X)
-    if metric is None:
-        require_points(points.values)
-    return points
-
-
-def require_metric(metric: object, accepted: Sequence[str]) -> None:
-    """Refuse anything but None and some names."""
-    if metric is not None and (not isinstance(metric, str) or metric not in accepted):
-        raise InvalidInput(f"metric must be one of {', '.join(accepted)}, not {metric!r}")
 
 
 def read_space(
     X: ExactPoints | Array, metric: str, centers: Data | None, is_metric: bool | None, most: float
 ) -> Space:
     """A private copy of what `read_data` gave."""
-    n = len(X.values if isinstance(X, ExactPoints) else np.atleast_1d(X))
-    if not isinstance(X, ExactPoints) and X.ndim == 1:
-        n = (1 + math.isqrt(8 * n + 1)) // 2
-    if n > most:
-        raise InvalidInput(f"X must have at most {most:,} points, not {n:,}")
+    require_size(X.values if isinstance(X, ExactPoints) else X, most)
     if not isinstance(X, ExactPoints):
         return _tabulated(X, centers, is_metric)
     if centers is not None:
