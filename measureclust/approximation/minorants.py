@@ -10,7 +10,7 @@ from .._core.arrays import Floats
 from .._core.caches import cached_property
 from .._core.errors import InvalidInput, Undecided
 from .._core.types import Number
-from ..axioms.adapted import Cover, Minorants
+from ..axioms.adapted import BaseMinorants, Cover
 from ..axioms.amounts import amount, exported, least, order
 from ..axioms.bases import ClusteringBase, ConvexSets, FiniteFamily
 from ..axioms.forests import as_nesting
@@ -36,7 +36,7 @@ from .line import level_set
 _PROBES = 256
 
 
-class _OfSteps(Minorants):
+class _OfSteps(BaseMinorants):
     """Below a step function on nested sets, a base measure lies under the level of one of them."""
 
     def __init__(self, nesting: Nesting, tops: Sequence[Number]) -> None:
@@ -171,14 +171,15 @@ class _Line(_Sampled):
         if self.tau is None and whole.float_bounds[0] < whole.float_bounds[1]:
             return Cover(Interval(*whole.bounds), exported(height))
         spans = level_set(self.profile, height, self._alive(sets, height).region, strict=False)
-        found: list[Set] = [Interval(*map(self.profile.export, span)) for span in spans]
+        export = self.profile.export
+        found: list[Set] = [Interval(export(lo), export(hi)) for lo, hi in spans]
         # The sets lie in the level set, though its rounded ends may just miss theirs.
         solid = [A for A in sets if A.hausdorff_dimension]
         options = components(union(found + solid), self.tau) if found + solid else []
         return next((Cover(A, exported(height)) for A in options if is_subset(whole, A)), None)
 
 
-class FiniteMinorants(Minorants):
+class FiniteMinorants(BaseMinorants):
     """For a finite family, each base set with the greatest height that it allows."""
 
     def __init__(self, P: Measure, family: FiniteFamily) -> None:
@@ -206,10 +207,10 @@ class FiniteMinorants(Minorants):
         return Cover(fitting[-1], exported(height))
 
 
-class _OfMixedDimension(Minorants):
+class _OfMixedDimension(BaseMinorants):
     """Below a sum of mixed dimension, sets with volume have only the full-dimensional part."""
 
-    def __init__(self, solid: Minorants | None, only_atoms: bool) -> None:
+    def __init__(self, solid: BaseMinorants | None, only_atoms: bool) -> None:
         self.solid, self.only_atoms = solid, only_atoms
         self.proved = solid is None or solid.proved
 
@@ -228,7 +229,7 @@ class _OfMixedDimension(Minorants):
         return None if self.solid is None else self.solid.cover(sets, dimension, height)
 
 
-def minorants(P: Measure, base: ClusteringBase) -> Minorants:
+def minorants(P: Measure, base: ClusteringBase) -> BaseMinorants:
     """The base measures below P. Which they are does not depend on the separation."""
     if isinstance(P, SimpleMeasure) and P.base == base:
         return _OfSteps(P.nesting, P.levels.heights)

@@ -4,7 +4,7 @@ from itertools import combinations
 
 from .._core.errors import InvalidInput, NotClusterable, Undecided
 from .._core.types import Number
-from ..axioms.adapted import Cover, Minorants, Verdict
+from ..axioms.adapted import BaseMinorants, Cover, Verdict
 from ..axioms.amounts import exported, least, order
 from ..axioms.bases import BaseLike, ClusteringBase, FiniteFamily, as_base
 from ..axioms.integrals import mass_in, require_measure
@@ -149,7 +149,7 @@ def is_adapted(Q: SimpleMeasure, P: Measure) -> Verdict:
     return _below(Q, P).is_adapted(Q)
 
 
-def _below(Q: SimpleMeasure, P: Measure) -> Minorants:
+def _below(Q: SimpleMeasure, P: Measure) -> BaseMinorants:
     if not isinstance(Q, SimpleMeasure):
         raise InvalidInput(f"Q must be a SimpleMeasure, not {type(Q).__name__}")
     require_measure(P, Q)

@@ -63,7 +63,7 @@ class Obstacle(NamedTuple):
     cover: Cover
 
 
-class Minorants(ABC):
+class BaseMinorants(ABC):
     """The base measures below one measure P."""
 
     proved = True

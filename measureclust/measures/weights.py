@@ -6,7 +6,7 @@ from typing import TypeAlias
 import numpy as np
 
 from .._core.validation import as_positive
-from ..numbers.coordinates import as_number, is_exact
+from ..numbers.coordinates import as_positive_number, is_exact
 from ..numbers.decimals import Exact, Rounded, as_typed
 
 Weight: TypeAlias = "Exact | float"
@@ -19,7 +19,7 @@ def as_weight(value: object, name: str) -> Weight:
     """A positive number in the range of floats. A float32 is the decimal that it prints as."""
     if isinstance(value, Rounded):
         return value
-    weight = as_number(as_positive(value, name), name)
+    weight = as_positive_number(value, name)
     narrow = getattr(value, "dtype", None) in (np.float16, np.float32)
     return float(str(np.asarray(value))) if narrow else weight
 

@@ -16,7 +16,7 @@ from .plane import draw_shapes
 from .style import axes, finish, ink
 
 
-def draw_set(A: Set, ax: Axes) -> Any:
+def draw_set(A: Set, ax: Axes | None) -> Any:
     """A set on the line as bars, or one in the plane."""
     if A.dimension > 2:
         raise InvalidInput(
@@ -42,7 +42,7 @@ def draw_set(A: Set, ax: Axes) -> Any:
     return ax
 
 
-def draw_simple(Q: SimpleMeasure, ax: Axes) -> Any:
+def draw_simple(Q: SimpleMeasure, ax: Axes | None) -> Any:
     """Every set of the forest, in the colour of the cluster that it belongs to."""
     forest, sets, parents = cluster(Q), Q.nesting.sets, Q.nesting.parents
     if Q.dimension > 2 or not all(A.hausdorff_dimension for A in sets):
