@@ -6,8 +6,8 @@ import numpy as np
 
 from .._core.arrays import Array, Indices
 from .._core.kernels import kernel
+from .._core.unions import find_root
 from .._core.vectors import prefetch
-from .walks import find_root
 
 _BATCH = 256
 

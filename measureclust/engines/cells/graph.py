@@ -7,7 +7,7 @@ import numpy as np
 
 from ..._core.arrays import Floats, Indices, Mask
 from ..._core.kernels import kernel
-from ...trees.walks import find_root
+from ..._core.unions import find_root
 
 # Room for a search of the tree, whose depth the resolution and the range of floats limit.
 _STACK = 8192

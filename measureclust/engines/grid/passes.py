@@ -6,7 +6,7 @@ import numpy as np
 
 from ..._core.arrays import Floats, Indices
 from ..._core.kernels import kernel
-from ...trees.walks import find_root
+from ..._core.unions import find_root
 
 
 class Passes(NamedTuple):
