@@ -54,14 +54,13 @@ def _write(locator: CellLocator | ChartLocator) -> Record:
 
 
 def _read(node: Node, graph: PeakGraph, functions: Functions) -> CellLocator | ChartLocator:
-    cells = _read_cells(node, graph, node["dimension"].integer(1, 3), functions)
-    if not (functions.are_lacking and node["chart"]):
+    d = node["dimension"].integer(1, 3)
+    cells = _read_cells(node, graph, d, functions)
+    chart = Chart.read(node["chart"], graph.tree.parent, d, LACKING) if node["chart"] else None
+    if not (chart and functions.are_lacking):
         return cells
-    d, columns = cells.dimension, {"volume": cells.volumes}
-    chart = Chart.read(node["chart"], graph.tree.parent, d, LACKING)
-    return ChartLocator(
-        graph, d, [""] * len(cells.volumes), columns, None, chart, LACKING, cells=cells
-    )
+    words, columns = [""] * len(cells.volumes), {"volume": cells.volumes}
+    return ChartLocator(graph, d, words, columns, None, chart, LACKING, cells=cells)
 
 
 def _cells_record(locator: CellLocator) -> Record:
@@ -90,6 +89,8 @@ def _cells_record(locator: CellLocator) -> Record:
 
 def _read_cells(node: Node, graph: PeakGraph, d: int, functions: Functions) -> CellLocator:
     field = _read_field(node, read_measure(node["measure"], d, functions))
+    for places in graph.peak_places, graph.pass_places:
+        node.require(places is not None and places.shape[1:] == (d,), f"have places in R^{d}")
     cells = _read_tree(node["axes"], field.box)
     leaves = np.flatnonzero(cells.child < 0)
     peaks, in_valley = np.full(len(cells.child), -1), np.zeros(len(cells.child), bool)
@@ -102,7 +103,7 @@ def _read_cells(node: Node, graph: PeakGraph, d: int, functions: Functions) -> C
 
 def _read_field(node: Node, P: Measure) -> Field:
     field: Field
-    if isinstance(P, GaussianMixture):
+    if isinstance(P, GaussianMixture) and not node["logarithm"]:
         field = MixtureField(P, 0.0)
     elif not isinstance(P, Density):
         raise InvalidInput("cells must belong to a density or a mixture")

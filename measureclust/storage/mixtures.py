@@ -10,6 +10,7 @@ from ..engines.mixture.newton import Expansions
 from ..engines.mixture.whitening import Whitening
 from ..measures.mixture import GaussianMixture
 from ..trees.graph import PeakGraph
+from ..trees.walks import subtree_ends
 from .codec import Codec
 from .functions import Functions
 from .measures import measure_record, read_measure
@@ -39,6 +40,8 @@ def _read(node: Node, graph: PeakGraph, functions: Functions) -> MixtureLocator:
     if not isinstance(P, GaussianMixture) or places is None or places.shape != (peaks, d):
         raise InvalidInput("the locator of a mixture needs the mixture and the places of its modes")
     node.require(np.count_nonzero(parents < 0) == 1 and graph.floor == -np.inf, "have one root")
+    passes = graph.pass_places
+    node.require(passes is not None and passes.shape[1:] == (d,), f"have places in R^{d}")
     node["axes"].require((axes.diagonal() > 0).all() and not np.triu(axes, 1).any(), "be a frame")
     levels = LogLevels.of(P._gaussians)._replace(offset=node["offset"].real())
     frame, count = Whitening.given(P._gaussians, origin, axes, levels), len(P._gaussians.heights)
@@ -53,6 +56,11 @@ def _read(node: Node, graph: PeakGraph, functions: Functions) -> MixtureLocator:
     except np.linalg.LinAlgError as error:
         raise InvalidInput("the modes of the mixture must lie near its components") from error
     areas, lines = node["areas"].floats(parents.shape, 0), node["lines"].floats((None,))
+    own, homes = np.arange(len(parents)), graph.tree.home[graph.tree.summit]
+    holds_mode = (own <= homes) & (homes < subtree_ends(parents))
+    holds_mode &= modes.levels[graph.tree.summit] > graph.births
+    node.require(holds_mode.all(), "have a mode in each cluster")
+    node["areas"].require(d > 2 or areas[1:].all(), "be positive")
     return MixtureLocator(P, frame, AscentBasins(graph, frame.bumps, modes, sites), areas, lines)
 
 

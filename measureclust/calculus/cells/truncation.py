@@ -18,6 +18,11 @@ def reaches_cutoff(field: Field, level: float) -> bool:
     """Whether samples exceed a level on a side of the box that stands for infinity."""
     d = field.dimension
     for axis, side in np.argwhere(np.isinf(field.limits)):
+        lo, hi = field.box.T[:, None].copy()
+        lo[0, axis] = hi[0, axis] = field.box[axis, side]
+        # Samples that underflow are slow, and a bound often spares them.
+        if field.proved and field.bounds(lo, hi).high[0] <= level:
+            continue
         shares = np.insert(lattice(np.linspace(0, 1, _WALL_TICKS[d]), d - 1), axis, side, axis=1)
         if field.values(field.spread(shares)).max() > level:
             return True
