@@ -105,10 +105,9 @@ def _merge_at(problem: _Problem, exponents: list[int], is_average: bool) -> tupl
     """All merges, made at each scale in turn, and whether no cost fell below the window."""
     rows, d = problem.points.shape
     merges, shift, precise = new_merges(rows), problem.weight_shift, True
-    table, nodes = _weighted_points(problem, merges)
+    table, nodes = _weighted_points(problem, merges, is_average)
     if is_average:
-        table, shift = np.insert(table, -1, 0, axis=1), 0
-        table[:, d] = 1
+        table[:, d], shift = 1, 0
     agglomeration = Agglomeration(table, nodes, 1.0, 2.0**problem.window)
     del table, nodes  # The agglomeration soon replaces them by smaller ones.
     with reporter(merges, "average" if is_average else "ward", rows) as report:
@@ -122,9 +121,13 @@ def _merge_at(problem: _Problem, exponents: list[int], is_average: bool) -> tupl
     return merges, precise
 
 
-def _weighted_points(problem: _Problem, merges: Merges) -> tuple[Floats, Indices]:
+def _weighted_points(
+    problem: _Problem, merges: Merges, is_average: bool = False
+) -> tuple[Floats, Indices]:
     """The distinct points that have weight. Each of the others joins its nearest at height 0."""
-    table, nodes = distinct_points(problem.points, problem.residues, problem.weights, merges)
+    table, nodes = distinct_points(
+        problem.points, problem.residues, problem.weights, merges, is_average
+    )
     weighted = table[:, -1] > 0
     if weighted.all():
         return table, nodes

@@ -14,6 +14,7 @@ from ..._core.kernels import kernel
 from ..._core.threads import parallel_ranges
 from ...neighbours import kdtree
 from ...neighbours.centroids.clusters import NOBODY, UNKNOWN, Clusters, dimension_of
+from ...neighbours.centroids.list_search import ListSearch
 from ...neighbours.centroids.tile_search import TileSearch
 from ...neighbours.centroids.tree_search import TreeSearch
 from ...neighbours.kdtree import KdTree, enclose, tighten_upper
@@ -21,6 +22,7 @@ from .chain import follow_in_matrix, follow_in_tree, new_chain
 from .merges import Merges, merge
 
 _MOST_TREE_DIMENSIONS = 3
+_FEWEST_LISTED_DIMENSIONS = 32
 #: Up to this size, all pairs are compared before a tree and rounds would repay their overhead.
 _MOST_MATRIX_SLOTS = 512
 #: With this many dimensions, a whole problem of twice that size is too.
@@ -44,6 +46,7 @@ class Agglomeration:
         self.searches = 0
         self._dimension = table.shape[1] // 2 - 1
         self._search = TreeSearch if self._dimension <= _MOST_TREE_DIMENSIONS else TileSearch
+        self._suits_lists = table.shape[1] % 2 == 1 and self._dimension >= _FEWEST_LISTED_DIMENSIONS
 
     def rescale(self, scale: float) -> None:
         """Move on to another scale, at which nothing is known about costs."""
@@ -76,9 +79,16 @@ class Agglomeration:
                 follow_in_matrix(self.clusters, merges)
                 report()
                 return
+            if is_last and len(live) == len(self.clusters.table) and self._suits_lists:
+                whole = kdtree.bound(
+                    self.clusters.table, np.array([0, len(live)]), self._dimension + 1
+                )
+                goal = merges.done[0] + len(live) - few
+                self._merge_in_rounds(ListSearch, whole, merges, goal, report)
+                continue
             goal = merges.done[0] + len(live) // 2
             tree = self._rebuild(live, self._search)
-            unfinished = self._merge_in_rounds(tree, merges, goal, report)
+            unfinished = self._merge_in_rounds(self._search, tree, merges, goal, report)
             if unfinished and merges.done[0] < goal:
                 if self._search is not TreeSearch:
                     tree = self._rebuild(self._live_slots(), TreeSearch)
@@ -117,7 +127,12 @@ class Agglomeration:
         return unfinished
 
     def _merge_in_rounds(
-        self, tree: KdTree, merges: Merges, goal: int, report: Callable[[], object]
+        self,
+        kind: type[TreeSearch | TileSearch | ListSearch],
+        tree: KdTree,
+        merges: Merges,
+        goal: int,
+        report: Callable[[], object],
     ) -> bool:
         """Merge up to the goal, or until the chain would be faster. False means that none is left.
 
@@ -125,7 +140,7 @@ class Agglomeration:
         the number of merges, and the clusters with the lowest bounds go first.
         """
         clusters = self.clusters
-        search = self._search(clusters, tree)
+        search = kind(clusters, tree)
         changed, unknown = np.empty((2, len(tree.homes)), np.int32)
         touched = np.zeros(len(tree.homes), bool)
         slots = np.flatnonzero(clusters.nearest == UNKNOWN).astype(np.int32)

@@ -14,7 +14,7 @@ _LOOKAHEAD = 32
 
 
 def distinct_points(
-    points: Floats, residues: Floats | None, weights: Floats, merges: Merges
+    points: Floats, residues: Floats | None, weights: Floats, merges: Merges, is_average: bool
 ) -> tuple[Floats, Indices]:
     """Merge equal rows at height 0, and return the table and nodes of `clusters.Clusters`."""
     columns = [points] if residues is None else [points, residues]
@@ -25,7 +25,7 @@ def distinct_points(
     order = lexicographic_order(rows)
     nodes, totals = order.astype(np.int32), weights.take(order)
     count = _unite_equal(rows, compared, order, nodes, totals, merges)
-    table = np.zeros((count, 2 * points.shape[1] + 2))
+    table = np.zeros((count, 2 * points.shape[1] + 2 + is_average))
     parallel_ranges(_fill, count, table, rows, compared, order, totals, grain=1 + 2**16 // compared)
     return table, nodes[:count]
 

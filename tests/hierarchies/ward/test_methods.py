@@ -10,7 +10,7 @@ from scipy.cluster.hierarchy import is_valid_linkage, linkage
 import measureclust as mc
 from measureclust._core import threads
 from measureclust._core.ordering import lexicographic_order
-from measureclust.hierarchies.ward import method, rounds
+from measureclust.hierarchies.ward import merges, rounds
 from measureclust.neighbours import kdtree
 from tests.hierarchies.ward.oracles import assert_greedy, blobs, renamed
 
@@ -115,7 +115,7 @@ class Bar:
 
 def test_progress_and_interruption(monkeypatch):
     X, bar = blobs(10_000, 2), Bar(interrupts=False)
-    monkeypatch.setattr(method, "progress", lambda *arguments: bar)
+    monkeypatch.setattr(merges, "progress", lambda *arguments: bar)
     mc.ward(X)
     assert bar.n == 2 * len(X) - 1
     assert bar.updates > 5
