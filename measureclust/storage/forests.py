@@ -10,6 +10,7 @@ from ..trees.forest import Accuracy, ClusterForest
 from ..trees.graph import PeakGraph
 from ..trees.locator import Locator
 from ..trees.walks import nearest_kept
+from .codec import Codec
 from .columns import columns_record, read_columns
 from .functions import Functions
 from .graphs import graph_record, read_graph
@@ -96,14 +97,18 @@ def _read_locator(
     node: Node, graph: PeakGraph, functions: Functions
 ) -> tuple[type[ClusterForest], Locator]:
     tag = node["type"].text()
-    if tag == JoinedLocator.tag:
-        return ClusterForest, _read_joined(node, graph, functions)
-    codec = codec_of(tag)
-    return codec.forest, codec.read(node, graph, functions)
+    codec = Codec(_joined_record, _read_joined) if tag == JoinedLocator.tag else codec_of(tag)
+    locator = codec.read(node, graph, functions)
+    # A locator that has indices for places checks them itself.
+    if type(locator).coordinates is Locator.coordinates:
+        for places in graph.peak_places, graph.pass_places:
+            fits = places is None or places.shape[1:] == (locator.dimension,)
+            node.require(fits, "lie in the space of the graph's places")
+    return codec.forest, locator
 
 
 def _joined_record(locator: JoinedLocator) -> Record:
-    """Its parts are forests again, which is why it is no `Codec`."""
+    """Its parts are forests again, so it cannot be listed with the other codecs."""
     return {
         "parts": list(map(forest_record, locator.parts)),
         "source": locator.source,

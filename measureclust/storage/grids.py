@@ -79,6 +79,7 @@ def read_cells(node: Node, graph: PeakGraph, basins: Node) -> GridLocator:
     if places is None or places.ndim != 1 or places.dtype.kind != "i":
         raise InvalidInput("the peaks of a grid must have cells for places")
     node.require(((places >= 0) & (places < labels.size)).all(), "have its peaks in its cells")
+    node.require(graph.pass_places is None, "have no places for its passes")
     ends, homes = subtree_ends(tree.parent), labels.ravel()[places[tree.summit]]
     is_inside = (np.arange(count) <= homes) & (homes < ends)
     node["labels"].require(is_inside.all(), "have each summit in its cluster")

@@ -10,6 +10,7 @@ from ..measures.shapes import Indicator, Uniform
 from ..sets.solids import Point
 from ..sets.union import common_dimension
 from ..trees.graph import PeakGraph
+from ..trees.walks import subtree_ends
 from .codec import Codec
 from .functions import Functions
 from .measures import measure_record, read_measure
@@ -51,6 +52,9 @@ def _require_ranks(node: Node, graph: PeakGraph) -> None:
     levels = np.append(graph.peak_levels, graph.pass_levels)
     are_ranks = levels.dtype.kind == "i" and graph.floor == 0 < levels.min()
     node.require(are_ranks and levels.max() <= len(graph.peak_levels), "have ranks for levels")
+    owners = graph.clusters_at(graph.tree.summit, graph.peaks)
+    own, ends = np.arange(len(owners)), subtree_ends(graph.tree.parent)
+    node.require(((own <= owners) & (owners < ends)).all(), "have each summit in its cluster")
 
 
 def _write_steps(locator: SetsLocator) -> Record:

@@ -56,7 +56,9 @@ def test_modes_saddles_and_basins_on_the_line():
     assert forest.locator.uphill(points).tolist() == [-1, 0, 0, 1, 1]
     # A sum keeps the places of its parts.
     modes, saddles = mc.cluster(P + mc.Dirac(7)).places()[:, :, 0]
-    np.testing.assert_allclose([modes, saddles], [[2, -0.5, 2, 7], [np.nan, 0, 0, np.nan]], atol=1e-15)
+    np.testing.assert_allclose(
+        [modes, saddles], [[2, -0.5, 2, 7], [np.nan, 0, 0, np.nan]], atol=1e-15
+    )
 
 
 def test_modes_and_saddles_on_a_curve():

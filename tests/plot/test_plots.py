@@ -11,6 +11,8 @@ import numpy as np
 import pytest
 import sympy as sp
 from IPython.core.formatters import DisplayFormatter
+from matplotlib.backends.backend_agg import FigureCanvasAgg
+from matplotlib.collections import LineCollection
 from matplotlib.figure import Figure
 
 import measureclust as mc
@@ -81,6 +83,35 @@ def result(name):
     return (RESULTS | OTHERS)[name]()
 
 
+def inside(ax):
+    """The colours of the pixels within the axes, without their text and frame."""
+    for artist in [*ax.texts, *ax.spines.values(), ax.xaxis, ax.yaxis, ax.get_legend()]:
+        if artist:
+            artist.set_visible(False)
+    (canvas := FigureCanvasAgg(ax.figure)).draw()
+    left, bottom, right, top = ax.bbox.extents.round().astype(int)
+    return np.asarray(canvas.buffer_rgba())[::-1][bottom:top, left:right, :3].reshape(-1, 3) / 255
+
+
+def assert_tree_is_drawn(forest, ax):
+    """Each cluster has one branch in its own colour, which starts where its parent's ends."""
+    (branches,) = [one for one in ax.collections if isinstance(one, LineCollection)]
+    np.testing.assert_allclose(branches.get_colors()[::-1, :3], mc.plot.colours(forest)[:-1, :3])
+    lines = branches.get_segments()[::-1]
+    starts, ends = (np.array([line[k] for line in lines]) for k in (0, 1))
+    children = forest.parents >= 0
+    np.testing.assert_allclose(starts[children, 1], ends[forest.parents[children], 1])
+    for child in np.flatnonzero(children):
+        left, right = lines[forest.parents[child]][2:, 0]
+        assert left <= starts[child, 0] <= right
+    assert len(set(ends[forest.is_leaf, 0])) == forest.is_leaf.sum()
+    levels = forest.level_ranges()
+    shown = np.append(levels[0, children], levels[1])
+    if ax.get_yscale() == "linear" and 1e-9 < abs(shown).min() <= abs(shown).max() < 1e9:
+        np.testing.assert_allclose(ends[forest.is_leaf, 1], levels[1, forest.is_leaf])
+        np.testing.assert_allclose(starts[children, 1], levels[0, children])
+
+
 def panel():
     return Figure(figsize=(3, 2)).subplots()
 
@@ -89,10 +120,17 @@ def panel():
 def test_it_draws_on_the_given_axes_alone(name):
     before = plt.get_fignums(), dict(plt.rcParams)
     for options in [{}, {"tree": True}] if name in FORESTS else [{}]:
-        ax = panel()
+        ax, other = Figure(figsize=(6, 2), dpi=40).subplots(1, 2)
+        untouched = other.get_children()
         assert result(name).plot(ax, **options) is ax
-        ax.figure.draw_without_rendering()
-        assert ax.has_data() or ax.texts[0].get_text() == "no clusters"
+        assert other.get_children() == untouched
+        if name == "empty":
+            assert [text.get_text() for text in ax.texts] == ["no clusters"]
+            continue
+        # The data lies within the axes' limits. Only a single row has no branch to show.
+        assert ((inside(ax) < 0.95).any(axis=1).sum() > 4) == (name != "one row")
+        if options and len(result(name)) < 20:
+            assert_tree_is_drawn(result(name), ax)
     assert (plt.get_fignums(), dict(plt.rcParams)) == before
     with pytest.raises(mc.InvalidInput, match="ax must be"):
         result(name).plot("left")

@@ -101,6 +101,7 @@ FORESTS = {
         2 * mc.Dirac((0, 0)) + mc.Dirac((1, 0)) + 3 * mc.Dirac((2, 0)) + mc.Dirac((9, 9)), tau=1.5
     ),
     "atoms on a line": lambda: mc.cluster(catalog.twin_peaks() + mc.Dirac(HALF) + mc.Dirac(2)),
+    "hills and an atom": lambda: mc.cluster(mc.Density(2 + x**2, (x, -1, 2)) + mc.Dirac(1)),
     "three dimensions of sets": lambda: mc.cluster(
         mc.Indicator(mc.Box((-2, -2), (2, 2)))
         + mc.Uniform(CIRCLE)

@@ -5,12 +5,14 @@ import copy
 import numpy as np
 
 import measureclust as mc
+from measureclust.storage.version_1.sources import SourceLocator
 from tests.storage.files import as_array, as_bytes
 
 #: Integer arrays that hold data and no indices.
-DATA = {"values", "points", "size", "exponents", "colours", "gaps"}
+DATA = {"values", "points", "size", "exponents", "colours", "gaps", "peak_levels", "pass_levels"}
 #: Float arrays in which NaN can be right.
 MAY_BE_NAN = {"values", "points", "mass_error", "volume", "p_value", "log_birth", "log_peak"}
+MAY_BE_NAN |= {"peak_places", "pass_places"}
 
 
 def places(value, path=()):
@@ -97,8 +99,9 @@ def use(result):
         result.cut(2), result.centers(2), result.lower_bound(2)
         return
     result.table(), result.prune(min_mass=0.1)
-    if type(result.geometry).__name__ != "RebuiltGeometry" or result.locator.chart:
+    if not isinstance(result.locator, SourceLocator):
         points = np.linspace(-1.5, 7, 9)[:, None].repeat(result.locator.dimension, axis=1)
         result.locate(points), [cluster.region.bounds for cluster in result[-1:]]
+        result.places(), result.locator.uphill(points)
     if hasattr(result, "flat_labels"):
         result.flat_labels(assign_all=True), result.log_densities

@@ -32,8 +32,18 @@ def load_changed(folder, name, path, new):
 
 
 @pytest.mark.parametrize("name", MUTATED.split())
+def test_every_member_and_field_of_version_1(name, tmp_path):
+    assert_harmless(FILES / f"{name}.mcz", tmp_path)
+
+
+@pytest.mark.parametrize("name", ["grid", "steps", "atoms", "hills and an atom"])
 def test_every_member_and_field(name, tmp_path):
-    for label, is_fatal, manifest, members in mutations(*unpacked(FILES / f"{name}.mcz")):
+    mc.save(tmp_path / "whole", case(name).select(np.arange(len(case(name))) != 2))
+    assert_harmless(tmp_path / "whole", tmp_path)
+
+
+def assert_harmless(path, tmp_path):
+    for label, is_fatal, manifest, members in mutations(*unpacked(path)):
         try:
             result = mc.load(pack(tmp_path / "changed", manifest, members))
         except mc.InvalidInput:

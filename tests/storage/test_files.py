@@ -13,9 +13,9 @@ import numpy as np
 import pytest
 
 import measureclust as mc
-from measureclust.storage.writing import PIECE
+from measureclust.storage.archive import PIECE
 from tests.storage.cases import assert_same_table, case, reloaded
-from tests.storage.files import as_array, pack, unpacked
+from tests.storage.files import as_array, as_bytes, pack, unpacked
 
 
 @pytest.mark.parametrize("step", ["fsync", "replace"])
@@ -163,10 +163,15 @@ def test_a_floor_cuts_the_same_cells_after_loading(floor, tmp_path):
 
 def test_version_1_did_not_round_its_floor(tmp_path):
     cells = np.float32([0.1, 0.5, 0.1, 0.4])
-    mc.save(path := tmp_path / "result", saved := mc.cluster(mc.Grid(cells, floor=np.float64(0.1))))
+    saved = mc.cluster(mc.Grid(cells, floor=np.float64(0.1)))
+    mc.save(path := tmp_path / "result", saved)
     manifest, members = unpacked(path)
-    del manifest["geometry"]["rounds_floor"]
-    assert_same_table(mc.load(pack(path, manifest | {"version": 1}, members)), saved)
+    graph, geometry = manifest.pop("graph"), manifest.pop("locator")
+    del geometry["rounds_floor"]
+    members["summits.npy"] = as_bytes(np.array([1, 1, 3]))
+    geometry["summits"] = {"array": "summits.npy"}
+    manifest |= {"version": 1, "parents": graph["parents"], "geometry": geometry}
+    assert_same_table(mc.load(pack(path, manifest, members)), saved)
 
 
 @pytest.mark.parametrize("count", [PIECE // 64, PIECE // 64 + 1, PIECE // 8, PIECE // 8 + 1])

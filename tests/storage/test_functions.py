@@ -60,7 +60,7 @@ def test_several_functions_are_recognised_in_any_order(tmp_path):
         with pytest.raises(mc.InvalidInput, match=message):
             mc.load(tmp_path / "result", function=wrong)
     with pytest.raises(mc.InvalidInput, match="function=f"):
-        _ = mc.load(tmp_path / "result")[0].region
+        mc.compare(mc.load(tmp_path / "result"), [0, 1], mc.ward([0, 1]))
 
 
 def test_a_measure_of_ones_own_leaves_the_tree(tmp_path):
