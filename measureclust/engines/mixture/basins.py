@@ -112,7 +112,7 @@ class AscentBasins:
         found = np.zeros(len(points), np.int64)
         rest = np.flatnonzero(levels > self.tree.births[1])
         count = len(self.modes.levels)
-        here, nearest = points[rest], count + self.sites.of_bump[local.strongest]
+        here, nearest = points[rest], (count + self.sites.of_bump)[local.strongest]
         for _ in range(_CHEAP_STEPS):
             found[rest] = capture(here, levels[rest], nearest[rest], count, self.anchors, self.tree)
             rest, here = rest[found[rest] < 0], here[found[rest] < 0]
