@@ -2,10 +2,9 @@
 
 import copy
 import warnings
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import partial
-from importlib import import_module
 from itertools import islice, product
 from typing import Any, NamedTuple
 
@@ -18,17 +17,21 @@ from .._core.progress import progress
 from .._core.results import Frozen, Summary
 from .._core.validation import as_count, as_generator
 from ..engines.dispatch import cluster
+from ..engines.sample.method import estimate
+from ..hierarchies.farthest.method import farthest_first
+from ..hierarchies.ward.method import LINKAGES, linkage
 from ..measures.base import Measure
 from ..trees.forest import ClusterForest
 from ..trees.text import clipped, counted, left_out
 from .comparison import MOST_POINTS, compare, require_truth
+from .tasks import outcomes, require_executor
 
 #: Each score, with the greatest value that it can take.
 SCORES = {"recovery": 1, "separated": 1, "max_distortion": np.inf, "mean_distortion": np.inf}
-_OUR_METHODS = {
-    "ward": "..hierarchies.ward.method",
-    "estimate": "..engines.sample.method",
-    "farthest_first": "..hierarchies.farthest.method",
+_OUR_METHODS: dict[str, Callable[..., object]] = {
+    **{name: partial(linkage, method=name) for name in LINKAGES},
+    "estimate": estimate,
+    "farthest_first": farthest_first,
 }
 _CONFIDENCE = 0.95
 _MOST_LINES = 40
@@ -156,7 +159,7 @@ def study(
     P
         The measure to sample.
     methods
-        A list of methods, or a dict from names to methods. A method is ``"ward"``,
+        A list of methods, or a dict from names to methods. A method is one of `linkage`,
         ``"estimate"``, ``"farthest_first"``, a callable from ``(n, d)`` points to any tree that
         `compare` takes, or a scikit-learn model, of which a copy is fitted.
     sizes
@@ -179,8 +182,7 @@ def study(
     named = _named(methods)
     counts = _sizes(sizes)
     repeats = as_count(repeats, "repeats", least=1, most=_MOST_RUNS // (len(named) * len(counts)))
-    if executor is not None and not hasattr(executor, "submit"):
-        raise InvalidInput(f"executor must have a submit method, unlike {type(executor).__name__}")
+    require_executor(executor)
     seed = int(as_generator(rng).integers(2**63))
     truth = cluster(P) if truth is None else truth
     require_truth(truth)
@@ -193,7 +195,7 @@ def study(
     scores = np.full((len(runs), len(SCORES)), np.nan)
     failures = []
     with progress(sum(size for _, size, _ in runs), "study", "point") as bar:
-        for index, result in enumerate(tasks if executor is None else _submitted(tasks, executor)):
+        for index, result in enumerate(outcomes(tasks, executor)):
             try:
                 scores[index] = result()
             except Exception as error:
@@ -232,7 +234,7 @@ def _named(methods: Any) -> dict[str, Any]:
 
 def _as_callable(method: Any) -> Callable[[Floats], Any]:
     if isinstance(method, str) and method in _OUR_METHODS:
-        return getattr(import_module(_OUR_METHODS[method], __package__), method)
+        return _OUR_METHODS[method]
     if hasattr(method, "fit"):
         return partial(_fitted, method() if isinstance(method, type) else method)
     if callable(method):
@@ -245,16 +247,6 @@ def _as_callable(method: Any) -> Callable[[Floats], Any]:
 
 def _fitted(model: Any, X: Floats) -> Any:
     return copy.deepcopy(model).fit(X)
-
-
-def _submitted(tasks: list[Any], executor: Any) -> Iterator[Callable[[], Any]]:
-    """Start all tasks, and yield the call that waits for each. Ctrl-C cancels what is left."""
-    futures = [executor.submit(task) for task in tasks]
-    try:
-        yield from (future.result for future in futures)
-    finally:
-        for future in futures:
-            future.cancel()
 
 
 def _run(P: Measure, truth: ClusterForest, method: Any, size: int, seed: list[int]) -> list[float]:

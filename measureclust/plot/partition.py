@@ -10,7 +10,9 @@ from .points import draw_points
 from .style import axes, count_axis, finish, label_colours, rgb_table
 
 
-def draw(ax: Axes, points: Floats | None, labels: Indices, centers: Any, verdict: str) -> Any:
+def draw(
+    ax: Axes | None, points: Floats | None, labels: Indices, centers: Any, verdict: str
+) -> Axes:
     """The points in the colours of their labels; without coordinates, the clusters' sizes."""
     ax = axes(ax)
     colours = rgb_table(label_colours(int(labels.max()) + 1))

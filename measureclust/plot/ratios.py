@@ -13,7 +13,9 @@ _MOST_DOTS = 200
 _RATIOS = "measureclust-ratios"
 
 
-def draw(ax: Axes, ratios: Floats, exact: Mask, objective: str, label: Any = None) -> Any:
+def draw(
+    ax: Axes | None, ratios: Floats, exact: Mask, objective: str, label: object = None
+) -> Axes:
     """A line over k, with a dot on each exact level and a ring on the worst.
 
     Levels whose lower bound is 0 have no finite ratio, and leave a gap. Each further line on the
@@ -24,22 +26,27 @@ def draw(ax: Axes, ratios: Floats, exact: Mask, objective: str, label: Any = Non
     levels, style = np.arange(1, len(ratios) + 1), series_style(len(earlier))
     ratios = np.where(np.isfinite(ratios), ratios, np.nan)
     dotted = np.flatnonzero(exact)[:_MOST_DOTS].tolist()
-    options = {"linewidth": 1.2, "markersize": 3, "markevery": dotted, "gid": _RATIOS}
+    options: dict[str, Any] = {
+        "linewidth": 1.2,
+        "markersize": 3,
+        "markevery": dotted,
+        "gid": _RATIOS,
+    }
     (line,) = ax.plot(levels, ratios, **style, **options)
     if label is not None:
         line.set_label(plain(label))
     worst = np.nanargmax(ratios)
     ax.scatter(worst + 1, ratios[worst], s=80, facecolors="none", edgecolors=style["color"])
-    count_axis(ax, 1, max(len(one.get_xdata()) for one in [*earlier, line]))
+    count_axis(ax, 1, max(np.size(one.get_xdata()) for one in [*earlier, line]))
     against = "optimum" if exact.all() else "lower bound"
     finish(ax, "clusters $k$", f"{objective_name(objective)} cost / {against}")
-    named = [one for one in [*earlier, line] if not one.get_label().startswith("_child")]
+    named = [one for one in [*earlier, line] if not str(one.get_label()).startswith("_child")]
     if named:
-        legend(ax, named, [one.get_label() for one in named])
+        legend(ax, named, [str(one.get_label()) for one in named])
     return ax
 
 
-def draw_suggestions(ax: Axes, ks: list[int], scores: list[float]) -> Any:
+def draw_suggestions(ax: Axes | None, ks: list[int], scores: list[float]) -> Axes:
     """A pin for each suggested k. The first is the best."""
     ax = axes(ax)
     colours = [PALETTE[1]] + [PALETTE[0]] * (len(ks) - 1)

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from typing import Any
 
 import matplotlib
+from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.colors import to_rgba_array
 from matplotlib.patheffects import withStroke
@@ -142,7 +143,7 @@ def label_colours(count: int) -> list[str]:
     return [cycle[label % len(cycle)] for label in range(count)]
 
 
-def legend(ax: Axes, lines: list[Axes], names: list[str]) -> None:
+def legend(ax: Axes, lines: Sequence[Artist], names: list[str]) -> None:
     """A legend that also shows names with a leading underscore, which Matplotlib may drop."""
     texts = ax.legend(lines, ["-"] * len(lines), frameon=False).get_texts()
     for text, name in zip(texts, names, strict=True):
