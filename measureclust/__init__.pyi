@@ -45,6 +45,8 @@ from .engines.sample.forest import SampleForest as SampleForest
 from .engines.sample.method import estimate as estimate
 from .evaluation.comparison import Comparison as Comparison
 from .evaluation.comparison import compare as compare
+from .evaluation.stability import Stability as Stability
+from .evaluation.stability import stability as stability
 from .evaluation.studies import Study as Study
 from .evaluation.studies import study as study
 from .hierarchies.certificate import Certificate as Certificate
