@@ -22,7 +22,7 @@ from .view import View
 _MOST_SCORED = 12
 
 
-def draw(comparison: Comparison, ax: Axes) -> Any:
+def draw(comparison: Comparison, ax: Any) -> Any:
     """The work of `Comparison.plot`."""
     if ax is None:
         panels = new_axes(3, (12.5, 3.8), width_ratios=[1, 1, 1.25])

@@ -30,6 +30,6 @@ def draw(study: Study, ax: Axes, score: str) -> Any:
     if len(sizes) <= _MOST_TICKS:
         ax.set_xticks(sizes, [f"{size:,}" for size in sizes])
         ax.set_xticks([], minor=True)
-    ax.set_ylim((-0.03, 1.03) if SCORES[score] == 1 else (0, None))
+    ax.set_ylim(*((-0.03, 1.03) if SCORES[score] == 1 else (0, None)))
     finish(ax, "sample size", score.replace("_", " "))
     return ax

@@ -51,7 +51,7 @@ def rgb_table(colours: Sequence[str]) -> Floats:
     return to_rgba_array([*colours, OUTSIDE])[:, :3]
 
 
-def series_style(number: int) -> dict[str, str]:
+def series_style(number: int) -> dict[str, Any]:
     """The colour and marker of one of several lines."""
     return {"color": PALETTE[number % len(PALETTE)], "marker": _MARKERS[number % len(_MARKERS)]}
 
