@@ -36,7 +36,7 @@ def race(case: str, X: np.ndarray) -> None:
     tree = measure(partial(quitefastmst.mst_euclid, X, M=K - 1))
     forest, some = mc.estimate(X, k=K), slice(None, None, len(X) // 500)
     radii = tree.result[2][some, -1].astype(float)
-    assert np.ptp(np.log(forest.geometry.level(X[some])) + X.shape[1] * np.log(radii)) < 1e-2
+    assert np.ptp(np.log(forest.locator.level(X[some])) + X.shape[1] * np.log(radii)) < 1e-2
     report(case, ours, "quitefastmst, tree only", tree, "same neighbour distances")
     theirs = measure(partial(hdbscan_labels, X))
     both = (ours.result >= 0) & (theirs.result >= 0)

@@ -7,6 +7,9 @@ from .._core.kernels import kernel
 from .cloud import TIED, Cloud, Room, next_near, square_to_box, tile_row
 from .kdtree import is_leaf, move_forward, slots_of
 
+# In more dimensions the radii vary with the points' places rather than by chance.
+_MOST_GUESSED_DIMENSIONS = 12
+
 
 def leaves_near(cloud: Cloud, queries: Floats) -> Indices:
     """For points that are not in the cloud, good leaves from which to search."""
@@ -164,3 +167,33 @@ def gather(
                 count, square = keep_nearest(room, count, weights, need)
                 reach, crowded = min(reach, square * TIED), 3.0 * count
     return keep_nearest(room, count, weights, need)
+
+
+def guess_margin(count: float, d: int) -> float:
+    """The factor by which the squared radius of so many points seldom exceeds the last one."""
+    return (1 + 2.5 / max(count, 1) ** 0.5) ** (2 / min(max(d, 2), _MOST_GUESSED_DIMENSIONS))
+
+
+@kernel(_nrt=False, forceinline=True)
+def gather_near(
+    cloud: Cloud,
+    room: Room,
+    queries: Floats,
+    rows: Indices,
+    homes: Indices,
+    guess: float,
+    margin: float,
+    weights: Floats,
+    need: float,
+) -> tuple[int, float, float]:
+    """`gather` from a guess of the squared radius. It also returns the guess for the next query."""
+    limit = guess * margin
+    while True:
+        count, square = gather(cloud, room, queries, rows, homes, limit, weights, need)
+        if square <= limit:
+            return (
+                count,
+                square,
+                (guess + square) / 2 if square / 2 < guess < 2 * square else square,
+            )
+        limit = guess * margin**4 if limit < guess * margin**4 else np.inf

@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 
+from ..engines.sample.locator import SampleLocator
 from .points import draw_dots, thinned
 from .style import finish, in_units, keep_proportions, rgb_table, unit_of, with_unit, write
 from .view import View
@@ -11,12 +12,13 @@ from .view import View
 
 def draw(view: View, ax: Any) -> None:
     """On the line, a point's height is its estimated density."""
-    geometry: Any = view.forest.geometry
-    nodes = view.owner[view.forest.heirs(geometry.clusters)]
+    locator = view.forest.locator
+    assert isinstance(locator, SampleLocator)
+    nodes = view.owner[view.forest.heirs(locator.clusters)]
     rows, note = thinned(nodes)
-    points, nodes, logs = geometry.points[rows], nodes[rows], geometry.levels[rows]
+    points, nodes, logs = locator.sample.space.points(rows), nodes[rows], locator.levels.logs[rows]
     points, (across, up) = in_units(points, "$x$", "$y$")
-    if geometry.dimension == 1:
+    if locator.dimension == 1:
         unit = unit_of(logs.max() / np.log(10))
         points = np.column_stack([points, np.exp(logs - unit * np.log(10))])
         up = with_unit("estimated density", unit)
@@ -25,8 +27,8 @@ def draw(view: View, ax: Any) -> None:
         if len(own := np.flatnonzero(nodes == node)):
             # A leaf is numbered at its top, and any other cluster on its flank.
             typical = own[np.argsort(logs[own])[-1 if view.is_leaf[node] else len(own) // 2]]
-            write(ax, view.indices[node], points[typical], (0, 7 * (geometry.dimension == 1)))
-    if geometry.dimension == 1:
+            write(ax, view.indices[node], points[typical], (0, 7 * (locator.dimension == 1)))
+    if locator.dimension == 1:
         ax.set_ylim(0, 1.1 * points[:, 1].max() or 1)
         finish(ax, across, up, note, view.note)
     else:

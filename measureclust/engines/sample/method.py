@@ -1,36 +1,42 @@
 """`estimate`: the cluster tree of the density behind a sample."""
 
+import dataclasses
 import math
-from typing import Any
 
 import numpy as np
 
 from ..._core.errors import InvalidInput
-from ..._core.validation import as_count, as_real, as_weights, exact_points
-from ...trees.sweep import sweep
-from ...trees.walks import subtree_sums
-from ..grid.labelling import BirthIndex
-from .balls import Balls, evened
-from .evidence import log_p_values
-from .forest import SampleForest, SampleGeometry, densities
-from .relief import bridged, relief_of
-from .rows import Sample
+from ..._core.types import Data
+from ..._core.validation import as_count, as_real, exact_points
+from ...neighbours.given import GivenDistances
+from ...neighbours.matrices import require_points
+from .assembly import forest_of
+from .balls import NeighbourBalls, ball_levels
+from .basins import Fit
+from .forest import SampleForest
+from .links import NEIGHBOURS
+from .peaks import every_peak, significant_peaks
+from .rounding import spread_out
+from .rows import Sample, bridges_in, neighbours_in, read_distances, read_points
+from .spaces import PointSpace
 
+_METRICS = "euclidean", "cosine", "haversine", "precomputed"
 _MOST_PAIRS = 2**39
-_USUAL_K = 30
-_LARGEST_DEFAULT_K = 300
-# Log levels closer than this, for each dimension, differ only by rounding.
-_ROUNDING = 1e-7
+_USUAL_K, _LARGEST_DEFAULT_K = 30, 300
 
 
 def estimate(
-    X: Any, weights: Any = None, *, k: int | None = None, significance: float | None = 0.05
+    X: Data,
+    weights: Data | None = None,
+    *,
+    k: int | None = None,
+    significance: float | None = 0.05,
+    metric: str | None = None,
 ) -> SampleForest:
     """Estimate the cluster tree of the density from which ``X`` was drawn.
 
-    The levels are those of the k-nearest-neighbour density, and the clusters are the components
-    of its level sets on the neighbour graph. The order of the rows, an offset and a common scale
-    do not matter; the columns' relative scales do.
+    The sample is split only where it thins out by more than chance explains. The order of the
+    rows, an offset and a common scale do not matter; the columns' relative scales do.
 
     Parameters
     ----------
@@ -40,10 +46,16 @@ def estimate(
     weights : array of shape (n,), optional
         Whole numbers stand for repeated rows. Other weights are relative.
     k : int, optional
-        The number of rows in each ball, its centre included. The default grows like n^0.55 to
-        n^0.6, up to 300. Its product with the number of distinct rows may be at most 2^39.
+        Take the levels from balls of this many rows, their centres included. By default they are
+        averaged at a scale that suits each cluster. Its product with the number of distinct rows
+        may be at most 2^39.
     significance : float or None
-        The accepted chance that noise alone makes a split. None keeps every split.
+        The accepted chance that noise alone splits a cluster. None keeps every peak of the
+        k-nearest-neighbour density, whose default ``k`` grows like n^0.55 to n^0.6, up to 300.
+    metric : str, optional
+        ``"euclidean"``, which is the default, ``"cosine"``, ``"haversine"`` for latitudes and
+        longitudes in radians, or ``"precomputed"``. That takes a square matrix of distances, a
+        condensed vector, or a SciPy sparse graph of the distances to about 15 neighbours.
 
     Returns
     -------
@@ -56,65 +68,72 @@ def estimate(
     >>> estimate([0, 1, 2, 4, 6, 7, 8], k=2, significance=None).flat_labels().tolist()
     [0, 0, 0, -1, 1, 1, 1]
     """
-    given = exact_points(X)
-    rows = given.values
+    if metric is not None and not (isinstance(metric, str) and metric in _METRICS):
+        raise InvalidInput(f"metric must be one of {', '.join(_METRICS)}, not {metric!r}")
     significance = None if significance is None else as_real(significance, "significance")
     if significance is not None and not 0 < significance < 1:
         raise InvalidInput(f"significance must be between 0 and 1, or None, not {significance}")
-    sample = Sample.of(rows, as_weights(weights, len(rows)))
-    balls = Balls.of(sample, _ball_weight(sample, k))
-    squares, levels, edges = balls.around_points()
+    needed = None if significance is None else -math.log(significance)
+    if metric == "precomputed":
+        return _from_distances(GivenDistances.of(X), weights, k, needed)
+    given = exact_points(X)
+    if metric is None:
+        require_points(given.values)
+    sample = read_points(given, weights, metric or "euclidean")
+    fit = _fit_points(sample, k, needed)
     if given.residues is not None:
-        sample.require_unharmed(given.residues, squares)
-    relief, d = relief_of(levels, edges), sample.frame.dimension
-    del edges
-    if significance is not None:
-        relief = bridged(relief, sample.cloud, squares, levels, d)
-        levels, heights = np.split(
-            evened(np.append(levels, relief.passes.levels), d), [len(levels)]
-        )
-        relief = relief._replace(passes=relief.passes._replace(levels=heights))
-
-    skeleton = sweep(levels[relief.peaks], *relief.passes)
-    parents, summits = skeleton.parent.astype(np.int64), relief.peaks[skeleton.summit]
-    births, peaks = skeleton.births(relief.passes.levels, -np.inf), levels[summits]
-    clusters = BirthIndex.of(births).labels(relief.basins, levels, skeleton.home)
-    weightless = sample.frame.place(rows[sample.slots < 0])
-    geometry = SampleGeometry(
-        balls,
-        squares,
-        levels,
-        relief,
-        parents,
-        births,
-        skeleton.home,
-        summits,
-        clusters,
-        weightless,
-    )
-    masses = subtree_sums(parents, np.bincount(clusters, sample.weights, len(parents)))
-    sizes = np.bincount(geometry.labels(None) + 1, minlength=len(parents) + 1)[1:]
-    evidence = log_p_values(balls, squares, relief, skeleton, significance or 1)
-    columns = {
-        "birth": densities(births),
-        "peak": densities(peaks),
-        "mass": masses / sample.weights.sum(),
-        "size": subtree_sums(parents, sizes),
-        "log_birth": births,
-        "log_peak": peaks,
-        "p_value": np.exp(evidence),
-    }
-    wanted = peaks - births > _ROUNDING * d
-    if significance is not None:
-        wanted &= evidence <= math.log(significance)
-    return SampleForest(parents, columns, geometry, "estimated").select(wanted)
+        sample.require_unharmed(given.residues, fit.levels.squares)
+    forest = forest_of(sample, fit, given.values[sample.slots < 0])
+    return dataclasses.replace(forest, column_names=given.column_names)
 
 
-def _ball_weight(sample: Sample, k: Any) -> float:
+def _fit_points(sample: Sample, k: object, needed: float | None) -> Fit:
+    space, balls, levels = sample.space, None, None
+    assert isinstance(space, PointSpace)
+    if k is not None or needed is None:
+        balls = NeighbourBalls.of(sample, space, _ball_weight(sample, k))
+    if len(sample.weights) == 1:
+        return Fit.single()
+    near = neighbours_in(space.cloud)
+    if balls:
+        levels = balls.around_points()
+        if needed is None:
+            return every_peak(sample, near, levels, balls.k)._replace(balls=balls)
+    assert needed
+    spread = spread_out(space, sample.weights, near)
+    near = neighbours_in(spread.cloud) if spread else near
+    bridges = bridges_in((spread or space).cloud, near)
+    fit = significant_peaks(sample, near, bridges, spread, levels, needed)
+    return fit._replace(k=balls.k, balls=balls) if balls else fit
+
+
+def _from_distances(
+    given: GivenDistances, weights: Data | None, k: object, needed: float | None
+) -> SampleForest:
+    sample, rows = read_distances(given, weights)
+    fit = Fit.single()
+    if len(rows) > 1:
+        near = around = given.neighbours(sample.slots, rows, NEIGHBOURS)
+        if k is not None:
+            most = near.points.shape[1] + 1 if given.matrix is None else len(rows)
+            around = given.neighbours(sample.slots, rows, as_count(k, "k", least=2, most=most) - 1)
+        levels, count = ball_levels(sample, around, sample.weights), around.points.shape[1] + 1
+        if needed is None:
+            fit = every_peak(sample, near, levels, count)
+        else:
+            bridges, fixed = given.bridges(near, rows), None if k is None else levels
+            fit = significant_peaks(sample, near, bridges, None, fixed, needed)._replace(k=count)
+    forest = forest_of(sample, fit, given.rows(sample.slots < 0))
+    # A thin graph falls into crumbs by chance, and nothing says where they belong.
+    sizes = forest.columns["size"]
+    is_crumb = (forest.parents < 0) & (sizes <= NEIGHBOURS) & (sizes.max() > NEIGHBOURS)
+    return forest.select(~is_crumb) if needed and is_crumb.any() else forest
+
+
+def _ball_weight(sample: Sample, k: object) -> float:
+    total, count, size = sample.weights.sum(), len(sample.weights), sample.effective_size
     if k is None:
-        usual = np.clip(_USUAL_K, sample.size**0.55, sample.size**0.6)
-        observations = np.clip(np.rint(usual), 2, _LARGEST_DEFAULT_K)
-        return float(min(observations * sample.unit, sample.weights.sum()))
+        usual = np.clip(np.rint(np.clip(_USUAL_K, size**0.55, size**0.6)), 2, _LARGEST_DEFAULT_K)
+        return float(min(usual * total / size, total))
     # A point's ball holds about k / mean weight of the others.
-    total, count = sample.weights.sum(), len(sample.weights)
     return float(as_count(k, "k", least=1, most=round(total * min(_MOST_PAIRS / count**2, 1))))

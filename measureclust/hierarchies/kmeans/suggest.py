@@ -1,44 +1,24 @@
 """Which numbers of clusters the levels of a hierarchy make plausible.
 
-Each level is read as a mixture with one Gaussian for each cluster, and scored by the likelihood of
-the points together with their labels, less a price for its parameters. Halving a uniform stretch
-gains exactly what the labels then cost, and halving a Gaussian gains less. Skewed, long-tailed and
-curved groups do fit better in pieces, so unless the clusters look round and alike, a split keeps
-only as much of its gain as a valley between its parts accounts for.
+`estimate` finds the groups that the sample has evidence for. Each level is scored by how well it
+agrees with them, so a sample with one mode gets 1 whatever the heights of its merges.
 """
 
-from collections.abc import Iterator
+from collections import defaultdict
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from ..._core.arrays import Floats, Indices
-from ..._core.distinct import distinct
 from ..._core.results import Printed, Summary
 from ..._core.validation import as_count
-from ...neighbours.scaled import ScaledPoints, centered, principal_axes
+from ...engines.sample.method import estimate
+from ...neighbours.scaled import ScaledPoints
 from ...trees.hierarchy import Hierarchy
-from .valleys import valley
+from ..._core.unions import find_root
 
-_DEFAULT_MOST, _MOST_LEVELS = 200, 5000
-# The points are judged along their leading principal axes, with several points for each axis.
-_MOST_AXES = 32
-_POINTS_PER_AXIS = 10
-# Variances below this share of the total are beyond the digits of a scatter matrix.
-_LEAST_VARIANCE = 1e-13
-# Few places can still be many observations. Up to this many, the weights are believed.
-_TRUSTED_WEIGHT = 30
-# A column with so few values holds categories, not rounded measurements.
-_MOST_CATEGORIES = 3
-# As multiples of the log of the size: the evidence for a valley that chance gives, and what a split
-# loses if nothing speaks for it.
-_CHANCE, _PRICE = 0.9, 1.5
-# Two Gaussians gain up to about this many times the evidence for their valley.
-_LEVERAGE = 8
-# Round, like Gaussians that gain less than this for each point may overlap too much to show one.
-_UNSEEN_GAIN = 0.25
-# Clusters are not alike if one has less than this part of the mean weight.
-_LEAST_PORTION = 0.5
+# By default, levels are tried up to this many beyond twice the number of groups.
+_SPARE_LEVELS = 20
 
 
 class Suggestion(NamedTuple):
@@ -49,7 +29,7 @@ class Suggestion(NamedTuple):
     k
         The number of clusters.
     score
-        The penalised log-likelihood gained over one cluster. Below 0, one is more plausible.
+        The adjusted Rand index of this level with the groups that `estimate` finds.
     explained
         The share of the total scatter that lies between the clusters.
     jump
@@ -81,42 +61,30 @@ class Suggestions(Printed, tuple[Suggestion, ...]):
 
     def _summary(self) -> Summary:
         rows = [
-            (str(k), f"{score:.1f}", f"{explained:.1%}", f"{jump:.3g}", f"{smallest:.1%}")
+            (str(k), f"{score:.3f}", f"{explained:.1%}", f"{jump:.3g}", f"{smallest:.1%}")
             for k, score, explained, jump, smallest in self
         ]
         return Summary([], Suggestion._fields, rows)
 
 
-class _Level(NamedTuple):
-    """The clusters' shares of the weight, and their scatter matrices for a total weight of 1."""
-
-    shares: Floats
-    scatters: Floats
-    #: The points of the two clusters whose merge made this level.
-    parts: tuple[Indices, ...]
-
-
-def suggest_k(sample: ScaledPoints, hierarchy: Hierarchy, most: Any, count: Any) -> Suggestions:
+def suggest_k(
+    sample: ScaledPoints, hierarchy: Hierarchy, most: object, count: object
+) -> Suggestions:
     """The level with the best score, and those at which the heights jump most."""
-    most = as_count(_DEFAULT_MOST if most is None else most, "most", least=1)
     count = as_count(count, "count", least=1)
-    places, weights, place_of = distinct(sample.points, sample.weights)
-    if len(places) == 1:
-        return Suggestions([Suggestion(1, 0.0, 0.0, np.nan, 1.0)])
-    size = _effective_size(weights, sample)
-    most = min(most, len(places), max(1, round(size) // 2))
-    as_count(most, "most", least=1, most=_MOST_LEVELS)
-    shares = weights / weights.sum()
-    coordinates, blur = _leading_coordinates(places, shares, size)
-    row_labels, labels = hierarchy.cut(most), np.empty(len(places), np.int64)
-    labels[place_of] = row_labels[sample.rows]
-    merged = row_labels[_merged_rows(hierarchy, most - 1)]
-    levels = _levels(coordinates, shares, labels, merged)
-    scores, smallest = _judge(levels, coordinates, shares * size, blur)
+    limit = None if most is None else as_count(most, "most", least=1)
+    if not (places := 1 + np.count_nonzero(hierarchy.heights)) > 1:
+        return Suggestions([Suggestion(1, 1.0, 0.0, np.nan, 1.0)])
+    weights = np.ldexp(sample.weights, sample.cost_exponent - 2 * sample.length_exponent)
+    groups = estimate(sample.points, weights, metric="euclidean").flat_labels(assign_all=True)
+    most = min(limit or 2 * int(groups.max() + 1) + _SPARE_LEVELS, places)
+    labels, shares = hierarchy.cut(most), sample.weights / sample.weights.sum()
+    merged = labels[_merged_rows(hierarchy, most - 1)]
+    scores, smallest = _agreements(labels[sample.rows], groups, shares, merged)
 
-    heights = np.append(hierarchy.heights[::-1], 0.0)[:most]
+    heights = np.append(hierarchy.heights[::-1], 0.0)[: most + 1]
     with np.errstate(all="ignore"):
-        jumps = np.append(np.nan, heights[:-1] / heights[1:])
+        jumps = np.append(np.nan, heights[: most - 1] / heights[1:most])
         # Heights stay within the range of floats where their squares, the costs, may not.
         savings = np.square(hierarchy.heights[::-1] / heights[0])
     explained = np.append(0, np.cumsum(savings[: most - 1]) / savings.sum())
@@ -127,77 +95,39 @@ def suggest_k(sample: ScaledPoints, hierarchy: Hierarchy, most: Any, count: Any)
     return Suggestions(Suggestion(int(index) + 1, *columns[index].tolist()) for index in ranked)
 
 
-def _judge(
-    levels: Iterator[_Level], points: Floats, counts: Floats, blur: Floats
+def _agreements(
+    labels: Indices, groups: Indices, shares: Floats, merged: Indices
 ) -> tuple[Floats, Floats]:
-    """Each level's score and its lightest cluster's share, from one cluster on."""
-    size, finest = float(counts.sum()), next(levels)
-    chance, price = _CHANCE * np.log(size), _PRICE * np.log(size)
-    gains, smallest = [], [finest.shares.min()]
-    finer, is_plain = _fit(finest, size, blur)
-    for level in levels:
-        fit, stays_plain = _fit(level, size, blur)
-        gain = finer - fit if all(map(len, level.parts)) else 0.0
-        both = np.concatenate(level.parts)
-        if gain > (_UNSEEN_GAIN * counts[both].sum() if is_plain else 0):
-            is_left = np.arange(len(both)) < len(level.parts[0])
-            evidence = valley(points[both], counts[both], is_left, blur, chance)
-            gain = min(gain, _LEVERAGE * evidence) if evidence else -price
-        gains.append(max(gain, -price))
-        smallest.append(level.shares.min())
-        finer, is_plain = fit, stays_plain
-    return np.cumsum([0.0, *gains[::-1]]), np.array(smallest[::-1])
+    """From one cluster on, each level's adjusted Rand index and its lightest cluster's share.
 
-
-def _effective_size(weights: Floats, sample: ScaledPoints) -> float:
-    """Kish's number of observations, which is alike for weights and for repeated rows."""
-    kish = 1 / np.square(weights / weights.sum()).sum()
-    with np.errstate(over="ignore"):
-        total = np.ldexp(weights.sum(), sample.cost_exponent - 2 * sample.length_exponent)
-    return float(max(kish, min(total, _TRUSTED_WEIGHT)))
-
-
-def _leading_coordinates(points: Floats, shares: Floats, size: float) -> tuple[Floats, Floats]:
-    """The points along their leading axes, and the covariance of their rounding to a lattice."""
-    deviations = centered(points, shares)
-    spreads, axes = principal_axes(deviations, shares)
-    rank = np.count_nonzero(spreads > spreads[0] * np.sqrt(_LEAST_VARIANCE))
-    axes = axes[: min(rank, _MOST_AXES, max(2, int(size / _POINTS_PER_AXIS)))] / spreads[0]
-    gaps = np.diff(np.sort(points, axis=0), axis=0)
-    steps = np.where(gaps > 0, gaps, np.inf).min(axis=0)
-    steps[np.count_nonzero(gaps, axis=0) < _MOST_CATEGORIES] /= 10
-    cell = axes * steps
-    return deviations @ axes.T, cell @ cell.T / 12 + _LEAST_VARIANCE * np.eye(len(axes))
-
-
-def _levels(
-    coordinates: Floats, shares: Floats, labels: Indices, merged: Indices
-) -> Iterator[_Level]:
-    """The level of ``labels``, and the one after each merge of the clusters of two labels."""
-    most = len(merged) + 1
-    masses = np.bincount(labels, shares, most).astype(float)
-    axes = coordinates.shape[1]
-    means, scatters = np.zeros((most, axes)), np.zeros((most, axes, axes))
-    members = np.split(
-        np.argsort(labels, kind="stable"), np.cumsum(np.bincount(labels, minlength=most))[:-1]
-    )
-    for cluster in np.flatnonzero(masses):
-        own, weights = coordinates[members[cluster]], shares[members[cluster]]
-        means[cluster] = np.average(own, axis=0, weights=weights)
-        scatters[cluster] = (own - means[cluster]).T * weights @ (own - means[cluster])
-    owners = np.arange(most)
-    yield _Level(masses[masses > 0], scatters[masses > 0], ())
+    The levels are that of ``labels``, and the one after each merge of two labels' clusters. Pairs
+    of rows count by the product of their shares, so weights act as repeated rows.
+    """
+    cells, cell_of_row = np.unique(labels * (groups.max() + 1) + groups, return_inverse=True)
+    cell_shares = np.bincount(cell_of_row, shares)
+    tables: list[dict[int, float]] = [defaultdict(float) for _ in range(len(merged) + 1)]
+    for label, group, share in zip(*np.divmod(cells, groups.max() + 1), cell_shares, strict=True):
+        tables[label][group] = share
+    masses, link = np.bincount(labels, shares, len(tables)), np.arange(len(tables))
+    in_both, in_level, smallest = [cell_shares @ cell_shares], [masses @ masses], []
     for pair in merged:
-        kept, gone = owners[pair]
-        if masses[gone]:
-            shift, share = means[gone] - means[kept], masses[gone] / (masses[kept] + masses[gone])
-            scatters[kept] += scatters[gone] + masses[kept] * share * np.outer(shift, shift)
-            means[kept] += share * shift
-            masses[kept], masses[gone] = masses[kept] + masses[gone], 0
-        owners[owners == gone] = kept
-        parts = members[kept], members[gone]
-        members[kept], members[gone] = np.sort(np.append(*parts), kind="stable"), parts[1][:0]
-        yield _Level(masses[masses > 0], scatters[masses > 0], parts)
+        smallest.append(masses[masses > 0].min())
+        gone, kept = sorted(
+            (find_root(link, one) for one in pair), key=lambda one: len(tables[one])
+        )
+        common = sum(share * tables[kept][group] for group, share in tables[gone].items())
+        in_both.append(in_both[-1] + 2 * common)
+        in_level.append(in_level[-1] + 2 * masses[gone] * masses[kept])
+        for group, share in tables[gone].items():
+            tables[kept][group] += share
+        link[gone], masses[kept], masses[gone] = kept, masses[kept] + masses[gone], 0
+    both, level = np.array(in_both[::-1]), np.array(in_level[::-1])
+    grouped = np.square(np.bincount(groups, shares)).sum()
+    scores = np.zeros(len(level))
+    if groups.any():
+        scores[1:] = ((both - level * grouped) / ((level + grouped) / 2 - level * grouped))[1:]
+    scores[0] = not groups.any()
+    return scores, np.array([1.0, *smallest[::-1]])
 
 
 def _merged_rows(hierarchy: Hierarchy, merges: int) -> Indices:
@@ -208,31 +138,3 @@ def _merged_rows(hierarchy: Hierarchy, merges: int) -> Indices:
     while (nodes := first_child[nodes]).max(initial=0) >= n:
         first_child = first_child[first_child]
     return nodes
-
-
-def _fit(level: _Level, size: float, blur: Floats) -> tuple[float, bool]:
-    """The best penalised log-likelihood of round or free Gaussians, all alike or each its own.
-
-    The flag says whether the clusters look round, and alike in spread and weight.
-    """
-    shares, scatters, _ = level
-    k, axes, _ = scatters.shape
-    # Each mean uses up an observation, and the method chose the clusters to be tight, which uses
-    # up about another. That matters for small samples.
-    scatters = scatters * size / max(size - 2 * (k - 1), 1)
-    pooled = scatters.sum(axis=0)
-    # A small cluster borrows a few observations from the others, or it would look infinitely thin.
-    borrowed = (axes + 1) / size
-    own = (scatters + borrowed * pooled) / (shares + borrowed)[:, None, None] + blur
-    entropy = -shares @ np.log(shares)
-    scores = []
-    for covariances, portions in ((pooled[None] + blur, np.ones(1)), (own, shares)):
-        free = np.linalg.slogdet(covariances)[1], axes * (axes + 1) / 2
-        spherical = axes * np.log(np.trace(covariances, axis1=1, axis2=2) / axes), 1
-        for log_volumes, parameters in (spherical, free):
-            likelihood = -entropy - portions @ log_volumes / 2
-            price = (k * (axes + 1) + len(portions) * parameters) * np.log(max(size, 8)) / 2
-            scores.append(size * likelihood - price)
-    is_plain = scores[0] > max(scores) - 1 and k * shares.min() > _LEAST_PORTION
-    # On uniform data the gain is 0 only on average, and chance moves it by the root of the size.
-    return float(max(scores) - np.sqrt(size * max(float(entropy), 0))), is_plain

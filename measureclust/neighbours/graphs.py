@@ -1,0 +1,183 @@
+"""Each point's nearest others, and the shortest pairs that join the pieces of their graph."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+
+from .._core.arrays import Array, Floats, Indices, Mask
+from .._core.kernels import kernel
+from .cloud import TIED, Cloud, Room, square_between
+from .nearest import gather_near, guess_margin, keep_nearest
+from .rivals import Rivals, cheapest_rival
+
+# In single precision, products of two lengths within this factor of the usual one stay in range.
+_MOST_LENGTH = 1e15
+_PROBES = 256
+_MOST_DIMENSIONS_SEARCHED_FULLY = 4
+_SCOUTS = 18
+# With this on both sides, the cost of a merge is the squared distance.
+_LIGHTNESS = 0.5
+
+
+class Pairs(NamedTuple):
+    """Point ``ends[0, i]`` lies at the distance ``lengths[i]`` from ``ends[1, i]``."""
+
+    ends: Indices
+    lengths: Floats
+
+    @classmethod
+    def none(cls) -> "Pairs":
+        """No pairs."""
+        return cls(np.empty((2, 0), np.int32), np.empty(0))
+
+
+class Neighbours(NamedTuple):
+    """For each point, equally many others by rising distance. A point pads its own row."""
+
+    points: Indices
+    #: In single precision, as multiples of ``unit``.
+    distances: Array
+    unit: float
+
+    @classmethod
+    def of(cls, cloud: Cloud, width: int) -> "Neighbours":
+        """The exact neighbours in a cloud of more than ``width`` distinct points."""
+        count, d = cloud.points.shape
+        probes = np.arange(1, count, 1 + count // _PROBES)
+        steps = np.abs(cloud.points[probes] - cloud.points[probes - 1]).max(axis=1)
+        shape = count, width
+        near = cls(np.empty(shape, np.int32), np.empty(shape, np.float32), float(np.median(steps)))
+        rows = np.arange(count, dtype=np.int32)
+        cloud.search(_list_nearest, count, rows, guess_margin(width + 1, d), near, grain=256)
+        return near
+
+    def scaled(self, lengths: Floats) -> Array:
+        """Further lengths, in the form of ``distances``."""
+        with np.errstate(over="ignore"):
+            return np.clip(lengths / self.unit, 1 / _MOST_LENGTH, _MOST_LENGTH).astype(np.float32)
+
+    def components(self) -> Indices:
+        """For each point, the first one that the graph connects it to."""
+        count, width = self.points.shape
+        link = np.arange(count, dtype=np.int32)
+        unite(link, link.repeat(width), self.points.ravel())
+        return link
+
+    def bridges(self, closest: Callable[[Indices], Pairs]) -> Pairs:
+        """The pairs that join the components in Borůvka's rounds.
+
+        For points numbered by component, ``closest`` gives the components' shortest pairs.
+        """
+        link, found = self.components(), Pairs.none()
+        while link.any():
+            colours = np.cumsum(link == np.arange(len(link)), dtype=np.int32)[link] - 1
+            ends, lengths = closest(colours)
+            # In single precision, rounding does not decide between equal lengths.
+            order = np.argsort(self.scaled(lengths), kind="stable")
+            new = order[unite(link, ends[0, order], ends[1, order])]
+            found = Pairs(np.hstack([found.ends, ends[:, new]]), np.r_[found.lengths, lengths[new]])
+        return found
+
+
+@kernel(_nrt=False)
+def _list_nearest(
+    start: int, stop: int, cloud: Cloud, room: Room, rows: Indices, margin: float, near: Neighbours
+) -> None:
+    squares, slots, ones = room.squares, room.slots, room.squares[:0]
+    points, homes, width, guess = cloud.points, cloud.tree.homes, near.points.shape[1], np.inf
+    for row in range(start, stop):
+        count, square, guess = gather_near(
+            cloud, room, points, rows[row:], homes, guess, margin, ones, width + 1.0
+        )
+        if count > width + 1:
+            # Of the points on the rim keep those of the nearest slots, whatever the search's order.
+            for j in range(count):
+                squares[j] = abs(slots[j] - row + 0.25) * (squares[j] * TIED >= square)
+            count, _ = keep_nearest(room, count, ones, width + 1.0)
+            for j in range(count):
+                squares[j] = square_between(points[row], points[slots[j]])
+        listed, lengths, others = 0, near.distances[row], near.points[row]
+        for j in range(count):
+            if slots[j] == row or listed == width:
+                continue
+            length = min(max(np.sqrt(squares[j]) / near.unit, 1 / _MOST_LENGTH), _MOST_LENGTH)
+            hole, single = listed, np.float32(length)
+            while hole and (lengths[hole - 1], others[hole - 1]) > (single, slots[j]):
+                lengths[hole], others[hole] = lengths[hole - 1], others[hole - 1]
+                hole -= 1
+            lengths[hole], others[hole] = single, slots[j]
+            listed += 1
+
+
+@kernel
+def unite(link: Indices, first: Indices, second: Indices) -> Mask:
+    """Unite pairs, and say which were apart. Afterwards each item links to the first of its set."""
+    new = np.empty(len(first), np.bool_)
+    for i in range(len(first)):
+        a, b = first[i], second[i]
+        while link[a] != a or link[b] != b:
+            link[a], link[b] = link[link[a]], link[link[b]]
+            a, b = link[a], link[b]
+        link[max(a, b)], new[i] = min(a, b), a != b
+    for item in range(len(link)):
+        link[item] = link[link[item]]
+    return new
+
+
+def closest_pairs(cloud: Cloud, colours: Indices) -> Pairs:
+    """For each colour but the commonest, its closest pair with another one."""
+    sizes = np.bincount(colours)
+    members = np.argsort(colours.astype(np.min_scalar_type(len(sizes))), kind="stable")
+    stops = np.cumsum(sizes)
+    spans = np.delete(np.column_stack([stops - sizes, stops]), sizes.argmax(), axis=0)
+    ends, gaps = np.empty((2, len(spans)), np.int32), np.empty(len(spans))
+    rivals = Rivals.of(cloud, colours, np.broadcast_to(_LIGHTNESS, len(colours)), TIED)
+    cloud.search(_search_components, len(spans), rivals, members, spans, ends, gaps, grain=1)
+    return Pairs(ends, np.sqrt(gaps))
+
+
+@kernel(_nrt=False)
+def _search_components(
+    start: int,
+    stop: int,
+    cloud: Cloud,
+    room: Room,
+    rivals: Rivals,
+    members: Indices,
+    spans: Indices,
+    ends: Indices,
+    gaps: Floats,
+) -> None:
+    """A point at a distance D from the other colours rules out those within D - gap of itself.
+
+    In many dimensions nothing is ruled out. There a few scouts search, and the best pair is
+    improved until each of its points is the nearest to the other.
+    """
+    points = cloud.points
+    fully = points.shape[1] <= _MOST_DIMENSIONS_SEARCHED_FULLY
+    for i in range(start, stop):
+        own = members[spans[i, 0] : spans[i, 1]]
+        scouts, colour = own[:: 1 if fully else 1 + len(own) // _SCOUTS], rivals.colours[own[0]]
+        gap, last, clearance, before = np.inf, own[0], 0.0, np.nan
+        while gap != before:
+            before = gap
+            for j in range(len(scouts)):
+                point = scouts[j]
+                if clearance - np.sqrt(square_between(points[point], points[last])) > np.sqrt(gap):
+                    continue
+                limit = 4 * gap if fully else gap
+                rival, square = cheapest_rival(
+                    cloud, room, rivals, points, scouts[j:], colour, _LIGHTNESS, limit
+                )
+                last, clearance = point, np.sqrt(square)
+                if square * TIED < gap:
+                    gap, ends[0, i], ends[1, i] = square, point, rival
+            least = np.inf
+            for j in range(0 if fully else len(own)):
+                square = square_between(points[own[j]], points[ends[1, i]])
+                if square < least:
+                    least, scouts = square, own[j : j + 1]
+            if fully or scouts[0] == ends[0, i]:
+                break
+        gaps[i] = gap
