@@ -1,58 +1,28 @@
 """The search for all modes of a mixture and for the saddles that connect them."""
 
-from typing import NamedTuple
+from collections.abc import Callable
 
 import numpy as np
 
-from ..._core.arrays import Array, Floats, Indices, Mask
+from ..._core.arrays import Floats, Indices
 from ..._core.errors import Undecided
 from ...calculus.gaussians import Gaussians
 from .newton import Expansions, ascend, beside, find_saddles, to_minorant_top
-from .sections import Sections, in_batches
-from .seeds import (
-    bottlenecks,
-    contacts,
-    neighbours,
-    probes,
-    representatives,
-    squared_distances,
-)
+from .sections import Sections, Turns, in_batches
+from .seeds import contacts, neighbours, probes, representatives, squared_distances
 from .whitening import Whitening
+from .witnesses import Paths, Result, SaddleSearch, smallest
 
 _MOST_SITES, _MOST_MATRIX_ENTRIES, _MOST_DIMENSIONS = 6000, 2**23, 256
 _NEAREST_MODES = 5
 _STRONGEST_BUMPS = 3
-_SEEDS_FOR_EACH_MODE = 12
-_MOST_REPAIRS = 6
 _SEGMENT = 0.0, 1.0
-_BEADS = 65
-_RELAXATIONS = 24
 # Critical points count as one if log f would fall by less than this between them.
 _INDISTINCT = 2e-13
 
 
-class Paths(NamedTuple):
-    """Paths between modes: the modes, the lowest level and its place, and two points on the way."""
-
-    first: Array
-    second: Array
-    levels: Array
-    places: Array
-    starts: Array
-    stops: Array
-
-    def plus(self, others: "Paths") -> "Paths":
-        return Paths(*map(np.concatenate, zip(self, others, strict=True)))
-
-    def take(self, chosen: Indices | Mask) -> "Paths":
-        return Paths(*(field[chosen] for field in self))
-
-
-class CriticalPoints:
-    """The modes and saddles found so far.
-
-    Every straight path that was walked is kept as a *witness*: it proves that two modes are
-    joined at its lowest level. The search goes on until the saddles explain all witnesses.
+class CriticalPoints(SaddleSearch):
+    """The search on a mixture, whose minorants make each step safe.
 
     Attributes
     ----------
@@ -67,10 +37,7 @@ class CriticalPoints:
         self.chosen = chosen
         _require_small(len(chosen), frame.bumps.means.shape[1])
         self.sites = Gaussians(*(field[chosen] for field in frame.bumps))
-        nowhere, none = self.sites.means[:0], np.zeros(0, np.int64)
-        self.modes = self._known_saddles = Expansions.at(frame.bumps, nowhere)
-        self.saddles = self._witnesses = Paths(none, none, np.zeros(0), *[nowhere] * 3)
-        self._explored = 0
+        super().__init__(frame.bumps.means.shape[1])
         starts = np.vstack([self.sites.means, probes(self.sites)])
         self.site_homes = self.homes(starts)[: len(chosen)]
         if len(chosen) == 1:
@@ -79,25 +46,34 @@ class CriticalPoints:
         self.explore(*contacts(frame.bumps, self.sites, *pairs))
 
     def homes(self, points: Floats) -> Indices:
-        """For each point, the mode that an ascent reaches. New modes are added."""
         self.modes, found = merged(self.modes, ascend(self._bumps, points))
         return found
 
     def explore(self, points: Floats, starts: Floats, stops: Floats) -> None:
-        """Ascend from points and walk along segments, and follow up all that they reveal."""
-        self.homes(points)
-        seeds = points[:0]
-        for _ in range(_MOST_REPAIRS):
-            while len(starts) or len(seeds) or self._explored < len(self.modes.levels):
-                near, outward, inward = self._around_new_modes()
-                valleys = self._walk(np.vstack([starts, outward]), np.vstack([stops, inward]))
-                self._cross(np.vstack([seeds, near, valleys]))
-                starts = stops = seeds = points[:0]
-            unexplained = self._unexplained()
-            if not len(unexplained.levels):
-                return
-            seeds, starts, stops = self._relax(unexplained)
+        super().explore(points, starts, stops)
+        if self._joined(self.saddles).min() == -np.inf:
+            raise Undecided("no path between two modes of this mixture was found")
+
+    def _give_up(self) -> None:
         raise Undecided("two modes of this mixture are joined, but their saddle was not found")
+
+    def _level(self, points: Floats) -> Floats:
+        return self._bumps.at(points).level
+
+    def _tie(self, levels: Floats) -> Floats:
+        return self._levels.tie(levels)
+
+    def _expanded(self, points: Floats) -> Expansions:
+        return Expansions.at(self._bumps, points)
+
+    def _turns(self, origins: Floats, steps: Floats) -> Turns:
+        return Sections.along(self._bumps, origins, steps, -np.inf).turns(_SEGMENT)
+
+    def _in_batches(self, function: Callable[[slice], Result], count: int) -> list[Result]:
+        return in_batches(function, count, self._bumps)
+
+    def _lifted(self, beads: Floats) -> Floats:
+        return to_minorant_top(self._bumps, beads, 0.5)
 
     def _around_new_modes(self) -> tuple[Floats, Floats, Floats]:
         """Seeds beside each new mode, and segments to the nearest modes and strongest bumps."""
@@ -106,10 +82,10 @@ class CriticalPoints:
         if count in (1, known):
             return new.places[:0], new.places[:0], new.places[:0]
         distances = _distances_from(new, self.modes.places)
-        own, other = _smallest(distances, _NEAREST_MODES + 1)
+        own, other = smallest(distances, _NEAREST_MODES + 1)
         pairs = np.unique(np.sort([own + known, other], axis=0), axis=1)
         strengths = self.sites.heights[:, None] - squared_distances(self.sites, new.places) / 2
-        mode, site = _smallest(-strengths.T, _STRONGEST_BUMPS)
+        mode, site = smallest(-strengths.T, _STRONGEST_BUMPS)
         matters = strengths[site, mode] > strengths.max(axis=0)[mode] - 8
         starts = np.vstack([self.modes.places[pairs[0]], new.places[mode[matters]]])
         stops = np.vstack([self.modes.places[pairs[1]], self.sites.means[site[matters]]])
@@ -131,47 +107,7 @@ class CriticalPoints:
         ties = Paths(first, second, lower, (ends[0] + ends[1]) / 2, *ends)
         self.saddles = self.saddles.plus(ties.take(tied))
 
-    def _walk(self, starts: Floats, stops: Floats) -> Floats:
-        """Record the witnesses along segments, and return the valleys that may hide a saddle."""
-        moves = abs(stops - starts).max(axis=1) > 1e-12 * abs(starts).max(axis=1) + 1e-100
-        starts, stops = starts[moves], stops[moves]
-        if not len(starts):
-            return starts
-
-        def chains(rows: slice) -> tuple[Floats, Floats, Floats, Floats]:
-            """Points before and after each low point, that point, and its level."""
-            origins, ends = starts[rows], stops[rows]
-            turns = Sections.along(self._bumps, origins, ends - origins, -np.inf).turns(_SEGMENT)
-            places = origins[turns.rows] + turns.places[:, None] * (ends - origins)[turns.rows]
-            valleys = np.setdiff1d(np.arange(len(places)), turns.peaks)
-            firsts = np.searchsorted(turns.rows, np.arange(len(origins) + 1))
-            lows = np.vstack([places[valleys], origins, ends])
-            before = np.vstack([places[valleys - 1], origins, places[firsts[1:] - 1]])
-            after = np.vstack([places[valleys + 1], places[firsts[:-1]], ends])
-            return before, after, lows, self._bumps.at(lows).level
-
-        batches = in_batches(chains, len(starts), self._bumps)
-        before, after, lows, levels = map(np.concatenate, zip(*batches, strict=True))
-        points, position = np.unique(np.vstack([before, after]), axis=0, return_inverse=True)
-        first, second = self.homes(points)[position].reshape(2, -1)
-        differ = first != second
-        found = Paths(first, second, levels, lows, before, after).take(differ)
-        # No path is higher than its lower mode, so such a witness is as good as a saddle.
-        tops = np.minimum(self.modes.levels[found.first], self.modes.levels[found.second])
-        is_top = found.levels >= tops - self._levels.tie(tops)
-        self.saddles = self.saddles.plus(found.take(is_top))
-        self._witnesses = self._witnesses.plus(found.take(~is_top))
-        joined = self._joined(self.saddles.plus(self._witnesses))
-        shortfalls = joined[found.first, found.second] - found.levels
-        best = np.argsort(shortfalls)[: _SEEDS_FOR_EACH_MODE * (len(joined) + 10)]
-        # A segment may end where two bumps meet, which is closer to their saddle than its valley.
-        ends = after[differ][best]
-        return np.vstack(
-            [lows[differ][best], ends[Expansions.at(self._bumps, ends).bends[:, -1] > 0]]
-        )
-
     def _cross(self, seeds: Floats) -> None:
-        """Search for saddles, and ascend from both sides of each new one."""
         known = len(self._known_saddles.levels)
         self._known_saddles, _ = merged(self._known_saddles, find_saddles(self._bumps, seeds))
         new = self._known_saddles.take(slice(known, None))
@@ -181,7 +117,7 @@ class CriticalPoints:
         steps = np.vstack(beside(self._bumps, new, new.nudges()[:, -1])) - centres
 
         def first_peaks(rows: slice) -> Floats:
-            turns = Sections.along(self._bumps, centres[rows], steps[rows], -np.inf).turns(_SEGMENT)
+            turns = self._turns(centres[rows], steps[rows])
             firsts = np.flatnonzero(np.diff(turns.rows, prepend=-1))
             rises = turns.levels[firsts] > levels[rows] + self._levels.tie(levels[rows])
             return np.where(rises, turns.places[firsts], 1.0)
@@ -192,41 +128,6 @@ class CriticalPoints:
         first, second = self.homes(sides).reshape(2, -1)
         crossings = Paths(first, second, new.levels, new.places, *np.split(sides, 2))
         self.saddles = self.saddles.plus(crossings)
-
-    def _joined(self, passes: Paths) -> Floats:
-        """For each two modes, the highest level at which some passes connect them."""
-        links = np.full((len(self.modes.levels),) * 2, -np.inf)
-        np.maximum.at(links, (passes.first, passes.second), passes.levels)
-        return bottlenecks(np.maximum(links, links.T))
-
-    def _unexplained(self) -> Paths:
-        """The witnesses that join modes above all known saddles, and above other witnesses."""
-        first, second, levels, *_ = self._witnesses
-        by_saddles = self._joined(self.saddles)
-        higher = levels - self._levels.tie(levels) > by_saddles[first, second]
-        if higher.any():
-            higher &= levels >= self._joined(self.saddles.plus(self._witnesses))[first, second]
-        elif by_saddles.min() == -np.inf:
-            raise Undecided("no path between two modes of this mixture was found")
-        return self._witnesses.take(higher)
-
-    def _relax(self, paths: Paths) -> tuple[Floats, Floats, Floats]:
-        """Let strings of beads along paths drift uphill. Returns their low points, and segments
-        across those."""
-        seeds, starts, stops = [], [], []
-        evenly = np.linspace(0, 1, _BEADS)
-        for start, stop in zip(paths.starts, paths.stops, strict=True):
-            beads = start + evenly[:, None] * (stop - start)
-            for _ in range(_RELAXATIONS):
-                beads = to_minorant_top(self._bumps, beads, 0.5)
-                lengths = np.append(0, np.linalg.norm(np.diff(beads, axis=0), axis=1).cumsum())
-                beads = np.transpose([np.interp(evenly * lengths[-1], lengths, x) for x in beads.T])
-            levels = self._bumps.at(beads).level
-            lows = 1 + np.flatnonzero((levels[1:-1] <= levels[:-2]) & (levels[1:-1] <= levels[2:]))
-            seeds.append(beads[lows])
-            starts.append(beads[:-1])
-            stops.append(beads[1:])
-        return np.vstack(seeds), np.vstack(starts), np.vstack(stops)
 
 
 def _require_small(sites: int, d: int) -> None:
@@ -264,9 +165,3 @@ def merged(known: Expansions, found: Expansions) -> tuple[Expansions, Indices]:
         positions[waiting[same]] = position
         waiting, position = waiting[~same], position + 1
     return both.take(np.array(kept, np.int64)), positions[count:]
-
-
-def _smallest(table: Floats, each: int) -> tuple[Indices, Indices]:
-    """The rows and columns of each row's few smallest entries."""
-    columns = np.argsort(table, axis=1)[:, :each]
-    return np.repeat(np.arange(len(table)), columns.shape[1]), columns.ravel()
