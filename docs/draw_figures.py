@@ -93,6 +93,19 @@ def ward() -> Figure:
     return figure
 
 
+def segments() -> Figure:
+    figure, axes = panels("Ward's tree", "The customers", "Stability")
+    kinds = np.repeat([[3, 20], [24, 25], [4, 160]], [300, 200, 100], axis=0)
+    customers = kinds * np.random.default_rng(0).lognormal(0, 0.2, (600, 2))
+    features = np.log(customers) / np.log(customers).std(axis=0)
+    H = mc.ward(features)
+    H.plot(axes[0], k=3)
+    axes[1].scatter(*customers.T, 6, np.array(mc.plot.colours(H, 3))[H.cut(3)], linewidths=0)
+    axes[1].set(xlabel="visits", ylabel="basket")
+    mc.stability(features, n_clusters=range(2, 7), rng=0).plot(axes[2])
+    return figure
+
+
 def price() -> Figure:
     figure, axes = panels("Best at k = 3", "Best at k = 2", "Each pays at the other level")
     X, names = [0, 2, 3, 5], ["0", "2", "3", "5"]
@@ -109,6 +122,6 @@ def price() -> Figure:
 
 if __name__ == "__main__":
     folder = Path(sys.argv[1]) if len(sys.argv) > 1 else Path(__file__).with_name("figures")
-    for draw in (overview, tutorial, levels, ties, tau, mixed, ward, price):
+    for draw in (overview, tutorial, levels, ties, tau, mixed, ward, segments, price):
         draw().savefig(folder / f"{draw.__name__}.png", dpi=100)
         plt.close()

@@ -188,11 +188,7 @@ class Ward(_Clusterer):
             return labels[distances[:, self._weighted].argmin(axis=1)]
         asked = Observations.of(given, fitted.metric)
         if asked.points is None or fitted.points is None:
-            both = (
-                one.sparse_vectors() if one.points is None else one.vectors.values
-                for one in (asked, fitted)
-            )  # type: ignore[union-attr]
-            return labels[pairwise_distances_argmin(*both)]
+            return labels[pairwise_distances_argmin(asked.all_columns(), fitted.all_columns())]
         rows, points = _without_offsets(fitted.vectors, asked.vectors)  # type: ignore[arg-type]
         frame = Frame.of(rows)
         places, _, place_of_row = distinct(frame.place(rows), np.ones(len(rows)))

@@ -3,6 +3,8 @@
 import numpy as np
 import pandas as pd
 import pytest
+from scipy.sparse import csr_array
+from scipy.spatial.distance import cdist
 from sklearn.cluster import AgglomerativeClustering
 from sklearn.datasets import make_blobs
 from sklearn.exceptions import NotFittedError
@@ -90,3 +92,24 @@ def test_predict_keeps_every_digit_of_timestamps():
     table = pd.DataFrame({"t": np.array([101, 100, 1, 0]) + 17 * 10**17, "v": [0.0, 5, 0, 5]})
     model = Ward().fit(table)
     assert model.labels_.tolist() == model.predict(table).tolist() == [1, 1, 0, 0]
+
+
+def test_ward_chooses_its_number_and_knows_its_centres():
+    model = Ward("auto").fit(pd.DataFrame(X, columns=["a", "b"]))
+    assert (model.n_clusters_, model.feature_names_in_.tolist()) == (3, ["a", "b"])
+    means = [X[model.labels_ == label].mean(axis=0) for label in range(3)]
+    assert model.cluster_centers_ == pytest.approx(np.array(means))
+
+
+@pytest.mark.parametrize("form", ["cosine", "haversine", "precomputed", "sparse"])
+def test_ward_predicts_under_its_metric(form):
+    rows, metric = X / 10, "cosine" if form == "sparse" else form
+    fitted, asked = {
+        "cosine": (rows, 50 * rows[:40]),
+        "haversine": (rows, rows[:40] - [0, 2 * np.pi] * (rows[:40, 1:] > 0)),
+        "precomputed": (cdist(rows, rows), cdist(rows[:40] + 1e-9, rows)),
+        "sparse": (csr_array(rows), csr_array(50 * rows[:40])),
+    }[form]
+    model = Ward(5, metric=metric).fit(fitted)
+    assert adjusted_rand_score(model.labels_, mc.ward(fitted, metric=metric).cut(5)) == 1
+    assert np.array_equal(model.predict(asked), model.labels_[:40])

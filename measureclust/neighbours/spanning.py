@@ -135,7 +135,8 @@ def _join(parts: _Components, found: int) -> int:
     for slot, colour in enumerate(colours):
         if partners[slot] >= 0 and (best[colour] < 0 or floors[slot] < floors[best[colour]]):
             best[colour] = slot
-    for slot in best:
+    for colour in range(len(best)):
+        slot = best[colour]
         if slot >= 0:
             a, b = find_root(link, colours[slot]), find_root(link, colours[partners[slot]])
             if a != b:

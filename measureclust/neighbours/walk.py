@@ -32,7 +32,7 @@ class Probe(NamedTuple):
     #: Whether the rows are rounded centroids, and if so this one's inverse weight.
     is_centroid: bool
     lightness: float
-    top: int
+    top: np.int64
 
 
 @kernel(_nrt=False, forceinline=True)

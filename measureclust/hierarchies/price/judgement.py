@@ -8,13 +8,12 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from ..._core.arrays import Array, Floats, Indices, Mask
+from ..._core.arrays import Array, Floats, Mask
 from ..._core.errors import InvalidInput
-from ..._core.kernels import kernel
 from ..._core.progress import progress
 from ..._core.results import Frozen, Summary
 from ..._core.types import Data
-from ..._core.validation import as_count, as_flag
+from ..._core.validation import ExactPoints, as_count, as_flag
 from ...neighbours.metrics.spaces import MOST_TABULATED
 from ...neighbours.scaled import ScaledPoints
 from ...trees.hierarchy import Hierarchy, read_pairs
@@ -29,6 +28,9 @@ from ..metric.levels import Costed, level_ratios
 from ..metric.objectives import Objective, kmeans_points
 from ..ratios import kmeans_levels
 from ..subsets import best_costs
+from ..ward.analysis import level_sums
+from ..ward.observations import Observations
+from ..ward.stores import kmeans_increases
 from .search import ROUNDED_ONE
 from .tables import subset_costs
 
@@ -203,12 +205,8 @@ def _judge_kmeans(
 ) -> Judgement:
     n, d = sample.points.shape
     most = kmeans_levels(most, n)
-    increases = np.zeros(n)
-    nodes = np.concatenate([sample.points, np.empty((n - 1, d))])
-    _merge_centroids(
-        read_pairs(tree, n), nodes, np.resize(sample.weights, 2 * n - 1), increases[1:]
-    )
-    costs = np.cumsum(increases)[::-1][:most]
+    data = Observations(n, "euclidean", ExactPoints(sample.points))
+    costs = level_sums(kmeans_increases(data, sample.weights, read_pairs(tree, n)))[:most]
     if exact or d == 1 or n <= _MOST_POINTS_ENUMERATED:
         lower = upper = optimal_costs(sample, most)
     else:
@@ -218,16 +216,3 @@ def _judge_kmeans(
                 lower[k - 1] = bounds.best(k, 0.0)[0]
                 bar.update()
     return _judgement("kmeans", costs, lower, upper, np.vectorize(sample.cost))
-
-
-@kernel(_nrt=False)
-def _merge_centroids(pairs: Indices, centroids: Floats, weights: Floats, increases: Floats) -> None:
-    """Fill in each inner node's centroid and weight, and the k-means cost that it adds."""
-    for row in range(len(pairs)):
-        a, b, node = pairs[row, 0], pairs[row, 1], len(pairs) + 1 + row
-        weights[node] = weights[a] + weights[b]
-        share = weights[b] / weights[node]
-        for axis in range(centroids.shape[1]):
-            step = centroids[b, axis] - centroids[a, axis]
-            centroids[node, axis] = centroids[a, axis] + share * step
-            increases[row] += weights[a] * share * step * step

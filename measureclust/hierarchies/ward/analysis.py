@@ -66,10 +66,8 @@ class WardAnalysis(Frozen, Analysis):
     def centers(self, hierarchy: Hierarchy, k: int) -> Floats:
         """The weighted centroids: under cosine those of the unit vectors."""
         self._require_points("centres")
-        data = self.data
-        rows = data.sparse_vectors() if data.points is None else data.vectors.values  # type: ignore[union-attr]
-        means = cluster_means(rows, hierarchy.cut(k), self.weights)
-        return latitudes_and_longitudes(means) if data.metric == "haversine" else means
+        means = cluster_means(self.data.all_columns(), hierarchy.cut(k), self.weights)
+        return latitudes_and_longitudes(means) if self.data.metric == "haversine" else means
 
     def columns(
         self, hierarchy: Hierarchy, labels: Indices

@@ -151,7 +151,7 @@ def _last_link(chain: Chain) -> tuple[np.int64, np.int64]:
         if chain.nearest[start] != NOBODY:
             chain.path[0], chain.on_path[start] = start, True
             chain.state[0], chain.state[1] = 1, start
-            return start, nobody
+            return np.int64(start), nobody
     return nobody, nobody
 
 

@@ -79,6 +79,12 @@ class Observations:
         assert self.sparse is not None
         return unit_rows(self.sparse) if self.metric == "cosine" else self.sparse
 
+    def all_columns(self) -> Floats | csr_array:
+        """The vectors in the form and with the columns that the caller gave."""
+        if self.sparse is not None or self.vectors is None:
+            return self.sparse_vectors()
+        return self.vectors.values
+
     @cached_property
     def vectors(self) -> ExactPoints | None:
         """Dense points whose Euclidean distances stand for the metric's, if they take little room.

@@ -53,7 +53,7 @@ def read_space(
     space = Normed(sample.points, True, metric, p, sample, None)
     with np.errstate(over="ignore"):
         spans = [np.ptp(column) for column in sample.points.T]
-        if space.unscaled(np.linalg.norm(spans, p)) == np.inf:
+        if space.unscaled(float(np.linalg.norm(spans, p))) == np.inf:
             raise InvalidInput("X spans more than the largest float; scale it down")
     return space
 

@@ -45,7 +45,7 @@ CALLS = {
         lambda **given: mc.nested_hierarchy(**given).costs,
         {**METRIC, "algorithm": 1, "refine": True, "time_limit": 60, "assume_metric": False},
     ),
-    "nest": (mc.nest, {**METRIC, "fine": np.arange(12) // 2, "coarse": HALVES}),
+    "nest": (mc.nest, {**METRIC, "fine": np.arange(12) // 2, "coarse": np.arange(12) // 6}),
     "certify": (
         lambda **given: mc.certify(**given).lower_bound,
         {"X": X, "labels": np.arange(12) % 3, "weights": ONES},
@@ -70,14 +70,57 @@ def test_a_bad_argument_is_named(name):
                 call(**{**good, argument: bad})
 
 
+#: The power of the lengths' unit in a call's answer. The others give labels or counts.
+DEGREES = {"farthest_first": 1, "nested_hierarchy": 1, "certify": 2, "optimal_clustering": 2}
+SCATTER = np.square(X - X.mean(axis=0)).sum()
+
+
+def expected(name, argument, value, factor, usual):
+    """The answer for an argument's value, or for the usual one times a factor. None if unknown."""
+    if factor is None:
+        if argument == "distance_threshold":
+            return np.arange(12) * (value < 1)
+        if argument in ("X", "points") and value is not None:
+            return [1, 0] if argument == "X" else [0] * (len(value) // 2)
+        # These calls' default k is another one. No other option changes an answer on these points.
+        return None if argument == "k" else usual
+    if argument in ("labels", "fine", "coarse"):
+        return usual if factor else SCATTER if name == "certify" else 0 * HALVES
+    if argument == "points":
+        return None
+    if argument != "X":
+        return usual * factor if name in DEGREES else usual
+    if name == "estimate" and factor:
+        return usual - 2 * np.log(abs(factor))
+    if name in DEGREES:
+        return usual * abs(factor) * abs(factor) ** (DEGREES[name] - 1)
+    return usual if factor or name == "nest" else 0 * HALVES
+
+
+def partition(labels):
+    return pd.factorize(np.ravel(labels))[0].tolist()
+
+
 @pytest.mark.parametrize("name", CALLS)
+@np.errstate(over="ignore", under="ignore")
 def test_an_extreme_argument_works_or_is_refused(name):
     call, good = CALLS[name]
+    usual, answered = call(**good), 0
     for argument, value in good.items():
-        scaled = [value * factor for factor in (0, -1, 1e305, 5e-324)] if np.ndim(value) else []
-        for extreme in SOMETIMES_VALID + scaled:
+        scaled = [(value * one, one) for one in (0, -1, 1e305, 5e-324)] if np.ndim(value) else []
+        for extreme, factor in [(one, None) for one in SOMETIMES_VALID] + scaled:
             with suppress(mc.InvalidInput):
-                assert not np.isnan(call(**{**good, argument: extreme})).any()
+                found = call(**{**good, argument: extreme})
+                right, answered = expected(name, argument, extreme, factor, usual), answered + 1
+                if right is None:
+                    assert np.shape(found) == (12,) and np.isfinite(found).all()
+                elif name in (*DEGREES, "estimate", "suggest_k"):
+                    # A bound stays finite, and the smallest floats have few digits.
+                    found, right = np.minimum(found, 1.7e308), np.minimum(right, 1.7e308)
+                    assert found == pytest.approx(right, rel=1e-9, abs=2e-323), (argument, extreme)
+                else:
+                    assert partition(found) == partition(right), (argument, extreme)
+    assert answered >= 5
 
 
 @pytest.mark.parametrize("name", CALLS)

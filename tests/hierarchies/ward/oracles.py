@@ -57,3 +57,22 @@ def renamed(H, names):
     nodes = np.append(names, np.arange(H.size, 2 * H.size))
     linkage[:, :2] = np.sort(nodes[linkage[:, :2].astype(int)], axis=1)
     return linkage
+
+
+def assert_linked(H, distances, weights, method):
+    """Each merge of single or average linkage joins mutual neighbours, at their distance."""
+    distances, w, slots = (
+        distances + np.diag(np.full(H.size, np.inf)),
+        weights.copy(),
+        [*range(H.size)],
+    )
+    for first, second, height, _ in H.linkage.tolist():
+        a, b = slots[int(first)], slots[int(second)]
+        paid, slack = distances[a, b], 1e-7 * distances[a, b] + 1e-30
+        assert paid <= min(distances[a].min(), distances[b].min()) + slack
+        assert abs(height - paid) <= slack
+        mean = (w[a] * distances[a] + w[b] * distances[b]) / (w[a] + w[b])
+        distances[a] = distances[:, a] = mean if method == "average" else distances[[a, b]].min(0)
+        distances[b] = distances[:, b] = distances[a, a] = np.inf
+        w[a] += w[b]
+        slots.append(a)
