@@ -14,7 +14,7 @@ from ._core.errors import InvalidInput
 from ._core.extras import require
 from ._core.tables import row_names
 from ._core.types import Data
-from ._core.validation import ExactPoints, as_count, as_real, as_weights, exact_points
+from ._core.validation import ExactPoints, as_count, as_real, as_weights, exact_points, real_array
 from .neighbours.cloud import Cloud
 from .neighbours.frame import Frame
 from .neighbours.matrices import as_distances
@@ -40,9 +40,12 @@ class _Clusterer(ClusterMixin, BaseEstimator):
 
     def _start_fit(self, X: Any) -> ExactPoints:
         """Forget the last fit first, so that a failed one leaves no mixture of the two."""
+        self._forget()
+        return self._points(X, reset=True)
+
+    def _forget(self) -> None:
         for name in [name for name in vars(self) if name.endswith("_")]:
             delattr(self, name)
-        return self._points(X, reset=True)
 
     def _points(self, X: Any, *, reset: bool) -> ExactPoints:
         """Plain arrays get the errors that scikit-learn prescribes. It would misread the rest."""
@@ -160,9 +163,10 @@ class Ward(_Clusterer):
             return self._checked_sparse(X, reset=reset)
         if self.metric != "precomputed":
             return super()._points(X, reset=reset)
-        if np.ndim(X) == 2 or not reset:
-            self._check(X, reset=reset)
-        return X
+        distances = real_array(X, "X")
+        if distances.ndim == 2 or not reset:
+            self._check(distances, reset=reset)
+        return distances
 
     def _checked_sparse(self, X: Any, *, reset: bool) -> Any:
         try:
@@ -218,8 +222,10 @@ class DensityTree(_Clusterer):
 
     Parameters
     ----------
-    k, significance
-        As in `estimate`.
+    k, significance, metric
+        As in `estimate`. With ``"precomputed"``, `predict` takes distances to the fitted rows.
+    n_clusters
+        The number of clusters. By default, there is one for each leaf.
     assign_all
         Give every point a cluster. Otherwise a point that is in no leaf is noise, labelled -1.
 
@@ -228,27 +234,49 @@ class DensityTree(_Clusterer):
     forest_
         The whole `ClusterForest`.
     labels_, n_clusters_
-        Each row's leaf, numbered from 0, and the number of leaves.
+        Each row's cluster, numbered from 0, and the number of clusters.
     """
 
     def __init__(
-        self, k: int | None = None, *, significance: float | None = 0.05, assign_all: bool = True
+        self,
+        k: int | None = None,
+        *,
+        significance: float | None = 0.05,
+        assign_all: bool = True,
+        n_clusters: int | None = None,
+        metric: str | None = None,
     ) -> None:
         self.k = k
         self.significance = significance
         self.assign_all = assign_all
+        self.n_clusters = n_clusters
+        self.metric = metric
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.pairwise = tags.input_tags.sparse = self.metric == "precomputed"
+        return tags
 
     def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
         """Estimate the cluster tree of the rows of ``X``. ``y`` is ignored."""
-        rows = self._start_fit(X)
-        weights = as_weights(sample_weight, len(rows.values), "sample_weight")
-        self.forest_ = estimate(rows, weights, k=self.k, significance=self.significance)
-        self.labels_ = self.forest_.flat_labels(assign_all=self.assign_all)
-        self.n_clusters_ = int(self.forest_.is_leaf.sum())
+        if self.metric == "precomputed":
+            self._forget()
+            rows, weights = X, sample_weight
+        else:
+            rows = self._start_fit(X)
+            weights = as_weights(sample_weight, len(rows.values), "sample_weight")
+        forest = estimate(
+            rows, weights, k=self.k, significance=self.significance, metric=self.metric
+        )
+        labels = forest.flat_labels(assign_all=self.assign_all, n_clusters=self.n_clusters)
+        self.n_clusters_ = int(self.n_clusters or forest.is_leaf.sum())
+        self.forest_, self.labels_, self.n_features_in_ = forest, labels, forest.locator.dimension
         return self
 
     def predict(self, X: Any) -> Indices:
         """The labels of new points. The rows that were fitted get ``labels_``."""
         check_is_fitted(self)
-        points = self._points(X, reset=False).values
-        return self.forest_.flat_labels(points, assign_all=self.assign_all)
+        points = X if self.metric == "precomputed" else self._points(X, reset=False).values
+        return self.forest_.flat_labels(
+            points, assign_all=self.assign_all, n_clusters=self.n_clusters
+        )

@@ -7,6 +7,7 @@ import numpy as np
 
 from .._core.arrays import Array, Floats, Indices, Mask
 from .._core.kernels import kernel
+from .._core.unions import find_root
 from .cloud import TIED, Cloud, Room, square_between
 from .nearest import gather_near, guess_margin, keep_nearest
 from .rivals import Rivals, cheapest_rival
@@ -59,9 +60,8 @@ class Neighbours(NamedTuple):
 
     def components(self) -> Indices:
         """For each point, the first one that the graph connects it to."""
-        count, width = self.points.shape
-        link = np.arange(count, dtype=np.int32)
-        unite(link, link.repeat(width), self.points.ravel())
+        link = np.arange(len(self.points), dtype=np.int32)
+        unite(link, link.copy(), self.points)
         return link
 
     def bridges(self, closest: Callable[[Indices], Pairs]) -> Pairs:
@@ -80,12 +80,14 @@ class Neighbours(NamedTuple):
         return found
 
 
-@kernel(_nrt=False)
+@kernel
 def _list_nearest(
     start: int, stop: int, cloud: Cloud, room: Room, rows: Indices, margin: float, near: Neighbours
 ) -> None:
     squares, slots, ones = room.squares, room.slots, room.squares[:0]
     points, homes, width, guess = cloud.points, cloud.tree.homes, near.points.shape[1], np.inf
+    keys, lengths = np.empty(width + 1, np.int64), np.empty(width + 1, np.float32)
+    bits = lengths.view(np.int32)
     for row in range(start, stop):
         count, square, guess = gather_near(
             cloud, room, points, rows[row:], homes, guess, margin, ones, width + 1.0
@@ -97,32 +99,39 @@ def _list_nearest(
             count, _ = keep_nearest(room, count, ones, width + 1.0)
             for j in range(count):
                 squares[j] = square_between(points[row], points[slots[j]])
-        listed, lengths, others = 0, near.distances[row], near.points[row]
-        for j in range(count):
-            if slots[j] == row or listed == width:
-                continue
+        # Sorting by counting the smaller ones takes no branches. The point itself comes first.
+        for j in range(width + 1):
             length = min(max(np.sqrt(squares[j]) / near.unit, 1 / _MOST_LENGTH), _MOST_LENGTH)
-            hole, single = listed, np.float32(length)
-            while hole and (lengths[hole - 1], others[hole - 1]) > (single, slots[j]):
-                lengths[hole], others[hole] = lengths[hole - 1], others[hole - 1]
-                hole -= 1
-            lengths[hole], others[hole] = single, slots[j]
-            listed += 1
+            lengths[j] = length
+            keys[j] = (np.int64(bits[j]) << 32 | slots[j]) * (slots[j] != row)
+        for j in range(width + 1):
+            place = -1
+            for other in range(width + 1):
+                place += keys[other] < keys[j]
+            if place >= 0:
+                near.points[row, place], near.distances[row, place] = slots[j], lengths[j]
 
 
-@kernel
 def unite(link: Indices, first: Indices, second: Indices) -> Mask:
-    """Unite pairs, and say which were apart. Afterwards each item links to the first of its set."""
-    new = np.empty(len(first), np.bool_)
+    """Unite each item of ``first`` with one item or a row of them, and say which were apart.
+
+    Afterwards each item links to the first of its set.
+    """
+    new = np.zeros(len(first), np.bool_)
+    _unite(link, first, second.reshape(len(first), -1 if len(first) else 0), new)
+    return new
+
+
+@kernel(_nrt=False)
+def _unite(link: Indices, first: Indices, second: Indices, new: Mask) -> None:
     for i in range(len(first)):
-        a, b = first[i], second[i]
-        while link[a] != a or link[b] != b:
-            link[a], link[b] = link[link[a]], link[link[b]]
-            a, b = link[a], link[b]
-        link[max(a, b)], new[i] = min(a, b), a != b
+        a = find_root(link, first[i])
+        for other in second[i]:
+            if link[np.uint64(other)] != a:
+                b = find_root(link, other)
+                link[max(a, b)], new[i], a = min(a, b), new[i] | (a != b), min(a, b)
     for item in range(len(link)):
         link[item] = link[link[item]]
-    return new
 
 
 def closest_pairs(cloud: Cloud, colours: Indices) -> Pairs:

@@ -48,18 +48,17 @@ class WeightedGraph(NamedTuple):
         parallel_ranges(_copy_within, len(parts), self, parts, weights, grain=_GRAIN)
         return self._replace(weights=weights)
 
-    def polished(self, pieces: Indices, groups: Indices, rounds: int) -> Indices:
+    def polished(self, pieces: Indices, groups: Indices) -> Indices:
         """Let each node join the group to which it is linked most, in its strongest link's piece.
 
         ``groups`` has the group of each piece. One node of each piece stays, so none is emptied.
         """
         anchors = np.empty(len(groups), np.int64)
         anchors[pieces] = np.arange(len(pieces))
-        for _ in range(rounds if groups.any() else 0):
-            before, pieces = pieces, pieces.copy()
-            parallel_ranges(_vote, len(pieces), self, before, groups[before], pieces, grain=_GRAIN)
-            pieces[anchors] = before[anchors]
-        return pieces
+        moved = pieces.copy()
+        parallel_ranges(_vote, len(pieces), self, pieces, groups[pieces], moved, grain=_GRAIN)
+        moved[anchors] = pieces[anchors]
+        return moved
 
     def averaged(self, values: Floats, steps: int) -> Floats:
         """Rows of values after some steps, each of which mixes them with their neighbours'."""

@@ -65,8 +65,8 @@ class Links(NamedTuple):
         links = cls(
             starts, starts + width, *room, strengths, votes, radii, spacings, thinness, is_outlier
         )  # type: ignore[call-arg]
-        tally = np.zeros(_BRIDGE_RANK + 1)
-        _fill(near, ranks, is_mutual, bridges.ends, near.scaled(bridges.lengths), links, tally)
+        tally = sum(parallel_ranges(_fill_own, count, near, ranks, is_mutual, links))
+        _fill_arriving(near, ranks, is_mutual, bridges.ends, near.scaled(bridges.lengths), links)
         strengths /= (strengths @ tally / count)[:, None]
         return links
 
@@ -115,27 +115,37 @@ def _rank(
         spacings[point], is_outlier[point] = spacing / few, 2 * dwarfed > width
 
 
+@kernel
+def _fill_own(
+    start: int, stop: int, near: Neighbours, ranks: Array, is_mutual: Mask, links: Links
+) -> Indices:
+    """Write each point's own links, and count the links of each rank."""
+    tally = np.zeros(_BRIDGE_RANK + 1, np.int64)
+    for point in range(start, stop):
+        for i in range(ranks.shape[1]):
+            link, rank = np.uint64(links.starts[point] + i), ranks[point, i]
+            links.targets[link], links.lengths[link] = (
+                near.points[point, i],
+                near.distances[point, i],
+            )
+            links.ranks[link] = rank
+            tally[rank] += 2 - is_mutual[point, i]
+    return tally
+
+
 @kernel(_nrt=False)
-def _fill(
-    near: Neighbours,
-    ranks: Array,
-    is_mutual: Mask,
-    ends: Indices,
-    gaps: Array,
-    links: Links,
-    tally: Floats,
+def _fill_arriving(
+    near: Neighbours, ranks: Array, is_mutual: Mask, ends: Indices, gaps: Array, links: Links
 ) -> None:
-    """Write each point's own links, then those that are not returned, and count their ranks."""
+    """Append the links that a point does not return, and the bridges."""
     stops, targets, lengths = links.stops, links.targets, links.lengths
     for point in range(len(stops)):
         for i in range(ranks.shape[1]):
-            other, length, rank = near.points[point, i], near.distances[point, i], ranks[point, i]
-            link = np.uint64(links.starts[point] + i)
-            targets[link], lengths[link], links.ranks[link] = other, length, rank
-            tally[rank] += 2 - is_mutual[point, i]
             if not is_mutual[point, i]:
+                other = np.uint64(near.points[point, i])
                 link = np.uint64(stops[other])
-                targets[link], lengths[link], links.ranks[link] = point, length, rank
+                targets[link], lengths[link] = point, near.distances[point, i]
+                links.ranks[link] = ranks[point, i]
                 stops[other] += 1
     for i in range(len(gaps)):
         for side in range(2):
@@ -147,15 +157,13 @@ def _fill(
 
 @kernel(_nrt=False)
 def _weigh_flow(start: int, stop: int, links: Links, weights: Array, totals: Floats) -> None:
+    radii, votes, strengths = links.radii, links.votes, links.strengths[SHARP]
     for point in range(start, stop):
-        total = 0.0
+        total, radius, vote = 0.0, radii[point], votes[point]
         for link in range(np.uint64(links.starts[point]), np.uint64(links.stops[point])):
-            other, strength = (
-                np.uint64(links.targets[link]),
-                links.strengths[SHARP, links.ranks[link]],
-            )
+            other, strength = np.uint64(links.targets[link]), strengths[links.ranks[link]]
             # Without the share of a radius, two points that nearly coincide would outweigh all.
-            length = links.lengths[link] + max(links.radii[point], links.radii[other]) / 15
-            weights[link] = strength * (links.votes[point] + links.votes[other]) / length
+            length = links.lengths[link] + max(radius, radii[other]) * np.float32(1 / 15)
+            weights[link] = np.float32(strength * (vote + votes[other])) / length
             total += strength
         totals[point] = total

@@ -25,9 +25,9 @@ _GAP, _SEVERED, _LAYERS, _THINNESS = 2, 3, 4, 5
 #: ``python -m benchmarks false_splits`` measures them against unimodal samples.
 CHANCE = np.array(
     [
-        [-3.2, 2.8, 0.85, 7.4, 0.0],
-        [-2.9, 2.0, 0.32, 3.05, 0.0],
-        [-2.4, 1.2, 1.6, 3.25, 0.0],
+        [-3.2, 2.8, 0.85, 7.4, 2.0],
+        [-1.9, 1.4, 0.25, 3.05, 0.0],
+        [-1.7, 0.0, 0.8, 4.2, 0.0],
     ]
 )
 
@@ -35,16 +35,20 @@ _SMOOTHINGS = 8
 # A cut severs about this much where nothing lies between a point and the next.
 _LEAST_CUT = 0.5
 # Long shapes vary in width. Beyond so many layers, a neck must be thinner by a growing factor.
-_COMPACT, _DEPTH_PER_E, _MOST_DEPTH = 50, 0.3, 1.35
+_COMPACT, _MOST_DEPTH = 50, 1.35
 _MOST_KNOTS = 128
 
 
 def evidence_of(necks: Floats, shares: Floats) -> Floats:
     """For each row of `measure_necks`, minus the log of a p-value. ``shares`` are of the sample."""
-    places, thinness = np.log(np.maximum(necks[:, _LAYERS] / 10, 1.4)), necks[:, _THINNESS]
+    places, thinness = (
+        np.log(np.maximum(necks[:, _LAYERS] / 10, 1.4)),
+        necks[:, _THINNESS].clip(0, 1.1),
+    )
     winding = necks[:, _SEVERED] * thinness * np.sqrt(places)
     terms = np.column_stack([np.ones(len(necks)), places, winding, thinness, -np.log(shares)])
-    return (necks[:, :3] - terms @ CHANCE.T).max(axis=1)
+    # However little chance can do, a border without a gain is no evidence.
+    return np.minimum(necks[:, :3] - terms @ CHANCE.T, 2 * necks[:, :3]).max(axis=1)
 
 
 def measure_necks(
@@ -112,7 +116,7 @@ def _measure_band(
     wide, cuts = _positions_by_cuts(links, WIDE, inner, lengths, order)
     sharp, _ = _positions_by_cuts(links, SHARP, inner, lengths, order)
     neck[_SEVERED], neck[_LAYERS] = cuts[border - 1], size * count / cuts.sum()
-    depth = min(1 + _DEPTH_PER_E * max(np.log(neck[_LAYERS] / _COMPACT), 0), _MOST_DEPTH)
+    depth = min(1 + neck[_THINNESS] * max(np.log(neck[_LAYERS] / _COMPACT), 0), _MOST_DEPTH)
     neck[WIDE] = _thinnest(wide, votes, order, border, 0.0, depth)
     neck[SHARP] = _thinnest(sharp, votes, order, border, 0.0, 1.0)
 

@@ -10,9 +10,9 @@ from .merging import Groups, greatest
 from .necks import evidence_of, measure_necks
 
 _FEWEST_TESTED = 4
-# Pairs below this share of the sample are many, and most are halves of one smooth patch. They are
-# tested only if their link is weak beside those that the two were built from.
-_ALWAYS_TESTED, _WEAK = 1 / 256, 0.4
+# Small pairs are many, and most are halves of one smooth patch. They are tested only if their link
+# is this weak beside those that the two were built from.
+_WEAK = 0.25
 _LARGEST_BLOCK = 32
 
 
@@ -33,6 +33,8 @@ def parts_of(links: Links, needed: float) -> Parts:
     groups = Groups(*links.flow(), np.ones(count, np.int64), np.arange(count))
     blocks = owners = np.arange(count, dtype=np.int32)
     most_blocks = count / np.clip(count**0.5 / 8, 1, _LARGEST_BLOCK)
+    # In few dimensions the valleys find what this leaves out, and the tests would take longest.
+    always_tested = count * max(1 / 256, links.thinness.mean() ** 2 * count**0.5 / 4000)
     strongest, refused = np.zeros(count), {}
     while True:
         pairs, weights = groups.offers()
@@ -42,7 +44,7 @@ def parts_of(links: Links, needed: float) -> Parts:
             break
         small, large = groups.sizes[pairs].T
         is_weak = weights < _WEAK * np.minimum(strongest[pairs[:, 0]], strongest[pairs[:, 1]])
-        tested = (small >= _FEWEST_TESTED) & (is_weak | (small + large >= _ALWAYS_TESTED * count))
+        tested = (small >= _FEWEST_TESTED) & (is_weak | (small + large >= always_tested))
         evidence = np.full(len(pairs), -np.inf)
         if tested.any():
             asked = pairs[tested], groups.seeds[pairs[tested, 0]], (small + large)[tested]

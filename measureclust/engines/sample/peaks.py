@@ -19,7 +19,6 @@ from .valleys import dimensions_of, modes_of
 
 # An averaged log density may exceed that of the point's own ball by this much, or four deviations.
 _MOST_RAISED = 1.0
-_POLISHINGS = 2
 
 
 def significant_peaks(
@@ -41,12 +40,14 @@ def significant_peaks(
     graph, blocks = links.graph(), parts.blocks
     coarse = graph.contracted(blocks)
     logs = np.column_stack([np.log(mean_around(near, links.votes)), raw.logs])
-    modes = modes_of(links, coarse.within(parts.owners), blocks, parts.owners, logs, needed)
-    blocks = graph.polished(blocks, modes.leaves, _POLISHINGS)
+    modes = modes_of(
+        near, links.votes, coarse.within(parts.owners), blocks, parts.owners, logs, needed
+    )
+    blocks = graph.polished(blocks, modes.leaves)
     leaves = modes.leaves[blocks]
     sources, places = graph.crossings(leaves)
     inner = graph.within(parts.owners[blocks])
-    ceilings = raw.logs + (_MOST_RAISED * d / dimensions_of(links.thinness, leaves))[leaves]
+    ceilings = raw.logs + (_MOST_RAISED * d / dimensions_of(near, leaves))[leaves]
     smooth = np.minimum(inner.averaged(modes.levels[blocks, None], 2)[:, 0], ceilings)
 
     # Each distinct point takes after the nearest moved one, and each moved one has an origin.
@@ -107,7 +108,7 @@ def every_peak(sample: Sample, near: Neighbours, levels: Levels, k: float) -> Fi
     highest = _highest_links(of_points[ends], logs[low])
     passes = Passes(*of_points[ends[:, highest]], logs[low[highest]])
 
-    stretch = sample.space.dimension / dimensions_of(links.thinness, 0 * of_points)[0]
+    stretch = sample.space.dimension / dimensions_of(near, 0 * of_points)[0]
     scatter, places = (
         np.var(logs - links.graph().averaged(logs[:, None], 2)[:, 0]),
         sample.weights.sum() / k,

@@ -55,7 +55,9 @@ def spread_out(space: PointSpace, weights: Floats, near: Neighbours) -> Spread |
     are_atoms = count <= NEIGHBOURS + 1 and np.median(counts) >= NEIGHBOURS
     if not noise and not are_atoms:
         return None
-    noise = noise or dict.fromkeys(range(points.shape[1]), 1e-6 * near.unit * near.distances.min())
+    noise = noise or dict.fromkeys(
+        range(points.shape[1]), 1e-6 * near.unit * float(near.distances.min())
+    )
     others = (points[:, axis] for axis in range(points.shape[1]) if axis not in noise)
     copies = np.ones(count, np.int64)
     if counts.max() > 1 and all(

@@ -7,15 +7,18 @@ import numpy as np
 from ..._core.arrays import Floats, Indices
 from ..._core.kernels import kernel
 from ..._core.unions import find_root
+from ...neighbours.graphs import Neighbours
 from .graph import WeightedGraph
-from .links import NEIGHBOURS, Links
+from .links import NEIGHBOURS
 
 #: What chance gains: at the least, and for each independent place in the part.
-CHANCE = np.array([2.5, 1.3])
+CHANCE = np.array([-2.0, 2.5])
 
 # The steps of averaging from one scale to the next.
 _STEPS = 1, 3, 12, 48, 192
 _MOST_AVERAGED, _FEWEST_PLACES = 3000, 8
+# Averaging evens out the differences across a ridge only as well as so many points would.
+_MOST_EVENED = 500
 _NOISE_FIELDS = 8
 _MOST_DIMENSIONS = 100
 
@@ -28,19 +31,23 @@ class Modes(NamedTuple):
     levels: Floats
 
 
-def dimensions_of(thinness: Floats, parts: Indices) -> Floats:
-    """For each part, the dimension in which its points spread."""
-    mean = np.bincount(parts, thinness) / np.bincount(parts)
-    return 1 / np.clip(mean, 1 / _MOST_DIMENSIONS, 2)
+def dimensions_of(near: Neighbours, parts: Indices) -> Floats:
+    """For each part, the dimension in which the rims of its points' balls grow."""
+    width = near.points.shape[1]
+    growth = np.log(near.distances[:, -1] / near.distances[:, (width - 1) // 2])
+    on_a_line = max(sum(1 / count for count in range((width + 1) // 2, width)), 1e-9)
+    mean = np.bincount(parts, growth) / np.bincount(parts) / on_a_line
+    return 1 / np.clip(mean, 1 / _MOST_DIMENSIONS, 1)
 
 
 def valley_evidence(depths: Floats, variances: Floats, places: Floats) -> Floats:
     """Minus the log p-value of a drop in log density, among so many independent places."""
-    return depths**2 / variances / 2 - CHANCE[0] - CHANCE[1] * np.log(np.maximum(places, 2))
+    return depths**2 / variances / 2 - CHANCE[0] - CHANCE[1] * np.log(np.maximum(places, 3))
 
 
 def modes_of(
-    links: Links,
+    near: Neighbours,
+    votes: Floats,
     graph: WeightedGraph,
     blocks: Indices,
     owners: Indices,
@@ -56,10 +63,10 @@ def modes_of(
     parts, masses = owners[blocks], np.bincount(blocks).astype(float)
     sizes = np.bincount(owners, masses)
     # Chance is judged in the dimension that the points fill, so a curve or a subspace is safe.
-    own = logs[:, 0] - dimensions_of(links.thinness, parts)[parts] * np.log(links.radii)
+    own = logs[:, 0] - dimensions_of(near, parts)[parts] * np.log(near.distances[:, -1])
     sums, squares = np.bincount(blocks, own), np.bincount(blocks, own**2)
     # Random signs, averaged along with the density, show how much of its noise is left.
-    noise = masses * np.sqrt(np.bincount(blocks, links.votes**2)) / np.bincount(blocks, links.votes)
+    noise = masses * np.sqrt(np.bincount(blocks, votes**2)) / np.bincount(blocks, votes)
     signs = np.random.default_rng(0).choice([-1, 1], (len(masses), _NOISE_FIELDS))
     fields = np.column_stack(
         [masses, sums, np.bincount(blocks, logs[:, 1]), signs * noise[:, None]]
@@ -80,7 +87,10 @@ def modes_of(
         averaged = 2 / (variances.mean(axis=1) + usual[owners]) + NEIGHBOURS / 2
         levels = np.where((1 / usual <= sizes**0.6)[owners], fields[:, 2] / fields[:, 0], levels)
 
-        spreads, trials = (1 + scatter[owners]) / averaged, (sizes * usual)[owners]
+        spreads, trials = (
+            (1 + scatter[owners]) / averaged + scatter[owners] / _MOST_EVENED,
+            (sizes * usual)[owners],
+        )
         peaks, found = _significant_peaks(first, second, heights, spreads, trials, needed)
         is_split = (peaks == np.arange(len(peaks))) & np.isfinite(found)
         # One more peak outweighs any evidence, which only decides between equal numbers of them.
