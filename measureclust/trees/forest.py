@@ -16,13 +16,16 @@ from .._core.errors import InvalidInput
 from .._core.results import Frozen, Summary
 from .._core.tables import ColumnNames
 from .._core.types import Data, Number
-from .._core.validation import as_flag, as_points, as_real, real_array
+from .._core.validation import as_count, as_flag, as_points, as_real, real_array
 from .colours import MOST_DRAWN, colour_numbers, coloured
+from .columns import as_floats, by_axis, recut, unshared, with_names
+from .cuts import CutLocator
 from .graph import PeakGraph
 from .locator import Locator, Pruning
+from .peaks import dominions, elder_rule
 from .shortening import Shortened, shortened
 from .text import MOST_LINES, Listing, newick
-from .walks import structure_within, subtree_ends
+from .walks import nearest_kept, structure_within, subtree_ends, subtree_sums
 
 if TYPE_CHECKING:
     import networkx as nx
@@ -138,12 +141,12 @@ class ClusterForest(Frozen, Sequence["Cluster"]):
     def places(self) -> Floats:
         """The ``(2, c, d)`` places of each cluster's summit and birth pass, or NaN."""
         graph, locator = self.graph, self.locator
-        found = np.full((2, len(self), locator.dimension), np.nan)
+        found = np.full((2, locator.dimension, len(self)), np.nan).transpose(0, 2, 1)
         tables = (graph.peak_places, graph.tree.summit), (graph.pass_places, graph.tree.birth_pass)
         for points, (places, rows) in zip(found, tables, strict=True):
-            if places is not None:
-                own = rows[self.origins]
-                points[own >= 0] = locator.coordinates(places[own[own >= 0]])
+            if places is not None and len(places):
+                points[:] = locator.coordinates(places[rows[self.origins]])
+        found[1, self.parents < 0] = np.nan
         return found
 
     def heirs(self, clusters: Indices) -> Indices:
@@ -155,11 +158,21 @@ class ClusterForest(Frozen, Sequence["Cluster"]):
         names = ["prominence", *self.columns]
         if not isinstance(name, str) or name not in names:
             raise InvalidInput(f"name must be one of {', '.join(names)}, not {name!r}")
-        return as_floats(self._prominence() if name == "prominence" else self.columns[name])
+        return as_floats(self._prominences if name == "prominence" else self.columns[name])
 
-    def _prominence(self) -> Array:
+    @cached_property
+    def _prominences(self) -> Array:
+        """Pruning makes them a column, since it may drop the births that they count from."""
+        if "prominence" in self.columns:
+            return self.columns["prominence"]
+        largest = dominions(self.parents, self._order, self.floats("peak"))
         with np.errstate(all="ignore"):  # Both can overflow where only logarithms fit.
-            return self.columns["peak"] - self.columns["birth"]
+            return frozen(self.columns["peak"] - self.columns["birth"][largest])
+
+    @property
+    def _order(self) -> Array:
+        """The peaks on the graph's scale, where they neither round nor underflow."""
+        return self.graph.peaks if self._origin is None else self.graph.peaks[self._origin]
 
     def locate(self, points: Data) -> Indices:
         """The index of the deepest cluster that holds each of the ``(n, d)`` points, or -1."""
@@ -177,13 +190,137 @@ class ClusterForest(Frozen, Sequence["Cluster"]):
     def _labels(self) -> CellArray:
         return self.locator.labels(self._owner)
 
+    def flat_labels(
+        self, points: Data | None = None, *, assign_all: bool = False, n_clusters: int | None = None
+    ) -> CellArray:
+        """For each place its number in `leaves`, or -1 if it is in none.
+
+        Parameters
+        ----------
+        points
+            ``(n, d)`` points. By default, the cells or rows that the forest was built from.
+        assign_all
+            Give each place in a cluster the leaf that it reaches uphill: the modal clustering, or
+            on an image the watershed. A pruned peak's basin spills over its highest pass.
+        n_clusters
+            Keep only this many leaves, the most prominent.
+        """
+        assign_all = as_flag(assign_all, "assign_all")
+        forest = self if n_clusters is None else self._most_prominent(n_clusters)
+        is_leaf, locator = forest.is_leaf, self.locator
+        numbers = np.append(np.where(is_leaf, np.cumsum(is_leaf) - 1, -1), -1)
+        marks = numbers if forest._owner is None else numbers[forest._owner]
+        if not assign_all:
+            return locator.labels(marks) if points is None else numbers[forest.locate(points)]
+        labels = np.append(locator.peak_labels(marks[:-1]), -1)
+        if points is None:
+            labels[:-1][forest.heirs(self.graph.tree.home) < 0] = -1
+            return locator.basin_labels(labels)
+        clean = as_points(points, "points", dimension=locator.dimension, columns=self.column_names)
+        clusters = forest.locate(clean)
+        found = numbers[clusters]
+        between = (clusters >= 0) & (found < 0)
+        found[between] = labels[locator.uphill(clean[between])]
+        return found
+
+    def _most_prominent(self, n_clusters: int) -> Self:
+        pairs = self.persistence()
+        count = as_count(n_clusters, "n_clusters", least=1, most=len(pairs["leaf"]))
+        with np.errstate(all="ignore"):
+            rises = pairs["peak"] - pairs["saddle"]
+            if "log_peak" in pairs:
+                rises = pairs["log_peak"] + np.log(
+                    -np.expm1(pairs["log_saddle"] - pairs["log_peak"])
+                )
+        chosen = np.zeros(len(self), np.int64)
+        chosen[pairs["leaf"][np.lexsort((pairs["absorbed_by"] >= 0, -rises))[:count]]] = 1
+        return self.select(subtree_sums(self.parents, chosen) > 0)
+
+    def persistence(self) -> dict[str, Array]:
+        """A dict of columns with one row for each leaf, in the order of `leaves`.
+
+        ``leaf`` is its index and ``peak`` its level. At the level ``saddle`` the leaf
+        ``absorbed_by`` absorbs it, which is higher, or as high and earlier. If none does, they are
+        the floor and -1. ``plot(persistence=True)`` draws the diagram.
+        """
+        leaves, largest, absorbers = elder_rule(self.parents, self._order)
+        births, peaks = self.level_ranges()
+        table = {"leaf": leaves, "peak": peaks[leaves], "saddle": births[largest]}
+        table["absorbed_by"] = absorbers
+        if "log_peak" in self.columns:
+            table["log_peak"] = self.floats("log_peak")[leaves]
+            table["log_saddle"] = self.floats("log_birth")[largest]
+        return table
+
+    def above(self, level: Number | None = None, *, mass: Number | None = None) -> Self:
+        """The forest of the set {f > level}, whose roots are born at that level.
+
+        Parameters
+        ----------
+        level
+            The level. One below the floor changes nothing.
+        mass
+            In its place, a share of the mass. The level is then the highest that keeps this
+            share, and the roots make up the highest-density region.
+        """
+        if (level is None) == (mass is None):
+            raise InvalidInput("above takes either a level or a share of the mass")
+        is_log = self.locator.is_logarithmic
+        logs = (self.floats(f"log_{name}") for name in ("birth", "peak"))
+        births, peaks = logs if is_log else self.level_ranges()
+        # A cluster is gone at its peak, or where it has split.
+        ceilings = np.append(peaks, 0)
+        np.minimum.at(ceilings, self.parents, births)
+        if level is None:
+            height = self._level_keeping(mass, ceilings[:-1])
+        elif is_log:
+            height = math.log(height) if (height := as_real(level, "level")) > 0 else -math.inf
+        else:
+            height = as_real(level, "level")
+        if not (births < height).any() and (ceilings[:-1] > height).all():
+            return self
+        forest = self._keeping(ceilings[:-1] > height)
+        is_cut = np.zeros(len(self.graph.tree.parent), bool)
+        is_cut[self.origins] = births < height
+        locator = self.locator.above(height, is_cut) or CutLocator(self.locator, height, is_cut)
+        rows = np.flatnonzero(is_cut[forest.origins])
+        new = {name: own[rows] for name, own in locator.totals(forest._pruning).items()}
+        if level is None:
+            with np.errstate(over="ignore"):
+                level = float(np.exp(height)) if is_log else height
+        # A root of lower dimension has its own scale.
+        lifts = (
+            0
+            if is_log
+            else (births - self.floats("birth"))[self.origins.searchsorted(forest.origins[rows])]
+        )
+        columns = recut(forest.columns, rows, new, level, lifts, height if is_log else None)
+        is_rounded = self.columns["mass"].dtype == object and columns["mass"].dtype != object
+        accuracy = self.accuracy
+        if len(rows) and accuracy != "estimated" and not locator.nodes_are_exact:
+            accuracy = "numerical"
+        elif is_rounded and accuracy == "exact":
+            accuracy = "certified"
+        return dataclasses.replace(forest, columns=columns, locator=locator, accuracy=accuracy)
+
+    def _level_keeping(self, share: Number | None, ceilings: Floats) -> float:
+        if not 0 < (share := as_real(share, "mass")) <= 1:
+            raise InvalidInput(f"mass must be a share above 0 and at most 1, not {share:g}")
+        if share == 1 or not len(self):
+            return -math.inf
+        if self.floats("birth").min() < 0:
+            raise InvalidInput("a share of the mass needs levels that are not negative")
+        # Sums round, and a share that is met exactly must not take in one more level.
+        wanted = share * self.floats("mass")[self.parents < 0].sum() * (1 - 1e-13)
+        return self.locator.level_keeping(self._pruning, ceilings, wanted)
+
     def prune(
         self, *, min_prominence: Number = 0, min_size: Number = 0, min_mass: Number = 0
     ) -> Self:
-        """Drop the clusters below a minimum, then remove chains. Prominence is peak - birth.
+        """Drop the clusters below a minimum, with their descendants, and then every only child.
 
-        What stays keeps its set, birth, peak and mass, so pruning twice equals pruning once with
-        the larger minima.
+        What stays keeps its set and its numbers, so pruning twice equals pruning once with the
+        larger minima.
 
         Parameters
         ----------
@@ -203,45 +340,77 @@ class ClusterForest(Frozen, Sequence["Cluster"]):
             if name == "size" and name not in self.columns:
                 raise InvalidInput("min_size counts cells or rows, and this forest has none")
             wanted &= ~(self.floats(name) < minimum)
-        return self.select(wanted)
+        return self._keeping(structure_within(self.parents, wanted)[0])
 
     def select(self, wanted: ArrayLike) -> Self:
-        """Drop each cluster whose entry in ``wanted`` is False, with its descendants and chains."""
+        """Keep the clusters whose entry in ``wanted`` is True, but for every only child."""
         chosen = real_array(wanted, "wanted")
         if (chosen.dtype != bool and chosen.size) or chosen.shape != (len(self),):
             raise InvalidInput(f"wanted must be {len(self)} booleans, one for each cluster")
-        stays, owner = structure_within(self.parents, chosen.astype(bool))
+        stays = chosen.astype(bool)
+        kept = np.flatnonzero(stays)
+        parents = nearest_kept(self.parents, kept)[self.parents[kept]]
+        stays[kept] = structure_within(parents, np.ones(len(kept), bool))[0]
+        return self._keeping(stays)
+
+    def _keeping(self, stays: Mask) -> Self:
         kept, is_whole = np.flatnonzero(stays), self._origin is None
+        owner = nearest_kept(self.parents, kept)
+        columns = {**self.columns, "prominence": self._prominences}
         return dataclasses.replace(
             self,
             parents=owner[self.parents[kept]],
-            columns={name: column[kept] for name, column in self.columns.items()},
-            _origin=self.origins[kept],
+            columns={name: column[kept] for name, column in columns.items()},
+            _origin=kept if self._origin is None else self._origin[kept],
             _owner=owner if self._owner is None else owner[self._owner],
             _unpruned_masses=self.columns["mass"] if is_whole else self._unpruned_masses,
             _colours=None if self._colours is None else self._colours[kept],
         )
 
-    def table(self, *, exact: bool = False) -> dict[str, Array]:
+    def table(self, *, exact: bool = False, above_birth: bool = False) -> dict[str, Array]:
         """A dict of columns with one row for each cluster, as ``pandas.DataFrame`` accepts.
 
-        Exact values become floats unless ``exact`` is set. A root's ``parent`` is -1.
+        A root's ``parent`` is -1. ``mode_k`` and ``saddle_k`` are the coordinates of a cluster's
+        summit and of the pass at its birth. Axes with names appear under those too.
+
+        Parameters
+        ----------
+        exact
+            Keep exact values, which otherwise become floats.
+        above_birth
+            Give the masses and moments of f minus each cluster's own birth, so that a background
+            does not pull them. ``width_k`` is the standard deviation along an axis.
         """
-        exact = as_flag(exact, "exact")
+        exact, above_birth = as_flag(exact, "exact"), as_flag(above_birth, "above_birth")
+        locator, pruning = self.locator, self._pruning
         columns = {
             "index": np.arange(len(self)),
             "parent": self.parents,
             "is_leaf": self.is_leaf,
             "birth": self.columns["birth"],
             "peak": self.columns["peak"],
-            "prominence": self._prominence(),
+            "prominence": self._prominences,
             **self.columns,
         }
-        columns |= self.locator.columns(self._pruning) | dict(self.columns)
-        return {
-            name: as_floats(column) if column.dtype == object and not exact else column.copy()
-            for name, column in columns.items()
+        columns |= locator.columns(pruning) | dict(self.columns)
+        modes = np.full((len(self), 1), np.nan)
+        if self.graph.peak_places is not None and "saddle_0" not in columns:
+            modes, saddles = self.places()
+            if not len(self) or not np.isnan(modes).all():
+                columns |= (by_axis("mode", modes) | by_axis("saddle", saddles)) | columns
+        if above_birth:
+            births = self.floats("log_birth" if locator.is_logarithmic else "birth")
+            modes = np.broadcast_to(modes, (len(self), locator.dimension))
+            columns |= locator.above_birth(pruning, births, self.floats("mass"), modes)
+        table = {
+            name: as_floats(column) if column.dtype == object and not exact else column
+            for name, column in with_names(columns, self.column_names).items()
         }
+        return unshared(table)
+
+    @cached_property
+    def _table(self) -> dict[str, Array]:
+        return self.table(exact=True)
 
     def to_networkx(self) -> nx.DiGraph:
         """A graph of the indices, with edges from parents to children and the columns as data."""
@@ -260,9 +429,9 @@ class ClusterForest(Frozen, Sequence["Cluster"]):
         peak if it is a leaf, and has no length if that is infinite.
         """
         # A child of lower dimension has its own scale, on which it is born at 0.
-        births, lengths = self.level_ranges()[0], self.floats("prominence")
-        inner = np.flatnonzero(~self.is_leaf)
+        births, inner = self.level_ranges()[0], np.flatnonzero(~self.is_leaf)
         with np.errstate(all="ignore"):
+            lengths = as_floats(self.columns["peak"] - self.columns["birth"])
             lengths[inner] = births[inner + 1] - births[inner]
         return newick(self.parents, map(str, range(len(self))), lengths)
 
@@ -326,7 +495,7 @@ class ClusterForest(Frozen, Sequence["Cluster"]):
 
 @dataclass(frozen=True, slots=True, repr=False)
 class Cluster:
-    """One cluster of a `ClusterForest`. Each of the forest's columns is an attribute."""
+    """One cluster of a `ClusterForest`. Each column of the forest's table is an attribute."""
 
     forest: ClusterForest
     index: int
@@ -359,8 +528,8 @@ class Cluster:
 
     @property
     def prominence(self) -> Number:
-        """``peak - birth``."""
-        return self.peak - self.birth
+        """The summit's rise over the highest pass to one outside that is as high, or the floor."""
+        return self.forest._prominences.item(self.index)
 
     @property
     def mass(self) -> Number:
@@ -403,12 +572,15 @@ class Cluster:
         return float(sympy.log(sympy.N(level, 30)))
 
     def __getattr__(self, name: str) -> Any:
-        if name != "forest" and name in self.forest.columns:
-            return self._value(name)
+        if name != "forest" and not name.startswith("_"):
+            table = self.forest.columns if name in self.forest.columns else self.forest._table
+            if name in table:
+                column = table[name]
+                return column[self.index] if column.dtype.kind in "mM" else column.item(self.index)
         raise AttributeError(f"this cluster has no attribute {name!r}")
 
     def __dir__(self) -> list[str]:
-        return sorted({*object.__dir__(self), *self.forest.columns})
+        return sorted({*object.__dir__(self), *self.forest._table})
 
     def __repr__(self) -> str:
         return f"Cluster({self.forest._listing.line(self.index)})"
@@ -444,9 +616,3 @@ def build_forest(
     graph = locator.graph
     levels = {} if "birth" in columns else {"birth": graph.births, "peak": graph.peaks}
     return kind(graph.tree.parent, {**levels, **columns}, locator, accuracy, tolerance)
-
-
-def as_floats(column: Array) -> Floats:
-    """A column, exact or not, in floats."""
-    with np.errstate(over="ignore"):  # An exact level can lie beyond the floats.
-        return np.asarray(column, dtype=np.float64)

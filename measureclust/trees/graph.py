@@ -7,7 +7,7 @@ import numpy as np
 
 from .._core.arrays import Array, Indices
 from .._core.caches import cached_property
-from .._core.kernels import kernel
+from .peaks import highest_leaves
 from .sweep import MergeTree, sweep
 from .walks import clusters_at
 
@@ -55,7 +55,7 @@ class PeakGraph:
         itself. The peak of a cluster with children is only as high as their birth.
         """
         own = np.arange(len(parents), dtype=parents.dtype)
-        summit, inner = _highest_leaves(parents, peaks), parents[parents == own - 1]
+        summit, inner = highest_leaves(parents, peaks), parents[parents == own - 1]
         levels = peaks.copy()
         levels[inner[inner >= 0]] = births[inner[inner >= 0] + 1]
         above = np.where(parents < 0, own, parents)
@@ -90,16 +90,3 @@ class PeakGraph:
         """
         leaves = np.where(levels > self.floor, np.append(self.tree.home, -1)[peaks], -1)
         return clusters_at(self.tree.parent, self.births, leaves, levels)
-
-
-@kernel
-def _highest_leaves(parents: Indices, peaks: Array) -> Indices:
-    """For each cluster in preorder, the first of its highest leaves."""
-    summit = np.full(len(parents), -1, parents.dtype)
-    for node in range(len(parents) - 1, -1, -1):
-        if summit[node] < 0:
-            summit[node] = node
-        up = parents[node]
-        if up >= 0 and (summit[up] < 0 or peaks[summit[node]] >= peaks[summit[up]]):
-            summit[up] = summit[node]
-    return summit

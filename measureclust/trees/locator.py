@@ -6,9 +6,13 @@ from abc import ABC, abstractmethod
 from enum import Enum, auto
 from typing import TYPE_CHECKING, ClassVar, NamedTuple
 
-from .._core.arrays import Array, CellArray, Floats, Indices
+import numpy as np
+
+from .._core.arrays import Array, CellArray, Floats, Indices, Mask
 from .._core.errors import InvalidInput
 from .graph import PeakGraph
+from .nodes import Nodes
+from .peaks import flooded
 
 if TYPE_CHECKING:
     from ..sets.base import Set
@@ -49,6 +53,10 @@ class Locator(ABC):
     dimension: int
     #: Its type in a file, as listed in `storage.locators`. Without one, only the tree is saved.
     tag: ClassVar[str | None] = None
+    #: Whether `nodes` are the measure itself, and not a quadrature rule for it.
+    nodes_are_exact: ClassVar[bool] = False
+    #: Whether the levels of `nodes`, `above` and `level_keeping` are logarithms.
+    is_logarithmic: ClassVar[bool] = False
 
     @abstractmethod
     def level(self, points: Floats) -> Floats:
@@ -79,6 +87,55 @@ class Locator(ABC):
             "this forest was not built from cells or rows, so it has no labels; "
             "use forest.locate(points)"
         )
+
+    def basin_labels(self, labels: Indices) -> CellArray:
+        """`uphill` for the cells or rows, looked up in the peaks' ``labels``, which end in -1."""
+        return self.labels(None)
+
+    def peak_labels(self, marks: Indices) -> Indices:
+        """For each peak, the mark that it reaches over the highest passes, or -1.
+
+        Each cluster has a mark or -1, and the descendants of a marked one share its mark.
+        """
+        graph, tree = self.graph, self.graph.tree
+        # A low peak's home is only some leaf of the cluster that it lies in.
+        is_top = (marks >= 0) & ((tree.parent < 0) | (marks != marks[tree.parent]))
+        births = np.zeros(marks.max(initial=-1) + 2, graph.pass_levels.dtype)
+        births[marks[is_top]] = graph.births[is_top]
+        labels = marks[tree.home]
+        labels[graph.peak_levels <= births[labels]] = -1
+        labels[tree.summit[is_top]] = marks[is_top]
+        return flooded(labels, graph.first, graph.second, graph.pass_levels)
+
+    def nodes(self, level: float = -np.inf) -> Nodes:
+        """The measure as weighted points. A quadrature rule may adapt to a cut at ``level``."""
+        raise InvalidInput("this needs the measure, which this forest does not hold")
+
+    def above(self, level: float, is_cut: Mask) -> Locator | None:
+        """This locator without what is not above a level. None leaves it to a `CutLocator`."""
+        return None
+
+    def region_above(self, index: int, level: float) -> Set:
+        """The part of a cluster's set that is above a level."""
+        raise InvalidInput("this needs the measure, which this forest does not hold")
+
+    def totals(self, pruning: Pruning) -> dict[str, Array]:
+        """The clusters' ``mass``, and ``size`` if they have one, summed anew after `above`."""
+        nodes = self.nodes().within(pruning.owner)
+        return {"mass": nodes.sums(pruning.parents, nodes.masses)}
+
+    def level_keeping(self, pruning: Pruning, ceilings: Floats, mass: float) -> float:
+        """The highest level with this mass above it. A cluster's own ends at its ceiling."""
+        return self.nodes().within(pruning.owner).level_keeping(ceilings, mass)
+
+    def above_birth(
+        self, pruning: Pruning, births: Floats, masses: Floats, modes: Floats
+    ) -> dict[str, Array]:
+        """The columns that change if each cluster's birth is taken from the density."""
+        columns = self.nodes().within(pruning.owner).moments(pruning.parents, births, modes)
+        volumes = columns.pop("volume")
+        volumes = np.where(births != 0, self.columns(pruning).get("volume", volumes), 0)
+        return {"mass": np.maximum(masses - births * volumes, 0), **columns}
 
     def level_ranges(self) -> Floats | None:
         """The ``(2, c)`` births and peaks on the scale of `level`, if the columns have another."""
