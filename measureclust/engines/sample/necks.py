@@ -21,13 +21,13 @@ from .links import SHARP, WIDE, Links
 # The columns of `measure_necks`. The first three are the gains along the three lines.
 _GAP, _SEVERED, _LAYERS, _THINNESS = 2, 3, 4, 5
 #: A row for each line, with what chance gains: a constant, and factors for the places where the
-#: border could have lain, for its winding through sparse spots, and for the sample's thinness.
-#: ``python -m benchmarks false_splits`` measures them against unimodal samples.
+#: border could have lain, its winding through sparse spots, the sample's thinness, and the other
+#: pairs. ``python -m benchmarks false_splits`` measures them against unimodal samples.
 CHANCE = np.array(
     [
-        [-3.2, 2.8, 0.85, 7.4, 2.0],
-        [-1.9, 1.4, 0.25, 3.05, 0.0],
-        [-1.7, 0.0, 0.8, 4.2, 0.0],
+        [-3.0, 2.6, 1.0, 6.2, 2.6],
+        [-2.1, 1.4, 0.25, 3.5, 0.0],
+        [-1.9, 0.0, 0.8, 4.6, 0.0],
     ]
 )
 
@@ -46,7 +46,9 @@ def evidence_of(necks: Floats, shares: Floats) -> Floats:
         necks[:, _THINNESS].clip(0, 1.1),
     )
     winding = necks[:, _SEVERED] * thinness * np.sqrt(places)
-    terms = np.column_stack([np.ones(len(necks)), places, winding, thinness, -np.log(shares)])
+    # In many dimensions small groups touch many others, so each pair is one of many.
+    others = -np.log(shares) * np.maximum(1 - 2 * thinness, 0)
+    terms = np.column_stack([np.ones(len(necks)), places, winding, thinness, others])
     # However little chance can do, a border without a gain is no evidence.
     return np.minimum(necks[:, :3] - terms @ CHANCE.T, 2 * necks[:, :3]).max(axis=1)
 

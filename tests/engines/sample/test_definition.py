@@ -6,7 +6,8 @@ import pytest
 from scipy.spatial.distance import cdist
 
 import measureclust as mc
-from measureclust.engines.sample.balls import degree_for
+from measureclust.engines.sample.links import NEIGHBOURS
+from measureclust.neighbours.graphs import Neighbours
 from measureclust.neighbours.nearest import nearest
 from tests.engines.sample import oracle
 
@@ -28,7 +29,7 @@ def assert_same(first, second):
 def test_the_unpruned_forest_is_that_of_the_definition(d, k):
     X = blobs(300, d, seed=k)
     forest = mc.estimate(X, k=k, significance=None)
-    assert oracle.members(forest) == oracle.clusters(X, k, degree_for(300))
+    assert oracle.members(forest) == oracle.clusters(X, k, NEIGHBOURS + 1)
     levels = oracle.log_density(X, k, X)
     np.testing.assert_allclose(forest.log_densities, levels)
     for cluster in forest:
@@ -37,22 +38,22 @@ def test_the_unpruned_forest_is_that_of_the_definition(d, k):
         assert cluster.log_peak == pytest.approx(levels[inside].max())
     queries = blobs(50, d, seed=99)
     expected = oracle.log_density(X, k, queries)
-    np.testing.assert_allclose(np.log(forest.geometry.level(queries)), expected)
+    np.testing.assert_allclose(np.log(forest.locator.level(queries)), expected)
 
 
 @pytest.mark.parametrize("d", [1, 2, 3, 14])
 def test_ties_and_repeats_follow_the_definition(d):
     rng = np.random.default_rng(d)
     for n in [2, 3, 4, 5, 9, 17, 40, 40, 60, 250]:
-        # Values that are not evenly spaced make ties, but no edges across a rounding step.
         values = [0, 1, 3, 7, 12, 20, 30, 44, 65, 80, 96] if d < 4 else [0, 1]
         X = np.unique([*rng.choice(values, (n, d)), [0] * d, [1] * d], axis=0)
         weights = rng.integers(1, rng.choice([2, 4, 30]), len(X))
         k = rng.integers(1, min(weights.sum(), 12) + 1)
         forest = mc.estimate(X, weights, k=k, significance=None)
-        near, levels = oracle.weighted_graph(X, weights, k, degree_for(len(X)))
+        near, levels = oracle.weighted_graph(X, weights, k, NEIGHBOURS + 1)
         np.testing.assert_allclose(forest.log_densities, levels, atol=1e-9)
-        if not forest.geometry.balls.sample.steps.any():
+        # Of the points that tie for the last link, the graph takes only some.
+        if near.sum(axis=1).max() <= NEIGHBOURS + 1:
             assert oracle.members(forest) == oracle.level_set_tree(near, levels)
 
 
@@ -61,10 +62,12 @@ def test_ties_and_repeats_follow_the_definition(d):
 def test_single_precision_loses_no_neighbour(d, apart):
     X, queries = blobs(700, d, apart), blobs(30, d, 2 * apart, seed=1)
     X[:100] = X[0] + X[:100] * 1e-6
-    geometry = mc.estimate(X, k=5).geometry
-    cloud, placed = geometry.balls.sample.cloud, geometry.balls.sample.frame.place(queries)
-    squares = cdist(cloud.points, cloud.points, "sqeuclidean")
-    np.testing.assert_allclose(geometry.squares, np.sort(squares)[:, 4], rtol=1e-12)
+    locator = mc.estimate(X, k=5).locator
+    cloud, placed = locator.sample.space.cloud, locator.sample.space.place(queries)
+    squares = np.sort(cdist(cloud.points, cloud.points, "sqeuclidean"))
+    np.testing.assert_allclose(locator.levels.squares, squares[:, 4], rtol=1e-12)
+    near = Neighbours.of(cloud, 16)
+    np.testing.assert_allclose(near.distances, near.scaled(np.sqrt(squares[:, 1:17])), rtol=1e-6)
     squares = cdist(placed, cloud.points, "sqeuclidean")
     np.testing.assert_allclose(nearest(cloud, placed)[1], squares.min(axis=1), rtol=1e-12)
 
@@ -85,11 +88,12 @@ def test_an_outlier_hides_no_cluster(outlier):
 
 
 @pytest.mark.parametrize("d", [1, 2])
-def test_pruning_keeps_what_is_significant_under_a_laxer_level(d):
-    X = blobs(4000, d, apart=7) + np.arange(4000)[:, None] % 3 * 30
-    strict, lax = (mc.estimate(X, k=40, significance=level) for level in (1e-4, 0.999))
-    assert len(strict.leaves) == 6
-    assert_same(strict, lax.select(lax.columns["p_value"] <= 1e-4))
+def test_significance_is_the_bar_for_each_split(d):
+    X = blobs(600, d, apart=4.2)
+    p_value = mc.estimate(X).columns["p_value"].max()
+    assert 0 < p_value <= 0.05
+    assert len(mc.estimate(X, significance=p_value * 1.01).leaves) == 2
+    assert len(mc.estimate(X, significance=p_value / 1e6).leaves) == 1
 
 
 def test_a_tied_point_belongs_only_to_the_parent_in_any_order():
@@ -159,7 +163,7 @@ def test_equal_weights_change_nothing(weight):
     assert np.array_equal(mc.estimate(X, np.full(400, weight)).labels, mc.estimate(X).labels)
 
 
-@pytest.mark.parametrize("X", [[3.0], [2] * 100, [0] * 50 + [1] * 50, [[1, 2]] * 30 + [[1, 3]]])
+@pytest.mark.parametrize("X", [[3.0], [2] * 100, [0] * 50 + [1] * 50, [[1, 2]] * 9 + [[1, 3]]])
 def test_identical_rows_give_one_finite_cluster(X):
     forest = mc.estimate(X)
     assert len(forest) == 1
