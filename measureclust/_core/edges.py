@@ -39,7 +39,9 @@ def _from_array(array: Array, count: int, name: str) -> Array:
     if not is_narrow or (array.shape == (count, count) and np.isin(array, (0, 1)).all()):
         _require_square(array.shape, count, name)
         return np.stack(np.nonzero(_is_link(array, name)))
-    is_vertex = (array >= 0) & (array < count) & (array == np.floor(array))
+    is_vertex = (
+        (array >= 0) & (array < count) & (array.dtype.kind != "f" or array == np.floor(array))
+    )
     if not is_vertex.all():
         row, column = np.argwhere(~is_vertex)[0]
         raise InvalidInput(

@@ -39,7 +39,7 @@ class Probe(NamedTuple):
 def box_gap(probe: Probe, tree: KdTree, node: int) -> float:
     """A lower bound on the distance to the rows under a node. For p = 2 it is squared."""
     lower, upper, total = tree.lower[np.uint64(node)], tree.upper[np.uint64(node)], -0.0
-    for axis in range(probe.d):
+    for axis in range(np.uint64(probe.d)):
         value = probe.row[axis]
         below, above = lower[axis] - value, value - upper[axis]
         gap = below if below > above else above

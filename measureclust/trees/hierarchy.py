@@ -155,14 +155,12 @@ class Hierarchy(Frozen):
         if (k is None) == (height is None):
             raise InvalidInput("cut takes either k or height")
         if k is None:
-            is_high = self.heights > as_real(height, "height")
-            pairs = self.linkage[:, :2].astype(np.int32)
-            is_made = (
-                subtree_totals(pairs, np.append(np.zeros(self.size), is_high))[self.size :] == 0
-            )
+            is_high = np.append(np.zeros(self.size), self.heights > as_real(height, "height"))
+            is_made = subtree_totals(self.linkage[:, :2].astype(np.int32), is_high) == 0
+            labels = _labels_after(self.linkage, self.size - 1, is_made[self.size :])
         else:
-            is_made = np.ones(self.size - self._level(k), bool)
-        return self._analysis.numbered(_labels_after(self.linkage, is_made))
+            labels = _labels_after(self.linkage, self.size - self._level(k), None)
+        return self._analysis.numbered(labels)
 
     def table(self, k: int) -> dict[str, Array]:
         """Columns that ``pandas.DataFrame`` accepts, with a row for each cluster of ``cut(k)``.
@@ -325,12 +323,12 @@ def leaf_names(names: Iterable[object] | None, count: int, name: str = "names") 
 
 
 @kernel
-def _labels_after(linkage: Floats, is_made: Mask) -> Indices:
-    """The partition that some of the first merges make, labelled in order of first appearance."""
-    n, merges = len(linkage) + 1, len(is_made)
+def _labels_after(linkage: Floats, merges: int, is_made: Mask | None) -> Indices:
+    """The partition that the first merges make, or some, labelled in order of first appearance."""
+    n = len(linkage) + 1
     top = np.arange(n + merges)
     for row in range(merges - 1, -1, -1):
-        if is_made[row]:
+        if is_made is None or is_made[row]:
             top[int(linkage[row, 0])] = top[int(linkage[row, 1])] = top[n + row]
     label_of = np.full(n + merges, -1)
     labels = np.empty(n, np.int64)

@@ -15,6 +15,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 import measureclust as mc
+from tests.hierarchies.ward.oracles import Bar
 
 X = np.repeat([[0, 0], [12, 0], [0, 30]], 60, axis=0) + np.random.default_rng(0).normal(
     size=(180, 2)
@@ -115,3 +116,10 @@ def test_the_table_and_the_picture_show_the_means():
 def test_a_bad_argument_is_named(options):
     with pytest.raises(mc.InvalidInput, match=next(iter(options))):
         mc.stability(X, **options)
+
+
+def test_each_resample_advances_the_progress_bar(monkeypatch):
+    bar = Bar(interrupts=False)
+    monkeypatch.setattr("measureclust.evaluation.stability.progress", lambda *arguments: bar)
+    mc.stability(X, repeats=3)
+    assert bar.n == 3

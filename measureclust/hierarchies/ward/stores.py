@@ -14,7 +14,7 @@ import numpy as np
 from ..._core.arrays import Floats, Indices, Mask
 from ..._core.errors import InvalidInput
 from ..._core.kernels import kernel
-from ...neighbours.scaled import ScaledPoints
+from ...neighbours.scaled import ScaledPoints, require_in_range
 from ...neighbours.sparse import (
     SparseMeans,
     sparse_square,
@@ -28,13 +28,14 @@ from .observations import Observations
 _TOKEN = 2.0**-100
 _LEAST_WEIGHT = 2.0**-300
 # Lengths are scaled to this power of two, which leaves room for squares and for short ones.
-_LENGTH_EXPONENT = 480
+_LENGTH_EXPONENT, _DIGITS = 480, 53
 
 
 class Means(NamedTuple):
-    """Dense clusters. A mean is a sum over a weight, and so rounds and ties as scikit-learn's."""
+    """Dense clusters."""
 
     weights: Floats
+    #: With these, means round and so tie as scikit-learn's. Without, equal rows keep their mean.
     sums: Floats
     #: Each mean, and after it the weight again.
     means: Floats
@@ -65,7 +66,7 @@ def new_store(data: Observations, weights: Floats, is_average: bool = False) -> 
     weights, power = scaled_weights(weights)
     if data.distances is not None:
         costs = data.distances
-        length = math.frexp(costs.max())[1] - _LENGTH_EXPONENT
+        length = _length_exponent(costs)
         for slot, row in enumerate(np.ldexp(costs, -length, out=costs)):
             if not is_average:
                 row *= row / (1 / weights[slot] + 1 / weights)
@@ -73,13 +74,24 @@ def new_store(data: Observations, weights: Floats, is_average: bool = False) -> 
         return CostMatrix(weights, costs, is_average), Units(length, power)
     if data.vectors is None:
         rows = used_columns(data.sparse_vectors())
-        length = math.frexp(np.abs(rows.data).max(initial=0))[1] - _LENGTH_EXPONENT
+        length = _length_exponent(rows.data)
         rows.data = np.ldexp(rows.data, -length)
         return SparseMeans.of(rows, weights, is_average), Units(length, power)
     scaled = ScaledPoints.of(data.vectors)
+    _length_exponent(scaled.points)
     means = np.column_stack([scaled.points, weights])
     store = Means(weights, scaled.points * weights[:, None], means)
     return store, Units(scaled.length_exponent, power)
+
+
+def _length_exponent(values: Floats) -> int:
+    """The power of two to divide by. A huge outlier must leave the usual value its square."""
+    exponent = math.frexp(max(values.max(initial=0), -values.min(initial=0)))[1] - _LENGTH_EXPONENT
+    some = np.abs(values.ravel()[:: 1 + 2 * (values.size // 2**13)])
+    if some.any():
+        usual = np.quantile(some[some > 0], 0.5, method="lower")
+        require_in_range(math.ldexp(usual, -exponent - _DIGITS) ** 2)
+    return exponent
 
 
 def scaled_weights(weights: Floats) -> tuple[Floats, int]:
@@ -138,8 +150,12 @@ def unite(store: Store, a: int, b: int) -> int:
         unite_sparse(store, kept, gone)
     else:
         for axis in range(store.sums.shape[1]):
-            store.sums[kept, axis] += store.sums[gone, axis]
-            store.means[kept, axis] = store.sums[kept, axis] / weight
+            if len(store.sums):
+                store.sums[kept, axis] += store.sums[gone, axis]
+                store.means[kept, axis] = store.sums[kept, axis] / weight
+            else:
+                step = store.means[gone, axis] - store.means[kept, axis]
+                store.means[kept, axis] += step * (weights[gone] / weight)
         store.means[kept, -1] = weight
     weights[kept], weights[gone] = weight, 0.0
     return kept
@@ -163,6 +179,7 @@ def _update_costs(store: CostMatrix, kept: int, gone: int) -> None:
 def kmeans_increases(data: Observations, weights: Floats, pairs: Indices) -> Floats:
     """What each merge of any tree adds to the k-means cost. A matrix is taken over."""
     store, units = new_store(data, weights)
+    store = store._replace(sums=store.sums[:0]) if isinstance(store, Means) else store
     increases = np.empty(len(pairs))
     _replay(
         store, pairs, np.arange(2 * data.size - 1), np.resize(weights > 0, 2 * data.size), increases

@@ -69,12 +69,10 @@ def own_lightness(row: Floats, d: int) -> float:
 def squared_gap(a: Floats, b: Floats, d: int, scale: float) -> float:
     """The squared and scaled distance between the centroids in two rows."""
     total = -0.0  # Unlike 0.0, adding it is free.
-    if has_variance(a):
-        total = (a[-2] + b[-2]) * scale * scale
     for axis in range(d):
         gap = ((a[axis] - b[axis]) + (a[d + 1 + axis] - b[d + 1 + axis])) * scale
         total = accumulate(total, gap * gap)
-    return total
+    return total + (a[-2] + b[-2]) * scale * scale if has_variance(a) else total
 
 
 @kernel(_nrt=False, forceinline=True)

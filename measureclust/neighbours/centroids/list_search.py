@@ -20,7 +20,7 @@ from ..kdtree import KdTree
 from ..screen import blank_panels
 from .clusters import Clusters, cost_between, dimension_of
 
-_LISTED = 32
+_LISTED = 20
 _BLOCK = 4 * TILE_ROWS * TILE_COLUMNS
 _TINY = 1e-30
 #: What becomes of a product: entries in its rows' lists, in its columns' too, or exact costs.

@@ -70,8 +70,6 @@ def convert(panels: LeafPanels, leaf: int, band: int, row: Floats, d: int, out: 
     One that is too far away for float32 gets the norm -inf, which passes every screen.
     """
     width, unit, norm = len(out) - 1, panels.units[leaf], 0.0
-    if band == 0 and has_variance(row):
-        norm = row[-2] * unit * unit
     first = band * width
     position, residue, origin = row[first:d], row[d + 1 + first :], panels.origins[leaf, first:]
     used = min(width, len(position))
@@ -79,6 +77,8 @@ def convert(panels: LeafPanels, leaf: int, band: int, row: Floats, d: int, out: 
         value = (position[axis] - origin[axis] + residue[axis]) * unit
         out[axis] = value
         norm = accumulate(norm, value * value)
+    if band == 0 and has_variance(row):
+        norm += row[-2] * unit * unit
     for axis in range(used if norm < _HUGE else 0, width):
         out[axis] = 0
     out[width] = norm * panels.trusted - _TINY if norm < _HUGE else -np.inf

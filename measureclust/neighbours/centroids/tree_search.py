@@ -7,7 +7,7 @@ from ..._core.kernels import kernel
 from ..._core.threads import parallel_ranges
 from ..kdtree import MOST_WAITING, KdTree, partition, slots_of
 from ..walk import Probe, next_leaf
-from .clusters import NOBODY, Clusters, dimension_of, own_lightness, squared_gap
+from .clusters import NOBODY, Clusters, dimension_of, has_variance, own_lightness, squared_gap
 
 _LEAF_SIZE = 16
 
@@ -54,14 +54,14 @@ def cheapest(
     """The cheapest partner of a slot and its cost, or ``rival`` if none is below ``cost``."""
     table, scale = clusters.table, clusters.scale
     d = dimension_of(table)
+    if d > 3 or has_variance(table[0]):
+        return _search(table, tree, d, scale, slot, rival, cost, waiting)
     # A constant dimension lets the compiler unroll the loops over the axes.
     if d == 1:
         return _search(table, tree, np.int64(1), scale, slot, rival, cost, waiting)
     if d == 2:
         return _search(table, tree, np.int64(2), scale, slot, rival, cost, waiting)
-    if d == 3:
-        return _search(table, tree, np.int64(3), scale, slot, rival, cost, waiting)
-    return _search(table, tree, d, scale, slot, rival, cost, waiting)
+    return _search(table, tree, np.int64(3), scale, slot, rival, cost, waiting)
 
 
 @kernel(_nrt=False, forceinline=True)

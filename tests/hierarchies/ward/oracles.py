@@ -76,3 +76,21 @@ def assert_linked(H, distances, weights, method):
         distances[b] = distances[:, b] = distances[a, a] = np.inf
         w[a] += w[b]
         slots.append(a)
+
+
+class Bar:
+    """A stand-in for the progress bar that can press Ctrl-C."""
+
+    def __init__(self, interrupts):
+        self.interrupts, self.n, self.updates = interrupts, 0, 0
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *error):
+        pass
+
+    def update(self, count=1):
+        self.n, self.updates = self.n + count, self.updates + 1
+        if self.interrupts:
+            raise KeyboardInterrupt

@@ -131,3 +131,8 @@ def test_the_estimator_takes_a_graph_or_a_function(cut):
 def test_a_graph_that_does_not_fit_is_refused(graph):
     with pytest.raises(mc.InvalidInput, match="connectivity"):
         mc.ward([0, 1, 2, 3], connectivity=graph)
+
+
+def test_a_marker_for_no_data_that_drowns_the_rest_is_refused():
+    with pytest.raises(mc.InvalidInput, match="orders of magnitude"):
+        mc.ward([1e-9, 2e-9, 4e-9, -1e308], connectivity=[(0, 1), (1, 2)])

@@ -228,6 +228,13 @@ def test_the_linkages_are_scored_and_judged():
         assert mc.judge(X, H, "kmeans").costs == approx(H.costs)
 
 
+def test_equal_rows_cost_exactly_nothing():
+    X = np.repeat([0.1, 0.7], 7)
+    H = mc.linkage(X, "complete")
+    assert H.cost(2) == 0
+    assert mc.judge(X, hierarchy.single(X[:, None]), "kmeans").worst_ratio == 1
+
+
 CALLS = {
     "ward": mc.ward,
     "linkage": lambda X, **options: mc.linkage(X, "average", **options),

@@ -12,7 +12,7 @@ from measureclust._core import threads
 from measureclust._core.ordering import lexicographic_order
 from measureclust.hierarchies.ward import merges, rounds
 from measureclust.neighbours import kdtree
-from tests.hierarchies.ward.oracles import assert_greedy, blobs, renamed
+from tests.hierarchies.ward.oracles import Bar, assert_greedy, blobs, renamed
 
 rng = np.random.default_rng(0)
 steps = np.arange(1200.0)
@@ -93,24 +93,6 @@ def test_growing_gaps_take_few_rounds(X, monkeypatch):
     monkeypatch.setattr(rounds, "_merge_mutual", lambda *a: calls.append(1) or original(*a))
     mc.ward(X)
     assert 0 < len(calls) < 50
-
-
-class Bar:
-    """A stand-in for the progress bar that can press Ctrl-C."""
-
-    def __init__(self, interrupts):
-        self.interrupts, self.n, self.updates = interrupts, 0, 0
-
-    def __enter__(self):
-        return self
-
-    def __exit__(self, *error):
-        pass
-
-    def update(self, count):
-        self.n, self.updates = self.n + count, self.updates + 1
-        if self.interrupts:
-            raise KeyboardInterrupt
 
 
 def test_progress_and_interruption(monkeypatch):
