@@ -155,7 +155,7 @@ class Hierarchy(Frozen):
         if (k is None) == (height is None):
             raise InvalidInput("cut takes either k or height")
         if k is None:
-            is_high = np.append(np.zeros(self.size), self.heights > as_real(height, "height"))
+            is_high = np.r_[np.zeros(self.size), self.heights > as_real(height, "height")]
             is_made = subtree_totals(self.linkage[:, :2].astype(np.int32), is_high) == 0
             labels = _labels_after(self.linkage, self.size - 1, is_made[self.size :])
         else:

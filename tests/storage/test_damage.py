@@ -105,7 +105,7 @@ def numbers(*values):
     [
         ("nested", ["version"], 3, "version 3.*newer"),
         ("nested", ["heights"], header((10**13,)), "does not fit the shape"),
-        ("nested", ["heights"], np.arange(9.0)[::-1], "never fall"),
+        ("nested", ["heights"], -np.arange(9.0), "below 0"),
         ("nested", ["merges"], np.arange(18)[::-1].reshape(9, 2), "after it is made"),
         ("nested", ["merges"], np.zeros((9, 2), int), "each node once"),
         ("nested", ["sizes"], np.full(9, 2), "count the rows"),
