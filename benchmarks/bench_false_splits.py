@@ -77,7 +77,13 @@ SETTINGS = [
     (20_000, (1, 2, 3, 8), 1),
     (100_000, (1, 2), 1),
 ]
-FLATTEST = [("uniform", 1), ("sphere", 1), ("sphere", 2), ("arc", 1), ("uniform, one long axis", 10)]
+FLATTEST = [
+    ("uniform", 1),
+    ("sphere", 1),
+    ("sphere", 2),
+    ("arc", 1),
+    ("uniform, one long axis", 10),
+]
 TESTS = "sharp cuts", "wide cuts", "gap", "valley"
 
 

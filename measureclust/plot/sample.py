@@ -17,17 +17,17 @@ def draw(view: View, ax: Any) -> None:
     nodes = view.owner[view.forest.heirs(locator.clusters)]
     rows, note = thinned(nodes)
     points, nodes, logs = locator.sample.space.points(rows), nodes[rows], locator.levels.logs[rows]
-    points, (across, up) = in_units(points, "$x$", "$y$")
+    points, (across, up) = in_units(points, *[*view.axis_names, ""][:2])
     if locator.dimension == 1:
         unit = unit_of(logs.max() / np.log(10))
         points = np.column_stack([points, np.exp(logs - unit * np.log(10))])
         up = with_unit("estimated density", unit)
     draw_dots(ax, points, rgb_table(view.colours)[nodes])
-    for node in range(len(view) * view.numbered):
+    for node, number in view.numbers.items():
         if len(own := np.flatnonzero(nodes == node)):
             # A leaf is numbered at its top, and any other cluster on its flank.
             typical = own[np.argsort(logs[own])[-1 if view.is_leaf[node] else len(own) // 2]]
-            write(ax, view.indices[node], points[typical], (0, 7 * (locator.dimension == 1)))
+            write(ax, number, points[typical], (0, 7 * (locator.dimension == 1)))
     if locator.dimension == 1:
         ax.set_ylim(0, 1.1 * points[:, 1].max() or 1)
         finish(ax, across, up, note, view.note)

@@ -98,7 +98,7 @@ def read_fitted(node: Node, graph: PeakGraph, metric: str) -> SampleLocator:
     is_inside = (np.arange(count) <= labels[summits]) & (
         labels[summits] < subtree_ends(graph.tree.parent)
     )
-    node["summits"].require(is_inside.all(), "lie in their clusters")
+    node["summits"].require((is_inside | (labels[summits] < 0)).all(), "lie in their clusters")
     return SampleLocator(
         graph,
         sample,

@@ -24,11 +24,11 @@ class Levels(NamedTuple):
     squares: Floats
 
 
-def ball_levels(sample: Sample, near: Neighbours, weights: Floats) -> Levels:
-    """The density in the balls that reach each point's farthest neighbour."""
-    width, radii = near.points.shape[1], near.distances[:, -1].astype(float) * near.unit
-    # With this count, the logarithm has no bias.
-    masses = mean_around(near, weights) * max(width - 0.5, 1)
+def ball_levels(sample: Sample, near: Neighbours, weights: Floats, counts: Indices | int) -> Levels:
+    """The density in the balls that hold so many of each point's neighbours."""
+    radii = near.distances[np.arange(len(weights)), counts - 1].astype(float) * near.unit
+    # With half a neighbour less, the logarithm has no bias.
+    masses = mean_around(near, weights) * (counts - 0.5)
     return Levels(_log_densities(sample, masses, np.log(radii)), radii**2)
 
 

@@ -21,7 +21,7 @@ TIED_LENGTHS = np.float32(1 + 1e-5)
 _RANKS_PER_E = np.array([[7.0], [30.0]])
 _BRIDGE_RANK, _BRIDGE_STRENGTH = 2 * NEIGHBOURS + 1, 1e-6
 # So few points make no cluster. They are outliers if the next ones lie so many radii away.
-_FEW, _FAR = 3, 5.0
+_FEW, _FAR = 3, 8.0
 
 
 class Links(NamedTuple):

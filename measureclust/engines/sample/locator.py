@@ -2,17 +2,19 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
-from typing import NamedTuple
+from dataclasses import dataclass, replace
+from typing import NamedTuple, Self
 
 import numpy as np
 
-from ..._core.arrays import Array, Floats, Indices
+from ..._core.arrays import Array, Floats, Indices, Mask
 from ..._core.caches import cached_property
 from ...neighbours.cloud import TIED
+from ...trees.columns import by_axis
 from ...trees.graph import PeakGraph
 from ...trees.locator import Locator, Picture, Pruning
-from ...trees.walks import clusters_at, subtree_ends
+from ...trees.nodes import Nodes
+from ...trees.walks import clusters_at, subtree_ends, subtree_sums
 from .balls import Levels, NeighbourBalls
 from .basins import Basins
 from .region import SampleRegion
@@ -52,6 +54,7 @@ class SampleLocator(Locator):
     weightless_levels: Floats
 
     tag = "sample"
+    nodes_are_exact = is_logarithmic = True
 
     @property
     def dimension(self) -> int:  # type: ignore[override]
@@ -120,9 +123,35 @@ class SampleLocator(Locator):
         clusters = self.rows().clusters
         return clusters.astype(np.int64) if owner is None else owner[clusters]
 
+    def nodes(self, level: float = -np.inf) -> Nodes:
+        """Levels are logarithms, and volumes are on a scale on which the top level is 1."""
+        logs, masses = self.levels.logs, self.sample.weights / self.sample.weights.sum()
+        return Nodes(self.clusters, logs, masses, masses * densities(logs.max() - logs))
+
+    def above(self, level: float, is_cut: Mask) -> Self:
+        clusters, (slots, theirs) = (
+            np.where(self.levels.logs > level, self.clusters, -1),
+            self.weightless,
+        )
+        weightless = Placed(slots, np.where(self.weightless_levels > level, theirs, -1))
+        return replace(self, clusters=clusters, weightless=weightless)
+
+    def totals(self, pruning: Pruning) -> dict[str, Array]:
+        sizes = np.bincount(self.labels(pruning.owner) + 1, minlength=len(pruning.parents) + 1)
+        return super().totals(pruning) | {"size": subtree_sums(pruning.parents, sizes[1:])}
+
+    def above_birth(
+        self, pruning: Pruning, births: Floats, masses: Floats, modes: Floats
+    ) -> dict[str, Array]:
+        space, nodes = self.sample.space, self.nodes().within(pruning.owner)
+        nodes = nodes._replace(points=space.points() if isinstance(space, PointSpace) else None)
+        return nodes.above_birth(
+            pruning.parents, np.exp(births - nodes.levels.max()), masses, modes
+        )
+
     def columns(self, pruning: Pruning) -> dict[str, Array]:
         summits, space = self.summits[pruning.origins], self.sample.space
         if isinstance(space, PointSpace):
-            return {f"mode_{axis}": column for axis, column in enumerate(space.points(summits).T)}
+            return by_axis("mode", space.points(summits))
         slots, rows = np.unique(space.slots, return_index=True)
         return {"mode_row": rows[slots >= 0][summits]}

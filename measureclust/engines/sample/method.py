@@ -117,7 +117,8 @@ def _from_distances(
         if k is not None:
             most = near.points.shape[1] + 1 if given.matrix is None else len(rows)
             around = given.neighbours(sample.slots, rows, as_count(k, "k", least=2, most=most) - 1)
-        levels, count = ball_levels(sample, around, sample.weights), around.points.shape[1] + 1
+        count = around.points.shape[1] + 1
+        levels = ball_levels(sample, around, sample.weights, count - 1)
         if needed is None:
             fit = every_peak(sample, near, levels, count)
         else:
@@ -127,6 +128,7 @@ def _from_distances(
     # A thin graph falls into crumbs by chance, and nothing says where they belong.
     sizes = forest.columns["size"]
     is_crumb = (forest.parents < 0) & (sizes <= NEIGHBOURS) & (sizes.max() > NEIGHBOURS)
+    is_crumb = is_crumb[forest.parents < 0][np.cumsum(forest.parents < 0) - 1]
     return forest.select(~is_crumb) if needed and is_crumb.any() else forest
 
 

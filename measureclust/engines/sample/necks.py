@@ -34,21 +34,25 @@ CHANCE = np.array(
 _SMOOTHINGS = 8
 # A cut severs about this much where nothing lies between a point and the next.
 _LEAST_CUT = 0.5
+# Points this thin lie on curves, across which a cut severs less than this.
+_CURVED, _CUT_OF_A_CURVE = 0.75, 3.0
 # Long shapes vary in width. Beyond so many layers, a neck must be thinner by a growing factor.
 _COMPACT, _MOST_DEPTH = 50, 1.35
 _MOST_KNOTS = 128
 
 
-def evidence_of(necks: Floats, shares: Floats) -> Floats:
-    """For each row of `measure_necks`, minus the log of a p-value. ``shares`` are of the sample."""
+def evidence_of(necks: Floats, sizes: Indices, count: int) -> Floats:
+    """For each row of `measure_necks`, minus the log of a p-value. The sample has ``count`` points."""
     places, thinness = (
         np.log(np.maximum(necks[:, _LAYERS] / 10, 1.4)),
         necks[:, _THINNESS].clip(0, 1.1),
     )
     winding = necks[:, _SEVERED] * thinness * np.sqrt(places)
     # In many dimensions small groups touch many others, so each pair is one of many.
-    others = -np.log(shares) * np.maximum(1 - 2 * thinness, 0)
-    terms = np.column_stack([np.ones(len(necks)), places, winding, thinness, others])
+    others = np.log(count / sizes) * np.maximum(1 - 2 * thinness, 0)
+    # A thin shape has gaps by chance, the more the longer it is.
+    gaps = thinness * np.minimum(np.log(sizes) / np.log(100), 1) ** 2
+    terms = np.column_stack([np.ones(len(necks)), places, winding, gaps, others])
     # However little chance can do, a border without a gain is no evidence.
     return np.minimum(necks[:, :3] - terms @ CHANCE.T, 2 * necks[:, :3]).max(axis=1)
 
@@ -119,8 +123,10 @@ def _measure_band(
     sharp, _ = _positions_by_cuts(links, SHARP, inner, lengths, order)
     neck[_SEVERED], neck[_LAYERS] = cuts[border - 1], size * count / cuts.sum()
     depth = min(1 + neck[_THINNESS] * max(np.log(neck[_LAYERS] / _COMPACT), 0), _MOST_DEPTH)
-    neck[WIDE] = _thinnest(wide, votes, order, border, 0.0, depth)
-    neck[SHARP] = _thinnest(sharp, votes, order, border, 0.0, 1.0)
+    # A border that runs beside a curve says nothing about how the curve goes on. Only a gap does.
+    if neck[_THINNESS] < _CURVED or neck[_SEVERED] < _CUT_OF_A_CURVE:
+        neck[WIDE] = _thinnest(wide, votes, order, border, 0.0, depth)
+        neck[SHARP] = _thinnest(sharp, votes, order, border, 0.0, 1.0)
 
     # Only what a gap has beyond a point's own spacing is empty, and nothing finer is resolved.
     facing = border = 0

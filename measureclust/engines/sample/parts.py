@@ -49,7 +49,7 @@ def parts_of(links: Links, needed: float) -> Parts:
         if tested.any():
             asked = pairs[tested], groups.seeds[pairs[tested, 0]], (small + large)[tested]
             evidence[tested] = evidence_of(
-                measure_necks(links, blocks, owners, *asked), asked[2] / count
+                measure_necks(links, blocks, owners, *asked), asked[2], count
             )
         if (apart := evidence >= needed).any():
             groups.refuse(pairs[apart])

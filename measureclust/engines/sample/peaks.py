@@ -15,10 +15,12 @@ from .merging import joins_of
 from .parts import parts_of
 from .rounding import Spread
 from .rows import Sample, votes_of
-from .valleys import dimensions_of, modes_of
+from .valleys import SCALE, dimensions_of, modes_of
 
 # An averaged log density may exceed that of the point's own ball by this much, or four deviations.
 _MOST_RAISED = 1.0
+# The least averaging takes in about so many points. A part that suits fewer gets a share of it.
+_AVERAGED = 30
 
 
 def significant_peaks(
@@ -36,7 +38,10 @@ def significant_peaks(
     """
     weights, d = (spread or sample).weights, sample.space.dimension
     links = Links.of(near, bridges, votes_of(weights))
-    parts, raw = parts_of(links, needed), ball_levels(sample, near, weights)
+    parts = parts_of(links, needed)
+    # The balls of a small part must not reach into the next.
+    suitable = (np.bincount(parts.owners[parts.blocks]) ** SCALE)[parts.owners][parts.blocks]
+    raw = ball_levels(sample, near, weights, suitable.astype(int).clip(1, near.points.shape[1]))
     graph, blocks = links.graph(), parts.blocks
     coarse = graph.contracted(blocks)
     logs = np.column_stack([np.log(mean_around(near, links.votes)), raw.logs])
@@ -49,6 +54,7 @@ def significant_peaks(
     inner = graph.within(parts.owners[blocks])
     ceilings = raw.logs + (_MOST_RAISED * d / dimensions_of(near, leaves))[leaves]
     smooth = np.minimum(inner.averaged(modes.levels[blocks, None], 2)[:, 0], ceilings)
+    smooth = raw.logs + (smooth - raw.logs) * np.minimum(suitable / _AVERAGED, 1)
 
     # Each distinct point takes after the nearest moved one, and each moved one has an origin.
     standins = origins = np.arange(len(weights))
@@ -58,12 +64,11 @@ def significant_peaks(
     levels = given or Levels(smooth[standins], raw.squares[standins])
 
     # A link lies at the level of its lower end's ball, grown to be centred on the link.
-    heights, ends = (
-        given.logs[origins] if given else smooth,
-        np.stack([sources, graph.targets[places]]),
-    )
+    heights = given.logs[origins] if given else smooth
+    ends = np.stack([sources, graph.targets[places]])
     low = np.where(heights[ends[0]] <= heights[ends[1]], *ends)
-    crossing = heights[low] - d * np.log1p(links.lengths[places] / (2.0 * links.radii[low]))
+    lengths = links.lengths[places].astype(float) * near.unit
+    crossing = heights[low] - d * np.log1p(lengths / np.sqrt(raw.squares[low]) / 2)
     highest = _highest_links(leaves[ends], crossing)
     ends, saddles, crossing = ends[:, highest], origins[low[highest]], crossing[highest]
     evidence = np.empty(leaves.max() + 1)
@@ -85,9 +90,13 @@ def significant_peaks(
     of_points, is_outlier = piece_leaves[pieces], links.is_outlier[standins]
     peaks = _highest_points(levels.logs, of_points)
     below_peaks = levels.logs[peaks[leaves[ends]]].min(axis=0) - 1e-6 * d
-    passes, is_outlier[peaks] = Passes(*leaves[ends], np.minimum(crossing, below_peaks)), False
-    basins = Basins(of_points, peaks, passes, saddles, pieces, joins)
-    return Fit(levels, basins, is_outlier, near.points.shape[1] + 1, evidence=evidence)
+    is_outlier[peaks] = False
+    # Basins go in the order of their peaks, which on a line is from left to right.
+    order = np.argsort(np.argsort(sample.left_to_right)[peaks] if sample.is_line else peaks)
+    numbers = np.argsort(order).astype(np.int32)
+    passes = Passes(*numbers[leaves[ends]], np.minimum(crossing, below_peaks))
+    basins = Basins(numbers[of_points], peaks[order], passes, saddles, pieces, joins)
+    return Fit(levels, basins, is_outlier, near.points.shape[1] + 1, evidence=evidence[order])
 
 
 def every_peak(sample: Sample, near: Neighbours, levels: Levels, k: float) -> Fit:

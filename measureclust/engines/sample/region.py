@@ -62,7 +62,9 @@ class SampleRegion(Set):
         scale = self._lengths_along_axes(centre[None])[0] / size
         points, radii = (self._sample.space.points() - centre) * scale, radii / size
         is_near = (np.abs(points) <= 2).all(axis=1)
-        sites = shapely.multipoints(points[is_near])
+        # Four points of a lattice lie on one circle, where rounding would twist their cells.
+        shifts = np.random.default_rng(0).normal(0, 1e-8, (is_near.sum(), 2))
+        sites = shapely.multipoints(points[is_near] + shifts)
         cells = shapely.voronoi_polygons(sites, extend_to=shapely.box(-3, -3, 3, 3), ordered=True)
         cells = shapely.get_parts(cells)[np.cumsum(is_near)[self._members] - 1]
         centres = shapely.points(points[self._members])

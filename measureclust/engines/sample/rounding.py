@@ -55,9 +55,10 @@ def spread_out(space: PointSpace, weights: Floats, near: Neighbours) -> Spread |
     are_atoms = count <= NEIGHBOURS + 1 and np.median(counts) >= NEIGHBOURS
     if not noise and not are_atoms:
         return None
-    noise = noise or dict.fromkeys(
-        range(points.shape[1]), 1e-6 * near.unit * float(near.distances.min())
-    )
+    rest = np.delete(points[: NEIGHBOURS + 1], list(noise), axis=1)
+    if are_atoms and len(np.unique(rest, axis=0)) == count:
+        tiny = 1e-6 * near.unit * float(near.distances.min())
+        noise = dict.fromkeys(range(points.shape[1]), np.array(tiny))
     others = (points[:, axis] for axis in range(points.shape[1]) if axis not in noise)
     copies = np.ones(count, np.int64)
     if counts.max() > 1 and all(
@@ -90,7 +91,7 @@ def _small_radius(near: Neighbours, counts: Floats) -> float:
 
 def _noise(points: Floats, counts: Floats, radius: float) -> dict[int, Floats]:
     """For each column that was rounded coarsely, the width of the noise for each point."""
-    some = points[:: 1 + points.size // 2**21]
+    some = points[:: 1 + points.size // 2**20]
     variances = some.var(axis=0)
     noise = {}
     for axis in np.flatnonzero(variances * _BESIDE_ITSELF**2 > (_HARMLESS * radius) ** 2).tolist():

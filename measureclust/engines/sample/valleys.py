@@ -14,11 +14,12 @@ from .links import NEIGHBOURS
 #: What chance gains: at the least, and for each independent place in the part.
 CHANCE = np.array([-2.0, 2.5])
 
+#: A part's density is averaged over about this power of its number of points.
+SCALE = 0.6
+
 # The steps of averaging from one scale to the next.
 _STEPS = 1, 3, 12, 48, 192
 _MOST_AVERAGED, _FEWEST_PLACES = 3000, 8
-# Averaging evens out the differences across a ridge only as well as so many points would.
-_MOST_EVENED = 500
 _NOISE_FIELDS = 8
 _MOST_DIMENSIONS = 100
 
@@ -57,20 +58,19 @@ def modes_of(
     """Split each part at the scale at which it has the most significant peaks.
 
     ``graph`` links the blocks within each part. ``logs`` has two columns for each point: the log
-    of its ball's mean vote, and its log density. The densities of the result are averaged over
-    about the 0.6th power of each part's size.
+    of its ball's mean vote, and its log density.
     """
     parts, masses = owners[blocks], np.bincount(blocks).astype(float)
     sizes = np.bincount(owners, masses)
     # Chance is judged in the dimension that the points fill, so a curve or a subspace is safe.
     own = logs[:, 0] - dimensions_of(near, parts)[parts] * np.log(near.distances[:, -1])
+    own -= (np.bincount(parts, own) / sizes)[parts]
     sums, squares = np.bincount(blocks, own), np.bincount(blocks, own**2)
     # Random signs, averaged along with the density, show how much of its noise is left.
     noise = masses * np.sqrt(np.bincount(blocks, votes**2)) / np.bincount(blocks, votes)
     signs = np.random.default_rng(0).choice([-1, 1], (len(masses), _NOISE_FIELDS))
-    fields = np.column_stack(
-        [masses, sums, np.bincount(blocks, logs[:, 1]), signs * noise[:, None]]
-    )
+    totals = masses, sums, np.bincount(blocks, logs[:, 1]), sums**2 / masses
+    fields = np.column_stack([*totals, signs * noise[:, None]])
 
     first, places = graph.crossings(np.arange(len(masses), dtype=np.int32))
     first, second = (ends[graph.weights[places] > 0] for ends in (first, graph.targets[places]))
@@ -80,17 +80,16 @@ def modes_of(
     graph = graph._replace(weights=np.sqrt(graph.weights))
     for steps in _STEPS:
         fields = graph.averaged(fields, steps)
-        heights, variances = fields[:, 1] / fields[:, 0], (fields[:, 3:] / fields[:, :1]) ** 2
+        heights, variances = fields[:, 1] / fields[:, 0], (fields[:, 4:] / fields[:, :1]) ** 2
         usual = np.bincount(owners, variances.mean(axis=1) * masses) / sizes
         # Noise across a thin shape spreads the radii beyond what counting explains.
         scatter = np.bincount(owners, squares - heights * (2 * sums - masses * heights)) / sizes
         averaged = 2 / (variances.mean(axis=1) + usual[owners]) + NEIGHBOURS / 2
-        levels = np.where((1 / usual <= sizes**0.6)[owners], fields[:, 2] / fields[:, 0], levels)
+        levels = np.where((1 / usual <= sizes**SCALE)[owners], fields[:, 2] / fields[:, 0], levels)
 
-        spreads, trials = (
-            (1 + scatter[owners]) / averaged + scatter[owners] / _MOST_EVENED,
-            (sizes * usual)[owners],
-        )
+        # Where blocks differ, as across a ridge, it matters by chance which of them are mixed.
+        uneven = (fields[:, 3] / fields[:, 0] - heights**2).clip(0) * max(masses.mean() - 4, 0)
+        spreads, trials = (1 + scatter[owners] + uneven) / averaged, (sizes * usual)[owners]
         peaks, found = _significant_peaks(first, second, heights, spreads, trials, needed)
         is_split = (peaks == np.arange(len(peaks))) & np.isfinite(found)
         # One more peak outweighs any evidence, which only decides between equal numbers of them.

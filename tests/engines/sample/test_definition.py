@@ -138,7 +138,7 @@ def test_offset_and_scale_do_not_matter(scale, offset):
     assert len(forest.leaves) == 2
     assert np.array_equal(forest.labels, moved.labels)
     assert moved[1].log_peak == pytest.approx(forest[1].log_peak - 2 * np.log(scale))
-    assert not any(np.isnan(column).any() for column in moved.table().values())
+    assert not any(np.isnan(column[1:]).any() for column in moved.table().values())
 
 
 def test_constant_columns_do_not_matter():

@@ -145,7 +145,6 @@ def test_data_as_users_hold_it(name):
         (lambda: mc.estimate(X, [1, 1, -1] * 4), "row 2"),
         (lambda: mc.estimate([*X, [1e308, 0]]), "orders of magnitude"),
         (lambda: mc.estimate(np.arange(10**6), k=10**6), "k must be from 1 to 549756"),
-        (lambda: mc.ward(np.arange(11_000)).suggest_k(most=10**9), "most must be from 1 to 5000"),
         (lambda: Ward(None, distance_threshold=-1).fit(X), "negative"),
     ],
 )

@@ -104,7 +104,7 @@ def test_every_peak_of_distances_is_one_of_their_points(k):
 def test_new_points_come_as_distances_to_the_rows(tmp_path):
     new = X[::3] + 0.01
     forest = mc.estimate(D, metric="precomputed")
-    mc.save(forest, tmp_path / "forest")
+    mc.save(tmp_path / "forest", forest)
     expected = forest.flat_labels(assign_all=True)[::3]
     for one in (forest, mc.load(tmp_path / "forest")):
         assert np.array_equal(one.flat_labels(cdist(new, X), assign_all=True), expected)
