@@ -16,6 +16,7 @@ from .._core.arrays import Array, Floats, Indices, frozen
 from .._core.checksums import checksum, unchanged
 from .._core.errors import InvalidInput
 from .._core.kernels import kernel
+from .._core.tables import ColumnNames
 from .._core.types import Data
 from .._core.validation import as_flag, as_positive, as_real, place, real_array
 from .._core.wrappers import require_no_unit
@@ -24,6 +25,7 @@ from .base import Measure, total_mass
 from .weights import Weight, in_one_unit
 
 _MOST_CELLS_IN_MEMORY = 2**34
+_Read = Callable[[Array, Indices | int], Floats]
 
 
 @dataclass(frozen=True)
@@ -171,15 +173,22 @@ class Grid(Measure):
     Parameters
     ----------
     array
-        An array of any dimension and real dtype; it may be masked, or a Dask array.
+        An array of any dimension and real dtype; it may be masked, a Dask array or a DataArray.
+        A DataArray's coordinates are the cells' centres, unless ``spacing``, ``origin`` or
+        ``edges`` is given. They may be times, which count in seconds from the first.
     floor
         Cells that are NaN, masked or at most ``floor`` are outside, as ``array > floor`` decides.
         None means 0, and a negative cell is then an error.
     spacing, origin
-        One number, or one for each axis. Cell ``i`` reaches from ``origin + i * spacing`` to
-        ``origin + (i + 1) * spacing``.
+        One number, or one for each axis: by default 1 and 0. Cell ``i`` reaches from
+        ``origin + i * spacing`` to ``origin + (i + 1) * spacing``.
+    edges
+        For each axis the cells' borders, even or not, rising or falling, as from
+        ``np.histogramdd``.
+    volumes
+        Each cell's volume, to be broadcast. By default it is the product of the cell's sides.
     periodic
-        The axes whose last cell touches their first.
+        The axes whose last cell touches their first, by number or by name.
     copy
         Whether to keep a copy of the array. By default it is copied, unless it is a memory map. A
         Dask array never is. An array that is not copied raises `InvalidInput` once it has changed.
@@ -197,21 +206,23 @@ class Grid(Measure):
         array: Data,
         *,
         floor: float | None = None,
-        spacing: ArrayLike = 1,
-        origin: ArrayLike = 0,
-        periodic: int | Iterable[int] = (),
+        spacing: ArrayLike | None = None,
+        origin: ArrayLike | None = None,
+        edges: Sequence[ArrayLike] | ArrayLike | None = None,
+        volumes: Data | None = None,
+        periodic: int | str | Iterable[int | str] = (),
         copy: bool | None = None,
     ) -> None:
         if copy is None:
             copy = not isinstance(array.data if np.ma.isMA(array) else array, np.memmap)
         copy = as_flag(copy, "copy")
-        array = as_cells(array, "array")
+        given, array = array, as_cells(array, "array")
         if floor is not None:
             rounded = as_real(floor, "floor")
             rounded = np.float64(rounded) if isinstance(floor, np.floating) else rounded
             floor = int(floor) if isinstance(floor, int | np.integer) else rounded
         self.reader = CellReader(floor)
-        self.lattice = Lattice.of(array.shape, spacing, origin, periodic)
+        self.lattice = Lattice.of(given, array.shape, spacing, origin, edges, volumes, periodic)
         #: The factor of ``w * Grid``. It stays apart from the cells, so rounding makes no ties.
         self.weight = 1.0
         self._checksum: int | None = None
@@ -236,11 +247,18 @@ class Grid(Measure):
     def _is_shared(self) -> bool:
         return self._checksum is not None
 
-    def _holding(self, array: Any) -> Grid:
+    def _holding(self, array: Any, lattice: Lattice | None = None) -> Grid:
         """This grid with an array of the same shape, which nobody else can change."""
         grid = copy.copy(self)
-        grid._array, grid._checksum = array, None
+        grid._array, grid._checksum, grid.lattice = array, None, lattice or self.lattice
         return grid
+
+    @property
+    def column_names(self) -> ColumnNames | None:
+        return self.lattice.names
+
+    def _points(self, points: Data) -> Floats:
+        return self.lattice.points(points)
 
     @property
     def dimension(self) -> int:
@@ -254,7 +272,7 @@ class Grid(Measure):
     @property
     def mass(self) -> float:
         totals = self._each_block(_total, [()] * self._block_count)
-        return total_mass(totals) * self.lattice.cell_volume * self.weight
+        return total_mass(totals) * self.lattice.unit_volume * self.weight
 
     @property
     def _block_count(self) -> int:
@@ -263,16 +281,16 @@ class Grid(Measure):
     def _each_block(
         self, function: Callable[..., object], arguments: Sequence[tuple[object, ...]]
     ) -> list[Any]:
-        """``function(reader, block, start, *own arguments)`` for each chunk."""
-        array = self.array
+        """``function(read, block, start, *own arguments)`` for each chunk; see `_masses`."""
+        array, read = self.array, partial(_masses, self.reader, self.lattice)
         if not is_lazy(array):
-            return [function(self.reader, array, 0, *arguments[0])]
+            return [function(read, array, 0, *arguments[0])]
         import dask
 
         edges = [np.cumsum((0, *lengths)) for lengths in array.chunks]
         blocks = zip(np.ndenumerate(array.to_delayed()), arguments, strict=True)
-        task = dask.delayed(function)
-        return _computed([task(self.reader, b, _corner(edges, i), *own) for (i, b), own in blocks])
+        task, read = dask.delayed(function), dask.delayed(read, traverse=False)
+        return _computed([task(read, b, _corner(edges, i), *own) for (i, b), own in blocks])
 
     def _sample(self, n: int, rng: np.random.Generator) -> Floats:
         found, checksums = zip(*self._each_block(_share, [()] * self._block_count), strict=True)
@@ -311,7 +329,7 @@ class Grid(Measure):
         cells = self._with_weight(first).cell_densities()
         cells = cells + other._with_weight(second).cell_densities()
         cells[self.cell_densities(outside=True) & other.cell_densities(outside=True)] = np.nan
-        total = self._holding(cells)
+        total = self._holding(cells, self.lattice if self.lattice.dims else other.lattice)
         total.reader = CellReader((min(self.floor, 0) + min(other.floor, 0)) / unit)
         total.weight = unit
         return total
@@ -327,12 +345,15 @@ class Grid(Measure):
         return f"Grid({' × '.join(map(str, self.lattice.shape))} cells above {self.floor:g})"
 
 
-def _total(
-    reader: CellReader, block: Array, start: Indices | int, for_sampling: bool = False
-) -> float:
+def _masses(reader: CellReader, lattice: Lattice, block: Array, start: Indices | int) -> Floats:
+    """The masses of a block's cells, in the lattice's unit of volume."""
+    return lattice.weighted(reader.weights(block, start), start)
+
+
+def _total(read: _Read, block: Array, start: Indices | int, for_sampling: bool = False) -> float:
     if not block.size:
         return 0.0
-    weights = reader.weights(block, start)
+    weights = read(block, start)
     if for_sampling and weights.min() < 0:
         raise _bad_cell(
             weights, weights < 0, start, "must not be negative above the floor to sample"
@@ -341,18 +362,18 @@ def _total(
         return float(weights.sum())
 
 
-def _share(reader: CellReader, block: Array, start: Indices | int) -> tuple[float, int]:
+def _share(read: _Read, block: Array, start: Indices | int) -> tuple[float, int]:
     """The block's total, by which it shares in a sample, and its checksum for the `_draw`."""
-    return _total(reader, block, start, for_sampling=True), checksum(block)
+    return _total(read, block, start, for_sampling=True), checksum(block)
 
 
 def _draw(
-    reader: CellReader, block: Array, start: Indices | int, expected: int, uniform: Floats
+    read: _Read, block: Array, start: Indices | int, expected: int, uniform: Floats
 ) -> Indices:
     """The indices of the cells at the given quantiles of the block's mass."""
     if not len(uniform):
         return np.empty((0, block.ndim), np.int64)
-    running = np.cumsum(reader.weights(unchanged(block, expected), start))
+    running = np.cumsum(read(unchanged(block, expected), start))
     # Sorted quantiles are found several times faster, and the caller shuffles the cells.
     flat = np.searchsorted(running / running[-1], np.sort(uniform), side="right")
     return np.transpose(np.unravel_index(flat, block.shape)) + start

@@ -8,13 +8,14 @@ from matplotlib.lines import Line2D
 
 from .._core.arrays import Floats, Indices
 from .._core.errors import InvalidInput
+from ..engines.grid.forest import GridLocator
 from ..evaluation.comparison import Comparison
 from ..trees.colours import MOST_BRANCHES, OUTSIDE
-from ..trees.locator import Picture
 from ..trees.text import clipped
 from ..trees.walks import subtree_sums
 from .branches import draw_branches, line_width, places_of
 from .forest import draw_sets
+from .grid import across_and_up, lay_out
 from .points import draw_points
 from .style import axes, count_ticks, finish, ink, new_axes, rgb_table, write
 from .view import View
@@ -32,7 +33,7 @@ def draw(comparison: Comparison, ax: Any) -> Any:
         if not 1 <= len(given) <= 3 or any(one is None for one in given):
             raise InvalidInput("ax must be one, two or three Matplotlib axes")
         panels = [axes(one) for one in given]
-    view = View.of(comparison.truth, MOST_BRANCHES)
+    view = View.of(comparison.truth, MOST_BRANCHES).by_index()
     matches = _Matches(comparison, view)
     if len(panels) > 1:
         _draw_spaces(comparison, view, matches, *panels[:2])
@@ -96,9 +97,10 @@ def _draw_spaces(
 ) -> None:
     truth, sketch = comparison.truth, comparison._sketch
     colours, points = rgb_table(view.colours), sketch.points
-    is_image = truth.locator.picture is Picture.GRID and points.shape[1] > 1
-    if is_image:
-        points = points[:, :-3:-1]
+    lattice = None
+    if isinstance(truth.locator, GridLocator) and truth.locator.picture:
+        lattice = truth.locator.grid.lattice
+        points = across_and_up(lattice, points)
     note = f"{len(points):,} of {comparison.points:,} points" * (len(points) < comparison.points)
     labels = matches.labels(sketch.positions)
     if truth.locator.picture is None:
@@ -115,8 +117,10 @@ def _draw_spaces(
         if points.shape[1] == 2:
             right.set(ylim=left.get_ylim(), aspect=left.get_aspect(), ylabel=left.get_ylabel())
             right.set_box_aspect(left.get_box_aspect())
-        if is_image:
-            right.set_xlabel(f"axis {truth.locator.dimension - 1}\n{note}".strip())
+        if lattice and len(lattice.axes) > 1:
+            lay_out(right, lattice, range(len(lattice.axes))[-2:], note)
+        else:
+            right.set_xlabel(f"{left.get_xlabel().splitlines()[0]}\n{note}".strip())
     left.set_title("True clusters")
     right.set_title("Their best matches in the tree")
 
@@ -142,14 +146,14 @@ def _draw_trees(comparison: Comparison, view: View, matches: _Matches, ax: Axes)
     nodes = matches.nodes[found]
     rings = np.array([np.count_nonzero(nodes[k + 1 :] == node) for k, node in enumerate(nodes)])
     style = {"edgecolors": ink(), "linewidths": 0.5, "zorder": 4}
-    size = 36 if view.numbered else 12
+    size = 36 if view.numbers else 12
     dots = rgb_table(view.colours)[:-1]
     ax.scatter(true_places, sizes, size, c=dots, **style)
     areas = size * (1 + 0.8 * np.minimum(rings, 2)) ** 2
     ax.scatter(places[nodes], matches.sizes[nodes], areas, c=dots[found], **style)
-    for cluster in range(len(view) * view.numbered):
+    for cluster in view.numbers:
         write(ax, view.indices[cluster], (true_places[cluster], sizes[cluster]), (4, 7), ha="left")
-    for node in np.unique(nodes) if view.numbered else ():
+    for node in np.unique(nodes) if view.numbers else ():
         text = clipped(", ".join(map(str, view.indices[matches.nodes == node])), 12)
         write(ax, text, (places[node], matches.sizes[node]), (5, 8), ha="left")
     if len(view) <= _MOST_SCORED:

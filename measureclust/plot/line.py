@@ -50,10 +50,9 @@ def draw(view: View, ax: Axes) -> None:
         ax.plot(x, y, color=ink(), lw=np.clip(20 / view.is_leaf.sum(), 0.05, 1))
     if heads:
         _draw_pins(view, heads, pins, np.interp(list(heads), x, y), ax)
-    if view.numbered:
-        number_bands(view, bands, bottom, ceiling, ax)
+    number_bands(view, bands, bottom, ceiling, ax)
     ax.set(xlim=(x[0], x[-1]), ylim=(bottom, ceiling))
-    finish(ax, "$x$", with_unit("density" if fills else "weight", unit), view.note)
+    finish(ax, view.axis_names[0], with_unit("density" if fills else "weight", unit), view.note)
 
 
 def _scaled(view: View) -> tuple[int, Callable[[Floats], Floats], Any]:
@@ -86,8 +85,9 @@ def band(x: Floats, y: Floats, birth: float, top: float) -> Floats:
 def number_bands(
     view: View, bands: dict[int, Floats], bottom: float, ceiling: float, ax: Axes
 ) -> None:
-    """Write each cluster's index where its `band` is thickest, or above one that is too small."""
-    for node, corners in bands.items():
+    """Write each cluster's number where its `band` is thickest, or above one that is too small."""
+    for node in sorted(bands.keys() & view.numbers.keys()):
+        corners = bands[node]
         x, y = corners[1:-1, 0], np.minimum(corners[1:-1, 1], ceiling)
         birth, highest = max(corners[0, 1], bottom), np.flatnonzero(y == y.max())
         middle = (x[highest[0]] + x[highest[-1]]) / 2
@@ -97,7 +97,7 @@ def number_bands(
             continue
         is_thin = view.is_leaf[node] and y.max() - birth < 0.08 * (ceiling - bottom)
         place = (middle, y.max() if is_thin else birth + 0.45 * (y.max() - birth))
-        write(ax, view.indices[node], place, (0, 7 * is_thin))
+        write(ax, view.numbers[node], place, (0, 7 * is_thin))
 
 
 def _draw_pins(
@@ -108,8 +108,9 @@ def _draw_pins(
     stems = [[(tip[0], foot), tip] for tip, foot in zip(tips, feet, strict=True)]
     ax.add_collection(LineCollection(stems, colors=colours, linewidths=2))
     ax.scatter(list(heads), [tip[1] for tip in tips], c=colours, zorder=3, clip_on=False)
-    for tip, node in zip(tips, heads.values(), strict=True) if view.numbered else ():
-        write(ax, view.indices[node], tip, (6, 0), ha="left")
+    for tip, node in zip(tips, heads.values(), strict=True):
+        if node in view.numbers:
+            write(ax, view.numbers[node], tip, (6, 0), ha="left")
 
 
 def _ceiling(x: Floats, y: Floats, levels: Floats, bottom: float) -> float:

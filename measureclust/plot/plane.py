@@ -52,10 +52,10 @@ def draw(view: View, ax: Axes) -> None:
         ax.set(xlim=window[:, 0], ylim=window[:, 1])
     extent = np.ptp(window, axis=0).max()
     written: list[Any] = []
-    for node in reversed(range(len(view) * view.numbered)):
+    for node in reversed(view.numbers):
         children = [ordered[child] for child in np.flatnonzero(view.parents == node)]
-        written.append(_number(ax, view.indices[node], ordered[node], children + written, extent))
-    finish(ax, "$x$", "$y$", view.note, boxed=True)
+        written.append(_number(ax, view.numbers[node], ordered[node], children + written, extent))
+    finish(ax, *view.axis_names, view.note, boxed=True)
 
 
 def draw_shapes(ax: Axes, shapes: Any, colours: list[str], widths: Any, edged: bool = True) -> None:

@@ -1,6 +1,6 @@
 """The clusters of a forest that its pictures show."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -9,7 +9,7 @@ from .._core.caches import cached_property
 from .._core.validation import as_count, as_flag
 from ..sets.base import Set
 from ..trees.forest import ClusterForest
-from .style import is_drawable
+from .style import is_drawable, plain
 
 _MOST_NUMBERED = 20
 _MOST_SHOWN = 100_000
@@ -26,15 +26,32 @@ class View:
     parents: Indices
     owner: Indices
     colours: list[str]
-    #: Whether to write each cluster's index.
-    numbered: bool
+    #: The numbers to write on some of the shown clusters.
+    numbers: dict[int, int]
+    #: The axis along which a cube is seen.
+    axis: int = 0
 
     @classmethod
     def of(cls, forest: ClusterForest, most: int, numbers: bool | None = None) -> "View":
         """Check the options of ``forest.plot``, and choose the clusters."""
         shown, colours = forest._coloured(as_count(most, "most", least=1, most=_MOST_SHOWN))
-        numbered = as_choice(numbers, "numbers", 1 < len(colours) <= _MOST_NUMBERED)
-        return cls(forest, *shown, colours, numbered)
+        leaves = np.flatnonzero(forest.is_leaf[shown[0]])
+        labels = np.cumsum(forest.is_leaf)[shown[0][leaves]] - 1
+        is_numbered = as_choice(
+            numbers, "numbers", len(leaves) <= _MOST_NUMBERED and len(colours) > 1
+        )
+        written = dict(zip(leaves.tolist(), labels.tolist(), strict=True)) if is_numbered else {}
+        return cls(forest, *shown, colours, written)
+
+    def by_index(self) -> "View":
+        """The same clusters, each under its index if there are few, not only the leaves."""
+        is_numbered = 1 < len(self) <= _MOST_NUMBERED
+        return replace(self, numbers=dict(enumerate(self.indices.tolist())) if is_numbered else {})
+
+    @property
+    def axis_names(self) -> list[str]:
+        """Those of the data, or else x and y."""
+        return list(map(plain, self.forest.column_names or ())) or ["$x$", "$y$"]
 
     def __len__(self) -> int:
         return len(self.indices)

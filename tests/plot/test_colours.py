@@ -10,6 +10,7 @@ from matplotlib.figure import Figure
 
 import measureclust as mc
 from measureclust.plot import colours
+from measureclust.plot.view import View
 from measureclust.trees.colours import GROUND, OUTSIDE, PALETTE
 
 HILLS = mc.GaussianMixture([3, 2, 1], [0, 3.5, 9], [1, 1, 1])
@@ -97,8 +98,7 @@ def test_neighbours_differ_and_pruning_keeps_the_colours(seed):
 
 def test_a_shortened_tree_has_the_colours_of_the_sets():
     forest = noise(0, (200, 200))
-    ax = forest.plot(panel(), tree=True, numbers=True)
-    shown = [int(text.get_text()) for text in ax.texts]
+    ax, shown = forest.plot(panel(), tree=True), View.of(forest, 200).indices
     assert 190 < len(shown) <= 200
     assert ax.collections[0].get_colors()[::-1, :3] == pytest.approx(colours(forest)[shown])
 

@@ -10,12 +10,14 @@ import matplotlib.pyplot as plt
 import numpy as np
 import pytest
 import sympy as sp
+import xarray as xr
 from IPython.core.formatters import DisplayFormatter
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.collections import LineCollection
 from matplotlib.figure import Figure
 
 import measureclust as mc
+from measureclust.plot.view import View
 from measureclust.trees.text import short
 
 pytestmark = pytest.mark.filterwarnings("error")
@@ -198,8 +200,8 @@ def test_a_function_on_the_line_is_drawn_as_a_density():
 
 def test_a_large_forest_is_drawn_as_pruning_by_mass_leaves_it():
     forest = mc.cluster(mc.Grid(np.random.default_rng(0).random((60, 60))))
-    ax = forest.plot(panel(), tree=True, most=16, numbers=True)
-    shown = [int(text.get_text()) for text in ax.texts]
+    ax = forest.plot(panel(), tree=True, most=16)
+    shown = View.of(forest, 16).indices.tolist()
     assert shown == forest.prune(min_mass=min(forest[i].mass for i in shown)).origins.tolist()
     assert ax.get_xlabel().startswith(f"15 of {len(forest)}")
 
@@ -227,6 +229,37 @@ def test_outlines_follow_the_borders_of_the_cells():
     ax = mc.cluster(mc.Grid([[0, 0, 1]], spacing=(2, 3))).plot(panel())
     corners = np.concatenate(ax.collections[0].get_segments()).tolist()
     assert sorted(corners) == sorted(2 * [[6, 0], [6, 2], [9, 0], [9, 2]])
+
+
+@pytest.mark.parametrize("tree", [False, True])
+def test_leaves_carry_their_flat_labels(tree):
+    forest = mc.cluster(mc.Grid(CELLS[0]))
+    written = {int(t.get_text()): t.xy for t in forest.plot(panel(), tree=tree).texts}
+    assert sorted(written) == list(range(len(forest.leaves)))
+    if not tree:
+        assert forest.flat_labels([xy[::-1] for xy in written.values()]).tolist() == list(written)
+
+
+def test_an_image_lies_as_imshow_has_it_and_a_region_on_its_cluster():
+    forest = mc.cluster(mc.Grid([[0, 0, 1], [0, 0, 0]], spacing=(2, 3)))
+    ax = forest[0].region.plot(forest.plot(panel()))
+    assert (ax.get_xlim(), ax.get_ylim()) == ((0, 9), (4, 0))
+    assert ax.collections[-1].get_paths()[0].get_extents().bounds == (6, 0, 3, 2)
+    assert forest[0].region.plot(panel()).yaxis_inverted()
+
+
+@pytest.mark.parametrize("lat", [[50, 40, 30, 20, 10, 0], [0, 1, 5, 6, 20, 50]])
+@pytest.mark.parametrize("axis", [None, "lon", 1])
+def test_a_labelled_cube_lies_as_xarray_has_it(lat, axis):
+    days = np.arange("2020-01-01", "2020-01-06", dtype="M8[D]")
+    cube = xr.DataArray(CELLS, {"time": days, "lat": lat, "lon": np.arange(7)})
+    along = {None: "time", 1: "lat"}.get(axis, axis)
+    ours, theirs = mc.cluster(mc.Grid(cube)).plot(panel(), axis=axis), panel()
+    cube.max(along).plot(ax=theirs)
+    np.testing.assert_allclose(ours.viewLim.extents, theirs.viewLim.extents)
+    shown = (ours.images or ours.collections)[0].get_array()
+    np.testing.assert_array_equal(shown, cube.max(along))
+    assert (ours.get_ylabel(), ours.get_xlabel().split()[0]) == cube.max(along).dims
 
 
 @pytest.mark.parametrize("shape", [(600, 3), (601, 3), (1301, 3), (4, 3, 1301)])

@@ -1,6 +1,7 @@
 """The cells of a Dask array. Workers reduce its chunks to peaks and passes."""
 
-from collections.abc import Callable
+import copy
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -8,7 +9,9 @@ from typing import Any
 import dask
 import dask.array as da
 import numpy as np
+from dask.array.overlap import ensure_minimum_chunksize, overlap
 from dask.callbacks import Callback
+from numpy.typing import DTypeLike
 
 from ..._core.arrays import Array, CellArray, Floats, Indices
 from ..._core.checksums import checksum, unchanged
@@ -17,8 +20,8 @@ from .basins import Watershed
 from .labelling import BirthIndex
 from .passes import Passes
 from .scanning import TileBorder, TileGraph, TileScanner, all_seams, renamed, seams, stitch
-from .stores import Adder, CellStore, Collector, Source
-from .tiles import Box, Tile, chunks_of, small_tiles, tiles_of
+from .stores import Adder, CellStore, Collector, Source, T, Tasks, beyond
+from .tiles import Box, Frame, Tile, chunks_of, small_tiles, tiles_of
 
 #: A result that Dask has yet to compute.
 Task = Any
@@ -68,7 +71,8 @@ class ChunkedCells(CellStore):
         given = tuple(tuple(n for n in lengths if n) for lengths in array.chunks)
         self.chunks = chunks_of(given, _TILE_CELLS, scanner.halo)
         self.array = array.rechunk(self.chunks)
-        self.scanner = replace(scanner, adjacency=partial(_in_small_tiles, scanner))
+        self.scanner, self.periodic, self._floor = scanner, periodic, -np.inf
+        self._in_parts = replace(scanner, adjacency=partial(_in_small_tiles, scanner))
         self.tiles = tiles_of(self.chunks, scanner.halo, periodic)
 
     def _blocks(self, array: CellArray) -> list[Task]:
@@ -83,7 +87,7 @@ class ChunkedCells(CellStore):
         ]
 
     def scan(self) -> tuple[list[TileGraph], list[list[Passes]]]:
-        scanner, tiles = _constant(self.scanner), list(map(_constant, self.tiles))
+        scanner, tiles = _constant(self._in_parts), list(map(_constant, self.tiles))
         scans = [
             tuple(_task(_scan, scanner, tile, pieces, nout=3))
             for tile, pieces in zip(tiles, self._pieces(), strict=True)
@@ -102,31 +106,45 @@ class ChunkedCells(CellStore):
         return found[:n], found[n : 2 * n]
 
     def label(self, births: BirthIndex, home: Indices, numbers: list[Indices]) -> None:
-        self._births, self._numbers = births, numbers
-        self._leaves = [home[own] for own in numbers]
+        self._births, self._leaves = births, [home[own] for own in numbers]
 
     def _label_blocks(self, owner: Indices | None) -> list[tuple[Task, Task]]:
         """For each tile, its labels and its cells."""
-        shared = _constant((self.scanner, self._births, owner))
+        shared = _constant((self._in_parts, self._births, self._floor, owner))
         return [
             (_task(_labels, shared, _constant(tile), pieces, leaves), pieces[0])
             for tile, pieces, leaves in zip(self.tiles, self._pieces(), self._leaves, strict=True)
         ]
 
-    def _assembled(self, blocks: list[Task]) -> CellArray:
-        nested = np.empty(len(self.tiles), object)
-        for index, block in enumerate(blocks):
-            shape = tuple(side.stop - side.start for side in self.tiles[index].core)
-            nested[index] = da.from_delayed(block, shape, self._leaves[0].dtype)
-        return da.block(nested.reshape([len(lengths) for lengths in self.chunks]).tolist())
-
-    def basins(self) -> CellArray:
-        scan = _constant(self.scanner).basins
-        tiles = zip(map(_constant, self.tiles), self._pieces(), self._numbers, strict=True)
-        return self._assembled([scan(*arguments)[0] for arguments in tiles])
+    def levels(self) -> CellArray:
+        return self.array.map_blocks(self.scanner.levels, meta=np.empty((0,) * self.array.ndim))
 
     def labels(self, owner: Indices | None = None) -> CellArray:
-        return self._assembled([block for block, _ in self._label_blocks(owner)])
+        blocks, boxes = [own for own, _ in self._label_blocks(owner)], [t.core for t in self.tiles]
+        return _assembled(blocks, boxes, self._leaves[0].dtype)
+
+    def framed(self, *arrays: CellArray) -> tuple[list[Frame], list[Sequence[Task]]]:
+        depths = dict(enumerate(self.scanner.halo))
+        chunks = tuple(map(ensure_minimum_chunksize, self.scanner.halo, self.chunks))
+        blocks = []
+        for array in arrays:
+            ends = {k: "periodic" if k in self.periodic else beyond(array) for k in depths}
+            blocks.append(overlap(array.rechunk(chunks), depths, ends).to_delayed().ravel())
+        return Frame.around(chunks, self.scanner.halo, self.periodic), list(
+            zip(*blocks, strict=True)
+        )
+
+    def shared(self, value: object) -> Task:
+        return _constant(value)
+
+    def run(self, function: Callable[..., T], tasks: Tasks, description: str) -> list[T]:
+        return _computed([_task(function, *task) for task in tasks], description)
+
+    def joined(
+        self, function: Callable[..., Array], tasks: Tasks, frames: list[Frame], dtype: DTypeLike
+    ) -> CellArray:
+        blocks = [_task(function, *task) for task in tasks]
+        return _assembled(blocks, [frame.box for frame in frames], dtype)
 
     def accumulate(
         self,
@@ -137,22 +155,40 @@ class ChunkedCells(CellStore):
         totals: tuple[Array, ...],
         combine: np.ufunc = np.add,
     ) -> None:
-        array, read = source or (self.array, None)
-        labels, blocks = zip(*self._label_blocks(owner), strict=True)
-        others = blocks if array is self.array else self._blocks(array)
+        read, blocks = self._sourced(owner, source)
         shared = _constant((add, read, known, [total[:0].copy() for total in totals]))
-        tasks = [
-            _task(_partial_totals, shared, own, block, tile.start)
-            for tile, own, block in zip(self.tiles, labels, others, strict=True)
-        ]
+        tasks = [_task(_partial_totals, shared, *block) for block in blocks]
         for clusters, parts in _computed(tasks, "measuring clusters"):
             for total, part in zip(totals, parts, strict=True):
                 total[clusters] = combine(total[clusters], part)
 
-    def collect(self, function: Collector, owner: Indices | None) -> list[Array]:
-        blocks = zip(self._label_blocks(owner), self.tiles, strict=True)
-        tasks = [_task(function, own, tile.start) for (own, _), tile in blocks]
-        return _computed(tasks, "measuring clusters")
+    def collect(
+        self, function: Collector, owner: Indices | None, source: Source = None
+    ) -> list[Array]:
+        read, blocks = self._sourced(owner, source)
+        shared = _constant((function, read))
+        return _computed([_task(_collected, shared, *own) for own in blocks], "measuring clusters")
+
+    def _sourced(self, owner: Indices | None, source: Source) -> tuple[object, list[Any]]:
+        """How to read the source, and each tile's labels, block of the source and start."""
+        array, read = source or (self.array, None)
+        labels, blocks = zip(*self._label_blocks(owner), strict=True)
+        others = blocks if array is self.array else self._blocks(array)
+        return read, list(zip(labels, others, (tile.start for tile in self.tiles), strict=True))
+
+    def above(self, level: float) -> "ChunkedCells":
+        cut = copy.copy(self)
+        cut._floor = max(level, self._floor)
+        return cut
+
+
+def _assembled(blocks: list[Task], boxes: list[Box], dtype: DTypeLike) -> CellArray:
+    """The lazy array of blocks that come in C order."""
+    nested = np.empty(len(blocks), object)
+    for index, (block, box) in enumerate(zip(blocks, boxes, strict=True)):
+        nested[index] = da.from_delayed(block, [side.stop - side.start for side in box], dtype)
+    counts = [len({side.start for side in sides}) for sides in zip(*boxes, strict=True)]
+    return da.block(nested.reshape(counts).tolist())
 
 
 def _in_small_tiles(scanner: TileScanner, levels: Floats) -> Watershed:
@@ -183,14 +219,19 @@ def _scan(
 
 
 def _labels(
-    shared: tuple[TileScanner, BirthIndex, Indices | None],
+    shared: tuple[TileScanner, BirthIndex, float, Indices | None],
     tile: Tile,
     blocks: list[Array],
     leaves: Indices,
 ) -> Indices:
-    scanner, births, owner = shared
-    basins, levels = scanner.basins(tile, blocks, np.arange(len(leaves), dtype=np.int32))
-    return renamed(births.labels(basins, levels, leaves), owner)
+    scanner, births, floor, owner = shared
+    basins, levels = scanner.basins(tile, blocks, len(leaves))
+    return renamed(births.labels(np.where(levels > floor, basins, -1), levels, leaves), owner)
+
+
+def _collected(shared: Any, labels: Indices, block: Array, start: Indices) -> Array:
+    function, read = shared
+    return function(labels, read(block, start) if read else None, start)
 
 
 def _partial_totals(

@@ -2,35 +2,42 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from ..._core.arrays import Array, CellArray, Floats, Indices
+from ..._core.arrays import Array, CellArray, Floats, Indices, Mask
 from ..._core.caches import cached_property
 from ..._core.errors import InvalidInput
 from ..._core.types import Data
-from ..._core.validation import as_points
+from ..._core.validation import as_flag
 from ...measures.grid import CellReader, Grid, as_cells, cells_at
+from ...trees.columns import by_axis, with_names
 from ...trees.forest import ClusterForest
 from ...trees.graph import PeakGraph
 from ...trees.locator import Locator, Picture, Pruning
+from .masses import level_keeping, totals
 from .moments import Moments, moments
 from .region import CellIndex, CellSet
 from .scanning import index_type
 from .stores import CellStore
+from .watershed import Flood, saddles, watershed
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class GridLocator(Locator):
-    """The cells of each cluster. The places of the graph are the flat indices of cells."""
+    """The cells of each cluster. The places of the graph's peaks are the flat indices of cells."""
 
     graph: PeakGraph
     grid: Grid
     cells: CellStore
     sizes: Indices
+    #: After `above`: its level on the graph's scale, and the clusters' masses.
+    floor: float = -np.inf
+    masses: Floats = field(default_factory=lambda: np.empty(0))
 
     tag = "grid"
+    nodes_are_exact = True
 
     @property
     def dimension(self) -> int:  # type: ignore[override]
@@ -58,70 +65,113 @@ class GridLocator(Locator):
     def level(self, points: Floats) -> Floats:
         return self.grid.density(points)
 
+    def watershed(self, clusters: Indices) -> CellArray:
+        """For each cell, which of these clusters' summits floods it, or -1."""
+        tree = self.graph.tree
+        leaves = tree.home[tree.summit[clusters]]
+        return watershed(self.cells, Flood.of(self.graph, self.floor, leaves))
+
     @cached_property
     def basins(self) -> CellArray:
-        """`uphill` for the cells. It is lazy for a Dask array."""
-        return self.cells.basins()
+        """The leaf that each cell reaches uphill. It is lazy for a Dask array."""
+        parents = self.graph.tree.parent
+        leaves = np.flatnonzero(np.bincount(parents + 1, minlength=len(parents) + 1)[1:] == 0)
+        return looked_up(self.watershed(leaves), np.append(leaves, -1).astype(parents.dtype))
 
-    def uphill(self, points: Floats) -> Indices:
+    def at(self, array: CellArray, points: Floats) -> Indices:
+        """An array's entries at points, or -1. On a border, the deepest cluster's cell counts."""
         rows, cells = self.grid.lattice.touching(points)
         labels = np.asarray(cells_at(self._shared.labels, cells))
-        # A point on a border goes with the cell in the deepest cluster, which is written last.
         order, found = np.argsort(labels, kind="stable"), np.full(len(points), -1)
-        found[rows[order]] = np.asarray(cells_at(self.basins, cells))[order]
+        found[rows[order]] = np.asarray(cells_at(array, cells))[order]
         return found
 
+    def uphill(self, points: Floats) -> Indices:
+        return np.append(self.graph.tree.summit, -1)[self.at(self.basins, points)]
+
     def coordinates(self, places: Array) -> Floats:
-        cells = np.stack(np.unravel_index(places, self.grid.lattice.shape), axis=1)
-        return self.grid.lattice.position(cells + 0.5)
+        return self.grid.lattice.centres(places)
+
+    @cached_property
+    def _saddle_cells(self) -> Indices:
+        return saddles(self.cells, self.graph, lambda: self.basins)
+
+    def saddles(self, pruning: Pruning) -> Floats:
+        """The place at which each cluster is born, or NaN for a root."""
+        places = self.coordinates(self._saddle_cells[pruning.origins])
+        places[pruning.parents < 0] = np.nan
+        return places
 
     def labels(self, owner: Indices | None) -> CellArray:
-        return self.cells.labels(self._narrow(owner))
+        return self.grid.lattice.labelled(self.cells.labels(_narrow(owner)))
 
-    def _narrow(self, owner: Indices | None) -> Indices | None:
-        return None if owner is None else owner.astype(index_type(len(owner)))
+    def above(self, level: float, is_cut: Mask) -> GridLocator:
+        floor = max(self.cells.scanner.level_of(level, self.grid.weight), self.floor)
+        cells = self.cells.above(floor)
+        sizes, masses = totals(cells, self.grid, self.graph.tree.parent)
+        return replace(self, cells=cells, sizes=sizes, floor=floor, masses=masses)
 
-    def _summit_cells(self, clusters: Indices | int) -> Indices:
+    def totals(self, pruning: Pruning) -> dict[str, Array]:
+        return {"mass": self.masses[pruning.origins], "size": self.sizes[pruning.origins]}
+
+    def level_keeping(self, pruning: Pruning, ceilings: Floats, mass: float) -> float:
+        return level_keeping(self.cells, self.grid, _narrow(pruning.owner), ceilings, mass)
+
+    def summit_cells(self, clusters: Indices | int) -> Indices:
+        """The flat index of each cluster's first highest cell."""
         assert self.graph.peak_places is not None
         return self.graph.peak_places[self.graph.tree.summit[clusters]]
 
     def _summits(self, pruning: Pruning) -> Indices:
-        cells = self._summit_cells(pruning.origins)
-        return np.stack(np.unravel_index(cells, self.grid.lattice.shape), axis=1)
+        cells = self.summit_cells(pruning.origins)
+        return np.transpose(np.unravel_index(cells, self.grid.lattice.shape))
 
-    def moments(self, pruning: Pruning, array: CellArray, reader: CellReader) -> Moments:
+    def moments(
+        self, pruning: Pruning, array: CellArray, reader: CellReader, births: Floats | None = None
+    ) -> Moments:
         """The moments of an array over the clusters of a pruning."""
-        owner, summits = self._narrow(pruning.owner), self._summits(pruning)
-        parents = pruning.parents.astype(np.int64)
-        source = array, reader.values
-        return moments(self.cells, self.grid.lattice, parents, owner, summits, source)
+        pruning, source = pruning._replace(owner=_narrow(pruning.owner)), (array, reader.values)
+        return moments(
+            self.cells, self.grid.lattice, pruning, self._summits(pruning), source, births
+        )
 
-    def shape_columns(self, found: Moments) -> dict[str, Array]:
-        """Centroids and covariances in physical units."""
-        lattice, d = self.grid.lattice, self.dimension
-        return _by_axis("centroid", lattice.position(found.centroid)) | {
-            f"covariance_{a}_{b}": found.covariance[:, a, b]
-            * lattice.spacing[a]
-            * lattice.spacing[b]
-            for a in range(d)
-            for b in range(a, d)
-        }
+    def _positions(self, name: str, points: Floats) -> dict[str, Array]:
+        axes = self.grid.lattice.axes
+        return {f"{name}_{k}": axis.as_given(points[:, k]) for k, axis in enumerate(axes)}
 
     def columns(self, pruning: Pruning) -> dict[str, Array]:
-        summits = self._summits(pruning)
+        found = self.moments(pruning, self.cells.array, self.grid.reader)
+        modes = self.coordinates(self.summit_cells(pruning.origins))
         return {
-            **_by_axis("peak_index", summits),
-            **_by_axis("peak_position", self.grid.lattice.position(summits + 0.5)),
-            **self.shape_columns(self.moments(pruning, self.cells.array, self.grid.reader)),
+            "volume": found.volume,
+            **by_axis("peak_index", self._summits(pruning)),
+            **self._positions("peak_position", modes),
+            **self._positions("mode", modes),
+            **self._positions("saddle", self.saddles(pruning)),
+            **found.columns(),
         }
 
+    def above_birth(
+        self, pruning: Pruning, births: Floats, masses: Floats, modes: Floats
+    ) -> dict[str, Array]:
+        grid = self.grid
+        found = self.moments(pruning, self.cells.array, grid.reader, births / grid.weight)
+        return {"mass": found.mass * grid.weight, **found.columns()}
+
     def describe(self, index: int) -> str:
-        cell = np.unravel_index(self._summit_cells(index), self.grid.lattice.shape)
+        cell = np.unravel_index(self.summit_cells(index), self.grid.lattice.shape)
         return f"top cell {list(map(int, cell))}"
 
 
-def _by_axis(name: str, values: Array) -> dict[str, Array]:
-    return {f"{name}_{axis}": column for axis, column in enumerate(values.T)}
+def _narrow(owner: Indices | None) -> Indices | None:
+    return None if owner is None else owner.astype(index_type(len(owner)))
+
+
+def looked_up(labels: CellArray, table: Array) -> CellArray:
+    """``table[labels]``, lazily for a Dask array."""
+    if isinstance(labels, np.ndarray):
+        return table.take(labels)
+    return labels.map_blocks(table.take, meta=np.empty((0,) * labels.ndim, table.dtype))
 
 
 class GridForest(ClusterForest):
@@ -131,25 +181,39 @@ class GridForest(ClusterForest):
 
     def locate(self, points: Data) -> Indices:
         """The deepest cluster with a closed cell that holds each of the points, or -1."""
-        clean = as_points(points, "points", dimension=self.locator.dimension)
-        return self.locator.locate(clean, self._owner)
+        return self.locator.locate(self.locator.grid.lattice.points(points), self._owner)
+
+    def flat_labels(
+        self, points: Data | None = None, *, assign_all: bool = False, n_clusters: int | None = None
+    ) -> CellArray:
+        """As for any forest. With ``assign_all``, the watershed from the summits of the leaves."""
+        if not as_flag(assign_all, "assign_all"):
+            return super().flat_labels(points, n_clusters=n_clusters)
+        # The graph's passes depend on the tiles, so the cells themselves are flooded.
+        forest = self if n_clusters is None else self._most_prominent(n_clusters)
+        locator, lattice = self.locator, self.locator.grid.lattice
+        basins = locator.watershed(forest.origins[forest.is_leaf])
+        if points is None:
+            return lattice.labelled(basins)
+        return locator.at(basins, lattice.points(points))
+
+    def places(self) -> Floats:
+        """The ``(2, c, d)`` centres of the cells of each cluster's summit and saddle, or NaN."""
+        return np.array([super().places()[0], self.locator.saddles(self._pruning)])
 
     def measure(self, array: CellArray) -> dict[str, Array]:
         """A table of the same clusters on another array of the same shape.
 
-        Its NaN and masked cells are skipped. The columns are ``index``, ``size``, ``mean``,
-        ``mass``, and the centroid and covariance as in `table`.
+        A DataArray is aligned by its dimensions and coordinates. NaN and masked cells are skipped.
+        The columns are ``index``, ``size``, ``volume``, ``mean`` (weighted by volume), ``mass``,
+        and the moments as in `table`.
         """
-        array, lattice = as_cells(array, "array"), self.locator.grid.lattice
+        lattice = self.locator.grid.lattice
+        array = as_cells(lattice.aligned(array, "array"), "array")
         if array.shape != lattice.shape:
             raise InvalidInput(f"array must have shape {lattice.shape}, not {array.shape}")
         found = self.locator.moments(self._pruning, array, CellReader(-np.inf))
+        columns = {"index": np.arange(len(self)), "size": found.size, "volume": found.volume}
         with np.errstate(invalid="ignore"):
-            mean = found.total / found.size
-        return {
-            "index": np.arange(len(self)),
-            "size": found.size.astype(np.int64),
-            "mean": mean,
-            "mass": found.total * lattice.cell_volume,
-            **self.locator.shape_columns(found),
-        }
+            columns |= {"mean": found.mass / found.volume, "mass": found.mass}
+        return with_names(columns | found.columns(), self.column_names)

@@ -1,7 +1,9 @@
 """A cluster of a `Grid` as a set."""
 
+from __future__ import annotations
+
 from functools import partial
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -14,6 +16,9 @@ from ...sets.lattice import Lattice
 from ...trees.walks import subtree_ends
 from .scanning import index_type
 from .stores import CellStore
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
 
 
 class CellIndex:
@@ -117,12 +122,15 @@ class CellSet(Set):
     @property
     def bounds(self) -> tuple[Any, Any]:
         ends = np.array([(side.start, side.stop) for side in self.slices]).T
-        lo, hi = self._lattice.position(ends).tolist()
+        lo, hi = np.sort(self._lattice.position(ends), axis=0).tolist()
         return (lo[0], hi[0]) if self.dimension == 1 else (tuple(lo), tuple(hi))
 
     @property
     def volume(self) -> float:
-        return self._size * self._lattice.cell_volume
+        if self._lattice.is_uniform:
+            return self._size * self._lattice.unit_volume
+        cutout, start = np.asarray(self.cutout), np.array([side.start for side in self.slices])
+        return float(self._lattice.weighted(cutout, start).sum())
 
     def _contains(self, points: Floats) -> Mask:
         rows, cells = self._lattice.touching(points)
@@ -135,7 +143,7 @@ class CellSet(Set):
         ends = np.argwhere(np.diff(np.asarray(self.cutout), prepend=False, append=False))
         ends += [side.start for side in self.slices]
         ends[1::2, :-1] += 1
-        return self._lattice.position(ends[::2]), self._lattice.position(ends[1::2])
+        return self._lattice.corners(ends[::2], ends[1::2])
 
     @cached_property
     def pieces(self) -> tuple[Set, ...]:  # type: ignore[override]
@@ -153,6 +161,12 @@ class CellSet(Set):
 
         lo, hi = self._runs()
         return shapely.union_all(shapely.box(*lo.T, *hi.T)).simplify(0)
+
+    def plot(self, ax: Axes | None = None) -> Axes:
+        """Draw the set where the picture of its forest has it, and return the Matplotlib axes."""
+        from ...plot.grid import draw_cells
+
+        return draw_cells(self, ax)
 
     def __repr__(self) -> str:
         return f"CellSet({self._size:,} cells)"

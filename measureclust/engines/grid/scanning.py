@@ -7,12 +7,16 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..._core.arrays import Array, Floats, Indices
+from ..._core.arrays import Array, CellArray, Floats, Indices
 from ..._core.checksums import require_same
-from ...measures.grid import CellReader
-from .basins import Adjacency, basins_and_passes, renumber
+from ..._core.errors import InvalidInput
+from ...measures.grid import CellReader, Grid, is_lazy, may_outgrow_floats
+from .basins import Adjacency, basins_and_passes, by_faces, renumber
+from .distance import WithinDistance
 from .passes import Passes, spanning
 from .tiles import Tile
+
+_MOST_NEIGHBOURS = 10**5
 
 
 class TileGraph(NamedTuple):
@@ -44,7 +48,15 @@ class TileScanner:
     #: The sorted values of the cells, if floats cannot tell them apart. Levels are then ranks.
     distinct: Array | None
 
-    def levels(self, block: Array, start: Indices) -> Floats:
+    @classmethod
+    def of(cls, P: Grid, array: CellArray, adjacency: Adjacency) -> "TileScanner":
+        """The scanner of a grid's array. Its halo reaches as far as cells are joined."""
+        halo = [min(n - 1, 1) for n in array.shape]
+        if isinstance(adjacency, WithinDistance):
+            halo = adjacency.reach(array.shape)
+        return cls(array.shape, P.reader, adjacency, halo, _distinct_values(array))
+
+    def levels(self, block: Array, start: Indices | int = 0) -> Floats:
         """Floats in the order of the cells' values, and -inf outside."""
         levels = self.reader.values(block, start)
         if self.distinct is not None:
@@ -53,6 +65,19 @@ class TileScanner:
             levels[inside] = ranks = np.searchsorted(self.distinct, values)
             require_same((self.distinct.take(ranks, mode="clip") == values).all())
         return levels
+
+    def level_of(self, density: float, weight: float) -> float:
+        """The highest of the `levels` whose value times the weight is at most a density."""
+        if self.distinct is not None:
+            exact = (
+                self.distinct.astype(object) if self.distinct.dtype.kind != "f" else self.distinct
+            )
+            return float((exact * (1 if weight == 1 else weight) <= density).sum() - 1)
+        level = density / weight
+        nearby = (
+            [level + k * math.ulp(level) / 2 for k in range(-4, 5)] if math.isfinite(level) else []
+        )
+        return max((one for one in nearby if one * weight <= density), default=level)
 
     def assemble(self, tile: Tile, blocks: Sequence[Array]) -> Floats:
         """The levels of a tile, from one block or from the block of each of its pieces."""
@@ -78,14 +103,39 @@ class TileScanner:
         )
         return core, TileGraph(flat, levels.take(cells), passes), border
 
-    def basins(self, tile: Tile, blocks: Sequence[Array], names: Indices) -> tuple[Indices, Floats]:
-        """Scan a tile again: its cells' basins, looked up in ``names``, and their levels."""
+    def basins(self, tile: Tile, blocks: Sequence[Array], peaks: int) -> tuple[Indices, Floats]:
+        """Scan a tile again: its cells' basins and their levels."""
         levels = self.assemble(tile, blocks)
         basins, _, border = self.scan(tile, levels)
         # The first scan may have had its halo from another reading.
-        require_same(border.peaks == len(names))
-        outside = names.dtype.type(-1)
-        return renamed(basins, np.append(names, outside)), levels[tile.pieces[0].target]
+        require_same(border.peaks == peaks)
+        return basins, levels[tile.pieces[0].target]
+
+    def steps(self) -> Indices:
+        """The ``(k, d)`` differences between a cell's index and those of the cells joined to it."""
+        if self.adjacency is by_faces:
+            forward = np.diag(self.halo)[np.flatnonzero(self.halo)]
+            return np.concatenate([-forward, forward[::-1]])
+        sides = [2 * depth + 1 for depth in self.halo]
+        if math.prod(sides) > _MOST_NEIGHBOURS:
+            raise InvalidInput(
+                f"basins need cells with at most {_MOST_NEIGHBOURS:,} neighbours; "
+                "use a smaller tau, or Balls(2)"
+            )
+        steps = np.indices(sides).reshape(len(sides), -1).T - self.halo
+        if isinstance(self.adjacency, WithinDistance):
+            steps = steps[list(map(self.adjacency.joins, steps.tolist()))]
+        return steps[steps.any(axis=1)]
+
+
+def _distinct_values(array: CellArray) -> Array | None:
+    """The sorted values of an array whose cells float64 cannot hold, and otherwise None."""
+    if not may_outgrow_floats(array.dtype):
+        return None
+    data = array.map_blocks(np.ma.getdata) if is_lazy(array) else np.ma.getdata(array)
+    if array.dtype.kind != "f" and not ((data > 2**53) | (data < -(2**53))).any():
+        return None
+    return np.asarray(np.unique(data))
 
 
 def index_type(count: int) -> type[np.int32 | np.int64]:

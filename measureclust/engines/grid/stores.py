@@ -1,10 +1,12 @@
 """The cells of an array in memory, tile by tile. `chunked` does the same for Dask."""
 
+import copy
 from abc import ABC, abstractmethod
-from collections.abc import Callable
-from typing import TypeVar
+from collections.abc import Callable, Sequence
+from typing import Any, TypeVar
 
 import numpy as np
+from numpy.typing import DTypeLike
 
 from ..._core.arrays import Array, CellArray, Floats, Indices, frozen
 from ..._core.checksums import checksum, unchanged
@@ -14,20 +16,25 @@ from ...measures.grid import is_lazy
 from .labelling import BirthIndex
 from .passes import Passes
 from .scanning import TileBorder, TileGraph, TileScanner, all_seams, index_type, renamed
-from .tiles import Tile, small_tiles
+from .tiles import Frame, Tile, chunks_of, small_tiles
 
 #: ``add(rows, values, start, *known, *totals)`` adds a tile's cells to their clusters' rows.
 Adder = Callable[..., None]
 #: An array, and ``read(block, start)``, which gives the ``values`` of a tile of it; or no values.
 Source = tuple[CellArray, Callable[[Array, Indices], Floats]] | None
-Collector = Callable[[Indices, Indices], Array]
+Collector = Callable[..., Array]
+Tasks = Sequence[tuple[object, ...]]
 T = TypeVar("T")
+
+_FRAME_CELLS = 2**25
 
 
 class CellStore(ABC):
     """The cells of an array, tile by tile, with their basins and clusters."""
 
     array: CellArray
+    scanner: TileScanner
+    periodic: tuple[int, ...]
     tiles: list[Tile]
 
     @abstractmethod
@@ -39,8 +46,8 @@ class CellStore(ABC):
         """Learn the tree. ``numbers`` has each tile's peaks, and ``home`` the leaf of each."""
 
     @abstractmethod
-    def basins(self) -> CellArray:
-        """The peak that each cell reaches without descending, or -1. The tiles are read again."""
+    def levels(self) -> CellArray:
+        """Each cell's level in the graph, or -inf. The tiles are read again."""
 
     @abstractmethod
     def labels(self, owner: Indices | None = None) -> CellArray:
@@ -59,8 +66,37 @@ class CellStore(ABC):
         """Apply ``add`` to all tiles. ``totals`` start at 0, and partial ones ``combine``."""
 
     @abstractmethod
-    def collect(self, function: Collector, owner: Indices | None) -> list[Array]:
-        """``function(labels, start)`` for each tile."""
+    def collect(
+        self, function: Collector, owner: Indices | None, source: Source = None
+    ) -> list[Array]:
+        """``function(labels, values, start)`` for each tile."""
+
+    @abstractmethod
+    def above(self, level: float) -> "CellStore":
+        """The same cells, of which those up to a level of the graph are in no cluster."""
+
+    @abstractmethod
+    def framed(self, *arrays: CellArray) -> tuple[list[Frame], list[Sequence[Any]]]:
+        """Large blocks with margins, and in each these arrays. Beyond the array is outside."""
+
+    @abstractmethod
+    def run(self, function: Callable[..., T], tasks: Tasks, description: str) -> list[T]:
+        """A function's results on arguments among which are `framed` blocks."""
+
+    @abstractmethod
+    def joined(
+        self, function: Callable[..., Array], tasks: Tasks, frames: list[Frame], dtype: DTypeLike
+    ) -> CellArray:
+        """The array whose blocks a function gives."""
+
+    def shared(self, value: object) -> object:
+        """An argument that many tasks have in common."""
+        return value
+
+
+def beyond(array: CellArray) -> float:
+    """The level or the label of the outside."""
+    return -np.inf if array.dtype.kind == "f" else -1
 
 
 class Cells(CellStore):
@@ -74,8 +110,14 @@ class Cells(CellStore):
         self, array: Array, scanner: TileScanner, periodic: tuple[int, ...], *, is_shared: bool
     ) -> None:
         self.array, self.scanner, self._is_shared = array, scanner, is_shared
+        self.periodic = periodic
         self._checksums: dict[int, int] = {}
         self.tiles = small_tiles(array.shape, scanner.halo, periodic)
+
+    def with_labels(self, labels: Indices) -> "Cells":
+        """These cells, told their clusters, so that they are never scanned."""
+        self._labels, self._occupied = labels, [True] * len(self.tiles)
+        return self
 
     def _each(self, function: Callable[[int], T], description: str) -> list[T]:
         def step(index: int) -> T:
@@ -116,8 +158,6 @@ class Cells(CellStore):
         return list(graphs), all_seams(self.tiles, borders)
 
     def label(self, births: BirthIndex, home: Indices, numbers: list[Indices]) -> None:
-        self._numbers = numbers
-
         def label_tile(index: int) -> None:
             if self._occupied[index]:
                 tile = self.tiles[index]
@@ -127,19 +167,14 @@ class Cells(CellStore):
 
         self._each(label_tile, "labelling cells")
 
-    def basins(self) -> Indices:
-        basins = np.empty_like(self._labels)
+    def levels(self) -> Floats:
+        levels = np.empty(self.array.shape)
 
         def fill(index: int) -> None:
-            tile = self.tiles[index]
-            blocks = self._pieces(tile)
-            blocks[0] = blocks[0].copy()
-            if self._is_shared:
-                unchanged(blocks[0][tile.pieces[0].target], self._checksums[index])
-            basins[tile.core] = self.scanner.basins(tile, blocks, self._numbers[index])[0]
+            levels[self.tiles[index].core] = self.scanner.levels(self._core(index))
 
-        self._each(fill, "finding basins")
-        return frozen(basins)
+        self._each(fill, "reading cells")
+        return levels
 
     def labels(self, owner: Indices | None = None) -> Indices:
         return frozen(renamed(self._labels, owner))
@@ -167,7 +202,45 @@ class Cells(CellStore):
                     add(labels, self._values(index, source), tile.start, *known, *totals)
                 bar.update()
 
-    def collect(self, function: Collector, owner: Indices | None) -> list[Array]:
-        return parallel_map(
-            lambda tile: function(renamed(self._labels[tile.core], owner), tile.start), self.tiles
-        )
+    def collect(
+        self, function: Collector, owner: Indices | None, source: Source = None
+    ) -> list[Array]:
+        def of_tile(index: int) -> Array:
+            tile = self.tiles[index]
+            labels = renamed(self._labels[tile.core], owner)
+            return function(labels, self._values(index, source), tile.start)
+
+        return self._each(of_tile, "measuring clusters")
+
+    def above(self, level: float) -> "Cells":
+        cut = copy.copy(self)
+        cut._labels = np.empty_like(self._labels)
+
+        def cut_tile(index: int) -> None:
+            core, is_low = self.tiles[index].core, self.scanner.levels(self._core(index)) <= level
+            np.bitwise_or(self._labels[core], -is_low.view(np.int8), out=cut._labels[core])
+
+        self._each(cut_tile, "cutting cells")
+        return cut
+
+    def framed(self, *arrays: Array) -> tuple[list[Frame], list[Sequence[Array]]]:
+        halo = self.scanner.halo
+        chunks = chunks_of(tuple((n,) for n in self.array.shape), _FRAME_CELLS, halo)
+        frames = Frame.around(chunks, halo, self.periodic)
+        wrapped = [(m * (k in self.periodic),) * 2 for k, m in enumerate(halo)]
+        closed = [(m * (k not in self.periodic),) * 2 for k, m in enumerate(halo)]
+        if self.periodic:
+            arrays = tuple(np.pad(array, wrapped, "wrap") for array in arrays)
+        padded = parallel_map(lambda own: np.pad(own, closed, constant_values=beyond(own)), arrays)
+        return frames, [[array[frame.padded] for array in padded] for frame in frames]
+
+    def run(self, function: Callable[..., T], tasks: Tasks, description: str) -> list[T]:
+        return parallel_map(lambda task: function(*task), tasks)
+
+    def joined(
+        self, function: Callable[..., Array], tasks: Tasks, frames: list[Frame], dtype: DTypeLike
+    ) -> Array:
+        whole = np.empty(self.array.shape, dtype)
+        for frame, block in zip(frames, self.run(function, tasks, ""), strict=True):
+            whole[frame.box] = block
+        return whole

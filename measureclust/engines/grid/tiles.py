@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..._core.arrays import Indices
+from ..._core.arrays import Indices, Mask
 
 Box = tuple[slice, ...]
 Chunks = tuple[tuple[int, ...], ...]
@@ -114,3 +114,73 @@ def _along_axis(
         sides.append((slice(start, start + length), parts))
         start += length
     return sides
+
+
+class Frame(NamedTuple):
+    """A block of an array with a margin on all sides, so that each cell has all its neighbours."""
+
+    #: The block's place in an array of the shape ``whole``.
+    box: Box
+    margin: Sequence[int]
+    whole: tuple[int, ...]
+    periodic: tuple[int, ...]
+
+    @classmethod
+    def around(
+        cls, chunks: Chunks, margin: Sequence[int], periodic: tuple[int, ...]
+    ) -> "list[Frame]":
+        """The frames of all chunks, in C order."""
+        whole, tiles = tuple(map(sum, chunks)), tiles_of(chunks, [0] * len(chunks), ())
+        return [cls(tile.core, margin, whole, periodic) for tile in tiles]
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        """That of the block with its margin."""
+        return tuple(s.stop - s.start + 2 * m for s, m in zip(self.box, self.margin, strict=True))
+
+    @property
+    def core(self) -> Box:
+        """The block's place within the frame."""
+        return self._inset(1)
+
+    @property
+    def padded(self) -> Box:
+        """The frame's place in the whole array, once that has a margin too."""
+        return tuple(slice(s.start, s.start + n) for s, n in zip(self.box, self.shape, strict=True))
+
+    def _inset(self, times: int) -> Box:
+        sides = zip(self.margin, self.shape, strict=True)
+        return tuple(slice(times * m, max(n - times * m, 0)) for m, n in sides)
+
+    def inside(self) -> Mask:
+        """Which cells are not in the margin."""
+        mask = np.zeros(self.shape, bool)
+        mask[self.core] = True
+        return mask
+
+    def rim(self) -> Mask:
+        """Which cells lie in the margin of some frame."""
+        mask, inner = self.inside(), list(self._inset(2))
+        for k, (side, n) in enumerate(zip(self.box, self.whole, strict=True)):
+            if k not in self.periodic:
+                start, stop = inner[k].start, inner[k].stop
+                inner[k] = slice(start if side.start else 0, stop if side.stop < n else None)
+        mask[tuple(inner)] = False
+        return mask
+
+    def borders(self) -> tuple[Indices, Indices]:
+        """The `flat_indices` of the rim and of the margin."""
+        rim, margin = np.flatnonzero(self.rim()), np.flatnonzero(~self.inside())
+        return self.flat_indices(rim), self.flat_indices(margin)
+
+    def flat_indices(self, cells: Indices) -> Indices:
+        """Some of the frame's cells as those of the whole array, or -1 beyond it."""
+        corner = [[side.start - m] for side, m in zip(self.box, self.margin, strict=True)]
+        index = np.unravel_index(cells, self.shape) + np.array(corner)
+        beyond = (index < 0) | (index >= np.array(self.whole)[:, None])
+        beyond[list(self.periodic)] = False
+        return np.where(beyond.any(0), -1, np.ravel_multi_index(tuple(index), self.whole, "wrap"))
+
+    def offsets(self, steps: Indices) -> Indices:
+        """Steps of shape ``(k, d)`` as differences of the frame's own flat indices."""
+        return steps @ np.cumprod([1, *self.shape[:0:-1]])[::-1]

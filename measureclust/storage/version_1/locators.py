@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import replace
+from itertools import pairwise
 
 import numpy as np
 
@@ -9,6 +10,7 @@ from ..._core.arrays import Array, Floats, Indices
 from ...trees.forest import ClusterForest, as_floats
 from ...trees.graph import PeakGraph
 from ...trees.locator import Locator
+from ...trees.walks import subtree_ends
 from ..functions import Functions
 from ..locators import codec_of
 from ..reading import Node
@@ -37,7 +39,7 @@ def migrated(
 
         summits = node["summits"].indices(parents.shape, 0, 2**62)
         graph = replace(graph, peak_places=summits).with_tree(graph.tree)
-        locator = read_cells(node, graph, node["labels"])
+        locator = read_cells(node, graph)
         node["labels"].require(
             np.array_equal(locator.sizes, columns.get("size", ())), "fit the sizes"
         )
@@ -63,7 +65,24 @@ def _line(node: Node, graph: PeakGraph, functions: Functions) -> Locator:
     leaves = leaves[np.argsort(modes[leaves])]
     his = np.sort(as_floats(np.array([part.hi for own in parts for part in own], object)))
     P = read_measure(node["measure"], 1, functions)
-    return LineLocator(graph, P, parts, _divides(modes[leaves], his), leaves)
+    divides = _divides(modes[leaves], his)
+    return LineLocator(_with_valleys(graph, leaves, divides), P, parts, divides, leaves)
+
+
+def _with_valleys(graph: PeakGraph, leaves: Indices, divides: Floats) -> PeakGraph:
+    """The graph whose passes join neighbouring leaves, which come from left to right."""
+    tree, births, ends = graph.tree, graph.births, subtree_ends(graph.tree.parent)
+    birth_pass, levels = tree.birth_pass.copy(), np.full(len(divides), graph.floor, float)
+    for valley, pair in enumerate(pairwise(leaves.tolist())):
+        for own, other in pair, pair[::-1]:
+            while (up := tree.parent[own]) >= 0 and not up <= other < ends[up]:
+                own = up
+            if up >= 0:
+                birth_pass[own], levels[valley] = valley, births[own]
+    valleys = {"first": leaves[:-1], "second": leaves[1:], "pass_places": divides[:, None]}
+    return replace(graph, **valleys, pass_levels=levels).with_tree(
+        tree._replace(birth_pass=birth_pass)
+    )
 
 
 def _divides(modes: Floats, his: Floats) -> Floats:

@@ -107,7 +107,7 @@ def test_indices_of_64_bits_as_for_a_billion_cells(lazy, monkeypatch):
     def index_type(count):
         return np.int32 if count < 40 else np.int64
 
-    for module in ("scanning", "stores", "engine", "forest", "region"):
+    for module in ("scanning", "stores", "masses", "forest", "region"):
         monkeypatch.setattr(f"measureclust.engines.grid.{module}.index_type", index_type)
     array = np.random.default_rng(0).integers(9, size=(25, 25))
     forest = mc.cluster(mc.Grid(da.from_array(array, chunks=5) if lazy else array))

@@ -1,0 +1,119 @@
+"""The sizes and masses of an array's clusters, and the level above which a given mass lies."""
+
+from functools import partial
+
+import numpy as np
+
+from ..._core.arrays import Floats, Indices
+from ..._core.kernels import kernel
+from ..._core.vectors import prefetch
+from ...measures.grid import Grid
+from ...sets.lattice import Lattice
+from .scanning import index_type
+from .stores import CellStore
+
+_LOOKAHEAD = 32
+_BINS = 2**13
+
+
+def totals(cells: CellStore, P: Grid, parents: Indices) -> tuple[Indices, Floats]:
+    """Each cluster's size and mass, descendants included."""
+    size, mass = np.zeros(len(parents), index_type(cells.array.size)), np.zeros(len(parents))
+    source = cells.array, P.reader.values
+    cells.accumulate(partial(_add_cells, P.lattice), None, source, (), (size, mass))
+    _add_to_ancestors(parents, size, mass)
+    with np.errstate(over="ignore"):
+        mass *= P.lattice.unit_volume * P.weight
+    return size, mass
+
+
+def _add_cells(
+    lattice: Lattice, rows: Indices, values: Floats, start: Indices, size: Indices, mass: Floats
+) -> None:
+    _tally(rows.ravel(), lattice.weighted(values, start).ravel(), size, mass)
+
+
+@kernel
+def _tally(rows: Indices, values: Floats, size: Indices, mass: Floats) -> None:
+    for cell in range(len(rows)):
+        ahead = rows[min(cell + _LOOKAHEAD, len(rows) - 1)]
+        prefetch(size, ahead)
+        prefetch(mass, ahead)
+        if rows[cell] >= 0:
+            size[rows[cell]] += 1
+            mass[rows[cell]] += values[cell]
+
+
+@kernel
+def _add_to_ancestors(parents: Indices, size: Indices, mass: Floats) -> None:
+    """`subtree_sums` of both columns, in place."""
+    for node in range(len(parents) - 1, -1, -1):
+        if parents[node] >= 0:
+            size[parents[node]] += size[node]
+            mass[parents[node]] += mass[node]
+
+
+def level_keeping(
+    cells: CellStore, P: Grid, owner: Indices | None, ceilings: Floats, mass: float
+) -> float:
+    """The highest level with this mass above it, if no cell outlasts its cluster's ceiling.
+
+    Each histogram narrows the range to one of its bins, so the cells need not fit in memory.
+    """
+    low, high, source = 0.0, float(ceilings.max()), (cells.array, P.reader.values)
+    while low < high:
+        count = partial(_histogram, P.lattice, P.weight, ceilings, low, high)
+        parts = np.array(cells.collect(count, owner, source))
+        masses, least, most = parts[..., 0].sum(0), parts[..., 1].min(0), parts[..., 2].max(0)
+        filled = np.flatnonzero(least <= most)
+        above = np.append(0, np.cumsum(masses[filled]))
+        last = min(above[1:].searchsorted(mass), len(filled) - 1)
+        low, high, mass = least[filled[last]], most[filled[last]], mass - above[last]
+    return float(np.nextafter(low, -np.inf))
+
+
+def _histogram(
+    lattice: Lattice,
+    weight: float,
+    ceilings: Floats,
+    low: float,
+    high: float,
+    labels: Indices,
+    values: Floats,
+    start: Indices,
+) -> Floats:
+    """For bins from the top down, their mass and their lowest and highest level."""
+    bins, values = np.tile([0, np.inf, -np.inf], (_BINS, 1)), values * weight
+    _fill_bins(
+        labels.ravel(),
+        values.ravel(),
+        lattice.weighted(values, start).ravel(),
+        ceilings,
+        low,
+        high,
+        bins,
+    )
+    bins[:, 0] *= lattice.unit_volume
+    return bins
+
+
+@kernel
+def _fill_bins(
+    labels: Indices,
+    values: Floats,
+    masses: Floats,
+    ceilings: Floats,
+    low: float,
+    high: float,
+    bins: Floats,
+) -> None:
+    for cell in range(len(labels)):
+        if labels[cell] >= 0 and values[cell] >= low:
+            level = min(values[cell], ceilings[labels[cell]])
+            if low <= level <= high:
+                own = bins[int((high - level) / (high - low) * (len(bins) - 1))]
+                own[0], own[1], own[2] = (
+                    own[0] + masses[cell],
+                    min(own[1], level),
+                    max(own[2], level),
+                )

@@ -1,0 +1,258 @@
+"""The watershed of an array from some of its peaks, and the saddles between its clusters.
+
+Hills without a marker are cut off at their pass. Each cell then goes to its highest neighbour, or
+on a plateau towards the nearest cell that has a higher one. That is what flooding from the markers
+gives, but each step is local, so nothing depends on how the array is cut into blocks.
+"""
+
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ..._core.arrays import Array, CellArray, Floats, Indices, Mask
+from ..._core.kernels import kernel
+from ..._core.threads import parallel_ranges
+from ...trees.graph import PeakGraph
+from ...trees.walks import subtree_sums
+from .basins import follow_uphill
+from .scanning import renamed
+from .stores import CellStore
+from .tiles import Frame
+
+_FAR = np.iinfo(np.int32).max - 1
+
+
+class Flood(NamedTuple):
+    """For each cluster and then for the outside: where it is cut off, and its only marker or -1."""
+
+    ceilings: Floats
+    markers: Indices
+
+    @classmethod
+    def of(cls, graph: PeakGraph, floor: float, leaves: Indices) -> "Flood":
+        """From the leaves of the graph's tree that are the markers 0, 1, ..., above a floor."""
+        births = graph.births
+        parents = np.where(births > floor, graph.tree.parent, -1)
+        counts, markers = np.zeros((2, len(parents) + 1), parents.dtype)
+        counts[leaves], markers[leaves] = 1, np.arange(len(leaves))
+        counts[:-1], markers[:-1] = (subtree_sums(parents, own[:-1]) for own in (counts, markers))
+        ceilings = np.append(births, -np.inf)
+        _hand_down(parents, counts, ceilings, markers)
+        return cls(ceilings, markers)
+
+
+@kernel
+def _hand_down(parents: Indices, counts: Indices, ceilings: Floats, markers: Indices) -> None:
+    markers[-1] = -1
+    for node in range(len(parents)):
+        up = parents[node]
+        if counts[node]:
+            ceilings[node], markers[node] = np.inf, markers[node] if counts[node] == 1 else -1
+        else:
+            ceilings[node], markers[node] = min(ceilings[node], ceilings[up]), markers[up]
+
+
+def watershed(cells: CellStore, flood: Flood) -> CellArray:
+    """Each cell's marker, or -1. Blocks are flooded again until their margins stay the same."""
+    frames, blocks = cells.framed(cells.levels(), cells.labels())
+    shared = cells.shared((flood, cells.scanner.steps()))
+    rims, margins = zip(*(frame.borders() for frame in frames), strict=True)
+    order = np.argsort(np.concatenate(rims))
+    known = np.concatenate(rims)[order]
+    # What lies beyond the array reads the last row, which no block writes.
+    sources = [np.where(m < 0, -1, np.append(order, -1)[known.searchsorted(m)]) for m in margins]
+    state = np.tile(np.array([_FAR, -1]), (len(known) + 1, 1))
+    rows = np.split(state, np.cumsum([len(rim) for rim in rims]))
+    inputs = [state[own] for own in sources]
+    waiting = list(range(len(frames) if len(known) else 0))
+    while waiting:
+        tasks = [(shared, frames[i], inputs[i], *blocks[i]) for i in waiting]
+        for i, rim in zip(waiting, cells.run(_rim, tasks, "finding basins"), strict=True):
+            rows[i][:] = rim
+        waiting = [i for i, own in enumerate(sources) if (state[own] != inputs[i]).any()]
+        inputs = [state[own] for own in sources]
+    tasks = [(shared, *own, *block) for *own, block in zip(frames, inputs, blocks, strict=True)]
+    return cells.joined(_core, tasks, frames, flood.markers.dtype)
+
+
+def _rim(shared: tuple[Flood, Indices], frame: Frame, *arrays: Array) -> Indices:
+    rim = frame.rim()
+    return np.column_stack([found[rim] for found in _flooded(shared, frame, *arrays)])
+
+
+def _core(shared: tuple[Flood, Indices], frame: Frame, *arrays: Array) -> Indices:
+    return _flooded(shared, frame, *arrays)[1][frame.core]
+
+
+def _flooded(
+    shared: tuple[Flood, Indices], frame: Frame, margin: Indices, levels: Floats, labels: Indices
+) -> tuple[Indices, Indices]:
+    """For each cell of a block, the steps to the edge of its plateau, and its marker."""
+    (flood, steps), inside = shared, frame.inside().ravel()
+    offsets, count, outside = frame.offsets(steps), len(inside), ~inside
+    cut, markers = np.empty(count), np.empty(count, flood.markers.dtype)
+    parallel_ranges(_cut_off, count, *flood, levels.ravel(), labels.ravel(), cut, markers)
+    uphill, distances = np.empty(count, np.uint32), np.empty(count, np.int32)
+    parallel_ranges(_ascend, count, offsets, inside, cut, markers, uphill, distances)
+    distances[outside], markers[outside] = margin.T
+
+    flat = np.flatnonzero((distances == _FAR) & inside)
+    first = np.empty(len(flat), np.int32)
+    parallel_ranges(_first_steps, len(flat), offsets, flat, cut, distances, first)
+    seeds = np.flatnonzero(first < _FAR)
+    seeds = seeds[np.argsort(first[seeds], kind="stable")]
+    _cross_plateaus(offsets, inside, cut, flat[seeds], first[seeds], distances, uphill, flat)
+
+    basins, ends = follow_uphill(cut, uphill)
+    found = renamed(basins, np.append(markers[ends], flood.markers[-1]))
+    return distances.reshape(levels.shape), found.reshape(levels.shape)
+
+
+@kernel
+def _cut_off(
+    start: int,
+    stop: int,
+    ceilings: Floats,
+    only: Indices,
+    levels: Floats,
+    labels: Indices,
+    cut: Floats,
+    markers: Indices,
+) -> None:
+    for cell in range(start, stop):
+        cut[cell], markers[cell] = min(levels[cell], ceilings[labels[cell]]), only[labels[cell]]
+
+
+@kernel
+def _ascend(
+    start: int,
+    stop: int,
+    offsets: Indices,
+    inside: Mask,
+    levels: Floats,
+    markers: Indices,
+    uphill: Indices,
+    distances: Indices,
+) -> None:
+    """Point to the first highest neighbour. A cell without a higher one is far from any."""
+    for cell in range(start, stop):
+        best, highest = cell, levels[cell]
+        is_open = inside[cell] and markers[cell] < 0 and highest > -np.inf
+        if is_open:
+            for offset in offsets:
+                level = levels[np.uint64(cell + offset)]
+                best = cell + offset if level > highest else best
+                highest = max(level, highest)
+        uphill[cell], distances[cell] = best, _FAR * (is_open & (best == cell))
+
+
+@kernel
+def _first_steps(
+    start: int,
+    stop: int,
+    offsets: Indices,
+    flat: Indices,
+    levels: Floats,
+    distances: Indices,
+    first: Indices,
+) -> None:
+    """One more than the least distance among each cell's equal neighbours."""
+    for i in range(start, stop):
+        least = _FAR
+        for offset in offsets:
+            other = np.uint64(flat[i] + offset)
+            least = min(least, distances[other] if levels[other] == levels[flat[i]] else _FAR)
+        first[i] = least + 1
+
+
+@kernel
+def _cross_plateaus(
+    offsets: Indices,
+    inside: Mask,
+    levels: Floats,
+    seeds: Indices,
+    first: Indices,
+    distances: Indices,
+    uphill: Indices,
+    queue: Indices,
+) -> None:
+    """Breadth-first search, which each seed joins at its own distance."""
+    head = tail = taken = 0
+    while head < tail or taken < len(seeds):
+        distance = distances[queue[head]] if head < tail else first[taken]
+        while taken < len(seeds) and first[taken] <= distance:
+            if distances[seeds[taken]] == _FAR:
+                distances[seeds[taken]], queue[tail] = distance, seeds[taken]
+                tail += 1
+            taken += 1
+        layer, head = queue[head:tail], tail
+        for cell in layer:
+            for offset in offsets:
+                other = np.uint64(cell + offset)
+                if levels[other] == levels[cell]:
+                    if distances[other] < distance:
+                        uphill[cell] = other
+                    elif distances[other] == _FAR and inside[other]:
+                        distances[other], queue[tail] = distance + 1, other
+                        tail += 1
+
+
+def saddles(cells: CellStore, graph: PeakGraph, basins: Callable[[], CellArray]) -> Indices:
+    """For each cluster, the flat index of the cell at which it is born. Roots get 0.
+
+    That is a highest cell of the parent's own. If there are several, it is the first at which the
+    cluster's ``basins`` meet those of a sibling. ``basins`` gives each cell's leaf.
+    """
+    parents, shape = graph.tree.parent, cells.scanner.shape
+    splits = np.full(len(parents) + 1, np.nan)
+    splits[parents], splits[-1] = graph.births, np.nan
+
+    found = np.zeros((len(parents) + 1, 2), np.int64)
+    source = cells.array, cells.scanner.levels
+    cells.accumulate(_Saddles(shape), None, source, (splits,), (found,))
+    places = found[parents, 1]
+    if found[:, 0].max() <= 1:
+        return places
+
+    splits[found[:, 0] <= 1] = np.nan
+    places[found[parents, 0] > 1] = cells.array.size - 1
+    frames, blocks = cells.framed(cells.levels(), cells.labels(), basins())
+    shared = cells.shared((splits, cells.scanner.steps()))
+    tasks = [(shared, frame, *block) for frame, block in zip(frames, blocks, strict=True)]
+    cell, split, *leaves = np.hstack(cells.run(_meetings, tasks, "finding saddles"))
+    by_parent = np.argsort(parents, kind="stable")
+    keys = parents[by_parent].astype(np.int64) * len(parents) + by_parent
+    children = by_parent[keys.searchsorted(split * len(parents) + leaves, "right") - 1]
+    apart = children[0] != children[1]
+    np.minimum.at(places, children[:, apart].ravel(), np.tile(cell[apart], 2))
+    return places
+
+
+class _Saddles(NamedTuple):
+    """Counts each cluster's own cells at the level of its split, and adds up their flat indices."""
+
+    shape: Sequence[int]
+
+    def __call__(
+        self, rows: Indices, levels: Floats, start: Indices, splits: Floats, found: Indices
+    ) -> None:
+        cells = np.flatnonzero((levels == splits.take(rows)) & (rows >= 0)) if len(splits) else []
+        index: Any = np.unravel_index(np.asarray(cells, np.int64), rows.shape)
+        own = rows[index]
+        np.add.at(found[:, 0], own, 1)
+        found[own, 1] = np.ravel_multi_index(tuple(index + start[:, None]), self.shape)
+
+
+def _meetings(shared: tuple[Floats, Indices], frame: Frame, *arrays: Array) -> Indices:
+    """Columns of a cell at a split's level, that split, and two leaves whose basins meet there."""
+    (splits, steps), (levels, labels, leaves) = shared, map(np.ravel, arrays)
+    cells = np.flatnonzero((levels == splits.take(labels)) & frame.inside().ravel())
+    own, found = leaves[cells], []
+    for offset in frame.offsets(steps):
+        meeting = cells[leaves[cells + offset] != own]
+        meeting = meeting[levels[meeting + offset] >= levels[meeting]]
+        found.append([meeting, labels[meeting], leaves[meeting], leaves[meeting + offset]])
+    table = np.hstack(found).astype(np.int64)
+    table[0] = frame.flat_indices(table[0])
+    return table
