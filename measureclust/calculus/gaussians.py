@@ -1,11 +1,12 @@
 """The logarithm of a sum of Gaussian bumps, and its derivatives, at many points."""
 
 import math
+from collections.abc import Callable
 from typing import NamedTuple, Self
 
 import numpy as np
 
-from .._core.arrays import Floats, Indices
+from .._core.arrays import Floats, Indices, Mask
 from .._core.kernels import kernel
 from .._core.threads import parallel_ranges
 
@@ -19,6 +20,13 @@ _LOG_2_HIGH, _LOG_2_LOW = 0.6931471803691238, 1.9082149292705877e-10
 _ROUNDER = 1.5 * 2**52
 
 
+def each(function: Callable[[Floats], Floats], matrices: Floats) -> Floats:
+    """A function of a stack of matrices. It runs once if all are equal, as kernels are."""
+    if (matrices == matrices[:1]).all():
+        return function(matrices[:1]).repeat(len(matrices), axis=0)
+    return function(matrices)
+
+
 class Local(NamedTuple):
     """log f around points. The entries beyond the order that was asked for are empty.
 
@@ -27,7 +35,7 @@ class Local(NamedTuple):
     """
 
     level: Floats
-    #: The bump that contributes most.
+    #: At order 0, the bump that contributes most.
     strongest: Indices
     gradient: Floats
     #: The mean of the bumps' precision matrices, weighted by their shares of f.
@@ -50,7 +58,7 @@ class Gaussians(NamedTuple):
         scales = np.diagonal(factors, axis1=1, axis2=2)
         heights = np.log(weights) - np.log(math.sqrt(math.tau) * scales).sum(axis=1)
         # Inverting with a unit diagonal is accurate whatever the units of the coordinates.
-        whiteners = np.tril(np.linalg.inv(factors / scales[:, :, None])) / scales[:, None, :]
+        whiteners = np.tril(each(np.linalg.inv, factors / scales[:, :, None])) / scales[:, None, :]
         return cls(heights, np.array(means, order="C"), whiteners)
 
     @property
@@ -61,7 +69,16 @@ class Gaussians(NamedTuple):
     @property
     def factors(self) -> Floats:
         """The Cholesky factors of the covariances."""
-        return np.tril(np.linalg.inv(self.whiteners))
+        return np.tril(each(np.linalg.inv, self.whiteners))
+
+    @property
+    def sketch(self) -> "Gaussians":
+        """Bumps whose sum is roughly f, and which are few enough to sample one by one."""
+        return self
+
+    def take(self, chosen: Indices | Mask | slice) -> "Gaussians":
+        """Some of the bumps."""
+        return Gaussians(*(field[chosen] for field in self))
 
     def at(self, points: Floats, order: int = 0) -> Local:
         """The level at ``(n, d)`` points; from order 1 on the minorant; at order 2 the spread."""
@@ -77,7 +94,7 @@ class Gaussians(NamedTuple):
 
 
 @kernel(inline="always")
-def _share(exponent: float) -> float:
+def small_exp(exponent: float) -> float:
     """exp of a number that is at most 0, but never below exp(-200). Unlike exp, it vectorises."""
     exponent = exponent if exponent > -200.0 else -200.0
     shifted = exponent * (1 / math.log(2)) + _ROUNDER
@@ -150,7 +167,7 @@ def _evaluate(
                 top[p] = max(top[p], terms[i, p])
         for i in range(m):
             for p in range(size):
-                terms[i, p] = _share(terms[i, p] - top[p])
+                terms[i, p] = small_exp(terms[i, p] - top[p])
                 total[p] += terms[i, p]
         for p in range(size):
             level[first + p], strongest[first + p] = top[p] + math.log(total[p]), best[p]

@@ -14,7 +14,7 @@ from .._core.errors import InvalidInput
 from .._core.tables import ColumnNames, shared_names
 from .._core.types import Data, Number
 from .._core.validation import ExactPoints, as_weights, exact_points, finite_floats
-from ..calculus.gaussians import Gaussians
+from ..calculus.gaussians import Gaussians, each
 from .base import Measure
 
 if TYPE_CHECKING:
@@ -88,12 +88,15 @@ class GaussianMixture(Measure):
         Parameters
         ----------
         model
-            A ``GaussianMixture`` or ``BayesianGaussianMixture``, of any ``covariance_type``.
+            A ``GaussianMixture`` or ``BayesianGaussianMixture``, of any ``covariance_type``;
+            or a ``KernelDensity`` with the Gaussian kernel and the Euclidean metric.
         """
+        if hasattr(model, "tree_") and hasattr(model, "bandwidth_"):
+            return cls._from_kernel_density(model)
         if not all(hasattr(model, name) for name in ("covariance_type", "covariances_")):
             raise InvalidInput(
-                f"model must be a fitted Gaussian mixture of scikit-learn, but this "
-                f"{type(model).__name__} has no covariances_; was its fit method called?"
+                "model must be a fitted Gaussian mixture or KernelDensity of scikit-learn, but "
+                f"this {type(model).__name__} is not; was its fit method called?"
             )
         m, d = model.means_.shape
         covariances = model.covariances_
@@ -102,6 +105,20 @@ class GaussianMixture(Measure):
         names = tuple(getattr(model, "feature_names_in_", ())) or None
         means = ExactPoints(finite_floats(model.means_, "means"), None, names)
         return cls(model.weights_, means, np.broadcast_to(covariances, (m, d, d)))
+
+    @classmethod
+    def _from_kernel_density(cls, model: Any) -> GaussianMixture:
+        if model.kernel != "gaussian" or model.metric not in ("euclidean", "l2"):
+            raise InvalidInput(
+                "a KernelDensity is a Gaussian mixture only with kernel='gaussian' and "
+                f"metric='euclidean', not with {model.kernel!r} and {model.metric!r}"
+            )
+        points, given = np.asarray(model.tree_.data), model.tree_.sample_weight
+        m, d = points.shape
+        weights = np.ones(m) if given is None else np.asarray(given)
+        means = ExactPoints(points, None, tuple(getattr(model, "feature_names_in_", ())) or None)
+        covariances = np.broadcast_to(model.bandwidth_**2 * np.eye(d), (m, d, d))
+        return cls(weights / weights.sum(), means, covariances)
 
     @classmethod
     def from_kde(cls, kde: Any) -> GaussianMixture:
@@ -127,7 +144,7 @@ class GaussianMixture(Measure):
 
     @cached_property
     def _factors(self) -> Floats:
-        return np.asarray(np.linalg.cholesky(self.covariances), float)
+        return each(np.linalg.cholesky, self.covariances)
 
     @cached_property
     def _gaussians(self) -> Gaussians:
@@ -224,6 +241,11 @@ def _as_covariances(matrices: Floats, m: int, d: int) -> Floats:
         raise InvalidInput(
             f"covariances must have shape {(m, d, d)} to match the means, not {matrices.shape}"
         )
+    return each(_symmetrised, matrices)
+
+
+def _symmetrised(matrices: Floats) -> Floats:
+    d = matrices.shape[1]
     variances = np.diagonal(matrices, axis1=1, axis2=2)
     _require((variances > 0).all(axis=1), "has a variance that is not positive")
     scales = np.sqrt(variances)

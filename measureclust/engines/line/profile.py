@@ -96,5 +96,5 @@ class Profile(ABC):
         """The measure of an interval, with the atoms among its pieces. Masses must add with +."""
 
     @abstractmethod
-    def accuracy(self) -> tuple[Accuracy, float]:
-        """The forest's accuracy and tolerance. It is asked last, after all comparisons."""
+    def accuracy(self) -> tuple[Accuracy, float] | tuple[Accuracy, float, float]:
+        """The forest's accuracy and tolerances. It is asked last, after all comparisons."""

@@ -8,17 +8,73 @@ import math
 
 import numpy as np
 
-from ..._core.arrays import Floats
+from ..._core.arrays import Floats, Mask
 from ..._core.kernels import kernel
+from ...calculus.gaussians import Gaussians
+from ...calculus.kernel_sums import DEEPEST, SPACING, KernelSum, narrow
+from .lines import NEGLIGIBLE
 from .sections import Sections
 
-# In standard deviations of the narrowest term. The rule errs by 2 exp(-π² / (2 spacing²)).
-_SPACING = 0.38
 # The sums are lowered by more than their error, so that no valley is seen above its saddle.
 _MARGIN = 2e-13
 # Below this level the weights underflow.
 _LOWEST = -600.0
 _FEWEST_TERMS = 64
+
+
+def lattice_sections(bumps: KernelSum, places: Floats, axis: int, floor: float) -> Sections:
+    """A kernel estimate on the lines of the plane where a coordinate has given values, with a term
+    for each node of its lattice. Heights are lowered by the logarithm of the number of kernels."""
+    inner, outer = bumps.peeled if floor < DEEPEST else (bumps, bumps.take(slice(0)))
+    origin, weights, strays, *_ = inner.lattice
+    whole = Gaussians(*map(np.concatenate, zip(outer, inner.take(strays), strict=True)))
+    nodes = [origin[k] + SPACING * np.arange(weights.shape[k]) for k in range(2)]
+    factors = narrow(places[:, None] - nodes[axis])
+    near = factors.any(axis=0)
+    with np.errstate(divide="ignore"):
+        heights = np.log(factors[:, near] @ np.moveaxis(weights, axis, 0)[near]) - _MARGIN
+    heights = np.hstack(
+        [heights, whole.heights - (places[:, None] - whole.means[:, axis]) ** 2 / 2]
+    )
+    centres = np.append(nodes[1 - axis], whole.means[:, 1 - axis])
+    order = np.argsort(centres)
+    heights, centres, is_whole = (
+        heights.take(order, 1),
+        centres[order],
+        order >= len(nodes[1 - axis]),
+    )
+    _drop_drowned(centres, heights, is_whole)
+    rates = np.where(is_whole, 1, math.sqrt(2))[:, None]
+    return Sections.of(centres[:, None], rates, heights.T - math.log(len(bumps.means)), floor)
+
+
+@kernel
+def _drop_drowned(centres: Floats, heights: Floats, is_whole: Mask) -> None:
+    """On each line, give the height -inf to the terms that are negligible everywhere.
+
+    But for -t²/2, a whole kernel's logarithm is a linear function of t, so the upper hull of its
+    two coefficients tells which ones lead. A node is narrower, and lies below such a function.
+    """
+    hull = np.empty(len(centres), np.int64)
+    for line in range(len(heights)):
+        row = heights[line]
+        lifts, size = row - centres * centres / 2, 0
+        for i in np.flatnonzero(is_whole):
+            while size > 1 and _depth(centres, lifts, hull[size - 2], hull[size - 1], i) >= 0:
+                size -= 1
+            hull[size] = i
+            size += 1
+        for edge in range(size - 1):
+            for i in range(hull[edge] + 1, hull[edge + 1]):
+                if _depth(centres, lifts, hull[edge], i, hull[edge + 1]) > NEGLIGIBLE:
+                    row[i] = -np.inf
+
+
+@kernel
+def _depth(xs: Floats, ys: Floats, left: int, middle: int, right: int) -> float:
+    """How far a point lies below the chord between two others."""
+    share = (xs[middle] - xs[left]) / max(xs[right] - xs[left], 1e-300)
+    return ys[left] + share * (ys[right] - ys[left]) - ys[middle]
 
 
 def condense(sections: Sections, floor: float) -> None:
@@ -38,7 +94,7 @@ def _condense(sections: Sections, floor: float) -> None:
         fastest, slowest = 0.0, np.inf
         for i in range(count):
             fastest, slowest = max(fastest, rates[i]), min(slowest, rates[i])
-        spacing, variance = _SPACING / fastest, 0.5 / fastest**2
+        spacing, variance = SPACING / fastest, 0.5 / fastest**2
         reach = math.sqrt(-2 * floor * (1 / slowest**2 - variance)) + spacing
         origin = centres[0] - reach
         nodes = (centres[count - 1] + reach - origin) / spacing + 2

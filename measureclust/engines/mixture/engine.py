@@ -9,12 +9,14 @@ from ..._core.errors import InvalidInput, Undecided
 from ..._core.validation import as_count, as_positive
 from ...axioms.bases import ClusteringBase
 from ...calculus.gaussians import Gaussians
+from ...calculus.kernel_sums import KernelSum
 from ...measures.mixture import GaussianMixture
 from ...trees.forest import ClusterForest, build_forest
 from ...trees.graph import PeakGraph
 from ..line.forest import line_forest
 from . import sampling, slices
 from .basins import AscentBasins, MissedCriticalPoint, Sites
+from .estimates import KernelCriticalPoints
 from .locator import MixtureLocator
 from .profile import MixtureProfile
 from .search import CriticalPoints
@@ -86,7 +88,8 @@ def _searched(P: GaussianMixture, tolerance: float) -> ClusterForest:
     """Search the mixture, and go on with that for as long as measuring shows it incomplete."""
     try:
         frame = Whitening.of(P._gaussians)
-        search = CriticalPoints(frame)
+        are_kernels = isinstance(frame.bumps, KernelSum)
+        search = (KernelCriticalPoints if are_kernels else CriticalPoints)(frame)
         for _ in range(_MOST_ATTEMPTS):
             try:
                 return _forest(P, frame, search, tolerance)
@@ -127,7 +130,7 @@ def _forest(
     columns = scale.columns(graph.births, modes.levels[tree.summit], nested)
     columns["mass_error"] = np.append(0.0, unit * errors[1:]) + (masses - nested)
     locator = MixtureLocator(P, frame, basins, areas, lines)
-    return build_forest(locator, columns, "numerical", scale.tolerance(levels, _SEARCH_ERROR))
+    return build_forest(locator, columns, "numerical", *scale.tolerance(levels, _SEARCH_ERROR))
 
 
 def _nested(parents: Indices, masses: Floats) -> Floats:

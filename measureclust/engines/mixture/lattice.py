@@ -8,6 +8,7 @@ of `AscentBasins.locate`.
 import numpy as np
 
 from ..._core.arrays import Floats, Indices
+from ...calculus.gaussians import each
 from .basins import AscentBasins, Minorants, capture
 
 _FEWEST_BUMPS, _FEWEST_POINTS = 48, 20_000
@@ -38,7 +39,7 @@ def locate_many(basins: AscentBasins, points: Floats) -> Indices:
 def _locate_by_squares(basins: AscentBasins, points: Floats, side: float, found: Indices) -> bool:
     """Fill in what the bounds on a grid of squares decide, unless that takes too many nodes."""
     bumps, tree = basins.bumps, basins.tree
-    spacing = side / np.sqrt(np.linalg.eigvalsh(bumps.precisions).max())
+    spacing = side / np.sqrt(each(np.linalg.eigvalsh, bumps.precisions).max())
     across = _MOST_SQUARES_ACROSS + 1
     origin = np.median(bumps.means, axis=0) - spacing * across / 2
     x, y = (points - origin).T / spacing

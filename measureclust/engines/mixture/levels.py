@@ -1,5 +1,6 @@
 """When two levels count as equal, and how levels reach the user."""
 
+import sys
 from typing import NamedTuple, Self, TypeVar
 
 import numpy as np
@@ -57,13 +58,16 @@ class LogLevels(NamedTuple):
         ranks[order[1:]] = np.cumsum(np.diff(rising) > self.tie(rising[1:]))
         return ranks
 
-    def tolerance(self, levels: Floats, error: float = 0.0) -> float:
-        """A bound on the error of densities whose levels have a further error, ties included."""
+    def tolerance(self, levels: Floats, error: float = 0.0) -> tuple[float, float]:
+        """Bounds on the error of densities whose levels have a further error, ties included:
+        as a density, and as a share of each."""
         ranks = self.ranks(levels)
         lowest = np.full(len(levels), np.inf)
         np.minimum.at(lowest, ranks, levels)
         spans = levels - lowest[ranks] + self.error(levels) + error * (1 + abs(levels))
-        return float(self.densities(levels + np.log(spans)).max())
+        with np.errstate(over="ignore"):
+            share = min(float(np.expm1(spans.max())), sys.float_info.max)
+        return float(self.densities(levels + np.log(spans)).max()), share
 
     def densities(self, levels: Floats) -> Floats:
         """Levels as values of f, which may underflow or overflow."""

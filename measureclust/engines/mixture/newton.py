@@ -16,7 +16,8 @@ _LEAST_BEND = 1e-11
 # On a curved ridge that is nearly level every useful step fails the test, so it ends.
 _TESTED_STEPS = 30
 _LEVEL_RIDGE = 1e-2
-_MOST_ASCENT_STEPS = 1000
+_MOST_ASCENT_STEPS = 20_000
+_STEPS_BETWEEN_MEETINGS = 16
 _MOST_SADDLE_STEPS = 50
 # A search that sinks this far below its start has slid off the ridge.
 _DEEPEST_SLIDE = 2.0
@@ -101,13 +102,19 @@ def ascend(bumps: Gaussians, starts: Floats) -> Expansions:
     spots = Expansions.at(bumps, starts)
     modes = spots.take(np.arange(len(starts)))
     moving, radii = np.arange(len(starts)), np.full((len(starts), 1), _LONGEST_STEP)
+    leaders = moving.copy()
     for count in range(_MOST_ASCENT_STEPS):
         arrived = spots.is_stationary() & (spots.bends[:, -1] <= _LEAST_BEND)
+        if count > _TESTED_STEPS and count % _STEPS_BETWEEN_MEETINGS == 0:
+            leaders[moving] = moving[_ahead_on_ridges(spots, ~arrived)]
+            arrived |= leaders[moving] != moving
         if arrived.any():
             modes.put(moving[arrived], spots.take(arrived))
             spots, moving, radii = spots.take(~arrived), moving[~arrived], radii[~arrived]
         if not len(moving):
-            return modes
+            while (leaders[leaders] != leaders).any():
+                leaders = leaders[leaders]
+            return modes.take(leaders)
         # Only what goes beyond the top of the minorant is a risk, and is kept within a radius.
         extras = np.clip(spots.uphill() - spots.slopes, -radii, radii)
         steps = spots.slopes + extras
@@ -120,6 +127,24 @@ def ascend(bumps: Gaussians, starts: Floats) -> Expansions:
         grown = np.minimum(np.maximum(4 * radii[:, 0], safe), _LONGEST_STEP)
         spots, radii = after, np.where(trusted, grown, risks / 4 * (risks > safe))[:, None]
     raise Undecided(f"an ascent reached no mode in {_MOST_ASCENT_STEPS} steps")
+
+
+def _ahead_on_ridges(spots: Expansions, going: Mask) -> Indices:
+    """For each ascent on a nearly level ridge, a higher one just ahead that goes the same way, or
+    else itself. It need not go on, so a long ridge is climbed once."""
+    from scipy.spatial import KDTree
+
+    ahead = np.arange(len(going))
+    rows = np.flatnonzero(going & (abs(spots.bends[:, -1]) < _LEVEL_RIDGE))
+    if len(rows) > 1:
+        own = spots.take(rows)
+        ways = own.axes[:, :, -1] * np.sign(own.slopes[:, -1:])
+        other = KDTree(own.places).query(own.places + ways)[1]
+        offsets = np.linalg.solve(own.axes, (own.places[other] - own.places)[:, :, None])[:, :, 0]
+        follows = (np.vecdot(ways, ways[other]) > 0) & (offsets[:, -1] * own.slopes[:, -1] > 0)
+        follows &= (np.linalg.norm(offsets, axis=1) < 2) & (own.levels[other] > own.levels)
+        ahead[rows[follows]] = rows[other[follows]]
+    return ahead
 
 
 def _rises(before: Expansions, steps: Floats, after: Expansions, seen: Floats) -> Mask:

@@ -91,9 +91,9 @@ class MixtureProfile(Profile):
         scale = math.exp(self._levels.offset + math.log(self._unit))
         return scale * integral(self._line, start.place, stop.place)
 
-    def accuracy(self) -> tuple[Accuracy, float]:
+    def accuracy(self) -> tuple[Accuracy, float, float]:
         # A turning point lies between floats, which changes its level to second order.
-        return "certified", self._levels.tolerance(np.array(self._seen), 4 * self._grain**2)
+        return "certified", *self._levels.tolerance(np.array(self._seen), 4 * self._grain**2)
 
 
 def _sign(first: float, second: float, tie: float) -> int:

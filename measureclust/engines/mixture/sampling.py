@@ -6,7 +6,7 @@ from functools import cache
 
 import numpy as np
 
-from ..._core.arrays import Floats
+from ..._core.arrays import Floats, Indices
 from ...calculus.gaussians import Gaussians
 from ...trees.walks import subtree_sums
 from .basins import AscentBasins
@@ -82,7 +82,7 @@ def _draws(
         yield points, -proposal.at(points).level
 
 
-def _covers(spots: Expansions, births: Floats) -> tuple[Floats, Floats]:
+def covers(spots: Expansions, births: Floats) -> tuple[Floats, Floats]:
     """For points above given levels, the Cholesky factors of Gaussians that are about as large
     as the level sets around them, and those sizes in local standard deviations."""
     heights = np.maximum(spots.levels - births, 1e-14)[:, None]
@@ -95,7 +95,7 @@ def _covers(spots: Expansions, births: Floats) -> tuple[Floats, Floats]:
 def masses(basins: AscentBasins, tolerance: float) -> tuple[Floats, Floats]:
     """Each cluster's integral of f and an estimate of its error, which is within a share of the
     whole integral unless that takes too long."""
-    m, d = basins.bumps.means.shape
+    m, d = basins.bumps.sketch.means.shape
     most = min(_MOST_WORK / tolerance / (m * (d * d + 20) + 2000), _MOST_COORDINATES / d)
     samples = max(min(32 / tolerance, _MOST_COORDINATES / d), 512)
     while True:
@@ -115,23 +115,28 @@ def _estimates(basins: AscentBasins, samples: int) -> tuple[Floats, Floats]:
     """
     bumps, (parent, _, births) = basins.bumps, basins.tree
     tops = basins.modes.take(basins.graph.tree.summit[1:])
-    covers, sizes = _covers(tops, births[1:])
+    shapes, sizes = covers(tops, births[1:])
     small = sizes.min(axis=1) < 1
-    factors = bumps.factors
-    logarithms = bumps.heights + np.log(factors.diagonal(0, 1, 2)).sum(axis=1)
+    factors = bumps.sketch.factors
+    logarithms = bumps.sketch.heights + np.log(factors.diagonal(0, 1, 2)).sum(axis=1)
     weights = np.exp(logarithms - logarithms.max())
     shares = np.append(
         2 * weights / weights.sum() + 0.5 / len(weights), np.full(small.sum(), 1 / len(parent))
     )
-    means = np.vstack([bumps.means, tops.places[small]])
-    factors = np.vstack([factors, covers[small]])
+    means = np.vstack([bumps.sketch.means, tops.places[small]])
+    factors = np.vstack([factors, shapes[small]])
     estimates, hits = [], np.zeros(len(parent))
     for points, log_volumes in _draws(bumps, shares, means, factors, samples):
         clusters, parts = basins.locate(points), np.exp(bumps.at(points).level + log_volumes)
         estimates.append(subtree_sums(parent, np.bincount(clusters, parts, len(parent))))
         hits += np.bincount(clusters, minlength=len(parent))
+    return mass_errors(parent, estimates, hits)
+
+
+def mass_errors(parent: Indices, estimates: list[Floats], hits: Floats) -> tuple[Floats, Floats]:
+    """The means of replicates and their errors, given how many points each cluster has itself."""
     totals = np.mean(estimates, axis=0)
-    errors = _STANDARD_ERRORS * np.std(estimates, axis=0, ddof=1) / math.sqrt(_REPLICATES)
+    errors = _STANDARD_ERRORS * np.std(estimates, axis=0, ddof=1) / math.sqrt(len(estimates))
     # Replicates agree on a part that all have missed, and it may be as large as a few points.
     return totals, np.hypot(errors, 4 * totals / np.maximum(subtree_sums(parent, hits), 4))
 
@@ -139,10 +144,10 @@ def _estimates(basins: AscentBasins, samples: int) -> tuple[Floats, Floats]:
 def log_volume(basins: AscentBasins, clusters: range, inside: Floats) -> float:
     """The logarithm of the volume of a cluster, given its subtree and points spread over it."""
     spots = Expansions.at(basins.bumps, inside[:: -(-len(inside) // _MOST_COVERS)])
-    covers, _ = _covers(spots, basins.tree.births[clusters.start])
+    shapes, _ = covers(spots, basins.tree.births[clusters.start])
     total = -np.inf
-    shares = np.ones(len(covers))
-    for points, log_volumes in _draws(basins.bumps, shares, spots.places, covers, _VOLUME_SAMPLES):
+    shares = np.ones(len(shapes))
+    for points, log_volumes in _draws(basins.bumps, shares, spots.places, shapes, _VOLUME_SAMPLES):
         found = basins.locate(points)
         held = (clusters.start <= found) & (found < clusters.stop)
         total = np.logaddexp.reduce(log_volumes[held], initial=total)

@@ -33,17 +33,23 @@ class CriticalPoints(SaddleSearch):
 
     def __init__(self, frame: Whitening) -> None:
         self._bumps, self._levels = frame.bumps, frame.levels
-        chosen, self.site_of = representatives(frame.bumps)
-        self.chosen = chosen
-        _require_small(len(chosen), frame.bumps.means.shape[1])
-        self.sites = Gaussians(*(field[chosen] for field in frame.bumps))
+        self.chosen, self.site_of = self._sites()
+        self.sites = frame.bumps.take(self.chosen)
         super().__init__(frame.bumps.means.shape[1])
+        self._begin()
+
+    def _sites(self) -> tuple[Indices, Indices]:
+        chosen, site_of = representatives(self._bumps)
+        _require_small(len(chosen), self._bumps.means.shape[1])
+        return chosen, site_of
+
+    def _begin(self) -> None:
+        """Ascend from the sites, and explore between them."""
         starts = np.vstack([self.sites.means, probes(self.sites)])
-        self.site_homes = self.homes(starts)[: len(chosen)]
-        if len(chosen) == 1:
-            return
-        pairs = neighbours(self.sites, frame.bumps.at(self.sites.means).level, self.site_homes)
-        self.explore(*contacts(frame.bumps, self.sites, *pairs))
+        self.site_homes = self.homes(starts)[: len(self.chosen)]
+        if len(self.chosen) > 1:
+            pairs = neighbours(self.sites, self._level(self.sites.means), self.site_homes)
+            self.explore(*contacts(self._bumps, self.sites, *pairs))
 
     def homes(self, points: Floats) -> Indices:
         self.modes, found = merged(self.modes, ascend(self._bumps, points))
@@ -70,7 +76,7 @@ class CriticalPoints(SaddleSearch):
         return Sections.along(self._bumps, origins, steps, -np.inf).turns(_SEGMENT)
 
     def _in_batches(self, function: Callable[[slice], Result], count: int) -> list[Result]:
-        return in_batches(function, count, self._bumps)
+        return in_batches(function, count, self._bumps.means.size)
 
     def _lifted(self, beads: Floats) -> Floats:
         return to_minorant_top(self._bumps, beads, 0.5)
@@ -84,11 +90,9 @@ class CriticalPoints(SaddleSearch):
         distances = _distances_from(new, self.modes.places)
         own, other = smallest(distances, _NEAREST_MODES + 1)
         pairs = np.unique(np.sort([own + known, other], axis=0), axis=1)
-        strengths = self.sites.heights[:, None] - squared_distances(self.sites, new.places) / 2
-        mode, site = smallest(-strengths.T, _STRONGEST_BUMPS)
-        matters = strengths[site, mode] > strengths.max(axis=0)[mode] - 8
-        starts = np.vstack([self.modes.places[pairs[0]], new.places[mode[matters]]])
-        stops = np.vstack([self.modes.places[pairs[1]], self.sites.means[site[matters]]])
+        mode, site = self._strongest_sites(new.places)
+        starts = np.vstack([self.modes.places[pairs[0]], new.places[mode]])
+        stops = np.vstack([self.modes.places[pairs[1]], self.sites.means[site]])
 
         # On a level ridge, a straight path between two of its points would leave it.
         drops = -new.bends[:, -1:] * distances**2
@@ -98,6 +102,13 @@ class CriticalPoints(SaddleSearch):
         soft = new.take(new.bends[:, -1] > -0.9)
         distances = np.maximum(soft.nudges()[:, -1], -soft.bends[:, -1] / 2)
         return np.vstack(beside(self._bumps, soft, distances)), starts, stops
+
+    def _strongest_sites(self, places: Floats) -> tuple[Indices, Indices]:
+        """Pairs of a place and one of the few sites that contribute most to it."""
+        strengths = self.sites.heights[:, None] - squared_distances(self.sites, places) / 2
+        place, site = smallest(-strengths.T, _STRONGEST_BUMPS)
+        matters = strengths[site, place] > strengths.max(axis=0)[place] - 8
+        return place[matters], site[matters]
 
     def _join_ties(self, first: Indices, second: Indices) -> None:
         places, levels = self.modes.places, self.modes.levels
@@ -123,7 +134,7 @@ class CriticalPoints(SaddleSearch):
             return np.where(rises, turns.places[firsts], 1.0)
 
         # A bump that is faint at the saddle may be narrower than the step, which must not pass it.
-        shares = np.concatenate(in_batches(first_peaks, len(steps), self._bumps))
+        shares = np.concatenate(self._in_batches(first_peaks, len(steps)))
         sides = centres + shares[:, None] * steps
         first, second = self.homes(sides).reshape(2, -1)
         crossings = Paths(first, second, new.levels, new.places, *np.split(sides, 2))

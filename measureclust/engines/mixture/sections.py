@@ -34,9 +34,14 @@ class Sections(NamedTuple):
         squares = (speeds * speeds).sum(axis=1)
         centres = -(speeds * offsets).sum(axis=1) / squares
         heights = bumps.heights[:, None] - ((offsets + centres[:, None] * speeds) ** 2).sum(1) / 2
+        return cls.of(centres, np.sqrt(squares), heights, floor)
+
+    @classmethod
+    def of(cls, centres: Floats, rates: Floats, heights: Floats, floor: float) -> Self:
+        """From tables with a row for each term and a column for each line."""
         used = heights >= floor
         order = np.argsort(np.where(used, centres, np.inf).T, axis=1)
-        rows = (np.take_along_axis(a.T, order, 1) for a in (centres, np.sqrt(squares), heights))
+        rows = (np.take_along_axis(a.T, order, 1) for a in (centres, rates, heights))
         return cls(*map(np.ascontiguousarray, rows), used.sum(axis=0))  # type: ignore[call-arg]
 
     def turns(self, spans: Floats | tuple[float, float]) -> "Turns":
@@ -61,9 +66,9 @@ class Turns(NamedTuple):
     peaks: Indices
 
 
-def in_batches(function: Callable[[slice], Result], count: int, bumps: Gaussians) -> list[Result]:
-    """``function(rows)`` for batches of ``count`` lines that are small enough to hold."""
-    step = max(1, _BATCH_ENTRIES // bumps.means.size)
+def in_batches(function: Callable[[slice], Result], count: int, entries: int) -> list[Result]:
+    """``function(rows)`` for batches of ``count`` lines, which have so many entries each."""
+    step = max(1, _BATCH_ENTRIES // entries)
     return parallel_map(function, (slice(start, start + step) for start in range(0, count, step)))
 
 

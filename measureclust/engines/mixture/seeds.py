@@ -111,13 +111,17 @@ def neighbours(bumps: Gaussians, levels: Floats, homes: Indices) -> tuple[Indice
     margins = links - bottlenecks(links)
     margins[homes[:, None] == homes] = -np.inf
     first, second = _best_pairs(margins, 2, math.log(n))
-    # Along the border between two basins, the highest few contacts are enough.
-    borders = np.minimum(homes[first], homes[second]) * (homes.max() + 1)
-    borders += np.maximum(homes[first], homes[second])
-    order = np.lexsort((-links[first, second], borders))
-    ranks = np.arange(len(order)) - np.searchsorted(borders[order], borders[order])
-    kept = order[ranks < _PAIRS_FOR_EACH_BORDER]
-    return first[kept], second[kept]
+    best = best_of_borders(
+        homes[first], homes[second], links[first, second], _PAIRS_FOR_EACH_BORDER
+    )
+    return first[best], second[best]
+
+
+def best_of_borders(first: Indices, second: Indices, levels: Floats, each: int) -> Indices:
+    """Of links between basins, the highest few along each border, which are enough."""
+    borders = (np.minimum(first, second) << 32) + np.maximum(first, second)
+    order = np.lexsort((-levels, borders))
+    return order[np.arange(len(order)) - np.searchsorted(borders[order], borders[order]) < each]
 
 
 def _best_pairs(margins: Floats, each: int, slack: float) -> tuple[Indices, Indices]:

@@ -7,9 +7,11 @@ import numpy as np
 
 from ..._core.arrays import Floats, Indices, Mask
 from ..._core.kernels import kernel
+from ...calculus.gaussians import Gaussians
+from ...calculus.kernel_sums import KernelSum
 from ...trees.walks import depths
 from .basins import AscentBasins, JumpTree, MissedCriticalPoint
-from .condensing import condense
+from .condensing import condense, lattice_sections
 from .lines import crossing, integral
 from .sections import Sections, Turns, in_batches, line_of
 
@@ -60,7 +62,6 @@ def _cut_spans(
     """`cut` for a span of each line, and for some clusters that do not reach beyond it."""
     # Levels are lowered, so that f stays below 1 however many bumps pile up.
     count = len(basins.bumps.heights)
-    bumps = basins.bumps._replace(heights=basins.bumps.heights - math.log(count))
     tree = basins.tree._replace(births=births - math.log(count))
     floor = tree.births[1] - _FAINT - math.log(count)
     depth = depths(tree.parent)
@@ -69,8 +70,12 @@ def _cut_spans(
 
     def batch(rows: slice) -> Cut:
         origins = np.outer(places[rows], across)
-        sections = Sections.along(bumps, origins, along[None], floor)
-        condense(sections, floor)
+        if isinstance(bumps := basins.bumps, KernelSum):
+            sections = lattice_sections(bumps, places[rows], axis, floor)
+        else:
+            lowered = bumps._replace(heights=bumps.heights - math.log(count))
+            sections = Sections.along(lowered, origins, along[None], floor)
+            condense(sections, floor)
         turns = sections.turns(spans[rows])
         points = origins[turns.rows] + np.outer(turns.places, along)
         floors = lowest_births[rows][turns.rows]
@@ -86,7 +91,15 @@ def _cut_spans(
         sizes[:, 0] *= count
         return Cut(sizes, edges[:used] + np.array([rows.start, 0, 0]))
 
-    return Cut(*map(np.concatenate, zip(*in_batches(batch, len(places), bumps), strict=True)))
+    batches = in_batches(batch, len(places), 2 * _terms(basins.bumps))
+    return Cut(*map(np.concatenate, zip(*batches, strict=True)))
+
+
+def _terms(bumps: Gaussians) -> int:
+    """About how many terms a line has."""
+    if isinstance(bumps, KernelSum):
+        return max(bumps.lattice.weights.shape) + len(bumps.lattice.strays)
+    return len(bumps.heights)
 
 
 def _extents(basins: AscentBasins, births: Floats) -> Floats:
@@ -164,7 +177,7 @@ def _descend(
 
 def _first_lines(basins: AscentBasins, axis: int) -> Floats:
     """Lines through all modes, on the scale of each bump, and beyond all clusters."""
-    bumps = basins.bumps
+    bumps = basins.bumps.sketch
     means, deviations = bumps.means[:, [axis]], np.linalg.norm(bumps.factors[:, [axis]], axis=2)
     above = bumps.heights[:, None] + math.log(len(means)) - basins.tree.births[1]
     reaches = np.sqrt(2 * np.maximum(above, 0)) * deviations
@@ -182,7 +195,7 @@ def integrate(basins: AscentBasins, births: Floats, tolerance: float) -> Quadrat
     lines, position = np.unique(ys, return_inverse=True)
     sizes = cut(basins, births, lines).sizes[position.reshape(ys.shape)]
     totals, errors = np.zeros((2, 2, len(births)))
-    budget = min(_MOST_WORK // (len(basins.bumps.heights) + len(births)), _MOST_LINES)
+    budget = min(_MOST_WORK // (_terms(basins.bumps) + len(births)), _MOST_LINES)
     unsettled = np.ones((len(ys), len(births)), bool)
     for halving in range(_MOST_HALVINGS + 1):
         values = sizes[:, :, :2] * (ys[:, -1] - ys[:, 0])[:, None, None, None]

@@ -6,8 +6,12 @@ import numpy as np
 
 from ..._core.arrays import Floats
 from ...calculus.gaussians import Gaussians
+from ...calculus.kernel_sums import KernelSum
 from .isolation import ROUNDING
 from .levels import LogLevels
+
+# So many bumps of one shape, in the plane or in space, are summed on a lattice.
+_FEWEST_KERNELS = 2000
 
 
 class Whitening(NamedTuple):
@@ -25,7 +29,9 @@ class Whitening(NamedTuple):
         factors = bumps.factors
         # Floats are densest around the origin, and the narrowest bump needs that most.
         origin = bumps.means[np.argmax(abs(bumps.whiteners).max(axis=(1, 2)))]
-        axes = np.linalg.cholesky((factors / len(factors) @ factors.mT).sum(axis=0))
+        axes = factors[0]
+        if not _are_kernels(bumps):
+            axes = np.linalg.cholesky((factors / len(factors) @ factors.mT).sum(axis=0))
         return cls.given(bumps, origin, axes, LogLevels.of(bumps))
 
     @classmethod
@@ -37,6 +43,8 @@ class Whitening(NamedTuple):
             (bumps.means - origin) @ inverse.T,
             bumps.whiteners @ axes,
         )
+        if _are_kernels(bumps) and np.allclose(moved.whiteners[0], np.eye(len(axes)), 0, 1e-9):
+            moved = KernelSum(*moved)
         # The moved means are rounded.
         grain = ROUNDING * float((abs(moved.whiteners) @ abs(moved.means)[:, :, None]).max())
         return cls(origin, axes, inverse, moved, levels._replace(noise=levels.noise + 2 * grain))
@@ -53,3 +61,8 @@ class Whitening(NamedTuple):
     def leave(self, points: Floats) -> Floats:
         """Points of this frame as the user's."""
         return points @ self.axes.T + self.origin
+
+
+def _are_kernels(bumps: Gaussians) -> bool:
+    m, d = bumps.means.shape
+    return m >= _FEWEST_KERNELS and d <= 3 and bool((bumps.whiteners == bumps.whiteners[0]).all())
