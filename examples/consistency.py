@@ -12,6 +12,7 @@ import measureclust as mc
 
 sizes = [int(word) for word in sys.argv[1:]] or [100, 300, 1000]
 measures = {
+    "Two moons": mc.catalog.moons(0.1),
     "Two equal hills (Marron–Wand 7)": mc.catalog.marron_wand(7),
     "The claw (Marron–Wand 10)": mc.catalog.marron_wand(10),
     "Two round hills (Wand–Jones E)": mc.catalog.wand_jones("E"),
@@ -24,7 +25,7 @@ methods = {
     "HDBSCAN": HDBSCAN(copy=False),
 }
 
-figure, panels = plt.subplots(3, len(measures), figsize=(16, 10), layout="constrained")
+figure, panels = plt.subplots(3, len(measures), figsize=(20, 10), layout="constrained")
 for (name, P), (top, middle, bottom) in zip(measures.items(), panels.T, strict=True):
     truth = mc.cluster(P)
     result = mc.study(P, methods, sizes, repeats=5, rng=0, truth=truth)

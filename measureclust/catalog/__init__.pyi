@@ -1,3 +1,6 @@
+from .curves import circles as circles
+from .curves import moons as moons
+from .curves import spirals as spirals
 from .hierarchies import drad28 as drad28
 from .hierarchies import k4_minus_edge as k4_minus_edge
 from .hierarchies import line4_golden as line4_golden

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from abc import ABC, abstractmethod
+from functools import singledispatch
 from typing import Any
 
 import numpy as np
@@ -20,6 +21,7 @@ from .._core.validation import (
     as_count,
     as_generator,
     as_points,
+    as_positive,
 )
 from ..numbers.coordinates import is_exact, symbolic, to_float
 from ..sets.base import by_mixing
@@ -31,6 +33,12 @@ def total_mass(masses: list[float]) -> float:
     """The correctly rounded sum, or infinity where `math.fsum` would raise."""
     plain = sum(masses)
     return math.fsum(masses) if math.isfinite(plain) else plain
+
+
+@singledispatch
+def convolved(P: object, sigma: float) -> Measure:
+    """The work of `Measure.blurred`, which `blurring` registers."""
+    raise NotImplementedError
 
 
 class Measure(ABC):
@@ -88,6 +96,14 @@ class Measure(ABC):
     def density(self, points: Data) -> Floats:
         """The Lebesgue density at ``(n, d)`` points, of shape ``(n,)``."""
         return self._density(self._points(points))
+
+    def blurred(self, sigma: Number) -> Measure:
+        """The convolution with a round Gaussian of standard deviation ``sigma``.
+
+        It is a `GaussianMixture`, for any sum of atoms, curves and mixtures. A curve becomes a
+        row of components so close that the density near it is right to about 12 digits.
+        """
+        return convolved(self, float(as_positive(sigma, "sigma")))
 
     def _points(self, points: Data) -> Floats:
         return as_points(points, "points", dimension=self.dimension, columns=self.column_names)
