@@ -72,7 +72,7 @@ class CheckedFunction:
                 f"f has changed since it was first called: at {probes[row].tolist()} it gives "
                 f"{found[row]:.9g} instead of {expected[row]:.9g}; make a new Density of it"
             )
-        if len(values) and values.max() / 2 > found[-1]:
+        if len(values) and values.max() > found.item(-1) + min(abs(found.item(-1)), 1e300):
             probes = np.vstack([probes[:-1], points[values.argmax()]])
             self._known = probes, self._function(probes)
         return values

@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
-import inspect
-from collections.abc import Callable
+import math
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -17,8 +18,11 @@ from .._core.caches import cached_property
 from .._core.checksums import CheckedFunction
 from .._core.concatenation import Concatenation
 from .._core.errors import InvalidInput, Undecided
-from .._core.types import Number
-from .._core.validation import real_array
+from .._core.types import Data, Number
+from .._core.validation import as_flag
+from ..calculus.callables.function import Hints, LogFunction, probes, window
+from ..calculus.callables.line import LineScan
+from ..calculus.callables.space import SpaceScan
 from ..calculus.formulas import Limit, as_formula, as_limits, as_number, shortened
 from ..calculus.line.envelope import envelope
 from ..calculus.line.graph import FunctionGraph
@@ -28,16 +32,21 @@ from ..calculus.vectorised import vectorised
 from ..sets.base import Immutable
 from . import box
 from .base import Measure, Sum
+from .distributions import Distribution
+from .functions import as_axes, as_bounds, as_starts, called, require_function
 from .weights import Weight
 
 if TYPE_CHECKING:
     from ..sets.curve import Curve
 
 _Formulas = tuple[tuple[sp.Expr, tuple[Limit, ...]], ...]
+_Terms = tuple[tuple[float, "Density"], ...]
 
 # Values this far below zero, relative to those around them, are rounding errors.
 _ROUNDING = 1e-9
 _BESIDE = 1e-12
+# A log-density whose mass has a larger logarithm, of either sign, loses its constant.
+_LARGEST_LOG_MASS = 300
 
 
 class Density(Immutable, Measure):
@@ -77,6 +86,7 @@ class Density(Immutable, Measure):
     # The terms of a sum stay side by side, because nesting them would exhaust SymPy's recursion.
     _formulas: _Formulas
     _given: Callable[[Floats], ArrayLike] | None
+    _hints = Hints()
 
     def __new__(
         cls,
@@ -98,15 +108,30 @@ class Density(Immutable, Measure):
         vars(self).update(limits=clean, _formulas=((formula, clean),), _given=None)
 
     @classmethod
-    def from_function(cls, f: Callable[[Floats], ArrayLike], bounds: ArrayLike) -> Density:
-        """The measure whose density is a vectorised callable, on a bounded box.
+    def from_function(
+        cls,
+        f: Callable[[Floats], ArrayLike],
+        bounds: ArrayLike,
+        *,
+        log: bool = False,
+        periodic: int | Iterable[int] = (),
+        starts: Data | None = None,
+    ) -> Density:
+        """The measure whose density is a vectorised callable of up to 10 variables.
 
         Parameters
         ----------
         f
             Takes ``(n, d)`` points and returns ``n`` values. It is refused once they change.
         bounds
-            ``[(lo, hi), ...]``, a pair for each axis.
+            ``[(lo, hi), ...]``, a pair for each axis. They may be infinite.
+        log
+            Whether ``f`` gives the logarithm, up to a constant. The density is ``exp(f)``, unless
+            its mass would lie beyond e^±300: then it is scaled to a mass of 1.
+        periodic
+            The axes whose two bounds are the same place, as for angles.
+        starts
+            Points to search from, such as MCMC draws. Beyond three dimensions they are needed.
 
         Examples
         --------
@@ -114,24 +139,29 @@ class Density(Immutable, Measure):
         >>> P.density([2, 4]).tolist()
         [4.0, 0.0]
         """
-        if not callable(f):
-            raise InvalidInput(f"f must be callable, not {type(f).__name__}")
-        try:
-            with suppress(ValueError):  # Built-ins have no signature.
-                inspect.signature(f).bind(None)
-        except TypeError as error:
-            raise InvalidInput("f must take one argument, the (n, d) points") from error
-        try:
-            pairs = np.atleast_2d(np.asarray(bounds, dtype=object))
-        except ValueError:
-            pairs = np.empty(0)
-        if pairs.ndim != 2 or pairs.shape[1] != 2 or not len(pairs):
-            raise InvalidInput(f"bounds must be [(lo, hi), ...], not {bounds!r}")
-        limits = as_limits([(sp.Symbol(f"x{axis}"), *pair) for axis, pair in enumerate(pairs)])
-        for axis, (_, lo, hi) in enumerate(limits):
-            if (hi - lo).is_infinite:
-                raise InvalidInput(f"bounds must be finite, but are ({lo}, {hi}) on axis {axis}")
-        return cls._of(limits, given=f)
+        require_function(f)
+        limits = as_bounds(bounds)
+        box = cls._of(limits).box
+        axes = as_axes(periodic, box)
+        return cls._of(
+            limits, (), f, Hints(as_flag(log, "log"), axes, as_starts(starts, box, axes))
+        )
+
+    @classmethod
+    def from_scipy(cls, distribution: Any) -> Density:
+        """A continuous distribution of `scipy.stats`: frozen, new-style, mixed or multivariate.
+
+        A ``dirichlet`` loses its last coordinate, and a ``vonmises`` lies on its circle.
+
+        Examples
+        --------
+        >>> from scipy import stats
+        >>> P = Density.from_scipy(stats.expon(scale=2))
+        >>> P.density([-1, 0]).tolist(), P.mass
+        ([0.0, 0.5], 1.0)
+        """
+        given = Distribution(distribution)
+        return cls._of(as_bounds(given.bounds), (), given, given.hints)
 
     @cached_property
     def expr(self) -> sp.Expr:
@@ -182,9 +212,54 @@ class Density(Immutable, Measure):
     @cached_property
     def function(self) -> Callable[[Floats], Floats]:
         """The density as a function of clean ``(n, d)`` points within the limits."""
+        return vectorised(self.expr, self.variables) if self._given is None else self._call
+
+    @cached_property
+    def logarithm(self) -> LogFunction:
+        """For a function, its logarithm with its own constant."""
+        return LogFunction(self._checked, self.box, self._hints)
+
+    @cached_property
+    def scan(self) -> LineScan | SpaceScan:
+        """For a function, what a search on all scales has shown of it."""
+        return (LineScan if self.dimension == 1 else SpaceScan)(self.logarithm)
+
+    @property
+    def offset(self) -> float:
+        """By how much `logarithm` exceeds the logarithm of the density."""
+        if self._hints.offset is not None or not self._hints.log:
+            return self._hints.offset or 0.0
+        return self._log_mass if abs(self._log_mass) > _LARGEST_LOG_MASS else 0.0
+
+    @property
+    def fits_cells(self) -> bool:
+        """Whether it is bounded on cells, where others are scanned."""
+        if self._given is None:
+            return True
+        is_plain = np.isfinite(self.box).all() and not self._hints.periodic
+        return bool(is_plain and self.dimension in (2, 3) and not self._hints.is_normalised)
+
+    @cached_property
+    def _log_mass(self) -> float:
+        return self.scan.log_mass
+
+    @cached_property
+    def _checked(self) -> Callable[[Floats], Floats]:
+        if isinstance(self._given, Distribution | _Weighted):
+            return self._given
+        return CheckedFunction(partial(called, self._given), window(self.box))
+
+    def _call(self, points: Floats) -> Floats:
+        if not self._hints.log:
+            return self._checked(points)
+        with np.errstate(over="ignore"):
+            return np.exp(self.logarithm(points) - self.offset)
+
+    def _log_density(self, points: Floats) -> Floats:
         if self._given is not None:
-            return CheckedFunction(self._call_given, self.box)
-        return vectorised(self.expr, self.variables)
+            return self.logarithm.anywhere(points) - self.offset
+        with np.errstate(divide="ignore"):
+            return np.log(self._density(points))
 
     @cached_property
     def mass(self) -> Number:
@@ -193,18 +268,26 @@ class Density(Immutable, Measure):
             return self.graph.mass()
         if self._patchwork:
             return self._patchwork.mass
-
-        return box.mass(self)
+        if self._hints.is_normalised:
+            return 1.0
+        return box.mass(self) if self.fits_cells else math.exp(self._log_mass - self.offset)
 
     def _sample(self, n: int, rng: np.random.Generator) -> Floats:
         if self.kind == "line":
             return self._line_envelope.sample(n, rng).reshape(n, 1)
         if self._patchwork:
             return self._patchwork._sample(n, rng)
-
-        return box.sample(self, n, rng)
+        if isinstance(self._given, Distribution):
+            return self._given.sample(n, rng)
+        if self.fits_cells:
+            return box.sample(self, n, rng)
+        return self.scan.sample(n, rng).reshape(n, self.dimension)
 
     def _density(self, points: Floats) -> Floats:
+        if self._hints.log:
+            with np.errstate(over="ignore"):
+                return np.exp(self._log_density(points))
+        points = self.logarithm.wrapped(points) if self._hints.periodic else points
         values = self._values(points)
         if (undefined := np.isnan(values)).any():
             # A single point such as 0/0 does not count, so its neighbour stands in for it.
@@ -240,23 +323,10 @@ class Density(Immutable, Measure):
             values[inside] = self.function(points[inside])
         return values
 
-    def _call_given(self, points: Floats) -> Floats:
-        assert self._given is not None
-        # The function gets a copy, because it may work in place.
-        with np.errstate(all="ignore"):
-            values = real_array(self._given(points.copy()), "the result of f")
-        count = len(points)
-        if values.shape not in ((count,), (count, 1)) and (values.shape, count) != ((), 1):
-            raise InvalidInput(
-                f"f must return shape ({count},) for points of shape {points.shape}, "
-                f"not {values.shape}"
-            )
-        return values.astype(np.float64).reshape(count)
-
     def _scaled(self, weight: Weight) -> Density:
         if self._given is not None:
             terms = tuple((float(weight) * own, part) for own, part in self._functions())
-            return self._of(self.limits, given=_Weighted(terms))
+            return self._weighted(self.limits, terms)
         factor = as_number(weight, "the weight of a measure")
         return self._of(self.limits, tuple((factor * f, own) for f, own in self._formulas))
 
@@ -270,16 +340,30 @@ class Density(Immutable, Measure):
         )
         if self._given is None and other._given is None:
             return self._of(hull, self._formulas + other._formulas)
-        if np.isfinite(self.box).all() and np.isfinite(other.box).all():
-            return self._of(hull, given=_Weighted(self._functions() + other._functions()))
-        return super()._plus(other)
+        axes = list(self._hints.periodic)
+        if axes != list(other._hints.periodic) or (self.box != other.box)[axes].any():
+            raise InvalidInput("densities can be added only if they have the same periodic axes")
+        return self._weighted(hull, self._functions() + other._functions())
 
-    def _functions(self) -> tuple[tuple[float, Density], ...]:
+    def _weighted(self, limits: tuple[Limit, ...], terms: _Terms) -> Density:
+        """A term may fill only a little of the whole, so each lends its own starts."""
+        starts = np.vstack([part._starts for _, part in terms])
+        return self._of(
+            limits, (), _Weighted(terms), Hints(True, self._hints.periodic, starts, offset=0)
+        )
+
+    @cached_property
+    def _starts(self) -> Floats:
+        return probes(self.box, 256) if self._hints.starts is None else self._hints.starts
+
+    def _functions(self) -> _Terms:
         return self._given.terms if isinstance(self._given, _Weighted) else ((1.0, self),)
 
     @cached_property
     def _patchwork(self) -> Sum | None:
         """The terms, if they have different limits. Samples over the whole box might miss one."""
+        if isinstance(self._given, _Weighted):
+            return Sum.of(Concatenation(*self._given.terms), self)
         terms = [(1, part) for part in self.summands]
         is_even = all(np.array_equal(part.box, self.box) for _, part in terms)
         return None if is_even else Sum.of(Concatenation(*terms), self)
@@ -290,9 +374,10 @@ class Density(Immutable, Measure):
         limits: tuple[Limit, ...],
         formulas: _Formulas = (),
         given: Callable[[Floats], ArrayLike] | None = None,
+        hints: Hints = _hints,
     ) -> Density:
         measure = cls.__new__(cls)
-        vars(measure).update(limits=limits, _formulas=formulas, _given=given)
+        vars(measure).update(limits=limits, _formulas=formulas, _given=given, _hints=hints)
         return measure
 
     def _extended(self, expr: sp.Expr, own: tuple[Limit, ...]) -> sp.Expr:
@@ -308,9 +393,11 @@ class Density(Immutable, Measure):
 
     def __getstate__(self) -> dict[str, object]:
         # What is cached holds balls and generated code, which do not pickle.
-        return {name: vars(self)[name] for name in ("limits", "_formulas", "_given")}
+        return {name: getattr(self, name) for name in ("limits", "_formulas", "_given", "_hints")}
 
     def __repr__(self) -> str:
+        if isinstance(self._given, Distribution):
+            return f"Density.from_scipy({self._given!r})"
         if self.expr is None:
             return f"Density.from_function({self._given!r}, {self.box.tolist()})"
         limits = ", ".join(shortened(sp.Tuple(*limit)) for limit in self.limits)
@@ -373,9 +460,10 @@ class CurveDensity(Measure):
 
 @dataclass(frozen=True)
 class _Weighted:
-    """A weighted sum of densities as a function. Unlike a closure, it pickles."""
+    """The logarithm of a weighted sum of densities. Unlike a closure, it pickles."""
 
-    terms: tuple[tuple[float, Density], ...]
+    terms: _Terms
 
-    def __call__(self, points: Floats) -> ArrayLike:
-        return sum(weight * part._density(points) for weight, part in self.terms)
+    def __call__(self, points: Floats) -> Floats:
+        logs = [math.log(weight) + part._log_density(points) for weight, part in self.terms]
+        return np.logaddexp.reduce(logs)

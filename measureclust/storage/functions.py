@@ -8,6 +8,8 @@ import numpy as np
 
 from .._core.arrays import Floats
 from .._core.errors import InvalidInput
+from ..calculus.callables.function import Hints, probes
+from ..measures.distributions import Distribution
 from .reading import Node
 from .writing import Record
 
@@ -36,10 +38,15 @@ def function_record(P: Density) -> Record:
     if isinstance(P._given, _Lacking):
         points, values = P._given
     else:
-        points = np.random.default_rng(0).uniform(P.box[:, 0], P.box[:, 1], (_PROBES, P.dimension))
-        values = P._density(points)
+        points = probes(P.box, _PROBES)
+        values = _values(P, points)
+    hints = {"log": P._hints.log, "periodic": list(P._hints.periodic), "offset": P.offset}
     bounds = [[lo, hi] for _, lo, hi in P.limits]
-    return {"type": "function", "bounds": bounds, "points": points, "values": values}
+    return {"type": "function", "bounds": bounds, "points": points, "values": values, **hints}
+
+
+def _values(P: Density, points: Floats) -> Floats:
+    return P.logarithm(points) if P._hints.log else P._density(points)
 
 
 class Functions:
@@ -48,6 +55,9 @@ class Functions:
     def __init__(self, given: Any) -> None:
         several = isinstance(given, list | tuple)
         self._given = [] if given is None else list(given) if several else [given]
+        self._given = [
+            f if callable(f) or not hasattr(f, "logpdf") else Distribution(f) for f in self._given
+        ]
         if not all(map(callable, self._given)):
             raise InvalidInput(f"function must be callable, or a list of callables, not {given!r}")
         self._unused = list(self._given)
@@ -61,15 +71,21 @@ class Functions:
     def read(self, node: Node) -> Density:
         """The density of a `function_record`."""
         from ..measures.density import Density
+        from ..measures.functions import as_axes, as_bounds
 
-        bounds = [pair.numbers(2) for pair in node["bounds"].list()]
+        bounds = as_bounds([pair.numbers(2) for pair in node["bounds"].list()])
+        hints = Hints()
+        if node.version > 1:
+            axes = [axis.integer(0, len(bounds) - 1) for axis in node["periodic"].list()]
+            periodic = as_axes(axes, Density._of(bounds).box)
+            hints = Hints(node["log"].flag(), periodic, offset=node["offset"].real())
         points = node["points"].floats((None, len(bounds)))
         values = node["values"].floats((len(points),), infinite=True, nan=True)
         # The parts of a sum are not saved in its order, so a function is known by its values.
-        trials = [Density.from_function(f, bounds) for f in self._unused]
+        trials = [Density._of(bounds, (), f, hints) for f in self._unused]
         place = next((k for k, P in enumerate(trials) if not _misfit(P, points, values)), 0)
         f: Any = self._unused.pop(place) if trials else _Lacking(points, values)
-        self._places.append((P := Density.from_function(f, bounds), points, values))
+        self._places.append((P := Density._of(bounds, (), f, hints), points, values))
         return P
 
     def require_fitting(self) -> None:
@@ -88,7 +104,7 @@ class Functions:
 def _misfit(P: Density, points: Floats, saved: Floats) -> str:
     """How a density differs from the saved values, if it does."""
     try:
-        values = P._density(points)
+        values = _values(P, points)
     except InvalidInput as error:
         return str(error)
     noise = 1e-12 * np.abs(saved).max(where=np.isfinite(saved), initial=0)

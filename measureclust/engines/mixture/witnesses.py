@@ -122,13 +122,16 @@ class SaddleSearch(ABC):
             lows = np.vstack([places[valleys], origins, ends])
             before = np.vstack([places[valleys - 1], origins, places[firsts[1:] - 1]])
             after = np.vstack([places[valleys + 1], places[firsts[:-1]], ends])
-            return before, after, lows, self._level(lows)
+            levels = self._level(lows)
+            # No float may lie right on a zero.
+            levels[np.flatnonzero(turns.levels[valleys] == -np.inf)] = -np.inf
+            return before, after, lows, levels
 
         batches = self._in_batches(chains, len(starts))
         before, after, lows, levels = map(np.concatenate, zip(*batches, strict=True))
         points, position = np.unique(np.vstack([before, after]), axis=0, return_inverse=True)
         first, second = self.homes(points)[position].reshape(2, -1)
-        differ = first != second
+        differ = (first != second) & (levels > -np.inf)
         found = Paths(first, second, levels, lows, before, after).take(differ)
         # No path is higher than its lower mode, so such a witness is as good as a saddle.
         tops = np.minimum(self.modes.levels[found.first], self.modes.levels[found.second])

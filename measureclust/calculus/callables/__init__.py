@@ -1,0 +1,1 @@
+"""Functions that can only be evaluated: their extrema, masses and samples."""

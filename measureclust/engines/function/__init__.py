@@ -1,0 +1,1 @@
+"""The engine for densities that are given as functions."""
