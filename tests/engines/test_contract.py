@@ -74,7 +74,7 @@ def test_a_cell_reaches_its_peak_without_descending(wrap, monkeypatch):
     forest = mc.cluster(mc.Grid(wrap(cells)))
     basins = np.asarray(forest.locator.basins)
     np.testing.assert_array_equal(basins < 0, cells == 0)
-    tops = forest.graph.peak_places[basins]
+    tops = forest.locator.summit_cells(basins)
     for level in range(1, 9):
         parts = ndimage.label(cells >= level, np.ones((3, 3)))[0]
         np.testing.assert_array_equal(parts.ravel()[tops[cells == level]], parts[cells == level])

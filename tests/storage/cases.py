@@ -190,7 +190,7 @@ def assert_same_forest(loaded, saved, points):
     assert hasattr(loaded, "labels") == hasattr(saved, "labels")
     if hasattr(saved, "labels"):
         np.testing.assert_array_equal(loaded.labels, np.asarray(saved.labels), strict=True)
-    if hasattr(saved, "flat_labels") and len(saved):
+    if hasattr(saved, "log_densities") and len(saved):
         assert loaded.k == saved.k
         np.testing.assert_array_equal(loaded.log_densities, saved.log_densities)
         for rows in (None, points):

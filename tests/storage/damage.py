@@ -103,5 +103,5 @@ def use(result):
         points = np.linspace(-1.5, 7, 9)[:, None].repeat(result.locator.dimension, axis=1)
         result.locate(points), [cluster.region.bounds for cluster in result[-1:]]
         result.places(), result.locator.uphill(points)
-    if hasattr(result, "flat_labels"):
+    if hasattr(result, "log_densities"):
         result.flat_labels(assign_all=True), result.log_densities

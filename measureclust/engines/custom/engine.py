@@ -72,8 +72,8 @@ def _cell_quotient(P: Grid, reference: Grid) -> Measure:
     dividend, divisor = np.asarray(P.cell_densities()), np.asarray(reference.cell_densities())
     for cell in np.argwhere((dividend > 0) & (divisor <= 0))[:1].tolist():
         raise NotClusterable(f"P has mass in cell {cell}, where its reference has none", cell)
-    quotient, cells = dividend / np.where(divisor > 0, divisor, np.inf), P.lattice
-    return Grid(quotient, spacing=cells.spacing, origin=cells.origin, periodic=cells.periodic)
+    quotient = Grid(dividend / np.where(divisor > 0, divisor, np.inf))
+    return quotient._holding(quotient.array, P.lattice)
 
 
 class _Derivative(Density):
@@ -119,7 +119,7 @@ class DensityRatio:
 def _with_masses(forest: ClusterForest, P: Measure) -> ClusterForest:
     """The forest with the masses that P gives to its clusters, sampled for a density in R^d."""
     if isinstance(P, Grid):
-        cells = np.asarray(P.cell_densities()).ravel() * P.lattice.cell_volume
+        cells = np.ravel(np.asarray(P.cell_densities()) * P.lattice.volumes())
         own = np.bincount(np.ravel(forest.labels) + 1, cells, len(forest) + 1)[1:]
         masses = subtree_sums(forest.parents, own)
     elif P.dimension == 1:

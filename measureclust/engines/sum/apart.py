@@ -76,5 +76,6 @@ def _box(term: Measure) -> Floats:
     corners = np.full((2, P.dimension), [[-np.inf], [np.inf]])
     if isinstance(P, Grid):
         closed = np.setdiff1d(np.arange(P.dimension), P.lattice.periodic)
-        corners[:, closed] = P.lattice.position(np.outer([0, 1], P.lattice.shape))[:, closed]
+        ends = P.lattice.position(np.outer([0, 1], P.lattice.shape))
+        corners[:, closed] = np.sort(ends, axis=0)[:, closed]
     return corners.ravel()

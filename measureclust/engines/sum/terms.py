@@ -72,14 +72,15 @@ def fits_in_boxes(P: Measure) -> bool:
     """Whether a measure is a grid that is small and plain enough to be added to shapes."""
     if not isinstance(P, Grid) or P.lattice.periodic or P.floor != 0:
         return False
-    return isinstance(P.array, np.ndarray) and P.array.size <= _MOST_CELLS
+    is_small = isinstance(P.array, np.ndarray) and P.array.size <= _MOST_CELLS
+    return is_small and P.lattice.given_volumes is None
 
 
 def cell_boxes(grid: Grid) -> list[tuple[float, Box]]:
     """The value and the box of each cell in a grid's support."""
     values = grid.reader.weights(grid.array)
     cells = np.argwhere(values)
-    lo, hi = (grid.lattice.position(cells + side).tolist() for side in (0, 1))
+    lo, hi = (side.tolist() for side in grid.lattice.corners(cells, cells + 1))
     return list(zip(values[values != 0].tolist(), map(Box, lo, hi), strict=True))
 
 
