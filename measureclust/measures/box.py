@@ -7,17 +7,22 @@ from .._core.arrays import Floats, Mask
 from .._core.errors import InvalidInput, Undecided
 from .._core.types import Number
 from ..calculus.cells.field import BoxFunction
+from ..calculus.cells.logarithm import LogField
+from ..calculus.cells.poles import MOST_ORDER, pole_means
 from ..calculus.cells.quadrature import Pieces, integrate
-from ..calculus.cells.subdivision import Subdivision, field_of
+from ..calculus.cells.scale import FAINTEST, POLE
+from ..calculus.cells.subdivision import RESOLUTION, Subdivision, field_of
 from ..numbers.symbolic import is_expandable, within_reason
 from ..sets.base import by_rejection
 
-_PRECISION = 1e-12
+_PRECISION, _POLE_PRECISION = 1e-12, 1e-3
 _MOST_CELLS = 500_000
 # The upper bounds hold at most this many times the mass of the lower ones.
 _WASTE = 1.5
 # An estimated upper bound is raised by this share of the cell's range.
 _HEADROOM = 0.25
+# The share of the mass that a cell at the resolution may hold.
+_MOST_AT_POINT = 1e-3
 
 
 class NoMass(InvalidInput):
@@ -47,10 +52,20 @@ def _polynomial_mass(P: BoxFunction) -> sp.Expr:
 def sample(P: BoxFunction, n: int, rng: np.random.Generator) -> Floats:
     """Points by rejection from the upper bounds, which is exact where those are proved."""
     cells = _envelope(P)
-    lo, hi, low, high = _leaves(cells)
-    if not cells.field.proved:
-        high = high + _HEADROOM * (high - low)
-    weights = np.cumsum(high * (hi - lo).prod(axis=1))
+    field, (lo, hi, low, high) = cells.field, _leaves(cells)
+    unit, poles = _unit(cells), np.flatnonzero(low == POLE)
+    low, high = (_relative(cells, np.where(low == POLE, 0, a), unit) for a in (low, high))
+    high += _HEADROOM * (high - low) * (cells.guessed[cells.leaves] | (not field.proved))
+    weights = high * (hi - lo).prod(axis=1)
+    if len(poles):  # Such a cell gets its mass, spread evenly over its part of the support.
+        pieces = Pieces(
+            lo[poles], hi[poles], 0 * low[poles], POLE + low[poles], 0 * low[poles], 0 * poles
+        )
+        support, masses = integrate(field, pieces, _POLE_PRECISION)
+        weights[poles] = (
+            masses / np.exp(unit) * (hi - lo)[poles].prod(axis=1) / support.clip(1e-300)
+        )
+    weights = np.cumsum(weights)
 
     def propose(count: int) -> Floats:
         """Points under the upper bounds, with their height as a last coordinate."""
@@ -59,7 +74,7 @@ def sample(P: BoxFunction, n: int, rng: np.random.Generator) -> Floats:
         return np.column_stack([points, high[chosen] * rng.random(count)])
 
     def accept(points: Floats) -> Mask:
-        return points[:, -1] < cells.field.values(points[:, :-1])
+        return points[:, -1] < _relative(cells, field.values(points[:, :-1]), unit)
 
     return np.ascontiguousarray(by_rejection(n, propose, accept, P.dimension + 1)[:, :-1])
 
@@ -69,7 +84,8 @@ def lower_cells(P: BoxFunction, depth: int) -> tuple[Floats, list[Floats]]:
 
     Returns them with the cells' boundaries on each axis. They never fall as ``depth`` grows.
     """
-    field = field_of(P)
+    logarithm = field_of(P)
+    field = logarithm.plain if isinstance(logarithm, LogField) else logarithm
     lower = np.zeros((1,) * P.dimension)
     for level in range(depth + 1):
         edges = [np.linspace(lo, hi, 2**level + 1) for lo, hi in field.box]
@@ -81,12 +97,25 @@ def lower_cells(P: BoxFunction, depth: int) -> tuple[Floats, list[Floats]]:
                 for side in (slice(None, -1), slice(1, None))
             )
             low = field.bounds(lo.reshape(-1, P.dimension), hi.reshape(-1, P.dimension)).low
-            lower = np.maximum(lower, low.reshape(lower.shape))
+            lower = np.maximum(lower, field.densities(low).reshape(lower.shape))
     return lower, edges
 
 
 def _leaves(cells: Subdivision) -> list[Floats]:
     return [column[cells.leaves] for column in (cells.lo, cells.hi, cells.low, cells.high)]
+
+
+def _unit(cells: Subdivision) -> float:
+    """The logarithm of a density near the top, apart from poles."""
+    lows = cells.low[cells.leaves]
+    top = lows[lows < POLE].max(initial=0)
+    return float(cells.field.log_densities(top)) if top else cells.field.offset
+
+
+def _relative(cells: Subdivision, values: Floats, unit: float) -> Floats:
+    """Densities in a unit in which they do not all underflow."""
+    with np.errstate(over="ignore"):
+        return np.exp(cells.field.log_densities(values) - unit)
 
 
 def _envelope(P: BoxFunction) -> Subdivision:
@@ -97,25 +126,44 @@ def _envelope(P: BoxFunction) -> Subdivision:
     while True:
         leaves = cells.leaves
         volume = (cells.hi[leaves] - cells.lo[leaves]).prod(axis=1)
-        lower, upper = volume * cells.low[leaves], volume * cells.high[leaves]
+        is_pole, unit = cells.low[leaves] == POLE, _unit(cells)
+        lower, upper = (
+            volume * _relative(cells, np.where(is_pole, 0, a[leaves]), unit).clip(max=1e100)
+            for a in (cells.low, cells.high)
+        )
+        # An upper bound that underflows in this unit still calls for a look.
+        upper[cells.high[leaves] > FAINTEST] += 1e-300
         waste = np.where(cells.final[leaves], 0, upper - lower)
         if waste.sum() <= (_WASTE - 1) * lower.sum():
             break
         if len(leaves) > _MOST_CELLS:
             raise Undecided(f"{_MOST_CELLS:,} cells do not suffice to bound the density's mass")
-        cells.split(leaves[waste >= min(waste.mean(), waste.max())])
+        cells.split(
+            leaves[
+                (waste >= min(waste.mean(), waste.max()))
+                | np.isinf(cells.high[leaves]) & (waste > 0)
+            ]
+        )
     require_mass(cells)
     vars(P)["_envelope"] = cells
     return cells
 
 
 def require_mass(cells: Subdivision) -> None:
-    """Refuse a density whose mass is zero, or gathers in a cell that is as small as can be."""
-    leaves = cells.leaves
-    lower = (cells.hi[leaves] - cells.lo[leaves]).prod(axis=1) * cells.low[leaves]
-    if not cells.low[leaves].any():
+    """Refuse a density whose mass is zero, or gathers at its poles."""
+    field, (lo, hi, low, _) = cells.field, _leaves(cells)
+    if not low.any():
         raise NoMass("the density is zero everywhere, or underflows, so it has no mass")
-    at_poles = lower * (cells.guessed & cells.final)[leaves]
-    if at_poles.sum() > 1e-3 * lower.sum():
-        place = cells.field.place(cells.lo[leaves[at_poles.argmax()]])
+    if not (poles := low == POLE).any():
+        return
+    volumes, lo, hi = (hi - lo).prod(axis=1), lo[poles], hi[poles]
+    rest = volumes[~poles] @ field.densities(low[~poles])
+    is_point = (hi - lo <= RESOLUTION * np.maximum(np.abs(lo), field.lengths)).all(axis=1)
+    near = volumes[poles] * field.densities(
+        field.values(lo + (hi - lo) * 0.382 ** np.arange(1, 4)[: field.dimension])
+    )
+    orders = pole_means(field, lo, hi, np.zeros(len(lo)))[1]
+    infinite = np.where(is_point, near > _MOST_AT_POINT * rest, orders >= MOST_ORDER)
+    if infinite.any():
+        place = field.place(lo[infinite.argmax()])
         raise InvalidInput(f"the density's mass is infinite, or beyond resolving, near {place}")

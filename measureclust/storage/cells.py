@@ -6,12 +6,13 @@ The bounds that proved the forest are not needed again, so a cell takes a few by
 from dataclasses import dataclass
 
 import numpy as np
+import sympy as sp
 
 from .._core.arrays import Floats, Indices
 from .._core.errors import InvalidInput
-from ..calculus.cells.field import Field, halves
+from ..calculus.cells.field import halves
 from ..calculus.cells.formula import FormulaField
-from ..calculus.cells.logarithm import LogFormulaField
+from ..calculus.cells.logarithm import LogField, LogFormulaField
 from ..calculus.cells.scale import LogScale
 from ..calculus.cells.subdivision import CellTree, plain_field
 from ..calculus.cells.tape import Unsupported
@@ -75,7 +76,7 @@ def _cells_record(locator: CellLocator) -> Record:
         "dimension": field.dimension,
         "measure": measure_record(field.density),
         "logarithm": storable(field.log_f) if isinstance(field, LogFormulaField) else None,
-        "offset": field.offset if isinstance(field, LogScale) else None,
+        "offset": float(field.offset),
         "box": field.box,
         "lengths": field.lengths,
         "reached": float(field.reached),
@@ -101,26 +102,25 @@ def _read_cells(node: Node, graph: PeakGraph, d: int, functions: Functions) -> C
     return CellLocator(graph, field, cells, peaks, in_valley, volumes)
 
 
-def _read_field(node: Node, P: Measure) -> Field:
-    field: Field
+def _read_field(node: Node, P: Measure) -> LogScale:
+    field: LogScale
     if isinstance(P, GaussianMixture) and not node["logarithm"]:
         field = MixtureField(P, 0.0)
     elif not isinstance(P, Density):
         raise InvalidInput("cells must belong to a density or a mixture")
     elif node["logarithm"]:
-        node.require(isinstance(plain_field(P), FormulaField), "have a formula")
+        plain = plain_field(P)
+        node.require(isinstance(plain, FormulaField), "have a formula")
+        assert isinstance(plain, FormulaField)
         try:
-            field = LogFormulaField(P, node["logarithm"].expression())
+            log_f = node["logarithm"].expression()
+            field = LogFormulaField(plain, sp.exp(log_f, evaluate=False), log_f)
         except Unsupported:
             raise InvalidInput("the logarithm of the formula has an unknown function") from None
     else:
-        field = plain_field(P)
-    if isinstance(field, LogScale):
-        field.offset = node["offset"].real()
-    field.box, field.lengths = (
-        node["box"].floats((P.dimension, 2)),
-        node["lengths"].floats((P.dimension,), 0),
-    )
+        field = LogField(plain_field(P))
+    field.offset = node["offset"].real()
+    field.move(node["box"].floats((P.dimension, 2)), node["lengths"].floats((P.dimension,), 0))
     node["box"].require((field.box[:, 0] < field.box[:, 1]).all(), "be a box")
     field.reached, field.positive = node["reached"].real(0), node["positive"].flag()
     return field

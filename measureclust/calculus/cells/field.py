@@ -14,11 +14,10 @@ import sympy as sp
 from ..._core.arrays import Floats, Indices, Mask
 from ..._core.errors import InvalidInput
 from ..formulas import Limit
+from .null_sets import almost_everywhere
 
 # Values this far below zero, relative to the largest, pass for rounding errors.
 _ROUNDING = 1e-12
-#: Below this share of its top, a density has faded.
-FAINT = 1e-9
 #: Below this, floats cannot be trusted to tell levels apart.
 LEAST_LEVEL = 1e-250
 #: Above this, sums of values may overflow.
@@ -60,6 +59,10 @@ class BoxFunction(Function, Protocol):
         """The limits as floats, of shape ``(d, 2)``."""
 
     @property
+    def narrow_modes(self) -> tuple[Floats, Floats]:
+        """The places and widths of the modes of a callable, which its samples might miss."""
+
+    @property
     def function(self) -> Callable[[Floats], Floats]:
         """Its unchecked values at ``(n, d)`` points in the box."""
 
@@ -84,12 +87,10 @@ class Field(ABC):
 
     #: Whether the bounds are proved.
     proved = False
+    #: Whether what lies outside the box is proved to be negligible.
+    is_whole = True
     #: Whether the density is proved to vanish nowhere.
     positive = False
-    #: Whether the density may be positive at levels too low to see without looking for them.
-    fades = False
-    #: Whether an exponential in the formula may be too small for floats.
-    underflows = False
     #: The cells to start from are the box, halved this many times.
     first_depth = 0
     #: The number of steps or terms that it takes to bound one cell.
@@ -119,12 +120,6 @@ class Field(ABC):
         if values.size and not 0 <= values.min() <= values.max() < np.inf:
             self._repair(flat, values)
         return values.reshape(points.shape[:-1])
-
-    def at_resolution(self, lo: Floats, hi: Floats) -> Floats:
-        """The level of cells that cannot be cut: the highest value sampled around each."""
-        width = hi - lo
-        around = inside(lo - width, hi + width, lattice(np.linspace(0, 1, 5), self.dimension))
-        return self.values(np.clip(around, *self.box.T)).max(axis=1)
 
     def densities(self, values: Floats) -> Floats:
         """The densities that some values stand for. A field may use any rising scale."""
@@ -160,6 +155,10 @@ class Field(ABC):
             )
         np.maximum(values, 0, out=values)
 
+    def move(self, box: Floats, lengths: Floats) -> None:
+        """Look at another part of the domain."""
+        self.box, self.lengths = box, lengths
+
     def spread(self, shares: Floats) -> Floats:
         """The points of the box that match some points of the unit cube."""
         return inside(self.box[None, :, 0], self.box[None, :, 1], shares)[0]
@@ -178,7 +177,6 @@ class Field(ABC):
             raise InvalidInput(
                 f"the density and its mass must stay below {LARGEST_VALUE:.0e}; scale it down"
             )
-        self.fades = bool(((values > 0) & (values < FAINT * self.reached)).any())
 
 
 class DensityField(Field):
@@ -200,9 +198,17 @@ class DensityField(Field):
                     f"the limits of {symbol} are too close for floats so far out; shift the origin"
                 )
         super().__init__(density, density.box, density.variables)
+        #: The formula, with no values of its own on curves, or None for a callable.
+        self.expr = None if density.expr is None else almost_everywhere(density.expr)
+        is_same = self.expr == density.expr
+        self._source = density if is_same else type(density)(self.expr, *density.limits)
+
+    def function(self, points: Floats) -> Floats:
+        """Unchecked values at ``(n, d)`` points."""
+        return self._source.function(points)
 
     def _evaluate(self, points: Floats) -> Floats:
-        return self.density.function(points)
+        return self.function(points)
 
 
 def lattice(ticks: Floats | tuple[float, ...], dimension: int) -> Floats:

@@ -5,8 +5,8 @@ import sympy as sp
 
 from ..._core.arrays import Floats, Mask
 from ..._core.threads import parallel_ranges
-from ...numbers.intervals import EXP, LOGISTIC, WHOLE
-from .field import FAINT, LEAST_LEVEL, BoxFunction, CellBounds, DensityField, halves
+from ...numbers.intervals import WHOLE
+from .field import BoxFunction, CellBounds, DensityField, halves
 from .kinks import slope_kinks
 from .slopes import CellBatch, Workspace, bound_cells
 from .tape import Tape
@@ -19,20 +19,24 @@ class FormulaField(DensityField):
     """Bounds by interval arithmetic. Raises `Unsupported` for a function that the tape lacks."""
 
     proved = True
-    #: The value of the tape that stands for a density of zero.
-    floor = 0.0
 
     def __init__(self, density: BoxFunction) -> None:
         super().__init__(density)
-        self.tape = Tape.of(density.expr, density.variables)
+        self.tape = Tape.of(self.expr, density.variables)
         self.cost = len(self.tape.steps)
         # Irrational, so that no straight border of a plateau is likely to face it.
         self.drift = np.sqrt([2.0, 3.0, 5.0])[: self.dimension] / self.lengths
 
     def bounds(self, lo: Floats, hi: Floats, sloped: Mask | None = None) -> CellBounds:
+        return self.bounds_of(self.tape, 0.0, lo, hi, sloped)
+
+    def bounds_of(
+        self, tape: Tape, floor: float, lo: Floats, hi: Floats, sloped: Mask | None
+    ) -> CellBounds:
+        """`bounds` for any tape, whose values up to ``floor`` stand for a density of zero."""
         sloped = np.ones(len(lo), bool) if sloped is None else sloped.copy()
         cells = _batch(lo, hi, sloped)
-        parallel_ranges(self._bound, len(lo), self.tape, cells, grain=1024)
+        parallel_ranges(self._bound, len(lo), tape, cells, floor, grain=1024)
         *_, ranges, spreads = cells
         # At a jump or a pole all axes that matter are cut evenly, and so they are in a tie.
         wild = np.isinf(spreads.max(axis=1))
@@ -42,13 +46,15 @@ class FormulaField(DensityField):
         low, high, noise = ranges.T
         return CellBounds(low, high, noise, sloped, spreads.argmax(axis=1), wild)
 
-    def _bound(self, start: int, stop: int, tape: Tape, cells: CellBatch) -> Floats:
+    def _bound(
+        self, start: int, stop: int, tape: Tape, cells: CellBatch, floor: float = 0.0
+    ) -> Floats:
         """Fill in a range of cells, and return the lower bound of each step on the last."""
         d = self.dimension
         sides = np.empty((5, len(tape.steps), (d + 1) * (d + 2) // 2, 2))
         sides[0] = WHOLE
         point, inputs, walls = np.zeros((d, d + 2)), np.zeros((d, d + 2)), np.empty((d, 2))
-        work = Workspace(*tape, self.box, self.drift, self.floor, point, inputs, walls, sides)
+        work = Workspace(*tape, self.box, self.drift, floor, point, inputs, walls, sides)
         bound_cells(start, stop, work, cells)
         if cells.kinked[start:stop].any() and tape.has_kinks:
             slope_kinks(start, stop, work, cells)
@@ -80,10 +86,7 @@ class FormulaField(DensityField):
 
     def probe(self) -> None:
         super().probe()
-        least = self._lower_bounds(self.tape)
-        self.positive = self.tape.is_positive(least)
-        faintest = least[np.isin(self.tape.steps[:, 0], (EXP, LOGISTIC))].min(initial=1)
-        self.fades, self.underflows = bool(faintest < FAINT), bool(faintest < LEAST_LEVEL)
+        self.positive = self.tape.is_positive(self._lower_bounds(self.tape))
         if not self.positive:
             self._seek_negative_values(*self.box.T[:, None])
 

@@ -1,4 +1,4 @@
-"""A formula's logarithm, in terms that never underflow."""
+"""A density by its logarithm, which for a formula is written in terms that never underflow."""
 
 from collections.abc import Callable
 from functools import reduce
@@ -7,38 +7,95 @@ import numpy as np
 import sympy as sp
 
 from ..._core.arrays import Floats, Mask
-from .field import LEAST_LEVEL, BoxFunction, CellBounds, inside, lattice
+from ..._core.caches import cached_property
+from .field import LEAST_LEVEL, CellBounds, DensityField, inside, lattice
 from .formula import FormulaField
 from .scale import LOG_OF_ZERO, LogScale
 from .tape import Log, LogSum, Positive, Tape
 
 _ZOOMS = 12
+_ROUNDING = 2.0**-49
+# A lower power does not underflow, except right at its zeros.
+_HIGH_POWER = 16
 
 
-class LogFormulaField(LogScale, FormulaField):
-    """Proved bounds on a formula's logarithm."""
+class LogField(LogScale):
+    """The logarithm of a plain field, on the box of that field."""
 
-    floor, fades = LOG_OF_ZERO, True
+    offset = 0.0
 
-    def __init__(self, density: BoxFunction, log_f: sp.Expr) -> None:
-        super().__init__(density)
-        self.log_f, self.tape = log_f, Tape.of(log_f, density.variables)
-        self.logarithm = type(density)(log_f, *density.limits)
+    def __init__(self, plain: DensityField) -> None:
+        self.plain, self.density, self.names = plain, plain.density, plain.names
+        self.limits, self.dimension, self.reached = plain.limits, plain.dimension, 0.0
+        self.proved, self.cost, self.first_depth = plain.proved, plain.cost, plain.first_depth
+        self.positive, self.box, self.lengths = plain.positive, plain.box, plain.lengths
 
-    @classmethod
-    def of(cls, plain: FormulaField, expr: sp.Expr) -> "LogFormulaField":
-        """On the box of a plain field. ``expr`` is the density's formula, or one side of it."""
-        field = cls(plain.density, logarithm(expr, plain))
-        for name in ("box", "lengths", "proved", "positive"):
-            setattr(field, name, getattr(plain, name))
-        field.offset = _rough_top(field.logarithm.function, plain.box)
-        return field
+    def move(self, box: Floats, lengths: Floats) -> None:
+        self.box, self.lengths = self.plain.box, self.plain.lengths = box, lengths
+
+    def unchecked(self, points: Floats) -> Floats:
+        """log |f| at ``(n, d)`` points, which may be NaN where a formula overflows far out."""
+        with np.errstate(all="ignore"):
+            return np.log(np.abs(self.plain.function(points)))
+
+    def probe(self) -> None:
+        self.plain.probe()
+        self.positive, self.offset = self.plain.positive, _rough_top(self.unchecked, self.box)
 
     def _logarithms(self, points: Floats) -> Floats:
-        return self.logarithm.function(points)
+        with np.errstate(divide="ignore"):
+            return np.log(self.plain.values(points))
 
     def _log_bounds(self, lo: Floats, hi: Floats, sloped: Mask | None) -> CellBounds:
-        return FormulaField.bounds(self, lo, hi, sloped)
+        bounds = self.plain.bounds(lo, hi, sloped)
+        # Near underflow, values have too few digits to be compared.
+        return _logs_of(bounds._replace(high=np.where(bounds.high < LEAST_LEVEL, 0, bounds.high)))
+
+
+class LogFormulaField(LogField):
+    """Proved bounds on the logarithm of ``expr``: the density's formula, or one side of it."""
+
+    plain: FormulaField
+
+    def __init__(self, plain: FormulaField, expr: sp.Expr, log_f: sp.Expr | None = None) -> None:
+        super().__init__(plain)
+        self.expr, self.log_f = expr, logarithm(expr, plain) if log_f is None else log_f
+        self.tape = Tape.of(self.log_f, plain.density.variables)
+        self._source = type(plain.density)(self.log_f, *plain.density.limits)
+
+    def unchecked(self, points: Floats) -> Floats:
+        return self._source.function(points)
+
+    _logarithms = unchecked
+
+    @cached_property
+    def _plain_tape(self) -> Tape:
+        plain = self.plain
+        return (
+            plain.tape if self.expr == plain.expr else Tape.of(self.expr, plain.density.variables)
+        )
+
+    def _log_bounds(self, lo: Floats, hi: Floats, sloped: Mask | None) -> CellBounds:
+        logs = self.plain.bounds_of(self.tape, LOG_OF_ZERO, lo, hi, sloped)
+        if sloped is None or not len(rows := np.flatnonzero(logs.jumps & ~logs.sloped)):
+            return logs
+        # At a zero the logarithm has no slope, but the formula itself may have one.
+        plain = self.plain.bounds_of(self._plain_tape, 0.0, lo[rows], hi[rows], sloped[rows])
+        trusted = np.minimum(plain.high, np.exp(np.minimum(logs.high[rows], 0))) > LEAST_LEVEL
+        rows, plain = rows[trusted], _logs_of(CellBounds(*(column[trusted] for column in plain)))
+        logs.low[rows] = np.maximum(logs.low[rows], plain.low)
+        logs.high[rows] = np.minimum(logs.high[rows], plain.high)
+        logs.sloped[rows], logs.jumps[rows] = plain.sloped, plain.jumps
+        return logs
+
+
+def _logs_of(bounds: CellBounds) -> CellBounds:
+    """Plain bounds as bounds on the logarithm."""
+    with np.errstate(all="ignore"):
+        low = np.log(np.where(bounds.low > LEAST_LEVEL, bounds.low, 0))
+        high, noise = np.log(bounds.high.clip(0)), bounds.noise / bounds.low
+    low, high = low * (1 - _ROUNDING * np.sign(low)), high * (1 + _ROUNDING * np.sign(high))
+    return bounds._replace(low=low, high=high, noise=noise + _ROUNDING * np.abs(low))
 
 
 def _rough_top(function: Callable[[Floats], Floats], box: Floats) -> int:
@@ -53,16 +110,20 @@ def _rough_top(function: Callable[[Floats], Floats], box: Floats) -> int:
     return round(values.max()) if values.max() > -1e300 else 0
 
 
-def is_taken_apart(total: sp.Expr, field: FormulaField) -> bool:
+def _is_taken_apart(total: sp.Expr, field: FormulaField) -> bool:
     """Whether a sum becomes a `LogSum`. Its slopes have no bounds where a term is zero."""
-    if total.is_polynomial() or not all(map(field.is_nonnegative, total.args)):
+    powers = (p.exp for p in total.atoms(sp.Pow) if not p.is_number)
+    is_steep = total.has(sp.exp) or any(not p.is_number or abs(p) > _HIGH_POWER for p in powers)
+    if not is_steep or not all(map(field.is_nonnegative, total.args)):
         return False
     return field.least(total) < LEAST_LEVEL or all(map(field.is_positive, total.args))
 
 
 def logarithm(expr: sp.Expr, field: FormulaField) -> sp.Expr:
     """`Log` of a formula, taken inward as far as its parts are nonnegative on a field's box."""
-    is_nonnegative = field.is_nonnegative
+
+    def is_nonnegative(part: sp.Expr) -> bool:
+        return part.func is sp.exp or field.is_nonnegative(part)
 
     def inward(part: sp.Expr) -> sp.Expr:
         if part.is_number and part.is_nonpositive:
@@ -71,7 +132,7 @@ def logarithm(expr: sp.Expr, field: FormulaField) -> sp.Expr:
             return part.args[0]
         if part.func is Positive:
             return inward(part.args[0])
-        if part.is_Pow and is_nonnegative(part.base):
+        if part.is_Pow and (not part.exp.is_integer or is_nonnegative(part.base)):
             return part.exp * inward(part.base)
         if part.is_Pow and part.exp.is_even:
             return part.exp / 2 * Log(part.base**2)
@@ -79,7 +140,7 @@ def logarithm(expr: sp.Expr, field: FormulaField) -> sp.Expr:
             apart = [factor for factor in part.args if is_nonnegative(factor)]
             rest = sp.Mul(*(factor for factor in part.args if factor not in apart))
             return sp.Add(*map(inward, apart), inward(rest) if apart else Log(rest))
-        if part.is_Add and is_taken_apart(part, field):
+        if part.is_Add and _is_taken_apart(part, field):
             return reduce(LogSum, map(inward, part.args))
         if part.func in (sp.Max, sp.Min):
             logarithms = [inward(one) for one in part.args if one != 0 or part.func is sp.Min]

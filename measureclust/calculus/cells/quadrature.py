@@ -4,8 +4,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..._core.arrays import Floats, Indices
+from ..._core.arrays import Floats, Indices, Mask
 from .field import Field, inside, lattice, orthants
+from .poles import pole_means
+from .scale import LogScale
 from .subdivision import RESOLUTION
 
 _NODES = 0.5 + np.sqrt(0.15) * np.array([-1.0, 0.0, 1.0])
@@ -31,7 +33,7 @@ class Pieces(NamedTuple):
     group: Indices
 
 
-def integrate(field: Field, pieces: Pieces, precision: float) -> Floats:
+def integrate(field: LogScale, pieces: Pieces, precision: float) -> Floats:
     """The volume and the mass of each piece, of shape ``(2, n)``.
 
     A cell is halved along every axis until that changes its result by less than ``precision`` of
@@ -40,14 +42,18 @@ def integrate(field: Field, pieces: Pieces, precision: float) -> Floats:
     lo, hi, low, high, level, group = pieces
     count, groups, parts = len(lo), group.max(initial=0) + 1, 2**field.dimension
     results, source = np.zeros((2, count)), np.arange(count)
-    estimate, _ = _rule(field, lo, hi, level)
+    estimate, _ = _rule(field, lo, hi, level, np.isinf(field.densities(high)))
     while len(lo):
         current = results + _sums(source, estimate, count)
         total = _sums(group, current, groups)[:, group[source]]
         allowed = precision * total
         volume, crossed = (hi - lo).prod(axis=1), level >= low
         low, high = field.densities(low), field.densities(high)
-        doubt = np.array([volume * crossed, volume * (high - low * ~crossed)])
+        unbounded = np.isinf(high)
+        low[unbounded] = 0
+        doubt = np.array(
+            [volume * crossed, np.where(volume > 0, high - low * ~crossed, 0) * volume]
+        )
         narrow = hi - lo <= RESOLUTION * np.maximum(np.abs(lo), field.lengths)
         settled = (doubt <= allowed).all(axis=0) | narrow.all(axis=1)
         results += _sums(source[settled], estimate[:, settled], count)
@@ -55,16 +61,16 @@ def integrate(field: Field, pieces: Pieces, precision: float) -> Floats:
         chosen = np.flatnonzero(~settled)
         lo, hi = orthants(lo[chosen], hi[chosen])
         level, source = np.repeat(level[chosen], parts), np.repeat(source[chosen], parts)
-        finer, samples = _rule(field, lo, hi, level)
+        finer, samples = _rule(field, lo, hi, level, np.repeat(unbounded[chosen], parts))
         error = np.abs(finer.reshape(2, -1, parts).sum(axis=2) - estimate[:, chosen])
         samples = samples.reshape(len(chosen), parts * samples.shape[1])
         least, most = samples.min(axis=1), samples.max(axis=1)
         unseen = np.maximum(high[chosen] - most, least - low[chosen]) - (most - least)
-        error[1] = np.maximum(error[1], volume[chosen] * unseen)
+        error[1] = np.maximum(error[1], volume[chosen] * np.where(unbounded[chosen], 0, unseen))
         with np.errstate(divide="ignore", invalid="ignore", over="ignore"):
             excess = np.nan_to_num(error / allowed[:, chosen]).max(axis=0)
         limit = 1 if len(chosen) <= _MOST_CELLS else max(np.sort(excess)[-_MOST_CELLS], 1)
-        coarse = volume > _CROSSED_SHARE[field.dimension] * total[0]
+        coarse = (volume > _CROSSED_SHARE[field.dimension] * total[0]) & ~narrow.any(axis=1)
         again = np.repeat((excess > limit) | (crossed & coarse)[chosen], parts)
         results += _sums(source[~again], finer[:, ~again], count)
 
@@ -81,7 +87,9 @@ def _sums(index: Indices, rows: Floats, count: int) -> Floats:
     return np.array([np.bincount(index, row, count) for row in rows], float)
 
 
-def _rule(field: Field, lo: Floats, hi: Floats, level: Floats) -> tuple[Floats, Floats]:
+def _rule(
+    field: LogScale, lo: Floats, hi: Floats, level: Floats, unbounded: Mask
+) -> tuple[Floats, Floats]:
     """Each cell's volume and mass by Gauss's rule, and the samples at its nodes."""
     d = field.dimension
     samples = field.densities(field.values(inside(lo, hi, lattice(_NODES, d))))
@@ -89,6 +97,8 @@ def _rule(field: Field, lo: Floats, hi: Floats, level: Floats) -> tuple[Floats, 
     cut = np.flatnonzero(level > -np.inf)
     if len(cut):
         means[:, cut] = _cut_means(field, lo[cut], hi[cut], level[cut])
+    if len(rows := np.flatnonzero(unbounded)):
+        means[1, rows] = pole_means(field, lo[rows], hi[rows], level[rows])[0]
     return means * (hi - lo).prod(axis=1), samples
 
 

@@ -9,7 +9,8 @@ from .field import CellBounds, Field
 
 #: Logarithms up to this stand for a density of zero.
 LOG_OF_ZERO = -1e300
-_FAR = 2.0**10
+#: The value of a pole, and that of a cell at a zero, whose other points still lie in a cluster.
+POLE, FAINTEST = 1e200, 1e-300
 _ROUNDING = 2.0**-49
 
 
@@ -45,17 +46,20 @@ class LogScale(Field):
         logs = self._log_bounds(lo, hi, sloped)
         low = self._from_logarithms(logs.low) * (1 - _ROUNDING)
         high = self._from_logarithms(logs.high) * (1 + _ROUNDING)
-        # The scale's relative slope is 1 / cosh(asinh(s)). Rounding at a zero says nothing.
-        noise = np.where(low > 0, logs.noise, 0) / np.hypot(
-            1, np.nan_to_num(logs.low - self.offset)
-        )
-        return logs._replace(low=low, high=high, noise=low * (np.minimum(noise, 1) + _ROUNDING))
+        # Rounding at a zero says nothing.
+        noise = np.minimum(np.where(low > 0, logs.noise, 0), 1) * self.rate(low)
+        return logs._replace(low=low, high=high, noise=low * (noise + _ROUNDING))
 
-    def at_resolution(self, lo: Floats, hi: Floats) -> Floats:
-        """Where the density still falls on the way to such a cell, the cell is a zero."""
-        near, away = super().at_resolution(lo, hi), _FAR * (hi - lo)
-        far = super().at_resolution(lo - away, hi + away)
-        return np.where(self.log_densities(near) < self.log_densities(far) - 1, 0, near)
+    def logarithms(self, points: Floats) -> Floats:
+        """log f at points of any shape ``(..., d)``, and -∞ where it is undefined."""
+        logs = self._logarithms(points.reshape(-1, self.dimension))
+        return np.where(np.isnan(logs), -np.inf, logs).reshape(points.shape[:-1])
+
+    @staticmethod
+    def rate(values: Floats | float) -> Floats:
+        """The growth of the values' logarithm with log f."""
+        with np.errstate(divide="ignore", over="ignore"):
+            return 2 / (values + np.divide(1, values))
 
     def _evaluate(self, points: Floats) -> Floats:
         return self._from_logarithms(self._logarithms(points))

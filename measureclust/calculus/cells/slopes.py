@@ -80,6 +80,9 @@ def bound_cells(start: int, stop: int, work: Workspace, cells: CellBatch) -> Non
         for i in range(d):
             slope = read(cell, last, i + 1)
             sloped[k] |= (slope[0] >= 0 and walls[i, 1] > 0) or (slope[1] < 0 and walls[i, 0] < 0)
+            # A valley of zeros never becomes level, but it bends upward.
+            is_convex = cell[last, second(d, i, i), 0] > 0 and walls[i, 0] < 0 < walls[i, 1]
+            sloped[k] |= is_convex and ranges[k, 0] <= floor
         bounded = math.isfinite(taylor[1] - taylor[0])
         for attempt in range(d + 1 if bounded else 0):
             if not sloped[k]:

@@ -9,19 +9,26 @@ from ..._core.arrays import Array, Floats, Indices, Mask
 from ..._core.errors import InvalidInput
 from ..._core.kernels import kernel
 from ..._core.threads import parallel_ranges
-from .field import BoxFunction, DensityField, Field, halves
+from . import singular
+from .field import BoxFunction, DensityField, halves
 from .formula import FormulaField
+from .logarithm import LogField, LogFormulaField
 from .sampled import SampledField
+from .scale import FAINTEST, POLE, LogScale
 from .tape import Unsupported
-from .truncation import truncate
+from .truncation import truncate, whole_domain
+from .zeros import factored
 
 #: No cell is cut across an axis along which it is this narrow, relative to its place.
 RESOLUTION = 2.0**-42
-_UNDERFLOW = 1e-300
-_NEGLIGIBLE = 1e-270
-# A cell whose bounds are this close, relative to the top, keeps them at the resolution.
+# A cell whose logarithm varies so little keeps its bounds at the resolution.
 _NEARLY_LEVEL = 1e-5
-_INVISIBLE = 1e-11
+# So many singular cells of this size lie on a curve, which cannot be followed to the resolution.
+_CURVE, _SMALL = 2_000, {1: 2.0**-20, 2: 2.0**-9, 3: 2.0**-5}
+# Samples may stand for a cell of this length, if it is as thin as can be.
+_SHORT = 2.0**-5
+# Off the middle of a cell, where singularities tend to lie.
+_SLICE = 0.382
 _COLUMNS = ("lo", "hi", "low", "high", "sloped", "axis", "jumps", "child", "final", "guessed")
 
 
@@ -33,18 +40,27 @@ def plain_field(density: BoxFunction) -> DensityField:
     return SampledField(density)
 
 
-def field_of(density: BoxFunction) -> Field:
-    """The `plain_field` on a finite box, after a first look at its values."""
+def field_of(density: BoxFunction) -> LogScale:
+    """The logarithm of the `plain_field` on a finite box, after a first look at its values."""
     if density.dimension > 3:
         raise InvalidInput(
             f"a Density can have at most 3 variables, not {density.dimension}; in more dimensions "
             "use a GaussianMixture or a Grid"
         )
-    field = plain_field(density)
-    if np.isinf(field.box).any():
+    plain = plain_field(density)
+    plain.box = whole_domain(plain.limits)
+    field = logarithmic(plain)
+    if np.isinf(field.limits).any():
         truncate(field)
     field.probe()
     return field
+
+
+def logarithmic(plain: DensityField) -> LogField:
+    """A plain field on the engine's scale."""
+    if isinstance(plain, FormulaField):
+        return LogFormulaField(plain, factored(plain.expr))
+    return LogField(plain)
 
 
 class CellTree(NamedTuple):
@@ -82,7 +98,12 @@ def _descend(start: int, stop: int, tree: CellTree, points: Floats, cells: Indic
 
 
 class Subdivision:
-    """Cell 0 is the box. A cell that was cut has the halves ``child`` and ``child + 1``."""
+    """Cell 0 is the box. A cell that was cut has the halves ``child`` and ``child + 1``.
+
+    On a *singular* cell, at a zero, a pole or a jump, the bounds never close. Samples replace them
+    at the resolution, or sooner along a curve. A jump then counts for its upper side, so that
+    whatever touches is joined, or with ``erodes`` for its lower side.
+    """
 
     lo: Floats
     hi: Floats
@@ -95,15 +116,15 @@ class Subdivision:
     child: Indices
     #: Whether cutting would gain nothing, because of rounding errors or the resolution.
     final: Mask
-    #: Whether samples have replaced the bounds: at the resolution, or after `sample_jumps`.
+    #: Whether samples have replaced the bounds.
     guessed: Mask
 
-    def __init__(self, field: Field) -> None:
-        self.field = field
+    def __init__(self, field: LogScale, erodes: bool = False) -> None:
+        self.field, self.erodes = field, erodes
         self.size = 0
         #: The highest upper bound of a cell at the resolution that was taken for a zero.
         self.hidden = 0.0
-        self._sampled: Field | None = None
+        self._is_sampling = not field.proved
         self._storage: dict[str, Array] = {}
         lo, hi = field.box.T[:, None]
         for _ in range(field.first_depth):
@@ -114,6 +135,20 @@ class Subdivision:
             self._append(lo, hi, nothing, nothing + np.inf, no, axis, no, child, no, no)
             lo, hi = halves(lo, hi, axis)
         self._add_leaves(lo, hi, np.zeros(len(lo), bool))
+        if isinstance(field, LogField) and not field.proved:
+            self._close_in(*field.plain.density.narrow_modes)
+
+    def _close_in(self, places: Floats, widths: Floats) -> None:
+        """Cut the cells at some places until they are about as narrow as given."""
+        widths = np.maximum(widths, 4 * RESOLUTION * self.field.lengths)
+        while len(places):
+            cells = CellTree.of(self.lo, self.hi, self.axis, self.child).cells(places)
+            ratios = (self.hi - self.lo)[cells] / widths
+            wide = ratios.max(axis=1) > 2
+            places, widths, cells = places[wide], widths[wide], cells[wide]
+            self.axis[cells], self.sloped[cells] = ratios[wide].argmax(axis=1), False
+            if len(cells):
+                self.split(np.unique(cells))
 
     @property
     def leaves(self) -> Indices:
@@ -125,47 +160,109 @@ class Subdivision:
 
     def split(self, cells: Indices) -> Indices:
         """Halve some leaves, and return the new ones: two for each, in order."""
-        start = self.size
+        start, is_singular = self.size, self._is_singular(cells)
+        self._is_sampling |= np.count_nonzero(self._is_small(cells[is_singular])) > _CURVE
+        if is_singular.any():
+            self.axis[cells[is_singular]] = self._axes_across(cells[is_singular])
         self.child[cells] = start + 2 * np.arange(len(cells))
         lo, hi = halves(self.lo[cells], self.hi[cells], self.axis[cells])
-        self._add_leaves(lo, hi, np.repeat(self.sloped[cells], 2))
+        self._add_leaves(lo, hi, np.repeat(self.sloped[cells] & ~self.guessed[cells], 2))
         return np.arange(start, self.size)
 
-    def sample_jumps(self) -> None:
-        """From now on, give a small cell on a jump the lower bound of its upper side, by samples.
+    def part_at_zeros(self, cells: Indices) -> bool:
+        """If some cells may lie on a curve of zeros, close all cells that do. True if any did."""
+        suspects = (self.child < 0) & (self.low == 0) & self.guessed & ~self.final
+        if not suspects[cells].any():
+            return False
+        cells = np.flatnonzero(suspects)
+        cells = cells[singular.diverges(self.field, self.lo[cells], self.hi[cells], -1)]
+        self._settle(cells, 0, FAINTEST)
+        return len(cells) > 0
 
-        A jump along which the density is level could otherwise never be settled.
-        """
-        assert isinstance(self.field, DensityField)
-        self._sampled = SampledField(self.field.density)
-        for name in ("box", "lengths", "reached", "values"):
-            setattr(self._sampled, name, getattr(self.field, name))
+    def _widths(self, cells: Indices) -> Floats:
+        """Far out in an unbounded domain, a width counts relative to the distance."""
+        lo, hi, field = self.lo[cells], self.hi[cells], self.field
+        ends = np.where(np.isfinite(field.limits), field.limits, 0).sum(axis=1)
+        distances = np.maximum(lo - ends, ends - hi) * np.isinf(field.limits).any(axis=1)
+        return (hi - lo) / np.maximum(distances, field.lengths)
+
+    def _thin(self, cells: Indices) -> Mask:
+        lo, hi = self.lo[cells], self.hi[cells]
+        return hi - lo <= RESOLUTION * np.maximum(np.abs(lo), self.field.lengths)
+
+    def _is_small(self, cells: Indices) -> Mask:
+        return self._widths(cells).max(axis=1) <= _SMALL[self.field.dimension]
+
+    def _is_singular(self, cells: Indices) -> Mask:
+        low, high = self.low[cells], self.high[cells]
+        is_open = self.jumps[cells] | self.guessed[cells] | (low == 0) | np.isinf(high)
+        return is_open & (high > FAINTEST)
+
+    def _axes_across(self, cells: Indices) -> Indices:
+        """The axes to cut. If a slice across one avoids the singularity, cuts across it do too."""
+        d, thin = self.field.dimension, self._thin(cells)
+        widths = np.where(thin, 0, self._widths(cells))
+        if not self.field.proved:
+            axes = self.axis[cells]
+            return np.where(thin[np.arange(len(cells)), axes], widths.argmax(axis=1), axes)
+        lo, hi = self.lo[cells, None], self.hi[cells, None]
+        place, sliced = lo + _SLICE * (hi - lo), np.eye(d, dtype=bool)
+        slices = self.field.bounds(*(np.where(sliced, place, a).reshape(-1, d) for a in (lo, hi)))
+        avoids = (slices.high == 0) | (~slices.jumps & (slices.low > 0) & np.isfinite(slices.high))
+        avoids = avoids.reshape(-1, d) & ~thin & ~self.guessed[cells, None]
+        return np.where(avoids | ~avoids.any(axis=1, keepdims=True), widths, 0).argmax(axis=1)
 
     def _add_leaves(self, lo: Floats, hi: Floats, sloped: Mask) -> None:
-        field = self.field
+        field, start = self.field, self.size
         low, high, noise, sloped, axis, jumps = field.bounds(lo, hi, sloped)
-        across = np.arange(len(lo)), axis
-        place = np.maximum(np.abs(lo[across]), field.lengths[axis])
-        narrow = hi[across] - lo[across] <= RESOLUTION * place
-        guessed = narrow & (high - low > _NEARLY_LEVEL * field.reached)
-        if guessed.any():
-            rows = np.flatnonzero(guessed)
-            levels = field.at_resolution(lo[rows], hi[rows])
-            # Whatever a cell at a zero might hide is below any tolerance, and needs no guess.
-            top = field.densities(np.array(field.reached))
-            at_zero = rows[(levels == 0) & (field.densities(high[rows]) <= _INVISIBLE * top)]
-            self.hidden = high[at_zero].max(initial=self.hidden)
-            low[rows], high[rows], guessed[at_zero] = levels, levels, False
-        if self._sampled is not None:
-            rows = np.flatnonzero(jumps & ~narrow)
-            margin = (hi[rows] - lo[rows]) / 4
-            estimate = self._sampled.bounds(lo[rows] - margin, hi[rows] + margin)
-            rows = rows[estimate.jumps]
-            low[rows], guessed[rows] = np.minimum(estimate.low[estimate.jumps], high[rows]), True
-        noisy = (high - low <= 4 * noise) & (noise <= _NEARLY_LEVEL * field.reached)
-        final = narrow | noisy | (high < _NEGLIGIBLE)
-        low, high = np.maximum(low, 0), np.maximum(high, _UNDERFLOW if field.positive else 0)
-        self._append(lo, hi, low, high, sloped, axis, jumps, np.full(len(lo), -1), final, guessed)
+        scale = low * field.rate(low)
+        final = (high - low <= 4 * noise) & (noise <= (_NEARLY_LEVEL * scale + 1e-13 * low))
+        is_uneven = high - low > _NEARLY_LEVEL * scale
+        high = np.maximum(high, FAINTEST * field.positive)
+        no = np.zeros(len(lo), bool)
+        self._append(lo, hi, low, high, sloped, axis, jumps, np.full(len(lo), -1), final, no)
+        cells = np.arange(start, self.size)
+        thin, is_singular = self._thin(cells), self._is_singular(cells)
+        if not (thin.any() or (self._is_sampling and is_singular.any())):
+            return
+        ended = np.where(is_singular, thin.all(axis=1), thin[cells - start, axis])
+        self.final[cells[ended]] = True
+        if len(rows := np.flatnonzero(thin.any(axis=1) & is_singular & (low == 0))):
+            zeros = rows[singular.falls_towards(field, lo[rows], hi[rows], thin[rows])]
+            self.hidden = high[zeros].max(initial=self.hidden)
+            self._settle(cells[zeros], 0, FAINTEST)
+            is_uneven[zeros] = False
+        is_strip = thin.any(axis=1) & (self._widths(cells).max(axis=1) <= _SHORT)
+        on_curve = self._is_sampling & self._is_small(cells)
+        if not field.proved:  # Its bounds on a jump are estimates already.
+            on_curve &= np.where(jumps, self.erodes, low == 0)
+            is_uneven |= jumps & self.erodes
+        doubtful = is_uneven & (ended | (is_singular & (is_strip | on_curve)))
+        if doubtful.any():
+            self._guess(cells[doubtful])
+
+    def _guess(self, cells: Indices) -> None:
+        """Replace bounds by what samples show."""
+        field, lo, hi = self.field, self.lo[cells], self.hi[cells]
+        seen, ended = singular.sample(field, lo, hi), self.final[cells]
+        least, low, high = map(field._from_logarithms, seen[:3])
+        suspects = np.flatnonzero(np.isinf(self.high[cells]) | (ended & (not field.proved)))
+        high[(low == 0) & ~ended & np.isfinite(self.high[cells])] = np.inf
+        high = np.clip(high, np.maximum(self.low[cells], FAINTEST), self.high[cells])
+        self.low[cells] = np.where(ended, high, np.clip(low, self.low[cells], high))
+        self.high[cells], self.guessed[cells] = high, True
+        self.sloped[cells] |= seen.sloped
+        if self.erodes:
+            steps = (least < low) & (low > 0)
+            self._settle(cells[steps], least[steps], least[steps])
+        if len(suspects):
+            poles = cells[suspects[singular.diverges(field, lo[suspects], hi[suspects], 1)]]
+            self._settle(poles, POLE, POLE)
+            self.sloped[poles] = False
+
+    def _settle(self, cells: Indices, low: Floats | float, high: Floats | float) -> None:
+        self.low[cells], self.high[cells] = low, high
+        self.final[cells] = self.sloped[cells] = True
 
     def _append(self, *columns: Array) -> None:
         start, self.size = self.size, self.size + len(columns[0])

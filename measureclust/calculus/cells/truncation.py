@@ -4,11 +4,16 @@ import numpy as np
 
 from ..._core.arrays import Floats
 from ..._core.errors import InvalidInput
-from .field import DensityField, Field, halves, lattice
+from .field import Field, halves, lattice
+from .logarithm import LogField
+from .scale import LOG_OF_ZERO
 
 _RADII = 2.0 ** np.arange(-40, 101)
-_NEGLIGIBLE = 1e-17
-_LEAST_VALUE = 1e-290
+_NEGLIGIBLE = np.log(1e-17)
+# Beyond the mass, summits are sought so many times further out, among so many cells.
+_REACH, _MOST_SUSPECTS = 2.0**10, 2_000
+# After so many rounds, a cell without an upper bound lies at a singularity.
+_SINGULAR_ROUNDS = 4
 _MOST_CELLS = 20_000
 _MOST_ROUNDS = 200
 _WALL_TICKS = {2: 1025, 3: 65}
@@ -29,57 +34,87 @@ def reaches_cutoff(field: Field, level: float) -> bool:
     return False
 
 
-def widen(field: Field) -> None:
+def widen(field: LogField) -> None:
     """Double the box along each axis that has an infinite limit."""
     growth = np.ptp(field.box, axis=1, keepdims=True) * [-0.5, 0.5]
-    field.box = field.box + growth * np.isinf(field.limits)
+    field.move(field.box + growth * np.isinf(field.limits), field.lengths)
     field.probe()
 
 
-def truncate(field: DensityField) -> None:
-    """Shrink ``field.box`` to the shells of doubling radius that hold all but 1e-17 of the mass.
+def whole_domain(limits: Floats, radius: float = _RADII[-1]) -> Floats:
+    """The limits, cut at a distance along each axis that has an infinite one."""
+    origin = np.where(np.isfinite(limits), limits, 0).sum(axis=1, keepdims=True)
+    return np.where(np.isinf(limits), origin + [-radius, radius], limits)
+
+
+def truncate(field: LogField) -> None:
+    """Shrink the box to the shells of doubling radius that hold all but 1e-17 of the mass, and
+    all summits that are found.
 
     The shells further out, up to a radius of 1e30, are bounded on cells. If that fails, samples
     decide, and the field no longer counts as proved.
     """
-    limits = field.box
+    endless, shells = np.isinf(field.limits).any(axis=1), _shells(field.limits)
+    cutoff, is_proved = _radius_of_mass(field, *shells)
+    if field.proved:
+        beyond = (cutoff < shells[2]) & (shells[2] <= _REACH * cutoff)
+        cutoff = max(cutoff, _radius_of_summits(field, *(array[beyond] for array in shells)))
+    field.is_whole = is_proved
+    lengths = np.where(endless, min(2 * cutoff, 1), field.lengths)
+    field.move(whole_domain(field.limits, 2 * cutoff), lengths)
+
+
+def _shells(limits: Floats) -> tuple[Floats, Floats, Floats]:
+    """Cells that fill the domain, and the radius of the shell of each."""
     endless = np.isinf(limits).any(axis=1)
     origin = np.where(np.isfinite(limits), limits, 0).sum(axis=1)
-
-    def cube(corner: Floats, radius: Floats | float, side: int) -> Floats:
-        return np.clip(np.where(endless, origin + radius * corner, limits[:, side]), *limits.T)
-
-    corners = np.unique(lattice((-1, -0.5, 0, 0.5), field.dimension) * endless, axis=0)
+    corners = np.unique(lattice((-1, -0.5, 0, 0.5), len(limits)) * endless, axis=0)
     corners = corners[(np.abs(corners + 0.25) > 0.5).any(axis=1)]
     radius = np.repeat(_RADII, len(corners))
     corners = np.tile(corners, (len(_RADII), 1))
-    lo, hi = cube(corners, radius[:, None], 0), cube(corners + 0.5, radius[:, None], 1)
-    lo, hi, radius = (array[(lo < hi).all(axis=1)] for array in (lo, hi, radius))
-    field.box = np.column_stack([lo.min(axis=0), hi.max(axis=0)])
-    cutoff = heaviest = 0.0
+    lo, hi = (
+        np.where(endless, origin + radius[:, None] * (corners + side / 2), end).clip(*limits.T)
+        for side, end in enumerate(limits.T)
+    )
+    solid = (lo < hi).all(axis=1)
+    return lo[solid], hi[solid], radius[solid]
+
+
+def _radius_of_mass(field: LogField, lo: Floats, hi: Floats, radius: Floats) -> tuple[float, bool]:
+    """The last shell that is not negligible, and whether that is proved of those beyond it."""
+    power, is_proved = np.isinf(field.limits).any(axis=1).sum(), True
     seen_radius, seen_mass = np.empty(0), np.empty(0)
-    for _ in range(_MOST_ROUNDS):
-        # Far out, a formula may overflow although its value is tiny.
-        values = np.abs(np.nan_to_num(field.density.function(0.5 * (lo + hi)), posinf=1e200))
-        volume = radius ** endless.sum()
-        seen_radius = np.append(seen_radius, radius[values > 0])
-        seen_mass = np.append(seen_mass, (np.minimum(values, 1e200) * volume)[values > 0])
-        heaviest = seen_mass.max(initial=0)
-        cutoff = seen_radius[seen_mass > _NEGLIGIBLE * heaviest].max(initial=0)
-        lo, hi, radius, volume = (array[radius > cutoff] for array in (lo, hi, radius, volume))
-        if not field.proved or len(lo) > _MOST_CELLS:
+    for rounds in range(_MOST_ROUNDS):
+        logs = field.unchecked(0.5 * (lo + hi))
+        seen_radius = np.append(seen_radius, radius[np.isfinite(logs)])
+        seen_mass = np.append(seen_mass, (logs + power * np.log(radius))[np.isfinite(logs)])
+        heaviest = seen_mass.max(initial=-np.inf)
+        cutoff = seen_radius[seen_mass > _NEGLIGIBLE + heaviest].max(initial=0)
+        lo, hi, radius = (array[radius > cutoff] for array in (lo, hi, radius))
+        if not field.proved or len(lo) > _MOST_CELLS or not len(lo):
             break
-        bounds = field.bounds(lo, hi)
-        most = np.maximum(bounds.high, -bounds.low)
-        doubtful = most > np.maximum(_NEGLIGIBLE * heaviest / volume, _LEAST_VALUE)
+        bounds = field._log_bounds(lo, hi, None)
+        doubtful = bounds.high + power * np.log(radius) > max(_NEGLIGIBLE + heaviest, LOG_OF_ZERO)
+        if rounds >= _SINGULAR_ROUNDS and np.isposinf(bounds.high).any():
+            doubtful, is_proved = doubtful & np.isfinite(bounds.high), False
         lo, hi = halves(lo[doubtful], hi[doubtful], bounds.axis[doubtful])
         radius = np.repeat(radius[doubtful], 2)
-        if not len(lo):
-            break
-    if (seen_mass[seen_radius == _RADII[-1]] > 1e-6 * heaviest).any():
+    if (seen_mass[seen_radius == _RADII[-1]] > heaviest - np.log(1e6)).any():
         raise InvalidInput("the density's mass is infinite: it does not fall fast enough far out")
-    field.proved &= not len(lo)
-    cutoff = 2 * (cutoff or 1)
-    corner = np.ones(field.dimension)
-    field.box = np.column_stack([cube(-corner, cutoff, 0), cube(corner, cutoff, 1)])
-    field.lengths = np.where(endless, min(cutoff, 1), field.lengths)
+    return cutoff or 1, is_proved and not len(lo)
+
+
+def _radius_of_summits(field: LogField, lo: Floats, hi: Floats, radius: Floats) -> float:
+    """The last shell with a cell that is nearly level and may hold a summit, or 0."""
+    cutoff = 0.0
+    for rounds in range(_MOST_ROUNDS):
+        if not 0 < len(lo) <= _MOST_SUSPECTS:
+            break
+        low, high, _, sloped, axis, wild = field._log_bounds(lo, hi, np.zeros(len(lo), bool))
+        doubtful = ~sloped & (high > LOG_OF_ZERO) & (np.isfinite(low) | (rounds < _SINGULAR_ROUNDS))
+        doubtful &= ~wild | (rounds < _SINGULAR_ROUNDS)
+        cutoff = radius[doubtful & (high < low + 0.01)].max(initial=cutoff)
+        doubtful &= radius > cutoff
+        lo, hi = halves(lo[doubtful], hi[doubtful], axis[doubtful])
+        radius = np.repeat(radius[doubtful], 2)
+    return cutoff

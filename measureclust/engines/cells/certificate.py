@@ -6,13 +6,13 @@ import numpy as np
 
 from ..._core.arrays import Floats, Indices
 from ..._core.errors import Undecided
-from ...calculus.cells.field import LEAST_LEVEL, Field
-from ...calculus.cells.scale import LogScale
+from ...calculus.cells.scale import FAINTEST, POLE, LogScale
 from ...calculus.cells.subdivision import Subdivision
 from ...measures.box import require_mass
 from .connectivity import Connectivity, ErrorScale
 
-# By dimension: the relative error to aim for, and the largest to settle for.
+# By dimension: the error of log f to aim for, and the largest to settle for. A summit that rises
+# by twice the latter is a leaf.
 _AIM = {1: 1e-11, 2: 1e-10, 3: 1e-6}
 _AIM_WITH_TAU = {1: 1e-11, 2: 1e-5, 3: 1e-3}
 _WORST = {1: 1e-4, 2: 1e-3, 3: 3e-2}
@@ -24,29 +24,35 @@ _ROUNDS, _PATIENCE = 60, 400_000
 # Rounds that cut few cells out of many count against the budget too.
 _VISITS_PER_CELL, _VISITS_WITH_TAU = 16, 5
 _FIRST_ERROR, _STEP = 0.1, 4
-# A valley needs no scale of its own above this share of the scale, or this multiple of its error.
-_FAINT, _FAINT_LOGARITHM, _CLEAR = 1e-3, 2e-2, 1e4
+# Rounding errors grow with the level, however little the density varies.
+_LEAST_UNIT = 1e-3
 
 
 class CellProof(NamedTuple):
     """A connectivity without leaks: its sources are level, and join as they do, within `slack`."""
 
-    field: Field
+    field: LogScale
     connectivity: Connectivity
     error: float
     scale: ErrorScale
 
     def slack(self, level: Floats | float) -> Floats:
-        return self.error * self.scale.at(level)
+        return self.scale.slack(self.error, level)
 
-    def tolerance(self, top: float) -> float:
-        """The largest error of a level up to ``top``, in the density's units."""
-        error = 2 * float(self.error)
-        return error * _widest_step(self.field, self.scale, top, error)
+    @property
+    def relative_tolerance(self) -> float:
+        """The largest error of a level, as a share of that level."""
+        return float(np.expm1(2 * self.error * self.scale.unit))
+
+    @property
+    def has_guessed_jumps(self) -> bool:
+        """Whether samples stand for a jump, so that a point contact may have been joined."""
+        cells = self.connectivity
+        return bool((cells.jumps & (cells.guessed | (not self.field.proved))).any())
 
     def ceiling(self, lower: Floats) -> Floats:
         """The highest that a level can be whose lower bound is given."""
-        return lower + self.slack(lower / (1 - self.error))
+        return lower + self.slack(lower + 2 * self.slack(lower))
 
     def summits(self) -> tuple[Indices, Floats]:
         """The sources that are proved to stand out, and the levels at which each joins an elder."""
@@ -62,46 +68,11 @@ class CellProof(NamedTuple):
         return joins[self.connectivity.elder[summits] >= 0].min(initial=np.inf)
 
 
-def refine(field: Field, reach: float | None, tolerance: float | None, max_cells: int) -> CellProof:
+def refine(
+    field: LogScale, reach: float | None, tolerance: float | None, max_cells: int, erodes: bool
+) -> CellProof:
     """A certificate within ``tolerance``, or else the best one that comes cheaply."""
-    cells = Subdivision(field)
-    refiner = _Refiner(cells, reach, tolerance, max_cells)
-    certificate = refiner.run(np.inf)
-    # Valleys between distant peaks lie far below the tolerance, but still have an order.
-    while (least := _lower_scale(certificate)) is not None:
-        try:
-            refiner.max_cells = min(max_cells, 8 * cells.leaf_count + 4 * _CROWD)
-            finer = refiner.run(least, certificate.error)
-        except Undecided:
-            break
-        valley = finer.deepest_valley()
-        blur = min(float(certificate.slack(valley)), 10 * valley)
-        is_clearer = 0 < 1e3 * float(finer.slack(valley)) < blur
-        if finer.error > max(certificate.error, 1e-7) and not is_clearer:
-            break
-        certificate = finer
-    return certificate
-
-
-def _widest_step(field: Field, scale: ErrorScale, top: float, error: float = 0) -> float:
-    """By how much a relative error can change a density up to the level ``top``, per error."""
-    levels, error = top * np.linspace(0, 1, 257), max(error, 1e-6)
-    steps = field.densities(levels + error * scale.at(levels)) - field.densities(levels)
-    # The margin covers the levels in between.
-    return 1.01 * float(steps.max() / error)
-
-
-def _lower_scale(certificate: CellProof) -> float | None:
-    """The level down to which errors should be relative, if that is lower than now."""
-    field, lowest, least = certificate.field, certificate.deepest_valley(), certificate.scale.least
-    # On the logarithmic scale, a level that is not low at all may stand for a faint one.
-    faint = (_FAINT_LOGARITHM if isinstance(field, LogScale) else _FAINT) * least
-    if lowest >= min(faint, _CLEAR * float(certificate.slack(lowest))) or least <= LEAST_LEVEL:
-        return None
-    # Where a positive formula underflows, its logarithm gets there sooner.
-    if lowest == 0 and (not field.fades or (field.underflows and field.positive)):
-        return None
-    return max(lowest or least * 1e-60, LEAST_LEVEL)
+    return _Refiner(Subdivision(field, erodes), reach, tolerance, max_cells).run()
 
 
 class _Refiner:
@@ -110,27 +81,31 @@ class _Refiner:
     ) -> None:
         self.cells, self.reach, self.tolerance, self.max_cells = cells, reach, tolerance, max_cells
         self.dimension = cells.field.dimension
-        self.least, self.patience = np.inf, 0
-        self.scale = ErrorScale(0.0, 0.0)
+        self.patience, self.scale = 0, ErrorScale(1.0)
 
-    def run(self, least: float, enough: float = 0) -> CellProof:
-        """Refine with errors relative to the levels above ``least``, down to ``enough`` at most."""
-        cells, self.least = self.cells, least
-        error = self._level_summits(enough)
+    def run(self) -> CellProof:
+        cells, error = self.cells, self._level_summits()
         self.patience = _PATIENCE + _ROUNDS * cells.leaf_count
         visits = _VISITS_PER_CELL if self.reach is None else _VISITS_WITH_TAU
         while True:
             self.patience -= cells.leaf_count
-            slack = error * self.scale.at(cells.high)
+            slack = self.scale.slack(error, cells.high)
             sources = (cells.child < 0) & ~cells.sloped & (cells.high > slack)
             if self.patience < -visits * self.max_cells:
                 raise self._undecided(np.array([cells.size - 1]), self._budget)
             connectivity = Connectivity(cells, sources, self.reach)
-            if not cells.field.proved and self._revive(connectivity, slack):
+            if (not cells.field.proved or cells.guessed.any()) and self._revive(
+                connectivity, slack
+            ):
                 continue
             while (need := connectivity.needs(error, self.scale)) is not None:
                 short: Indices = np.flatnonzero((cells.low < need) & ~cells.final)
                 may_settle = error < self._worst()
+                if cells.part_at_zeros(short):
+                    short = short[~cells.final[short]]
+                    break
+                # A larger error is of no help at a zero.
+                may_settle &= not (len(short) and self._is_at_zeros(connectivity, need))
                 if len(short) and not (may_settle and self._is_crowded(len(short))):
                     break
                 if not may_settle:
@@ -138,7 +113,8 @@ class _Refiner:
                 error = min(error * _STEP, self._worst())
             else:
                 uneven = np.flatnonzero(sources)
-                errors = (cells.high - cells.low)[uneven] / self.scale.at(cells.high[uneven])
+                widths, high = (cells.high - cells.low)[uneven], cells.high[uneven]
+                errors = error * widths / self.scale.slack(error, high)
                 if errors.max(initial=0) > self._worst():
                     raise self._undecided(uneven[[errors.argmax()]], "rounding errors hide")
                 return CellProof(cells.field, connectivity, errors.max(initial=error), self.scale)
@@ -148,11 +124,11 @@ class _Refiner:
                 again = (cells.low[short] < need) & (need < cells.high[short]) & ~cells.final[short]
                 short, need = short[again], need[again]
 
-    def _level_summits(self, enough: float) -> float:
+    def _level_summits(self) -> float:
         """Cut the cells that may hold a summit until they are level. Returns the error reached."""
         cells, error, doubtful = self.cells, _FIRST_ERROR, self.cells.leaves
         aims = _AIM if self.reach is None else _AIM_WITH_TAU
-        aim = max(aims[self.dimension], enough)
+        aim = aims[self.dimension]
         while True:
             before = cells.leaf_count
             doubtful = self._level(doubtful, error)
@@ -168,11 +144,9 @@ class _Refiner:
         self._rescale()
         while len(fresh := fresh[~cells.sloped[fresh] & ~cells.final[fresh]]):
             high = cells.high[fresh]
-            slack = error * self.scale.at(np.minimum(high, 1e300))
+            slack = self.scale.slack(error, high)
             uneven = high - cells.low[fresh] > slack
             kept.append(fresh[~uneven & (high > 0)])
-            if np.count_nonzero(cells.jumps[fresh[uneven]]) > _CROWD and cells.field.proved:
-                cells.sample_jumps()
             fresh = self._split(fresh[uneven])
             if error == _FIRST_ERROR:
                 self._rescale()
@@ -181,13 +155,19 @@ class _Refiner:
     def _revive(self, connectivity: Connectivity, slack: Floats) -> bool:
         """Restore summits that samples took for slopes: they rise above all that reaches them."""
         cells, upper = self.cells, connectivity.upper
-        lost = np.flatnonzero((cells.child < 0) & (cells.low > upper.level + slack))
-        lost = lost[np.argsort(-cells.low[lost])]
+        is_lost = (cells.child < 0) & (cells.low > upper.level + slack)
+        lost = np.flatnonzero(is_lost & (cells.guessed | cells.erodes | (not cells.field.proved)))
+        lost = lost[np.argsort(-cells.high[lost])]
         lost = lost[np.unique(upper.gate[lost], return_index=True)[1]]
+        # A slope that was cut off by cells at zeros is no summit.
+        lost = lost[~connectivity.borders_on(cells.high == FAINTEST)[lost]]
         cells.sloped[lost] = False
         uneven = (cells.high[lost] - cells.low[lost] > slack[lost]) & ~cells.final[lost]
         self._split(lost[uneven])
         return len(lost) > 0
+
+    def _is_at_zeros(self, connectivity: Connectivity, need: Floats) -> bool:
+        return connectivity.roots_touch()
 
     def _is_crowded(self, count: int) -> bool:
         """Whether cutting so many cells to stop leaks is too much for an error not asked for."""
@@ -198,19 +178,16 @@ class _Refiner:
         """Measure errors against the range of the density, as far as it is known."""
         cells = self.cells
         lows = cells.low[cells.child < 0]
-        cells.field.reached = top = max(cells.field.reached, lows.max())
-        spread = top - lows.min()
-        if cells.guessed.any():  # A pole is no measure of the rest.
-            volumes = (cells.hi - cells.lo)[cells.child < 0].prod(axis=1)
-            spread = min(spread, 1e3 * (lows**2 @ volumes) / (lows @ volumes or 1))
-        self.scale = ErrorScale(min(self.least, spread), spread if not cells.guessed.any() else top)
+        cells.field.reached = max(cells.field.reached, lows[lows < POLE].max(initial=0))
+        least, most = cells.field.log_densities(np.array([lows.min(), cells.field.reached]))
+        unit = np.clip(most - least, _LEAST_UNIT, 1) if lows.min() > 0 else 1
+        self.scale = ErrorScale(float(unit))
 
     def _worst(self) -> float:
         if self.tolerance is None:
             return _WORST[self.dimension]
-        field = self.cells.field
-        per_error = _widest_step(field, self.scale, field.reached) or 1
-        return min(self.tolerance / (2.5 * per_error), 0.1)
+        top = float(self.cells.field.densities(np.array(self.cells.field.reached)))
+        return min(self.tolerance / (2.5 * self.scale.unit * top or 1e-300), _FIRST_ERROR)
 
     def _split(self, chosen: Indices) -> Indices:
         if self.cells.leaf_count + len(chosen) > self.max_cells:

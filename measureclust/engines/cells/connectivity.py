@@ -5,20 +5,24 @@ from typing import NamedTuple
 import numpy as np
 
 from ..._core.arrays import Floats, Indices, Mask
+from ...calculus.cells.scale import FAINTEST, POLE, LogScale
 from ...calculus.cells.subdivision import CellTree, Subdivision
 from . import graph
 from .graph import Adjacency, Flooding, Unions
 
+_ROUNDING = 2e-14
+
 
 class ErrorScale(NamedTuple):
-    """What a relative error is relative to: the level, kept between two limits."""
+    """An error is one of log f, in a unit: the range of log f, if that is below 1."""
 
-    least: float
-    most: float
+    unit: float
 
-    def at(self, level: Floats | float) -> Floats:
-        # Rounding errors grow with the level, however little the density varies.
-        return np.maximum(np.clip(level, self.least, self.most), 1e-3 * level)
+    def slack(self, error: float, level: Floats | float) -> Floats:
+        """The error at a level on the field's scale. It is never below rounding."""
+        level = np.minimum(level, POLE)
+        share = np.maximum(error * self.unit * LogScale.rate(level), _ROUNDING)
+        return np.maximum(share * level, FAINTEST)
 
 
 class Connectivity:
@@ -76,6 +80,12 @@ class Connectivity:
         """For pairs of sources, the level at which the lower bounds join them, or else 0."""
         return graph.joining_levels(*self._unions[:2], first, second)
 
+    def borders_on(self, chosen: Mask) -> Mask:
+        """Which cells touch one of some others."""
+        touches = np.zeros(len(chosen), bool)
+        touches[self._pairs[chosen[self._pairs[:, ::-1]]]] = True
+        return touches
+
     def roots_touch(self) -> bool:
         """Whether the upper bounds join any two sources that the lower bounds do not."""
         pairs, _ = self._links(self.upper, np.zeros(len(self.low)))
@@ -87,9 +97,9 @@ class Connectivity:
         Otherwise, for each cell on a path that leaks, a lower bound that would narrow the leak.
         """
         upper = self.upper
-        pairs, levels = self._links(upper, upper.level - error * scale.at(upper.level))
+        pairs, levels = self._links(upper, upper.level - scale.slack(error, upper.level))
         owners = upper.owner[pairs[:, 0]], upper.owner[pairs[:, 1]]
-        wanted = levels - error * scale.at(levels)
+        wanted = levels - scale.slack(error, levels)
         proved = self.joining_levels(*owners)
         leaks = proved < wanted
         if not leaks.any():

@@ -1,6 +1,7 @@
 """The forest of a density on a box, from a certificate on adaptive cells."""
 
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
@@ -8,8 +9,7 @@ from ..._core.arrays import Floats, Indices
 from ..._core.errors import Undecided
 from ..._core.types import Number
 from ..._core.validation import as_count, as_positive
-from ...axioms.bases import ClusteringBase
-from ...calculus.cells.field import Field
+from ...axioms.bases import ClusteringBase, ConvexSets, Family
 from ...calculus.cells.scale import LogScale
 from ...calculus.cells.subdivision import field_of
 from ...measures.density import Density
@@ -17,11 +17,12 @@ from ...trees.forest import Accuracy, ClusterForest, build_forest
 from ...trees.graph import PeakGraph
 from ...trees.walks import clusters_at
 from ..joined import side_by_side
-from .certificate import CellProof
+from .certificate import CellProof, refine
+from .contacts import choose
 from .locator import CellLocator
 from .masses import measure
+from .parts import certify
 from .polish import pass_ranges, peak_ranges, tied
-from .scales import certify
 from .searches import ROUNDING
 
 # The default budget of cells is so much work, within limits.
@@ -49,8 +50,8 @@ def cluster(
         The budget of cells, at which `Undecided` is raised. By default it is 1,000,000, and less
         for a formula of over 500 steps.
     """
-    base.require_builtin("a Density", P.dimension)
-    return field_forest(field_of(P), base.tau, tolerance, max_cells)[0]
+    family = base.require_builtin("a Density", P.dimension)
+    return field_forest(field_of(P), base.tau, tolerance, max_cells, family=family)[0]
 
 
 def marked_forest(
@@ -71,14 +72,15 @@ def marked_forest(
 
 
 def field_forest(
-    field: Field,
+    field: LogScale,
     tau: Number | None,
     tolerance: float | None,
     max_cells: int | None,
     marks: Floats | None = None,
     levels: Floats | None = None,
+    family: Family | None = None,
 ) -> tuple[ClusterForest, Indices]:
-    """`marked_forest` for anything that has bounds on cells."""
+    """`marked_forest` for anything that has bounds on cells. By default, what touches is joined."""
     marks = np.empty((0, field.dimension)) if marks is None else marks
     if tolerance is not None:
         tolerance = float(as_positive(tolerance, "tolerance"))
@@ -86,7 +88,20 @@ def field_forest(
         max_cells = min(max(_MOST_WORK // field.cost, _FEWEST_CELLS), _MOST_CELLS)
     max_cells = as_count(max_cells, "max_cells", least=1)
     reach = None if tau is None else max(float(tau) * _REACH, _LEAST_REACH)
-    proofs = certify(field, reach, tolerance, max_cells)
+    refiner = partial(refine, reach=reach, tolerance=tolerance, max_cells=max_cells)
+    proofs = certify(field, partial(refiner, erodes=False), reach is None)
+    joined = _forest_of_parts(proofs, marks, levels)
+    joins_all = family is None or isinstance(family, ConvexSets) or tau or field.dimension == 1
+    if joins_all or not any(proof.has_guessed_jumps for proof in proofs):
+        return joined
+    parted = _forest_of_parts(certify(field, partial(refiner, erodes=True), True), marks, levels)
+    assert family is not None
+    return joined if choose(field, family, joined[0], parted[0]) is joined[0] else parted
+
+
+def _forest_of_parts(
+    proofs: list[CellProof], marks: Floats, levels: Floats | None
+) -> tuple[ClusterForest, Indices]:
     side = np.argmax([proof.field.values(marks) > 0 for proof in proofs], axis=0)
     forests: list[ClusterForest] = []
     leaves = np.empty(len(marks), np.int64)
@@ -137,12 +152,15 @@ def _forest(
     births, columns = graph.births, {"mass": masses}
     for name, values in ("birth", births), ("peak", graph.peaks):
         columns[name] = field.densities(values)
-        if isinstance(field, LogScale):
-            columns[f"log_{name}"] = field.log_densities(values)
-    proved = field.proved and not cells.guessed.any() and cells.low[summits].min() > cells.hidden
-    top = max(peaks.upper[np.isfinite(peaks.estimate)].max(initial=0), births.max())
-    accuracy: Accuracy = "certified" if proved else "numerical"
-    forest: ClusterForest = build_forest(locator, columns, accuracy, proof.tolerance(top))
+        columns[f"log_{name}"] = field.log_densities(values)
+    proved = field.proved and field.is_whole and not cells.guessed.any()
+    accuracy: Accuracy = (
+        "certified" if proved and cells.low[summits].min() > cells.hidden else "numerical"
+    )
+    finite = np.append(columns["birth"], columns["peak"])
+    relative = proof.relative_tolerance
+    tolerance = relative * (1 + relative) * float(finite[np.isfinite(finite)].max())
+    forest: ClusterForest = build_forest(locator, columns, accuracy, tolerance, relative)
     return forest, graph.tree.home[len(summits) :]
 
 

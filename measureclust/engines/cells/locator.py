@@ -6,15 +6,20 @@ import numpy as np
 
 from ..._core.arrays import Array, Floats, Indices, Mask
 from ..._core.caches import cached_property
-from ...calculus.cells.field import Field
+from ...calculus.cells.quadrature import Pieces, integrate
+from ...calculus.cells.scale import LogScale
 from ...calculus.cells.subdivision import CellTree
+from ...trees.cuts import CutLocator
 from ...trees.graph import PeakGraph
 from ...trees.locator import Locator, Pruning
+from ...trees.nodes import Nodes
 from ...trees.walks import clusters_at
-from ..smooth import steepest_ascent
+from ..smooth import cell_nodes, steepest_ascent
 from .region import LevelRegion
 from .searches import ROUNDING
 
+#: For each dimension, that of the masses.
+PRECISION = {1: 1e-10, 2: 5e-7, 3: 5e-6}
 _UPHILL_STEPS = 8
 # In widths of a point's cell.
 _PROBE, _FINE_PROBE = 2.0**-6, 2.0**-14
@@ -30,7 +35,7 @@ class CellLocator(Locator):
     """
 
     graph: PeakGraph
-    field: Field
+    field: LogScale
     cells: CellTree
     #: For each cell its peak, or -1 if it is cut or empty, and whether it lies in such a valley.
     peaks: Indices
@@ -39,6 +44,7 @@ class CellLocator(Locator):
     volumes: Floats
 
     tag = "cells"
+    cut_precision = 1e-6
 
     @property
     def dimension(self) -> int:  # type: ignore[override]
@@ -58,6 +64,34 @@ class CellLocator(Locator):
     def region(self, index: int) -> LevelRegion:
         volume, floor = self.volumes.item(index), self.floors.item(index)
         return LevelRegion(self, index, self.field, self.cells, self.leaves, floor, volume)
+
+    def region_above(self, index: int, level: float) -> LevelRegion:
+        nodes, floor = self.lumps(level), float(self.field.levels(np.array([level]))[0])
+        volume = nodes.sums(self.graph.tree.parent, nodes.volumes).item(index)
+        cut = CutLocator(self, level, np.zeros(len(self.volumes), bool))
+        return LevelRegion(cut, index, self.field, self.cells, self.leaves, floor, volume)
+
+    def lumps(self, level: float) -> Nodes:
+        """Each cell's integral above the level."""
+        (cells, low, high), floor = self._ranges, self.field.levels(np.array([max(level, 0)]))[0]
+        cells, low, high = (own[high > floor] for own in (cells, low, high))
+        clusters, floors = self.clusters(cells, high), np.where(low > floor, -np.inf, floor)
+        pieces = Pieces(self.cells.lo[cells], self.cells.hi[cells], low, high, floors, clusters)
+        volumes, masses = integrate(self.field, pieces, PRECISION[self.dimension])
+        return Nodes(clusters, np.full(len(cells), np.inf), masses, volumes)
+
+    @cached_property
+    def _ranges(self) -> tuple[Indices, Floats, Floats]:
+        cells = np.flatnonzero(self.peaks >= 0)
+        bounds = self.field.bounds(self.cells.lo[cells], self.cells.hi[cells])
+        return cells, np.where(bounds.jumps, 0, bounds.low), bounds.high
+
+    def nodes(self, level: float = -np.inf) -> Nodes:
+        return self._nodes
+
+    @cached_property
+    def _nodes(self) -> Nodes:
+        return cell_nodes(self, self.cells.lo[self.peaks >= 0], self.cells.hi[self.peaks >= 0])
 
     def level(self, points: Floats) -> Floats:
         return self.field.density._density(points)
@@ -90,20 +124,22 @@ class CellLocator(Locator):
         """The cells that points of the box reach by rising, a cell at a time, out of valleys."""
         cells = self.cells.cells(points)
         walkers = np.flatnonzero(self.in_valley[cells])
-        points, levels = points[walkers], levels[walkers]
+        points, levels, shares = points[walkers], levels[walkers], np.ones(len(walkers))
         for _ in range(_UPHILL_STEPS):
             if not len(walkers):
                 break
             width = self.cells.widths(cells[walkers])
             slope = self._differences(points, _PROBE * width)
             slope /= np.maximum(np.abs(slope).max(axis=1, keepdims=True), 1e-300)
-            points = np.clip(points + width * slope, *self.field.box.T)
-            reached = self.field.values(points)
+            ahead = np.clip(points + shares[:, None] * width * slope, *self.field.box.T)
+            reached = self.field.values(ahead)
             rose = reached > levels
-            walkers, points, levels = walkers[rose], points[rose], reached[rose]
-            cells[walkers] = self.cells.cells(points)
-            going = self.in_valley[cells[walkers]]
-            walkers, points, levels = walkers[going], points[going], levels[going]
+            points[rose], levels[rose] = ahead[rose], reached[rose]
+            cells[walkers[rose]] = self.cells.cells(points[rose])
+            # A step that overshoots a ridge is tried again, shorter.
+            shares = np.where(rose, 1, shares / 4)
+            going = self.in_valley[cells[walkers]] & (shares > _PROBE)
+            walkers, points, levels, shares = (a[going] for a in (walkers, points, levels, shares))
         return cells
 
     def _peaks_of_cells(self, points: Floats) -> Indices:

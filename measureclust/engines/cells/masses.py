@@ -5,9 +5,8 @@ import numpy as np
 from ..._core.arrays import Floats, Indices
 from ...calculus.cells.quadrature import Pieces, integrate
 from ...trees.walks import subtree_sums
-from .locator import CellLocator
+from .locator import PRECISION, CellLocator
 
-_PRECISION = {1: 1e-10, 2: 5e-7, 3: 5e-6}
 _MOST_VALLEY_POINTS = 2**17
 
 
@@ -27,7 +26,7 @@ def measure(locator: CellLocator, deepest: Indices, low: Floats, high: Floats) -
     cells, cluster, crossed = map(np.concatenate, zip(*rounds, strict=True))
     columns = locator.cells.lo[cells], locator.cells.hi[cells], low[cells], high[cells]
     pieces = Pieces(*columns, np.where(crossed, floors[cluster], -np.inf), cluster)
-    results = integrate(field, pieces, _PRECISION[field.dimension])
+    results = integrate(field, pieces, PRECISION[field.dimension])
     # The last column takes what belongs to no cluster. A parent counts a crossed cell anew.
     own = np.zeros((2, len(parents) + 1))
     np.add.at(own.T, cluster, results.T)

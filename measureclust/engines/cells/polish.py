@@ -4,6 +4,7 @@ import numpy as np
 
 from ..._core.arrays import Floats, Indices
 from ...calculus.cells.field import Field, inside, lattice
+from ...calculus.cells.scale import POLE
 from .certificate import CellProof
 from .searches import ROUNDING, bridge, crease_values, critical_values
 
@@ -22,7 +23,7 @@ class Ranges:
         self.lower = np.maximum(lower, np.finfo(float).smallest_subnormal)
         self.upper = proof.ceiling(self.lower)
         # A valley's floor may be a plateau, which must not be counted to the clusters above it.
-        flat = graph.sources & (graph.high - graph.low <= 0.1 * ROUNDING * graph.high)
+        flat = graph.sources & (graph.high - graph.low <= ROUNDING * graph.high)
         plateaus = np.append(np.sort(0.5 * (graph.low + graph.high)[flat]), np.inf)
         plateau = plateaus[np.searchsorted(plateaus, self.lower)]
         self.estimate = np.where(plateau <= self.upper, plateau, self.lower)
@@ -50,12 +51,7 @@ def peak_ranges(proof: CellProof, summits: Indices) -> Ranges:
     ranges.narrow(np.arange(len(lo)), critical_values(field, lo, hi)[:, None], ROUNDING)
     if field.dimension == 2 and len(rows := ranges.wide()):
         ranges.narrow(rows, crease_values(field, lo[rows], hi[rows], 1, 1), _CREASE_ERROR)
-    rows = np.flatnonzero(graph.guessed[summits])
-    away = 2.0**16 * (hi - lo)[rows]
-    around = inside(lo[rows] - away, hi[rows] + away, lattice((0, 0.3, 0.7, 1), field.dimension))
-    nearby = field.values(np.clip(around, *field.box.T)).max(axis=1)
-    unbounded = np.isinf(field.bounds(lo[rows], hi[rows]).high) | (not field.proved)
-    ranges.estimate[rows[unbounded & (ranges.lower[rows] > 1.2 * nearby)]] = np.inf
+    ranges.estimate[graph.low[summits] == POLE] = np.inf
     return ranges
 
 

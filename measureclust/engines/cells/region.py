@@ -7,7 +7,8 @@ import numpy as np
 
 from ..._core.arrays import Floats, Indices, Mask
 from ..._core.caches import cached_property
-from ...calculus.cells.field import Field, orthants
+from ...calculus.cells.field import orthants
+from ...calculus.cells.scale import LogScale
 from ...calculus.cells.subdivision import CellTree
 from ...trees.locator import Locator
 from ..smooth import LevelComponent
@@ -27,7 +28,7 @@ _VISIBLE = 1e-4
 class LevelRegion(LevelComponent[Locator]):
     """The points of one cluster, which are found through the density itself."""
 
-    _field: Field
+    _field: LogScale
     _cells: CellTree
     #: For each cell, a leaf or -1.
     _leaves: Indices
@@ -48,6 +49,7 @@ class LevelRegion(LevelComponent[Locator]):
     def open_sides(self) -> Mask:
         """For each axis and end, whether the region is a root that goes on to infinity there."""
         sides = np.isinf(self._field.limits) & (self._locator.graph.tree.parent[self._index] < 0)
+        sides &= self._floor <= 0
         for axis, end in np.argwhere(sides):
             wall, corners = self._field.box[axis, end], self._own_cells()
             # A large cell may hold the root at one end only, so its face on the wall decides.

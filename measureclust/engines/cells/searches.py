@@ -18,7 +18,6 @@ _WINDOW = 32
 # Coarser differences give slopes with which the search for a bridge does not converge.
 _PROBE = 2.0**-10
 _TICKS = np.linspace(-1, 1, 17)
-_SEGMENT_TICKS, _VALLEY_ZOOMS = 4097, 8
 _OUTER_ZOOMS, _INNER_ZOOMS = 11, 13
 
 
@@ -89,20 +88,6 @@ def _bridge_from(
     feasible = result.success and margins(result.x)[-1] > -1e-6
     points = ends(result.x)
     return np.append(field.values(points).min() if feasible else np.nan, points.mean(axis=0))
-
-
-def stays_positive(field: Field, start: Floats, stop: Floats) -> bool:
-    """Whether a segment avoids all zeros: seen ever closer, each of its valleys levels off."""
-    places = np.linspace(0, 1, _SEGMENT_TICKS)[None]
-    values = field.values(start + places[..., None] * (stop - start))
-    (row,) = values
-    lows = places[0, 1:-1][(row[1:-1] < row[:-2]) & (row[1:-1] <= row[2:])]
-    radius = places[0, 1]
-    for _ in range(_VALLEY_ZOOMS if row.min() > 0 and len(lows) else 0):
-        places = lows[:, None] + radius * _TICKS
-        values = field.values(start + places[..., None] * (stop - start))
-        lows, radius = places[np.arange(len(lows)), values.argmin(axis=1)], radius / 8
-    return bool((2 * values.min(axis=1) > values.max(axis=1)).all())
 
 
 def critical_values(field: Field, lo: Floats, hi: Floats) -> Floats:

@@ -21,7 +21,7 @@ _GRAIN_TERMS = 2**16
 class MixtureField(LogScale):
     """A mixture by its logarithm, on a box outside of which it stays below a given level."""
 
-    positive = fades = True
+    positive = True
 
     def __init__(self, P: GaussianMixture, log_floor: float) -> None:
         self.bumps = bumps = P._gaussians

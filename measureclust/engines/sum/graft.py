@@ -79,4 +79,5 @@ def graft(upper: Marked, lower: ClusterForest) -> ClusterForest:
     ranges[0] = splits[parents]
     locator = JoinedLocator.of(parents, parts, source, owner[position], ranges, lifts)
     columns = {name: column[source] for name, column in columns.items()}
-    return build_forest(locator, columns, accuracy, max(part.tolerance for part in parts))
+    errors = np.max([(one.tolerance, one.relative_tolerance) for one in parts], axis=0)
+    return build_forest(locator, columns, accuracy, *errors.tolist())

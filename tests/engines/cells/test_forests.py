@@ -260,7 +260,6 @@ def test_the_tolerance_asked_for_is_met_or_refused():
         (square(1 / (1 + r2), sp.oo), "infinite"),
         (square(1 / r2), "infinite"),
         (mc.Density.from_function(lambda p: p[:, 0], [(-1, 1), (0, 1)]), "negative"),
-        (mc.Density.from_function(lambda p: p[:, 0], [(0, 1)] * 4), "at most 3 variables"),
     ],
 )
 def test_bad_densities_are_refused(P, message):

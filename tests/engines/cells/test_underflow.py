@@ -10,7 +10,6 @@ import sympy as sp
 import measureclust as mc
 from measureclust.calculus.cells import zeros
 from measureclust.calculus.cells.field import inside, lattice
-from measureclust.calculus.cells.logarithm import LogFormulaField
 from measureclust.calculus.cells.subdivision import field_of
 
 x, y = sp.symbols("x y")
@@ -110,7 +109,7 @@ def test_a_likelihood_that_underflows_everywhere():
 
 def test_bounds_hold_every_value():
     P = square((2 + sp.sin(x)) * sum(HILLS) ** 2 + (x - y) ** 2 * sp.exp(-900 * WELLS))
-    field, rng = LogFormulaField.of(field_of(P), P.expr), np.random.default_rng(0)
+    field, rng = field_of(P), np.random.default_rng(0)
     lo = rng.uniform(-2, 1, (100, 2))
     hi = lo + 10 ** rng.uniform(-9, 0, (100, 1))
     bounds, precise = field.bounds(lo, hi), sp.lambdify((x, y), P.expr, "mpmath")

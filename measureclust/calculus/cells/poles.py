@@ -1,0 +1,55 @@
+"""The mean of a density on a cell that a curve of poles may cross."""
+
+import numpy as np
+
+from ..._core.arrays import Floats
+from .field import inside, lattice
+from .scale import LogScale
+
+_LINES, _LINE_WEIGHTS = np.polynomial.legendre.leggauss(3)
+_NODES, _WEIGHTS = np.polynomial.legendre.leggauss(9)
+_TICKS, _ZOOMS = np.linspace(-1, 1, 7), 17
+# Nearer to a pole than this share of a cell, or of its place, the density is taken for a power.
+_NEAR, _NEAREST = 1e-4, 2.0**-44
+#: A pole of this order along a curve has no finite mass, or none that floats can resolve.
+MOST_ORDER = 0.99
+
+
+def pole_means(field: LogScale, lo: Floats, hi: Floats, level: Floats) -> tuple[Floats, Floats]:
+    """Each cell's mean of the density above a level, and the order of its pole.
+
+    Each of some lines across the steepest axis is integrated from its highest point outward, in
+    the logarithm of the distance.
+    """
+    n, d = lo.shape
+    ticks = (0.02, 0.49, 0.97)
+    logs = field.logarithms(inside(lo, hi, lattice(ticks, d))).reshape(n, *[3] * d)
+    steps = [np.abs(np.diff(logs.clip(-1e6, 1e6), axis=k + 1)).reshape(n, -1) for k in range(d)]
+    axis = np.sum(steps, axis=2).argmax(axis=0)
+    across = lattice((_LINES + 1) / 2, d - 1) + 1e-6 * np.arange(1, d)
+    shares = np.array([np.insert(across, k, 0, axis=1) for k in range(d)])[axis]
+    start = (lo[:, None] + (hi - lo)[:, None] * shares).reshape(-1, 1, d)
+    way = np.repeat((hi - lo) * np.eye(d)[axis], len(across), axis=0)[:, None]
+    floor = np.repeat(field.log_densities(level.clip(0)), len(across))[:, None]
+
+    def along(places: Floats) -> Floats:
+        return field.logarithms((start + way * places[..., None]).clip(*field.box.T))
+
+    top, rows = np.full((len(start), 1), 0.5), np.arange(len(start))
+    for zoom in range(_ZOOMS):
+        places = (top + _TICKS / 2 / 3**zoom).clip(0, 1)
+        top = places[rows, along(places).argmax(axis=1), None]
+    with np.errstate(all="ignore"):
+        place = (np.abs(start) * (way > 0)).sum(axis=2) / way.sum(axis=2)
+        near, means, orders = np.fmax(_NEAR, _NEAREST * place), 0.0, 0.0
+        for side, length in (-1, top), (1, 1 - top):
+            span = np.log(np.maximum(length / near, 1))
+            distances = near * np.hstack([np.exp(span * (_NODES + 1) / 2), 0 * span + [1, 4]])
+            logs = along(top + side * distances)
+            values = np.nan_to_num(np.exp(logs) * (logs > floor) * distances, posinf=0)
+            order = np.nan_to_num((logs[:, -2] - logs[:, -1]) / np.log(4), posinf=0).clip(-2, None)
+            orders, power = np.maximum(orders, order), 1 - np.minimum(order, MOST_ORDER)
+            tail = values[:, -2] * np.minimum(length / near, 1)[:, 0] ** power / power
+            means = means + span[:, 0] / 2 * (values[:, :-2] @ _WEIGHTS) + tail
+    weights = lattice(_LINE_WEIGHTS / 2, d - 1).prod(axis=1)
+    return np.reshape(means, (n, -1)) @ weights, np.reshape(orders, (n, -1)).min(axis=1)
