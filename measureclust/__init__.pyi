@@ -66,6 +66,7 @@ from .hierarchies.ward.method import linkage as linkage
 from .hierarchies.ward.method import ward as ward
 from .measures.base import Measure as Measure
 from .measures.density import Density as Density
+from .measures.graph import GraphDensity as GraphDensity
 from .measures.grid import Grid as Grid
 from .measures.mixture import GaussianMixture as GaussianMixture
 from .measures.shapes import Dirac as Dirac

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, get_args
 
@@ -10,19 +10,15 @@ import numpy as np
 
 from .._core.arrays import Array, Floats, Indices
 from .._core.caches import cached_property
+from ..trees.cuts import OF_REGION
 from ..trees.forest import Accuracy, ClusterForest, build_forest
 from ..trees.graph import PeakGraph
 from ..trees.locator import Locator, Picture, Pruning
+from ..trees.nodes import Nodes
+from ..trees.peaks import flooded
 
 if TYPE_CHECKING:
     from ..sets.base import Set
-
-# Columns of a table that a region gives, where its own engine does not. Others are NaN there.
-_OF_REGION: dict[str, Callable[[Set], float]] = {
-    "volume": lambda region: float(region.volume),
-    "lo": lambda region: region.float_bounds[0],
-    "hi": lambda region: region.float_bounds[1],
-}
 
 
 @dataclass(frozen=True, eq=False)
@@ -99,6 +95,51 @@ class JoinedLocator(Locator):
         locator, own = self._home(index)
         return locator.region(own)
 
+    def region_above(self, index: int, level: float) -> Set:
+        locator, own = self._home(index)
+        return locator.region_above(own, level - self._lifts[self.source[index]])
+
+    def peak_labels(self, marks: Indices) -> Indices:
+        """The parts know which of their peaks are neighbours."""
+        labels, theirs = marks.copy(), np.append(marks, -1)[self.position]
+        for part, start in zip(self.parts, self._starts, strict=True):
+            tree = part.graph.tree
+            own = part.heirs(np.arange(len(tree.parent)))
+            reached = part.locator.peak_labels(np.where(own < 0, -1, theirs[start + own]))
+            here = self.position[start + np.flatnonzero(part.is_leaf)]
+            is_bare = (here >= 0) & (labels[here] < 0)
+            labels[here[is_bare]] = reached[tree.summit[part.origins[part.is_leaf]]][is_bare]
+        return flooded(labels, self.graph.first, self.graph.second, self.graph.pass_levels)
+
+    def nodes(self, level: float = -np.inf) -> Nodes:
+        return self._gathered([part.locator.nodes(level) for part in self.parts])
+
+    def lumps(self, level: float) -> Nodes:
+        return self._gathered([part.locator.lumps(level) for part in self.parts])
+
+    def _gathered(self, theirs: list[Nodes]) -> Nodes:
+        pieces = []
+        for number, (part, start) in enumerate(zip(self.parts, self._starts, strict=True)):
+            own = theirs[number].within(part._owner).above(-np.inf)
+            clusters = self.position[start + own.clusters]
+            # A part of lower dimension has no volume in the clusters of another.
+            volumes = np.where(self._part_of(self.source[clusters]) == number, own.volumes, 0)
+            levels = own.levels + self._lifts[start + own.clusters]
+            pieces.append(Nodes(clusters, levels, own.masses.astype(float), volumes, own.points))
+        return Nodes.joined(pieces)
+
+    @property
+    def nodes_are_exact(self) -> bool:  # type: ignore[override]
+        return all(part.locator.nodes_are_exact for part in self.parts)
+
+    @property
+    def cut_precision(self) -> float:  # type: ignore[override]
+        return max(part.locator.cut_precision for part in self.parts)
+
+    @property
+    def _lifts(self) -> Floats:
+        return np.zeros(len(self.position)) if self.lifts is None else self.lifts
+
     def locate(self, points: Floats) -> Indices:
         return self.position[self._find(points, self.parts)]
 
@@ -111,7 +152,7 @@ class JoinedLocator(Locator):
         tables = [part.locator.columns(part._pruning) for part in self.parts]
         columns = {}
         for name in dict.fromkeys(name for table in tables for name in table):
-            measure = _OF_REGION.get(name, lambda _: np.nan)
+            measure = OF_REGION.get(name, lambda _: np.nan)
             pieces = [
                 table[name] if name in table else [measure(one.region) for one in part]
                 for part, table in zip(self.parts, tables, strict=True)
@@ -156,7 +197,8 @@ def side_by_side(forests: Sequence[ClusterForest]) -> ClusterForest:
     (parents, columns, accuracy), own = stacked(forests), np.arange(sum(map(len, forests)))
     ranges = np.hstack([forest.level_ranges() for forest in forests])
     locator = JoinedLocator.of(parents, forests, own, np.append(own, -1), ranges)
-    return build_forest(locator, columns, accuracy, max(forest.tolerance for forest in forests))
+    errors = np.max([(one.tolerance, one.relative_tolerance) for one in forests], axis=0)
+    return build_forest(locator, columns, accuracy, *errors.tolist())
 
 
 def stacked(forests: Sequence[ClusterForest]) -> tuple[Indices, dict[str, Array], Accuracy]:

@@ -3,7 +3,7 @@
 import operator
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
@@ -14,11 +14,12 @@ from .._core.results import Frozen, Summary
 from .._core.threads import parallel_map
 from .._core.types import Data
 from .._core.validation import as_generator, as_points
+from ..engines.sample.locator import SampleLocator
 from ..trees.forest import ClusterForest
 from ..trees.text import counted, left_out, short
 from ..trees.walks import subtree_sums
-from .distortion import joins, max_distortion, mean_distortion
-from .nesting import as_binary_tree
+from .distortion import Joins, joins, max_distortion, mean_distortion, with_own_levels
+from .nesting import BinaryTree, Scored, of_level_sets, read_result
 from .ranges import minimum_table
 from .recovery import recovery
 from .separation import separated_pairs
@@ -26,6 +27,10 @@ from .sketch import Sketch, sketch
 
 MOST_POINTS = 2**30
 _MOST_LINES = 20
+# Following the gradient costs more than all else, so beyond this many points only some do.
+_MOST_CLIMBERS = 20_000
+# Levels that differ by this share are those of the same density.
+_SAME = 1e-6
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -50,6 +55,8 @@ class Comparison(Frozen):
         the least f in the smallest node that holds both.
     mean_distortion_error
         The standard error of ``mean_distortion``: 0 when every pair was used.
+    adjusted_rand
+        The adjusted Rand index of the tree's flat clusters against the modal clustering.
     """
 
     truth: ClusterForest
@@ -61,6 +68,7 @@ class Comparison(Frozen):
     max_distortion: float
     mean_distortion: float
     mean_distortion_error: float
+    adjusted_rand: float
     _sketch: Sketch
 
     @property
@@ -102,6 +110,7 @@ class Comparison(Frozen):
             f"with {counted(len(self.truth), 'true cluster')}",
             f"separated   {self.separated_pairs:,} of {pairs}",
             f"distortion  max {self.max_distortion:.4g}, mean {self.mean_distortion:.4g}{error}",
+            f"adjusted Rand index {self.adjusted_rand:.3f}",
         ]
         shown, colours = self.truth._coloured(_MOST_LINES)
         rows = [
@@ -122,7 +131,7 @@ class Comparison(Frozen):
 def compare(truth: ClusterForest, X: Data, tree: Any, *, rng: Seed = 0) -> Comparison:
     """Score a tree on the sample ``X`` against the true cluster tree.
 
-    Only the tree's nesting counts, never its heights. Memory is O(n log m) for n points and m
+    A hierarchy's nesting counts, never its heights. Memory is O(n log m) for n points and m
     true clusters.
 
     Parameters
@@ -132,10 +141,11 @@ def compare(truth: ClusterForest, X: Data, tree: Any, *, rng: Seed = 0) -> Compa
     X : array of shape (n, d)
         The points that ``tree`` was built on, in the same order.
     tree
-        A `Hierarchy`, a SciPy linkage matrix, a fitted scikit-learn or hdbscan model, or a
-        `ClusterForest`.
+        A `Hierarchy`, a SciPy linkage matrix, a `ClusterForest`, a vector of labels, or a fitted
+        model or pipeline of scikit-learn or hdbscan.
     rng
-        The seed for the pairs of ``mean_distortion``, which are sampled above 1,500 points.
+        The seed for the pairs of ``mean_distortion``, which are sampled above 1,500 points, and
+        for the points of ``adjusted_rand``, which are sampled above 20,000.
 
     Returns
     -------
@@ -148,20 +158,23 @@ def compare(truth: ClusterForest, X: Data, tree: Any, *, rng: Seed = 0) -> Compa
     generator = as_generator(rng)
     tasks: list[Callable[[], Any]] = [
         lambda: truth.locate(points),
-        lambda: as_binary_tree(tree, points),
+        lambda: read_result(tree, X, points),
         lambda: truth.locator.level(points),
     ]
-    labels, nesting, levels = parallel_map(operator.call, tasks)
-    births, peaks = truth.level_ranges()
-    labels, levels = labels[nesting.rows].astype(np.int32), levels[nesting.rows]
-    highest = _settle(labels, levels, truth.parents, births, births.min())
+    clusters, scored, densities = parallel_map(operator.call, tasks)
+    nesting, (births, peaks) = scored.tree, truth.level_ranges()
+    true = _Lineup.of(truth, clusters, densities, nesting)
+    labels, levels = true.labels, true.levels
     # A pole has no midpoint, so there the highest sample point stands in for the peak.
-    peaks = np.where(np.isinf(peaks), levels[highest], peaks)
+    peaks = np.where(np.isinf(peaks), levels[true.highest], peaks)
     forks = minimum_table(nesting.fork)
     separated, pairs = separated_pairs(
         truth, nesting, forks, labels, levels, births / 2 + peaks / 2
     )
-    joined = joins(nesting, forks, labels, levels, births)
+    if scored.forest is not None and scored.forest[0].locator.knows_levels:
+        finest, true, joined = _by_level_sets(truth, clusters, densities, *scored.forest)
+    else:
+        finest, joined = nesting, joins(nesting, forks, labels, levels, true.births)
     own_sizes = np.bincount(labels + 1, minlength=len(truth) + 1)[1:]
     scores, matches = recovery(nesting, labels, truth.ends)
     return Comparison(
@@ -171,10 +184,71 @@ def compare(truth: ClusterForest, X: Data, tree: Any, *, rng: Seed = 0) -> Compa
         scores,
         pairs,
         separated,
-        max_distortion(joined, nesting, truth.parents, highest),
+        max_distortion(joined, finest, truth.parents, true.highest),
         *mean_distortion(joined, generator),
+        _agreement(truth, points, scored, generator),
         sketch(nesting, points, labels, matches),
     )
+
+
+class _Lineup(NamedTuple):
+    """A forest's clusters and levels at the positions of a tree."""
+
+    labels: Indices
+    levels: Floats
+    #: For each cluster, the level at which its parent splits, and its highest position or -1.
+    births: Floats
+    highest: Indices
+
+    @classmethod
+    def of(cls, forest: ClusterForest, labels: Indices, levels: Floats, tree: BinaryTree) -> Self:
+        births = _splits(forest.parents, forest.level_ranges()[0])[forest.parents]
+        labels, levels = labels[tree.rows].astype(np.int32), levels[tree.rows]
+        return cls(
+            labels, levels, births, _settle(labels, levels, forest.parents, births, births.min())
+        )
+
+
+def _splits(parents: Indices, births: Floats) -> Floats:
+    """For each cluster the least birth of a child, and then that of a root."""
+    splits = np.full(len(parents) + 1, np.inf)
+    np.minimum.at(splits, parents, births)
+    return splits
+
+
+def _by_level_sets(
+    truth: ClusterForest, clusters: Indices, densities: Floats, forest: ClusterForest, points: Data
+) -> tuple[BinaryTree, _Lineup, Joins]:
+    """A forest stands for all its level sets. If its levels are those of f, they are its heights."""
+    labels, locator = forest.locate(points), forest.locator
+    if isinstance(locator, SampleLocator):
+        levels, births = locator.log_levels(np.asarray(points)), forest.floats("log_birth")
+    else:
+        levels, births = locator.level(np.asarray(points)), forest.level_ranges()[0]
+    tree = of_level_sets(forest.parents, labels, levels, _splits(forest.parents, births)[:-1])
+    true, forks = _Lineup.of(truth, clusters, densities, tree), minimum_table(tree.fork)
+    joined = joins(tree, forks, true.labels, true.levels, true.births)
+    if len(forest) and not locator.is_logarithmic and np.allclose(levels, densities, _SAME, 0):
+        own = _Lineup.of(forest, labels, levels, tree)
+        joined = with_own_levels(joined, tree, joins(tree, forks, *own[:3]))
+    return tree, true, joined
+
+
+def _agreement(
+    truth: ClusterForest, points: Floats, scored: Scored, rng: np.random.Generator
+) -> float:
+    """Hubert and Arabie's adjusted Rand index. Noise counts as one more cluster."""
+    n = len(points)
+    rows = np.arange(n) if n <= _MOST_CLIMBERS else rng.choice(n, _MOST_CLIMBERS, replace=False)
+    modal = truth.flat_labels(points[rows], assign_all=True) + 1
+    found = scored.partition(len(np.unique(modal)), rows).astype(np.int64) + 1
+    both, first, second = (
+        int((counts := np.unique(labels, return_counts=True)[1]) @ (counts - 1))
+        for labels in (found * (modal.max() + 1) + modal, modal, found)
+    )
+    every = len(rows) * (len(rows) - 1)
+    room = (first + second) * every - 2 * first * second
+    return 2 * (both * every - first * second) / room if room else 1.0
 
 
 def require_truth(truth: object) -> None:

@@ -36,6 +36,13 @@ def joins(tree: BinaryTree, forks: Array, labels: Indices, levels: Floats, birth
     return Joins(labels, levels, minimum_table(births), forks, least, floor)
 
 
+def with_own_levels(joined: Joins, tree: BinaryTree, own: Joins) -> Joins:
+    """The same, where the tree joins two points at the level at which a forest does."""
+    least = joined.least.copy()
+    least[tree.fork] = np.maximum(_neighbours_levels(own), joined.floor)
+    return joined._replace(least=least)
+
+
 def max_distortion(joined: Joins, tree: BinaryTree, parents: Indices, highest: Indices) -> float:
     """The largest gap of any pair. ``highest`` is each true cluster's highest position, or -1.
 
@@ -87,6 +94,14 @@ def _true_level(joined: Joins, i: int, j: int) -> float:
     if low < high:
         level = min(level, range_minimum(joined.births, low + 1, high + 1))
     return level
+
+
+@kernel
+def _neighbours_levels(joined: Joins) -> Floats:
+    levels = np.empty(len(joined.labels) - 1)
+    for i in range(len(levels)):
+        levels[i] = _true_level(joined, i, i + 1)
+    return levels
 
 
 @kernel

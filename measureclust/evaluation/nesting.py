@@ -4,10 +4,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from .._core.arrays import Array, Indices, Mask
+from .._core.arrays import Array, Floats, Indices, Mask
 from .._core.errors import InvalidInput
 from .._core.kernels import kernel
+from .._core.types import Data
 from .._core.validation import finite_floats
+from ..hierarchies.kmeans.partition import as_labels
 from ..trees.forest import ClusterForest
 from ..trees.hierarchy import Hierarchy, read_pairs
 from ..trees.linkage import checked_pairs
@@ -31,29 +33,102 @@ class BinaryTree(NamedTuple):
     fork: Indices
 
 
-def as_binary_tree(tree: Any, points: Array) -> BinaryTree:
-    """The nesting of a hierarchy, linkage matrix, fitted model or forest on these points."""
-    n = len(points)
+class Scored(NamedTuple):
+    """What `compare` reads from a method's result."""
+
+    tree: BinaryTree
+    #: A partition of the rows, or else the merges from which one is cut.
+    labels: Indices | None
+    merges: Indices | None = None
+    #: A forest, and the points in its own space.
+    forest: tuple[ClusterForest, Data] | None = None
+
+    def partition(self, count: int, rows: Indices) -> Indices:
+        """The labels of some rows. A hierarchy is cut into ``count`` clusters."""
+        if self.labels is not None:
+            return self.labels[rows]
+        if self.forest is not None:
+            return self.forest[0].flat_labels(np.asarray(self.forest[1])[rows], assign_all=True)
+        assert self.merges is not None
+        n = len(self.merges) + 1
+        return _cut(self.merges[: max(n - count, 0)].astype(np.int32, order="C"), n)[rows]
+
+
+def read_result(tree: Any, X: Data, points: Array) -> Scored:
+    """A hierarchy, linkage matrix, fitted model, forest or vector of labels on these points."""
+    n = points.shape[0]
     if isinstance(tree, ClusterForest):
-        return _of_forest(tree.parents, tree.locate(points))
+        return Scored(of_forest(tree.parents, tree.locate(points)), None, forest=(tree, points))
     if isinstance(tree, Hierarchy) and tree.size == n:
-        return _of_pairs(tree.linkage[:, :2])
+        return _merged(tree.linkage[:, :2])
     if not hasattr(tree, "fit"):
-        return _of_pairs(read_pairs(tree, n))
+        is_flat = np.iterable(tree) and not isinstance(tree, str) and len(tree) == n
+        is_flat = is_flat and np.ndim(next(iter(tree))) == 0
+        return _flat(as_partition(tree, n, "tree")) if is_flat else _merged(read_pairs(tree, n))
+    if hasattr(tree, "steps"):
+        X = tree[:-1].transform(X) if len(tree.steps) > 1 else X
+        return read_result(tree.steps[-1][1], X, X if hasattr(X, "tocoo") else np.asarray(X))
     if not hasattr(tree, "labels_"):
-        raise InvalidInput(f"tree is a {type(tree).__name__} with no fitted clusters; call fit")
+        if not (hasattr(tree, "predict") and any(name.endswith("_") for name in vars(tree))):
+            raise InvalidInput(f"tree is a {type(tree).__name__} with no fitted clusters; call fit")
+        given = X if hasattr(tree, "feature_names_in_") else points
+        return _flat(as_partition(tree.predict(given), n, "the prediction of tree"))
     labels = _flat_labels(tree.labels_, n)
     for name in ("hierarchy_", "forest_"):
         if hasattr(tree, name):
-            return as_binary_tree(getattr(tree, name), points)
+            return read_result(getattr(tree, name), X, points)._replace(labels=labels)
     if hasattr(tree, "cluster_hierarchy_"):
-        return _of_forest(*_optics_forest(tree.cluster_hierarchy_, tree.ordering_))
+        return Scored(of_forest(*_optics_forest(tree.cluster_hierarchy_, tree.ordering_)), labels)
     merges = _merges_of(tree)
     if merges is None:
-        return _of_forest(np.full(labels.max() + 1, -1), labels)
+        return _flat(labels)
     if len(merges) < n - 1:
         raise InvalidInput("tree stopped merging early; fit it with compute_full_tree=True")
-    return _of_pairs(checked_pairs(merges, n))
+    return Scored(_of_pairs(checked_pairs(merges, n)), labels)
+
+
+def as_partition(given: Any, size: int, name: str) -> Indices:
+    """Any labels, numbered from 0. Negative numbers are noise, and become -1."""
+    labels, values = as_labels(given, size, name), np.ravel(given)
+    if values.dtype.kind == "c" or (values.dtype.kind == "f" and np.isinf(values).any()):
+        raise InvalidInput(f"{name} must hold labels, not infinite or complex numbers")
+    is_noise = values < 0 if values.dtype.kind in "if" else np.zeros(size, bool)
+    return np.maximum(labels - len(np.unique(labels[is_noise])), -1)
+
+
+def _flat(labels: Indices) -> Scored:
+    return Scored(of_forest(np.full(labels.max() + 1, -1), labels), labels)
+
+
+def _merged(pairs: Array) -> Scored:
+    return Scored(_of_pairs(pairs), None, pairs)
+
+
+@kernel
+def _cut(pairs: Indices, n: int) -> Indices:
+    """For each row, the last of some merges that holds it."""
+    last = np.arange(n + len(pairs))
+    for row in range(len(pairs) - 1, -1, -1):
+        last[pairs[row, 0]] = last[pairs[row, 1]] = last[n + row]
+    return last[:n]
+
+
+def of_level_sets(parents: Indices, labels: Indices, levels: Floats, splits: Floats) -> BinaryTree:
+    """The tree in which each cluster is a chain: its part above each of its points' levels."""
+    count = len(parents)
+    # Each cluster's chain ends where it splits, and its children hang from there.
+    owners = np.append(labels, np.arange(count))
+    levels = np.append(
+        np.where(levels < np.append(splits, 0)[labels], levels, np.inf), [np.inf] * count
+    )
+    order = np.lexsort((levels, owners))[np.count_nonzero(labels < 0) :]
+    is_first = np.diff(owners[order], prepend=-1) > 0
+    is_new = is_first | np.append(True, levels[order[1:]] != levels[order[:-1]])[: len(order)]
+    links = np.full(len(owners) + 1, -1)
+    links[order] = np.cumsum(is_new) - 1
+    above = np.arange(is_new.sum()) - 1
+    above[links[order[is_first]]] = links[len(labels) :][parents]
+    return of_forest(above, links[: len(labels)])
 
 
 def _merges_of(model: Any) -> Array | None:
@@ -97,7 +172,8 @@ def _of_pairs(pairs: Array, is_cluster: Mask | None = None) -> BinaryTree:
     return tree
 
 
-def _of_forest(parents: Indices, labels: Indices) -> BinaryTree:
+def of_forest(parents: Indices, labels: Indices) -> BinaryTree:
+    """The nesting of clusters that follow their parents, from each row's deepest one."""
     is_cluster = np.zeros(2 * len(labels) - 1, bool)
     return _of_pairs(_binary(parents, labels, is_cluster), is_cluster)
 

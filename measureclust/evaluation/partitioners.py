@@ -14,11 +14,11 @@ from .._core.errors import InvalidInput
 from .._core.types import Data
 from ..engines.sample.forest import SampleForest
 from ..engines.sample.method import estimate
-from ..hierarchies.kmeans.partition import as_labels
 from ..hierarchies.ward.method import LINKAGES, agglomerate, observe
 from ..hierarchies.ward.observations import Observations
 from ..trees.hierarchy import Hierarchy
 from ..trees.text import clipped
+from .nesting import as_partition
 
 #: From how often each row was drawn and some k, to the drawn rows' labels for each k. A method that
 #: chooses its own number gives one entry: under the third argument, or if that is None the number.
@@ -126,9 +126,7 @@ def _read_result(result: Any, size: int) -> Hierarchy | SampleForest | Indices:
         if np.ndim(result) == 2 and np.shape(result)[1] == 4:
             result = Hierarchy(result)
         else:
-            labels, given = as_labels(result, size, "the result of method"), np.ravel(result)
-            is_noise = given < 0 if given.dtype.kind in "if" else np.zeros(size, bool)
-            return np.maximum(labels - len(np.unique(labels[is_noise])), -1)
+            return as_partition(result, size, "the result of method")
     rows = result.size if isinstance(result, Hierarchy) else len(result.flat_labels())
     if rows != size:
         raise InvalidInput(f"method must give a tree on {size:,} rows, not on {rows:,}")

@@ -27,7 +27,13 @@ from .comparison import MOST_POINTS, compare, require_truth
 from .tasks import outcomes, require_executor
 
 #: Each score, with the greatest value that it can take.
-SCORES = {"recovery": 1, "separated": 1, "max_distortion": np.inf, "mean_distortion": np.inf}
+SCORES = {
+    "recovery": 1,
+    "separated": 1,
+    "max_distortion": np.inf,
+    "mean_distortion": np.inf,
+    "adjusted_rand": 1,
+}
 _OUR_METHODS: dict[str, Callable[..., object]] = {
     **{name: partial(linkage, method=name) for name in LINKAGES},
     "estimate": estimate,
@@ -56,9 +62,9 @@ class Study(Frozen):
     ----------
     methods, sizes
         The names of the methods, and the sample sizes.
-    scores : array of shape (methods, sizes, repeats, 4)
-        `compare`'s ``recovery``, ``separated``, ``max_distortion`` and ``mean_distortion``, or NaN
-        for a failed run. Recovery is the mean over the true clusters.
+    scores : array of shape (methods, sizes, repeats, 5)
+        `compare`'s ``recovery``, ``separated``, ``max_distortion``, ``mean_distortion`` and
+        ``adjusted_rand``, or NaN for a failed run. Recovery is the mean over the true clusters.
     failures
         The failed runs, each with its error.
     """
@@ -71,7 +77,7 @@ class Study(Frozen):
     def intervals(self) -> tuple[Floats, Floats, Floats]:
         """The mean over the runs that succeeded, and the ends of Student's 95% interval for it.
 
-        Each has shape ``(methods, sizes, 4)``. An interval needs two runs.
+        Each has shape ``(methods, sizes, 5)``. An interval needs two runs.
         """
         succeeded = ~np.isnan(self.scores)
         runs = succeeded.sum(axis=2)
@@ -79,7 +85,8 @@ class Study(Frozen):
             mean = self.scores.sum(axis=2, where=succeeded) / runs
             squares = ((self.scores - mean[:, :, None]) ** 2).sum(axis=2, where=succeeded)
             half = stdtrit(runs - 1, (1 + _CONFIDENCE) / 2) * np.sqrt(squares / (runs - 1) / runs)
-        return mean, np.maximum(mean - half, 0), np.minimum(mean + half, list(SCORES.values()))
+        least = [-1 if name == "adjusted_rand" else 0 for name in SCORES]
+        return mean, np.maximum(mean - half, least), np.minimum(mean + half, list(SCORES.values()))
 
     def table(self) -> dict[str, Array]:
         """A dict of columns with one row for each method, size and score."""
@@ -98,7 +105,7 @@ class Study(Frozen):
     def plot(self, ax: Any = None, *, score: str = "recovery") -> Any:
         """Draw one score with its interval against the sample size, and return the axes.
 
-        ``score`` is ``"recovery"``, ``"separated"``, ``"max_distortion"`` or ``"mean_distortion"``.
+        ``score`` is one of the names under ``scores``.
         """
         if not isinstance(score, str) or score not in SCORES:
             raise InvalidInput(f"score must be one of {', '.join(SCORES)}, not {score!r}")

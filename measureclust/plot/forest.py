@@ -1,14 +1,19 @@
 """A cluster forest: its sets, or its tree over the levels."""
 
+from dataclasses import replace
+
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
 
+from .._core.errors import InvalidInput
+from ..engines.grid.forest import GridLocator
 from ..trees.colours import MOST_BRANCHES, MOST_DRAWN
 from ..trees.forest import ClusterForest
 from ..trees.locator import Picture
 from . import grid, line, sample
 from .branches import draw_branches, line_width, places_of
+from .persistence import draw as draw_persistence
 from .style import axes, finish, write
 from .view import View, as_choice, pedestal
 
@@ -25,17 +30,26 @@ def plot_forest(
     numbers: bool | None,
     most: int | None,
     log: bool | None,
+    persistence: bool,
+    axis: int | str | None,
 ) -> Axes:
     """The work of `ClusterForest.plot`."""
-    tree = as_choice(tree, "tree", False) or forest.locator.picture is None
+    persistence = as_choice(persistence, "persistence", False)
+    tree = as_choice(tree, "tree", False) or persistence or forest.locator.picture is None
     if most is None:
         most = MOST_BRANCHES if tree else MOST_DRAWN
     view = View.of(forest, most, numbers)
+    if axis is not None:
+        if not isinstance(forest.locator, GridLocator) or forest.locator.dimension != 3:
+            raise InvalidInput("axis is the direction in which a cube is seen, and this is no cube")
+        view = replace(view, axis=forest.locator.grid.lattice.number_of(axis, "axis"))
     log = as_choice(log, "log", tree and len(view) > 0 and _needs_logarithms(view))
     ax = axes(ax)
     if not len(view):
         ax.text(0.5, 0.5, "no clusters", ha="center", va="center", transform=ax.transAxes)
         ax.set(xticks=[], yticks=[])
+    elif persistence:
+        draw_persistence(view, ax, log)
     elif tree:
         draw_tree(view, ax, log)
     else:
@@ -92,8 +106,8 @@ def draw_tree(view: View, ax: Axes, log: bool) -> None:
     poles = np.flatnonzero(tops == np.inf)
     if len(poles):
         ax.scatter(places[poles], spans[1, poles], c=[view.colours[i] for i in poles], marker="^")
-    for node in range(len(view) * view.numbered):
-        write(ax, view.indices[node], (places[node], middles[node]), (5, 0), ha="left")
+    for node, number in view.numbers.items():
+        write(ax, number, (places[node], middles[node]), (5, 0), ha="left")
     margin = 0.5 + 0.01 * places.max()
     ax.autoscale_view()
     if bottom > -np.inf:

@@ -6,7 +6,8 @@ import numpy as np
 
 from .._core.arrays import Indices
 from ..engines.joined import JoinedLocator
-from ..trees.forest import Accuracy, ClusterForest
+from ..trees.cuts import CutLocator
+from ..trees.forest import Accuracy, ClusterForest, share_of_levels
 from ..trees.graph import PeakGraph
 from ..trees.locator import Locator
 from ..trees.walks import nearest_kept
@@ -29,7 +30,7 @@ def forest_record(forest: ClusterForest) -> Record:
     """Everything that a forest knows. If data cannot describe its locator, the rest."""
     locator = forest.locator
     try:
-        answers = _answers(locator.settled() if isinstance(locator, TreeLocator) else locator)
+        answers = _answers(locator)
     except Unstorable:
         answers = _answers(TreeLocator.of(locator))
     is_pruned = forest._origin is not None
@@ -39,6 +40,7 @@ def forest_record(forest: ClusterForest) -> Record:
         "columns": columns_record(forest.columns),
         "accuracy": forest.accuracy,
         "tolerance": number(float(forest.tolerance)),
+        "relative_tolerance": number(float(forest.relative_tolerance)),
         "colours": narrowed(forest._colour_numbers(), 127) if has_colours else None,
         "column_names": forest.column_names,
         **answers,
@@ -46,6 +48,11 @@ def forest_record(forest: ClusterForest) -> Record:
 
 
 def _answers(locator: Locator) -> Record:
+    locator = locator.settled() if isinstance(locator, TreeLocator) else locator
+    if isinstance(locator, CutLocator):
+        whole = _answers(locator.whole)
+        cut = {"floor": number(locator.floor), "clusters": np.flatnonzero(locator.is_cut)}
+        return {**whole, "locator": {"type": locator.tag, "whole": whole["locator"], **cut}}
     if locator.tag is None:
         raise Unstorable("no file holds this kind of locator")
     if isinstance(locator, JoinedLocator):
@@ -82,9 +89,10 @@ def read_forest(node: Node, functions: Functions) -> ClusterForest:
         kind, locator = _read_locator(node["locator"], graph, functions)
     names = node.column_names()
     node.require(names is None or len(names) == locator.dimension, "name each axis once")
-    return kind(
-        parents, columns, locator, accuracy, tolerance, origins, owner, None, colours, names
-    )
+    is_old = node.version == 1
+    relative = share_of_levels(tolerance, columns) if is_old else node["relative_tolerance"].real(0)
+    facts = parents, columns, locator, accuracy, tolerance, origins, owner, None, colours, names
+    return kind(*facts, relative_tolerance=relative)
 
 
 def _pruned(node: Node, parents: Indices, origins: Indices) -> Indices:
@@ -96,7 +104,13 @@ def _pruned(node: Node, parents: Indices, origins: Indices) -> Indices:
 def _read_locator(
     node: Node, graph: PeakGraph, functions: Functions
 ) -> tuple[type[ClusterForest], Locator]:
-    tag = node["type"].text()
+    tag, count = node["type"].text(), len(graph.tree.parent)
+    if tag == CutLocator.tag:
+        node["whole"].require(node["whole"]["type"].text() != tag, "not be cut itself")
+        kind, whole = _read_locator(node["whole"], graph, functions)
+        node.require(kind is ClusterForest, "not cut a locator that cuts itself")
+        is_cut = np.isin(np.arange(count), node["clusters"].indices((None,), 0, count))
+        return kind, CutLocator(whole, node["floor"].real(), is_cut)
     codec = Codec(_joined_record, _read_joined) if tag == JoinedLocator.tag else codec_of(tag)
     locator = codec.read(node, graph, functions)
     # A locator that has indices for places checks them itself.

@@ -59,12 +59,12 @@ def _require_ranks(node: Node, graph: PeakGraph) -> None:
 
 def _write_steps(locator: SetsLocator) -> Record:
     """All sets of the measure, and which of them each cluster is. The base is not needed."""
-    places = {id(A): place for place, A in enumerate(locator.steps.sets)}
     return {
         "sets": list(map(set_record, locator.steps.sets)),
         "parents": locator.steps.parents,
         "heights": locator.heights,
-        "clusters": np.array([places[id(A)] for A in locator.structured.sets], np.int64),
+        "clusters": locator._places,
+        "sizes": locator.sizes,
     }
 
 
@@ -77,7 +77,9 @@ def _read_steps(node: Node, graph: PeakGraph, functions: Functions) -> SetsLocat
     node["clusters"].require((np.diff(chosen) > 0).all(), "rise")
     heights = node["heights"].floats(nested.shape, 0, infinite=True)
     clusters = Nesting(tuple(sets[place] for place in chosen), parents)
-    return SetsLocator(graph, Nesting(sets, nested), heights, clusters)
+    has_sizes = node.version > 1 and node["sizes"]
+    sizes = node["sizes"].floats(nested.shape, 0, infinite=True) if has_sizes else None
+    return SetsLocator(graph, Nesting(sets, nested), heights, clusters, sizes)
 
 
 SHAPES = Codec(_write_shapes, _read_shapes)

@@ -10,6 +10,7 @@ from .._core.errors import InvalidInput
 from ..sets.base import Set
 from ..trees.graph import PeakGraph
 from ..trees.locator import Locator, Picture, Pruning
+from ..trees.nodes import Nodes
 from .chart import Chart
 from .codec import Codec
 from .columns import columns_record, read_columns
@@ -44,7 +45,11 @@ class TreeLocator(Locator):
         tree = locator.graph.tree
         own = np.arange(len(tree.parent))
         # Only the locator itself knows how to read its places.
-        graph = replace(locator.graph, peak_places=None, pass_places=None).with_tree(tree)
+        peaks, passes = (
+            places if places is None else locator.coordinates(places)
+            for places in (locator.graph.peak_places, locator.graph.pass_places)
+        )
+        graph = replace(locator.graph, peak_places=peaks, pass_places=passes).with_tree(tree)
         words = list(map(locator.describe, own.tolist()))
         extras = locator.columns(Pruning(tree.parent, own, None))
         return cls(graph, locator.dimension, words, extras, locator.level_ranges())
@@ -65,6 +70,9 @@ class TreeLocator(Locator):
         raise InvalidInput(self.obstacle)
 
     def uphill(self, points: Floats) -> Indices:
+        raise InvalidInput(self.obstacle)
+
+    def nodes(self, level: float = -np.inf) -> Nodes:
         raise InvalidInput(self.obstacle)
 
     def region(self, index: int) -> Set:

@@ -18,6 +18,11 @@ def as_floats(column: Array) -> Floats:
         return np.asarray(column, dtype=np.float64)
 
 
+def is_exact(column: Array) -> bool:
+    """Whether a column holds exact numbers. Other objects are the dates of a calendar."""
+    return column.dtype == object and not any(hasattr(entry, "timetuple") for entry in column)
+
+
 def by_axis(name: str, points: Array) -> dict[str, Array]:
     """The coordinates of ``(c, d)`` points as the columns ``name_0`` and so on."""
     return {f"{name}_{axis}": column for axis, column in enumerate(points.T)}
@@ -46,7 +51,7 @@ def recut(
 ) -> dict[str, Array]:
     """The columns once some roots, whose scales start at ``lifts``, are born at a level."""
     kinds = columns["birth"].dtype, totals["mass"].dtype
-    if all(kind == object for kind in kinds) and not isinstance(level, float) and not np.any(lifts):
+    if all(own.kind == "O" for own in kinds) and not isinstance(level, float) and not np.any(lifts):
         from ..numbers.coordinates import symbolic
 
         new, births = {name: column.copy() for name, column in columns.items()}, symbolic(level)

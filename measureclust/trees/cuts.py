@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
@@ -10,6 +11,7 @@ import numpy as np
 from .._core.arrays import Array, CellArray, Floats, Indices
 from .locator import Locator, Picture, Pruning
 from .nodes import Nodes
+from .text import short
 
 if TYPE_CHECKING:
     from ..sets.base import Set
@@ -56,6 +58,10 @@ class CutLocator(Locator):
     def nodes(self, level: float = -np.inf) -> Nodes:
         return self.whole.nodes(max(level, self.floor)).above(self.floor)
 
+    def totals(self, pruning: Pruning) -> dict[str, Array]:
+        lumps = self.whole.lumps(self.floor).above(self.floor).within(pruning.owner)
+        return {"mass": lumps.sums(pruning.parents, lumps.masses)}
+
     def level_keeping(self, pruning: Pruning, ceilings: Floats, mass: float) -> float:
         return max(self.whole.level_keeping(pruning, ceilings, mass), self.floor)
 
@@ -75,9 +81,11 @@ class CutLocator(Locator):
         return columns
 
     def describe(self, index: int) -> str:
-        if self.is_cut[index] and self.dimension == 1 and self.whole.describe(index):
-            return str(self.region(index))
-        return self.whole.describe(index)
+        words = self.whole.describe(index)
+        if not self.is_cut[index]:
+            return words
+        words = str(self.region(index)) if words and self.dimension == 1 else ""
+        return re.sub(r"\d+\.\d{7,}", lambda digits: short(float(digits[0])), words)
 
     @property
     def picture(self) -> Picture | None:

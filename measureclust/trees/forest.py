@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import dataclasses
 import math
+import sys
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, Literal, Self, TypeVar, overload
@@ -18,7 +19,7 @@ from .._core.tables import ColumnNames
 from .._core.types import Data, Number
 from .._core.validation import as_count, as_flag, as_points, as_real, real_array
 from .colours import MOST_DRAWN, colour_numbers, coloured
-from .columns import as_floats, by_axis, recut, unshared, with_names
+from .columns import as_floats, by_axis, is_exact, recut, unshared, with_names
 from .cuts import CutLocator
 from .graph import PeakGraph
 from .locator import Locator, Pruning
@@ -54,6 +55,8 @@ class ClusterForest(Frozen, Sequence["Cluster"]):
         ``"estimated"``.
     tolerance
         A bound on the error of the levels. Levels closer than this may be treated as equal.
+    relative_tolerance
+        The same bound as a share of each level itself, however low that is.
     column_names
         The names of the axes, if they came from a table. Tables of points are read by them.
     """
@@ -72,6 +75,7 @@ class ClusterForest(Frozen, Sequence["Cluster"]):
     #: The numbers of the colours, if the forest was pruned before it was saved.
     _colours: Indices | None = None
     column_names: ColumnNames | None = None
+    relative_tolerance: float = dataclasses.field(default=0.0, kw_only=True)
 
     def __len__(self) -> int:
         return len(self.parents)
@@ -403,7 +407,7 @@ class ClusterForest(Frozen, Sequence["Cluster"]):
             modes = np.broadcast_to(modes, (len(self), locator.dimension))
             columns |= locator.above_birth(pruning, births, self.floats("mass"), modes)
         table = {
-            name: as_floats(column) if column.dtype == object and not exact else column
+            name: as_floats(column) if is_exact(column) and not exact else column
             for name, column in with_names(columns, self.column_names).items()
         }
         return unshared(table)
@@ -443,6 +447,8 @@ class ClusterForest(Frozen, Sequence["Cluster"]):
         numbers: bool | None = None,
         most: int | None = None,
         log: bool | None = None,
+        persistence: bool = False,
+        axis: int | str | None = None,
     ) -> Axes:
         """Draw the clusters' sets, or the tree if ``tree`` is set or the sets have no picture.
 
@@ -453,17 +459,30 @@ class ClusterForest(Frozen, Sequence["Cluster"]):
         tree
             Draw the tree over the levels, even if the sets have a picture.
         numbers
-            Whether to write the clusters' indices. By default, for up to 20 clusters.
+            Whether to write each leaf's number in `flat_labels`. By default, for up to 20.
         most
             About the most clusters to draw: by default 1,000 sets or 200 branches. A larger forest
             is shown as pruning by mass leaves it.
         log
             Whether the tree's levels are on a logarithmic scale. By default they are, if a linear
             one would flatten the tree.
+        axis
+            The axis along which a cube is seen, by number or by name. By default the first.
+        persistence
+            Draw the diagram of `persistence`.
         """
         from ..plot.forest import plot_forest
 
-        return plot_forest(self, ax, tree=tree, numbers=numbers, most=most, log=log)
+        return plot_forest(
+            self,
+            ax,
+            tree=tree,
+            numbers=numbers,
+            most=most,
+            log=log,
+            persistence=persistence,
+            axis=axis,
+        )
 
     def _colour_numbers(self) -> Indices:
         """Each cluster's place in the palette. Pruning changes none."""
@@ -596,6 +615,7 @@ def build_forest(
     columns: Mapping[str, Array],
     accuracy: Accuracy,
     tolerance: float = 0.0,
+    relative_tolerance: float | None = None,
     *,
     kind: type[Forest] = ClusterForest,  # type: ignore[assignment]
 ) -> Forest:
@@ -610,9 +630,23 @@ def build_forest(
         ``peak`` are the graph's levels, unless they are given here.
     accuracy, tolerance
         What the engine has shown.
+    relative_tolerance
+        By default, ``tolerance`` as a share of the lowest positive level.
     kind
         A subclass of `ClusterForest` with further methods.
     """
     graph = locator.graph
     levels = {} if "birth" in columns else {"birth": graph.births, "peak": graph.peaks}
-    return kind(graph.tree.parent, {**levels, **columns}, locator, accuracy, tolerance)
+    columns = {**levels, **columns}
+    if relative_tolerance is None:
+        relative_tolerance = share_of_levels(tolerance, columns)
+    facts = graph.tree.parent, columns, locator, accuracy, tolerance
+    return kind(*facts, relative_tolerance=relative_tolerance)
+
+
+def share_of_levels(tolerance: float, columns: Mapping[str, Array]) -> float:
+    """An error as a share of the lowest positive birth or peak."""
+    if not tolerance:
+        return 0.0
+    levels = np.append(as_floats(columns["birth"]), as_floats(columns["peak"]))
+    return min(tolerance / float(levels[levels > 0].min(initial=np.inf)), sys.float_info.max)

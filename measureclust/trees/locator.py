@@ -11,7 +11,7 @@ import numpy as np
 from .._core.arrays import Array, CellArray, Floats, Indices, Mask
 from .._core.errors import InvalidInput
 from .graph import PeakGraph
-from .nodes import Nodes
+from .nodes import Nodes, highest_level
 from .peaks import flooded
 
 if TYPE_CHECKING:
@@ -55,6 +55,8 @@ class Locator(ABC):
     tag: ClassVar[str | None] = None
     #: Whether `nodes` are the measure itself, and not a quadrature rule for it.
     nodes_are_exact: ClassVar[bool] = False
+    #: If `lumps` adapt to the level, the relative error of their masses.
+    cut_precision: ClassVar[float] = 0.0
     #: Whether the levels of `nodes`, `above` and `level_keeping` are logarithms.
     is_logarithmic: ClassVar[bool] = False
 
@@ -111,6 +113,10 @@ class Locator(ABC):
         """The measure as weighted points. A quadrature rule may adapt to a cut at ``level``."""
         raise InvalidInput("this needs the measure, which this forest does not hold")
 
+    def lumps(self, level: float) -> Nodes:
+        """`nodes` that need only sum to the mass of each component above a level."""
+        return self.nodes(level)
+
     def above(self, level: float, is_cut: Mask) -> Locator | None:
         """This locator without what is not above a level. None leaves it to a `CutLocator`."""
         return None
@@ -126,16 +132,22 @@ class Locator(ABC):
 
     def level_keeping(self, pruning: Pruning, ceilings: Floats, mass: float) -> float:
         """The highest level with this mass above it. A cluster's own ends at its ceiling."""
-        return self.nodes().within(pruning.owner).level_keeping(ceilings, mass)
+        level = self.nodes().within(pruning.owner).level_keeping(ceilings, mass)
+        if not self.cut_precision or level <= 0:
+            return level
+
+        def kept(level: float) -> float:
+            lumps = self.lumps(level).within(pruning.owner).above(level)
+            return float(lumps.masses[ceilings[lumps.clusters] > level].sum())
+
+        return highest_level(kept, level, mass, self.cut_precision)
 
     def above_birth(
         self, pruning: Pruning, births: Floats, masses: Floats, modes: Floats
     ) -> dict[str, Array]:
         """The columns that change if each cluster's birth is taken from the density."""
-        columns = self.nodes().within(pruning.owner).moments(pruning.parents, births, modes)
-        volumes = columns.pop("volume")
-        volumes = np.where(births != 0, self.columns(pruning).get("volume", volumes), 0)
-        return {"mass": np.maximum(masses - births * volumes, 0), **columns}
+        nodes, volumes = self.nodes().within(pruning.owner), self.columns(pruning).get("volume")
+        return nodes.above_birth(pruning.parents, births, masses, modes, volumes)
 
     def level_ranges(self) -> Floats | None:
         """The ``(2, c)`` births and peaks on the scale of `level`, if the columns have another."""

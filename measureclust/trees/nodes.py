@@ -1,5 +1,7 @@
 """A measure as weighted points, from which cuts and moments are summed."""
 
+from collections.abc import Callable, Sequence
+from functools import cache
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -20,6 +22,14 @@ class Nodes(NamedTuple):
     volumes: Floats
     #: None if a node is more than a point.
     points: Floats | None = None
+
+    @classmethod
+    def joined(cls, pieces: Sequence[Self]) -> Self:
+        """All the nodes of several, with points if each has them."""
+        return cls._make(
+            None if any(own is None for own in column) else np.concatenate(column)
+            for column in zip(*pieces, strict=True)
+        )
 
     def above(self, level: float) -> Self:
         """The nodes in the clusters that are above a level."""
@@ -53,8 +63,15 @@ class Nodes(NamedTuple):
             levels, masses = levels[rest], masses[rest]
         return float(np.nextafter(middle, -np.inf))
 
-    def moments(self, parents: Indices, births: Floats, modes: Floats) -> dict[str, Array]:
-        """Each cluster's volume, and the centroid and widths of its density minus its birth."""
+    def above_birth(
+        self,
+        parents: Indices,
+        births: Floats,
+        masses: Floats,
+        modes: Floats,
+        volumes: Floats | None = None,
+    ) -> dict[str, Array]:
+        """The mass, centroid and widths of each cluster's density minus its birth."""
         n, d = len(parents), 0 if self.points is None else self.points.shape[1]
         points = np.empty((len(self.levels), 0)) if self.points is None else self.points
         weights = np.column_stack([self.masses.astype(float), self.volumes])
@@ -65,11 +82,37 @@ class Nodes(NamedTuple):
             total, first, second = (sums[:, 0] - under).transpose(1, 2, 0)
             means = first[:d] / total[d]
             widths = np.sqrt(np.maximum(second[:d] / total[d] - means**2, 0))
+            masses = masses - np.where(
+                births != 0, births * (sums[:, 1, 0, d] if volumes is None else volumes), 0
+            )
         return {
-            "volume": sums[:, 1, 0, d],
+            "mass": np.where(births != 0, np.maximum(masses, 0), masses),
             **{f"centroid_{axis}": modes[:, axis] + means[axis] for axis in range(d)},
             **{f"width_{axis}": widths[axis] for axis in range(d)},
         }
+
+
+def highest_level(kept: Callable[[float], float], guess: float, mass: float, slack: float) -> float:
+    """The highest level that keeps a mass, give or take the share ``slack`` above it."""
+    from scipy.optimize import brentq
+
+    @cache
+    def surplus(level: float) -> float:
+        share = kept(level) / mass - 1
+        return 0.0 if 0 <= share <= slack else share - slack / 2
+
+    low, high, factor = guess, guess, 1.01
+    while surplus(high) > 0 and high < np.inf:
+        low, high, factor = high, high * factor, factor * factor
+    while surplus(low) < 0 < low:
+        low, high, factor = low / factor, low, factor * factor
+    if surplus(low) < 0 or surplus(high) > 0 or low == high:
+        return low
+    level, step = brentq(surplus, low, high, xtol=1e-300, rtol=1e-14, disp=False), 1e-14
+    # On a plateau the mass jumps, and the search may end on either side of it.
+    while surplus(level) < 0:
+        level, step = max(level * (1 - step), low), 4 * step
+    return float(level)
 
 
 @kernel

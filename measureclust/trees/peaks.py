@@ -52,11 +52,11 @@ def flooded(labels: Indices, first: Indices, second: Indices, levels: Array) -> 
     bare = labels < 0
     useful = np.flatnonzero(bare[first] | bare[second])
     falling = useful[np.argsort(levels[useful])[::-1]]
-    return _flood(labels, first[falling], second[falling])
+    return flood(labels, first[falling], second[falling])
 
 
 @kernel
-def _flood(labels: Indices, first: Indices, second: Indices) -> Indices:
+def flood(labels: Indices, first: Indices, second: Indices) -> Indices:
     """Along falling passes, let each group of peaks without a label join its neighbour."""
     link = np.arange(len(labels))
     for i in range(len(first)):

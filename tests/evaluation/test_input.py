@@ -30,7 +30,7 @@ def calls():
         "compare": (
             mc.compare,
             {"truth": truth, "X": X, "tree": Z},
-            {"truth": ARRAYS, "X": ARRAYS, "tree": [*ARRAYS, Z[::-1]], "rng": ["abc", -1]},
+            {"truth": ARRAYS, "X": ARRAYS, "tree": [*ARRAYS[:-1], Z[::-1]], "rng": ["abc", -1]},
         ),
         "study": (
             mc.study,

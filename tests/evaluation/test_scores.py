@@ -7,8 +7,12 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from scipy.cluster.hierarchy import linkage
+from scipy.cluster.hierarchy import cut_tree, linkage
 from sklearn import cluster as models
+from sklearn.metrics import adjusted_rand_score
+from sklearn.mixture import GaussianMixture
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
 
 import measureclust as mc
 
@@ -85,7 +89,59 @@ def test_scores_of_a_linkage_matrix(heights, n, method, data):
 def test_scores_of_a_forest(heights, other, n):
     X = np.random.default_rng(n).uniform(0, len(heights), (n, 1))
     truth, tree = mc.cluster(mc.Grid(heights)), mc.cluster(mc.Grid(other))
-    assert_scores(mc.compare(truth, X, tree), by_definition(heights, truth, X, members(tree, X)))
+    cells = np.floor(X[:, 0]).astype(int)
+    f, g = np.array(heights)[cells], np.append(other, [0] * 16)[cells]
+    level_sets = [
+        {j for j in range(n) if least(other, cells[i], cells[j]) >= level}
+        for i in range(n)
+        for level in range(1, g[i] + 1)
+    ]
+    distortions = by_definition(heights, truth, X, level_sets)[2:]
+    if np.array_equal(f, g):
+        gaps = [abs(least(heights, *two) - least(other, *two)) for two in combinations(cells, 2)]
+        distortions = max(gaps, default=0), np.mean(gaps or [0])
+    nesting = by_definition(heights, truth, X, members(tree, X))[:2]
+    assert_scores(mc.compare(truth, X, tree), (*nesting, *distortions))
+
+
+def least(heights, *cells):
+    return np.append(heights, [0] * 16)[min(cells) : max(cells) + 1].min()
+
+
+@pytest.mark.parametrize(
+    "P",
+    [
+        mc.catalog.marron_wand(10),
+        mc.GaussianMixture([3, 2], [[0, 0], [3, 1]], [np.eye(2)] * 2),
+        mc.Grid([1, 6, 2, 5, 1, 0, 4, 9, 3, 7]),
+        mc.Indicator(mc.Interval(0, 3)) + mc.Dirac(1) + 2 * mc.Dirac(2),
+    ],
+)
+def test_the_truth_itself_scores_perfectly(P):
+    whole, X = mc.cluster(P), P.sample(300, rng=0)
+    for truth in whole, whole.select(whole.is_leaf), whole.above(mass=0.8):
+        result = mc.compare(truth, X, truth)
+        assert (result.max_distortion, result.mean_distortion, result.adjusted_rand) == (0, 0, 1)
+
+
+def test_labels_and_models_get_the_adjusted_rand_index_of_scikit_learn():
+    P = mc.GaussianMixture([1, 1], [[0, 0], [3, 0]], [np.eye(2)] * 2)
+    truth, X = mc.cluster(P), P.sample(200, rng=0)
+    modal, Z = X[:, 0] > 1.5, linkage(X, "ward")
+    mixture = GaussianMixture(2, random_state=0).fit(X)
+    piped = make_pipeline(StandardScaler(), GaussianMixture(3, random_state=0)).fit(X)
+    noisy = make_pipeline(StandardScaler(), models.DBSCAN(0.25)).fit(X)
+    cases = [(mixture, mixture.predict(X)), (piped, piped.predict(X)), (noisy, noisy[-1].labels_)]
+    for tree, labels in [*cases, (Z, cut_tree(Z, 2).ravel())]:
+        for given_tree in tree, labels, labels.tolist(), labels.astype(str):
+            result = mc.compare(truth, X, given_tree)
+            assert result.adjusted_rand == pytest.approx(adjusted_rand_score(modal, labels))
+    for tree, labels in cases:
+        assert np.array_equal(*(mc.compare(truth, X, one).recovery for one in (tree, labels)))
+    methods = [mixture, piped, lambda X: X[:, 0] > 1.5]
+    scores = mc.study(P, methods, 100, repeats=1, rng=0).runs()["adjusted_rand"]
+    assert scores[:2].min() > 0.3
+    assert scores[2] == 1
 
 
 HEIGHTS = [1, 6, 2, 5, 1, 0, 4, 9, 3, 7]
@@ -161,7 +217,9 @@ def test_a_deep_truth_and_a_deep_tree():
         ([[0, 1, 1, 2], [0, 2, 1, 2]], "row 1 merges 0 and 2"),
         ([[0, 3, 1, 2], [1, 2, 1, 2]], "row 0 merges 0 and 3"),
         ([[0, 1.5, 1, 2], [2, 3, 1, 2]], "row 0"),
-        ([0, 0, 1], "shape"),
+        ([0, 1], "shape"),
+        ([0, np.nan, 1], "missing"),
+        (GaussianMixture(), "call fit"),
         ("ward", "text"),
         (models.KMeans(), "call fit"),
     ],

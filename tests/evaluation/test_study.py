@@ -43,6 +43,7 @@ def test_each_run_is_a_comparison_on_a_sample_that_all_methods_share():
     for repeat, X in enumerate(seen):
         one = mc.compare(mc.cluster(P), X, mc.ward(X))
         scores = [one.recovery.mean(), one.separated, one.max_distortion, one.mean_distortion]
+        scores.append(one.adjusted_rand)
         assert result.scores[:, 0, repeat] == pytest.approx(np.array([scores] * 3))
 
 
@@ -53,7 +54,7 @@ def test_the_table_holds_students_intervals_of_the_runs(serial):
     low, high = stats.ttest_1samp(values, 0).confidence_interval()
     expected = [values.mean(), max(low, 0), high, 3]
     assert row[["mean", "low", "high", "runs"]].values[0] == pytest.approx(expected)
-    assert (len(runs), len(table)) == (12, 16)
+    assert (len(runs), len(table)) == (12, 20)
 
 
 def test_a_sample_does_not_depend_on_the_other_sizes(serial):

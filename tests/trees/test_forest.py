@@ -52,7 +52,7 @@ def test_clusters_are_views_in_preorder(forest):
 def test_exports_agree(forest):
     frame = pd.DataFrame(forest.table())
     assert frame["parent"].tolist() == [-1, 0, 0, 2, 2, -1]
-    assert frame["prominence"].tolist() == [5, 4, 3, 2, 1, 2]
+    assert frame["prominence"].tolist() == [5, 5, 3, 3, 1, 2]
     graph = forest.to_networkx()
     assert nx.is_branching(graph)
     assert sorted(graph.edges) == [(0, 1), (0, 2), (2, 3), (2, 4)]
@@ -74,8 +74,11 @@ def test_a_forest_is_immutable(forest, copy):
 def test_pruning_keeps_the_large_clusters_that_have_a_large_sibling(heights, least):
     forest = mc.cluster(mc.Grid(heights))
 
+    limits = least["min_prominence"], least["min_size"], least["min_mass"]
+
     def large(cluster):
-        return all(getattr(cluster, name[4:]) >= minimum for name, minimum in least.items())
+        own = cluster.peak - cluster.birth, cluster.size, cluster.mass
+        return all(value >= minimum for value, minimum in zip(own, limits, strict=True))
 
     kept = [
         c for c in forest if large(c) and (not c.parent or sum(map(large, c.parent.children)) > 1)

@@ -12,10 +12,14 @@ from ...sets.base import Set
 from ...sets.union import union
 from ...trees.graph import PeakGraph
 from ...trees.locator import Locator
-from ..line.locator import IntervalIndex, Part, described
+from ...trees.nodes import Nodes
+from ..line.cuts import Slopes
+from ..line.locator import IntervalIndex, Part, described, parts_above
 
 #: For each curve, and each cluster or peak, some intervals of the curve's parameter.
 Stretches = Sequence[Sequence[Sequence[Part]]]
+
+_PANELS = 512
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,6 +33,7 @@ class CurveLocator(Locator):
 
     dimension = 2
     tag = "curves"
+    cut_precision = 1e-10
 
     def level(self, points: Floats) -> Floats:
         return self._highest(points)[0]
@@ -44,6 +49,27 @@ class CurveLocator(Locator):
                 for interval in own[index]
             )
         return self._regions[index]
+
+    def region_above(self, index: int, level: float) -> Set:
+        return union(
+            part.curve.arc(interval.lo, interval.hi)
+            for curve, part in enumerate(self.parts)
+            for interval in parts_above(self._slopes(curve), self.clusters[curve][index], level)
+        )
+
+    def nodes(self, level: float = -np.inf) -> Nodes:
+        pieces = []
+        for curve, part in enumerate(self.parts):
+            slopes, index = self._slopes(curve), self._cluster_index[curve]
+            knots = np.union1d(np.linspace(*part.knots[[0, -1]], _PANELS), index.ends[:-1])
+            knots = np.union1d(knots, slopes.crossings(slopes.knots(knots[0], knots[-1]), level))
+            t, widths, levels = slopes.rule(knots)
+            lengths = widths * part.curve.trace.speed(t)
+            pieces.append(Nodes(index.find(t), levels, levels * lengths, lengths, part.curve.at(t)))
+        return Nodes.joined(pieces)
+
+    def _slopes(self, curve: int) -> Slopes:
+        return Slopes(self.parts[curve].along._density, self._basin_index[curve].ends)
 
     def locate(self, points: Floats) -> Indices:
         found = np.full(len(points), -1)

@@ -16,8 +16,10 @@ from ..._core.types import Number
 from ...measures.base import Measure
 from ...trees.graph import PeakGraph
 from ...trees.locator import Locator, Pruning
+from ...trees.nodes import Nodes
 from ...trees.text import short
 from ...trees.walks import subtree_ends
+from .cuts import Slopes
 
 if TYPE_CHECKING:
     from ...sets.base import Set
@@ -45,6 +47,20 @@ def as_region(parts: Sequence[Part]) -> Set:
     return reduce(
         or_, (Interval(*one[:2]) if one.lo == one.hi else Interval(*one) for one in parts)
     )
+
+
+def parts_above(slopes: Slopes, parts: Sequence[Part], level: float) -> list[Part]:
+    """What is above a level of some intervals. The ends that stay are kept as they are."""
+    return [
+        Part(
+            part.lo if lo == float(part.lo) else lo,
+            part.hi if hi == float(part.hi) else hi,
+            lo_closed and (part.lo_closed or lo != float(part.lo)),
+            hi_closed and (part.hi_closed or hi != float(part.hi)),
+        )
+        for part in parts
+        for lo, hi, lo_closed, hi_closed in slopes.intervals(float(part.lo), float(part.hi), level)
+    ]
 
 
 def described(parts: Sequence[Part]) -> str:
@@ -90,9 +106,15 @@ class LineLocator(Locator):
     #: The places that part the basins, from left to right, and the peak of each basin.
     divides: Floats
     basins: Indices
+    has_function: bool = True
 
     dimension = 1
     tag = "intervals"
+    cut_precision = 1e-11
+
+    @property
+    def knows_levels(self) -> bool:
+        return self.has_function
 
     def level(self, points: Floats) -> Floats:
         return self.measure._density(points)
@@ -110,13 +132,36 @@ class LineLocator(Locator):
     def locate(self, points: Floats) -> Indices:
         return self._index.find(points[:, 0])
 
+    def region_above(self, index: int, level: float) -> Set:
+        mode = self._modes[self.graph.tree.summit[index]]
+        parts = parts_above(self._slopes, self.parts[index], level)
+        return as_region(parts or [Part(mode, mode, True, True)])
+
+    def nodes(self, level: float = -np.inf) -> Nodes:
+        ends = self._index.ends[
+            : None if any(float(own[-1].hi) == np.inf for own in self.parts) else -1
+        ]
+        knots = self._slopes.knots(ends[0], ends[-1]) if len(ends) else ends
+        if level > -np.inf and len(knots):
+            knots = np.union1d(knots, self._slopes.crossings(knots, level))
+        x, volumes, levels = self._slopes.rule(knots)
+        return Nodes(self._index.find(x), levels, levels * volumes, volumes, x[:, None])
+
+    @cached_property
+    def _modes(self) -> Floats:
+        assert self.graph.peak_places is not None
+        return self.graph.peak_places[:, 0]
+
+    @cached_property
+    def _slopes(self) -> Slopes:
+        return Slopes(self.level, np.concatenate([self._modes, self.divides, self._index.ends]))
+
     def columns(self, pruning: Pruning) -> dict[str, Array]:
-        parts, places = [self.parts[index] for index in pruning.origins], self.graph.peak_places
-        assert places is not None
+        parts = [self.parts[index] for index in pruning.origins]
         return {
             "lo": np.array([own[0].lo for own in parts]),
             "hi": np.array([own[-1].hi for own in parts]),
-            "mode": places[self.graph.tree.summit[pruning.origins], 0],
+            "mode": self._modes[self.graph.tree.summit[pruning.origins]],
         }
 
     def describe(self, index: int) -> str:

@@ -10,9 +10,10 @@ from ..._core.arrays import Array, Floats, Indices
 from ..._core.caches import cached_property
 from ...measures.mixture import GaussianMixture
 from ...trees.graph import PeakGraph
-from ...trees.locator import Locator, Pruning
+from ...trees.locator import Locator
+from ...trees.nodes import Nodes
 from ...trees.text import short
-from ..smooth import LevelComponent, steepest_ascent
+from ..smooth import CutComponent, LevelComponent, gaussian_nodes, steepest_ascent
 from . import sampling
 from .basins import AscentBasins
 from .lattice import locate_many
@@ -90,9 +91,15 @@ class MixtureLocator(Locator):
     def level(self, points: Floats) -> Floats:
         return self.frame.levels.densities(self.frame.bumps.at(self.frame.enter(points)).level)
 
-    def columns(self, pruning: Pruning) -> dict[str, Array]:
-        modes = self.modes[pruning.origins]
-        return {f"mode_{axis}": column for axis, column in enumerate(modes.T)}
+    def nodes(self, level: float = -np.inf) -> Nodes:
+        return self._nodes
+
+    @cached_property
+    def _nodes(self) -> Nodes:
+        return gaussian_nodes(self, self.measure)
+
+    def region_above(self, index: int, level: float) -> CutComponent:
+        return CutComponent(self, index, level)
 
     def describe(self, index: int) -> str:
         # What is zero but for the error of the search should print as zero.

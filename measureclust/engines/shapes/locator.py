@@ -16,6 +16,7 @@ from ...sets.overlay import overlay
 from ...sets.overlays.base import Overlay
 from ...trees.graph import PeakGraph
 from ...trees.locator import Locator
+from ...trees.nodes import Nodes
 from ...trees.walks import Runs
 
 
@@ -35,6 +36,7 @@ class StepLocator(Locator):
     middles: Floats
 
     tag = "shapes"
+    nodes_are_exact = True
 
     @classmethod
     def of(cls, graph: PeakGraph, P: Measure, cells: Overlay) -> Self:
@@ -73,6 +75,18 @@ class StepLocator(Locator):
 
     def region(self, index: int) -> Set:
         return self.cells.region(self._runs.within(index), self)
+
+    def region_above(self, index: int, level: float) -> Set:
+        cells = self._runs.within(index)
+        return self.cells.region(cells[self.cells.levels.floats(self.cells.rank[cells]) > level])
+
+    def nodes(self, level: float = -np.inf) -> Nodes:
+        """A node for the cells of each cluster and height."""
+        inside, layer = self.cells.rank > 0, np.zeros(len(self.cells.rank), np.int64)
+        pairs = np.array([self.owners[:-1], self.cells.rank])[:, inside]
+        (clusters, ranks), layer[inside] = np.unique(pairs, axis=1, return_inverse=True)
+        levels, masses = self.cells.levels.floats(ranks), self.cells.masses(layer, len(ranks))
+        return Nodes(clusters, levels, masses, masses.astype(float) / levels)
 
     def locate(self, points: Floats) -> Indices:
         return self.owners[self.cells.highest_at(points)]

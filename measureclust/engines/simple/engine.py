@@ -17,10 +17,12 @@ from ...axioms.simple import SimpleMeasure
 from ...measures.base import Sum
 from ...numbers.coordinates import compare
 from ...sets.base import Set
+from ...sets.union import union
 from ...trees.forest import Accuracy, Clusterer, ClusterForest, build_forest
 from ...trees.graph import PeakGraph
 from ...trees.locator import Locator
-from ...trees.walks import structure_within
+from ...trees.nodes import Nodes
+from ...trees.walks import nearest_kept, structure_within, subtree_ends
 
 
 def cluster_simple(P: SimpleMeasure, base: ClusteringBase, cluster: Clusterer) -> ClusterForest:
@@ -65,7 +67,9 @@ def structure_forest(Q: SimpleMeasure) -> ClusterForest:
         tolerance = 4 * len(sets) * sys.float_info.epsilon * max(map(float, heights))
     ranges = (np.array(values[name], float) for name in ("birth", "peak"))
     graph = PeakGraph.of_tree(structured.parents, *ranges)
-    locator = SetsLocator(graph, Q.nesting, np.array(heights, float), structured)
+    locator = SetsLocator(
+        graph, Q.nesting, np.array(heights, float), structured, np.array(sizes, float)
+    )
     return build_forest(locator, columns, accuracy, tolerance)
 
 
@@ -81,8 +85,11 @@ class SetsLocator(Locator):
     steps: Nesting
     heights: Floats
     structured: Nesting
+    #: Each set's size under the base measures. None stands for its content.
+    sizes: Floats | None = None
 
     tag = "steps"
+    nodes_are_exact = True
 
     @property
     def dimension(self) -> int:  # type: ignore[override]
@@ -98,6 +105,28 @@ class SetsLocator(Locator):
 
     def region(self, index: int) -> Set:
         return self.structured.sets[index]
+
+    def region_above(self, index: int, level: float) -> Set:
+        first, floors = self._places[index], np.append(self.heights, 0)[self.steps.parents]
+        within = range(first, subtree_ends(self.steps.parents)[first])
+        return union(self.steps.sets[i] for i in within if floors[i] <= level < self.heights[i])
+
+    def nodes(self, level: float = -np.inf) -> Nodes:
+        """A node for each set without its children."""
+        sets, parents = self.steps.sets, self.steps.parents
+        if len({A.hausdorff_dimension for A in sets}) > 1:
+            raise InvalidInput("the levels of a simple measure's dimensions have no common scale")
+        sizes = np.array([A.content for A in sets] if self.sizes is None else self.sizes, float)
+        own = sizes - np.bincount(parents + 1, sizes, len(sets) + 1)[1:]
+        return Nodes(
+            nearest_kept(parents, self._places)[:-1], self.heights, self.heights * own, own
+        )
+
+    @property
+    def _places(self) -> Indices:
+        """For each cluster, its place among all sets."""
+        places = {id(A): place for place, A in enumerate(self.steps.sets)}
+        return np.array([places[id(A)] for A in self.structured.sets], np.int64)
 
     def describe(self, index: int) -> str:
         return str(self.region(index)) if self.dimension == 1 else ""

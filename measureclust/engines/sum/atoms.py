@@ -20,6 +20,7 @@ from ...sets.union import union
 from ...trees.forest import ClusterForest, build_forest
 from ...trees.graph import PeakGraph
 from ...trees.locator import Locator
+from ...trees.nodes import Nodes
 from ...trees.walks import Runs, subtree_sums
 
 
@@ -65,6 +66,7 @@ class AtomLocator(Locator):
     weights: Floats
 
     tag = "atoms"
+    nodes_are_exact = True
 
     @property
     def dimension(self) -> int:  # type: ignore[override]
@@ -84,6 +86,13 @@ class AtomLocator(Locator):
 
     def region(self, index: int) -> Set:
         return union(self.points[i] for i in self._runs.within(index))
+
+    def region_above(self, index: int, level: float) -> Set:
+        return union(self.points[i] for i in self._runs.within(index) if self.weights[i] > level)
+
+    def nodes(self, level: float = -np.inf) -> Nodes:
+        counts = np.ones(len(self.weights))
+        return Nodes(self.owners, self.weights, self.weights, counts, self._tree.data)
 
     def locate(self, points: Floats) -> Indices:
         return np.append(self.owners, -1)[self.uphill(points)]

@@ -16,7 +16,8 @@ from ...engines.joined import JoinedLocator
 from ...sets.base import Set
 from ...trees.forest import ClusterForest, as_floats
 from ...trees.graph import PeakGraph
-from ...trees.locator import Locator, Picture
+from ...trees.locator import Locator, Picture, Pruning
+from ...trees.nodes import Nodes
 from ...trees.walks import nearest_kept
 from ..functions import LACKING, Functions
 from ..reading import Node
@@ -61,6 +62,21 @@ class SourceLocator(TreeLocator):
 
     def region(self, index: int) -> Set:
         return self._matched.region(index)
+
+    def region_above(self, index: int, level: float) -> Set:
+        return self._matched.region_above(index, level)
+
+    def peak_labels(self, marks: Indices) -> Indices:
+        return self._matched.peak_labels(marks)
+
+    def nodes(self, level: float = -np.inf) -> Nodes:
+        return self._matched.nodes(level)
+
+    def lumps(self, level: float) -> Nodes:
+        return self._matched.lumps(level)
+
+    def level_keeping(self, pruning: Pruning, ceilings: Floats, mass: float) -> float:
+        return self._matched.level_keeping(pruning, ceilings, mass)
 
     def locate(self, points: Floats) -> Indices:
         return self._matched.locate(points)

@@ -1,0 +1,1 @@
+"""The clustering of a `GraphDensity`."""

@@ -1,0 +1,130 @@
+"""A density on the vertices of a graph."""
+
+from __future__ import annotations
+
+import copy
+
+import numpy as np
+
+from .._core.arrays import Floats, frozen
+from .._core.edges import as_edges
+from .._core.errors import InvalidInput
+from .._core.tables import ColumnNames, column_names
+from .._core.types import Data, Number
+from .._core.validation import as_points, as_real, finite_floats
+from .base import Measure
+from .grid import as_cells
+from .weights import Weight
+
+
+class GraphDensity(Measure):
+    """A value at each vertex of a mesh, a network or a sky map.
+
+    Parameters
+    ----------
+    values
+        One number for each vertex. It may be masked.
+    edges
+        Pairs or triangles of vertices' numbers, a SciPy sparse matrix or a networkx graph.
+    volumes
+        Each vertex's volume, or one for all. Its mass is its value times its volume.
+    positions
+        ``(n, d)`` places of the vertices. A point then stands for its nearest vertex. By default,
+        a vertex's place is its number.
+    floor
+        Vertices that are NaN, masked or at most ``floor`` are outside. None means 0, and a
+        negative value is then an error.
+
+    Examples
+    --------
+    >>> GraphDensity([3, 1, 2], [(0, 1), (1, 2)], volumes=0.5).mass
+    3.0
+    """
+
+    kind = "graph"
+
+    def __init__(
+        self,
+        values: Data,
+        edges: object,
+        *,
+        volumes: Data = 1,
+        positions: Data | None = None,
+        floor: Number | None = None,
+    ) -> None:
+        self.floor = 0.0 if floor is None else as_real(floor, "floor")
+        #: The values, and -inf outside.
+        self.levels = frozen(_levels(values, None if floor is None else self.floor))
+        count = len(self.levels)
+        self.edges = frozen(as_edges(edges, count, "edges").copy())
+        sizes = np.array(finite_floats(volumes, "volumes"))
+        if sizes.shape not in ((), (count,)) or not (sizes > 0).all():
+            raise InvalidInput(f"volumes must be one positive number, or {count:,} of them")
+        self.volumes = np.broadcast_to(sizes, count)
+        self.positions, self._names = None, column_names(positions)
+        if positions is not None:
+            self.positions = frozen(np.array(as_points(positions, "positions")))
+            if len(self.positions) != count:
+                raise InvalidInput(
+                    f"positions must have {count:,} rows, not {len(self.positions):,}"
+                )
+
+    @property
+    def dimension(self) -> int:
+        return 1 if self.positions is None else self.positions.shape[1]
+
+    @property
+    def column_names(self) -> ColumnNames | None:
+        return self._names
+
+    @property
+    def mass(self) -> float:
+        return float(self._masses.sum())
+
+    @property
+    def _masses(self) -> Floats:
+        return np.where(self.levels > -np.inf, self.levels, 0) * self.volumes
+
+    def _sample(self, n: int, rng: np.random.Generator) -> Floats:
+        masses = self._masses
+        if masses.min() < 0 or not masses.any():
+            raise InvalidInput("sampling needs values that are not negative, and not all 0")
+        vertices = rng.choice(len(masses), n, p=masses / masses.sum())
+        return vertices[:, None] * 1.0 if self.positions is None else self.positions[vertices]
+
+    def _scaled(self, weight: Weight) -> Measure:
+        scaled = copy.copy(self)
+        scaled.levels, scaled.floor = (
+            frozen(self.levels * float(weight)),
+            self.floor * float(weight),
+        )
+        return scaled
+
+    def _plus(self, other: Measure) -> Measure:
+        if not isinstance(other, GraphDensity) or not all(
+            np.array_equal(getattr(self, name), getattr(other, name))
+            for name in ("edges", "volumes", "positions")
+        ):
+            raise InvalidInput("a GraphDensity adds only to another on the same graph")
+        if self.floor or other.floor:
+            raise InvalidInput("a GraphDensity with a floor cannot be added; add the values")
+        total, levels = copy.copy(self), self.levels.clip(0) + other.levels.clip(0)
+        total.levels = frozen(np.where(levels > 0, levels, -np.inf))
+        return total
+
+    def __repr__(self) -> str:
+        return f"GraphDensity({len(self.levels):,} vertices, {self.edges.shape[1]:,} edges)"
+
+
+def _levels(values: Data, floor: float | None) -> Floats:
+    given = np.ma.asarray(as_cells(values, "values"))
+    if given.ndim != 1:
+        raise InvalidInput(f"values must have one axis, but has shape {given.shape}")
+    levels = np.ma.filled(given.astype(np.float64), np.nan)
+    if (is_bad := (levels == np.inf) | (levels < (0 if floor is None else -np.inf))).any():
+        vertex = is_bad.argmax()
+        rule = "be finite" if levels[vertex] > 0 else "not be negative without a floor"
+        raise InvalidInput(f"values is {levels[vertex]} at vertex {vertex}, but must {rule}")
+    with np.errstate(over="ignore"):
+        levels[~np.ma.filled(given > (floor or 0), False)] = -np.inf
+    return levels
