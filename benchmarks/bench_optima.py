@@ -20,12 +20,6 @@ def run(data: Path | None) -> None:
         ward = measure(partial(mc.ward, X, weights))
         ratio = ward.result.cost(k) / mc.certify(X, pairs, weights).cost
         remark(f"ward, P_{d}", ward, f"{ratio:.3f} times the optimum")
-    for path in sorted(data.glob("points/*.data.gz")) if data else ():
-        name = path.name.removesuffix(".data.gz")
-        labelled = len(set(np.loadtxt(path.with_name(f"{name}.labels0.gz"))) - {0})
-        ranking = measure(mc.ward(np.loadtxt(path)).suggest_k)
-        suggested = ", ".join(str(suggestion.k) for suggestion in ranking.result)
-        remark(f"suggest_k, {name}", ranking, f"{suggested}; labelled {labelled}")
 
 
 def _exact(rng: np.random.Generator) -> None:

@@ -23,4 +23,4 @@ def distinct_rows(rows: Floats, weights: Floats) -> tuple[Indices, Floats, Indic
         return order, weights.take(order), places
     # Sorting by weight fixes the order in which equal rows' weights are added.
     rising = np.argsort(weights) if np.ptp(weights) else slice(None)
-    return order[is_new], np.bincount(places[rising], weights[rising]), places
+    return order[is_new], np.bincount(places[rising], weights[rising]).astype(float), places

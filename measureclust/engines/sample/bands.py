@@ -51,12 +51,12 @@ def find_band(
         if depth < np.inf:
             near.append((depth, point))
         walked += 1
-    most, count = max(_LAYERS * len(near), _FEWEST), np.int64(0)
+    most, count = min(max(_LAYERS * len(near), _FEWEST), _LAYERS * int(size)), np.int64(0)
     for side, heap in enumerate((near, far)):
         # This is Dijkstra's search. Points that wait in the heap stand in the band as well.
         first, listed, reached, limit = count, count, 0, np.inf
         heapq.heapify(heap)
-        while heap and reached < min(most, _LAYERS * size):
+        while heap and reached < most:
             limit, point = heapq.heappop(heap)
             place = place_in(places, band, listed, point)
             if place < 0:
@@ -83,4 +83,4 @@ def find_band(
                 band[count], depths[count] = band[place], depths[place] * (1 - 2 * side)
                 places[band[count]] = count
                 count += 1
-    return count
+    return int(count)

@@ -85,4 +85,4 @@ class SampleForest(ClusterForest):
         if not (locator.sample.space.metric == "precomputed" and hasattr(points, "tocoo")):
             names = self.column_names
             points = as_points(points, "points", dimension=locator.dimension, columns=names)
-        return locator.place(points)
+        return locator.place(points)  # type: ignore[arg-type]

@@ -57,7 +57,7 @@ class Groups:
         numbers[pairs[:, 0]] = numbers[pairs[:, 1]]
         if len(pairs):
             self.graph, self.seeds = self.graph.contracted(numbers), self.seeds[stays]
-            self.volumes = np.bincount(numbers, self.volumes)
+            self.volumes = np.bincount(numbers, self.volumes).astype(float)
             self.sizes = np.bincount(numbers, self.sizes).astype(np.int64)
         return numbers
 
@@ -74,7 +74,8 @@ def greatest(values: Floats, numbers: Indices, pairs: Indices, offered: Floats) 
 def joins_of(graph: WeightedGraph, sizes: Indices) -> Indices:
     """A tree of pairs of nodes for each component, from the most to the least strongly linked."""
     groups = Groups(graph, sizes.astype(float), sizes, np.arange(len(sizes)))
-    joins, all_heights, heights = [np.empty((0, 2), np.int64)], [np.empty(0)], np.zeros(len(sizes))
+    joins: list[Indices] = [np.empty((0, 2), np.int64)]
+    all_heights, heights = [np.empty(0)], np.zeros(len(sizes))
     while len((offers := groups.offers())[0]):
         pairs, weights = offers
         joins.append(groups.seeds[pairs])

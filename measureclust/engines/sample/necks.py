@@ -42,7 +42,7 @@ _MOST_KNOTS = 128
 
 
 def evidence_of(necks: Floats, sizes: Indices, count: int) -> Floats:
-    """For each row of `measure_necks`, minus the log of a p-value. The sample has ``count`` points."""
+    """Minus the log p-value of each neck, between groups of ``sizes`` of the ``count`` points."""
     places, thinness = (
         np.log(np.maximum(necks[:, _LAYERS] / 10, 1.4)),
         necks[:, _THINNESS].clip(0, 1.1),
@@ -216,8 +216,8 @@ def _thinnest(
 ) -> float:
     """The log-likelihood that a thin stretch near the border gains over a rate with one mode.
 
-    ``border`` points lie on the left. No dense stretch counts as narrower than ``grain``, and a thin
-    one counts only as far as it is more than ``depth`` times thinner.
+    ``border`` points lie on the left. No dense stretch counts as narrower than ``grain``,
+    and a thin one counts only as far as it is more than ``depth`` times thinner.
     """
     count = len(order)
     through, variance = np.zeros(count), votes[order[0]] ** 2

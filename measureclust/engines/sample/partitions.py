@@ -4,10 +4,11 @@ import numpy as np
 
 from ..._core.arrays import Floats, Indices
 from ..._core.kernels import kernel
+from ..._core.unions import find_root
 from ...neighbours.cloud import Cloud
 from ...neighbours.graphs import unite
 from ...neighbours.nearest import nearest
-from ..._core.unions import find_root
+from ...trees.peaks import flood
 from .basins import Basins
 from .rows import Sample
 from .spaces import PointSpace
@@ -16,9 +17,8 @@ from .spaces import PointSpace
 def flooded(sample: Sample, basins: Basins, leaves: Indices) -> Indices:
     """Give each basin without a leaf the one that it reaches over the highest passes."""
     first, second, heights = basins.passes
-    falling, leaves = np.argsort(-heights, kind="stable"), leaves.copy()
-    _flood(leaves, first[falling], second[falling])
-    return _adopted(sample, basins, leaves)
+    falling = np.argsort(-heights, kind="stable")
+    return _adopted(sample, basins, flood(leaves, first[falling], second[falling]))
 
 
 def _adopted(sample: Sample, basins: Basins, labels: Indices) -> Indices:
@@ -92,17 +92,3 @@ def _prominences(peaks: Floats, pairs: Indices, heights: Floats) -> Floats:
         a, b = (a, b) if peaks[a] >= peaks[b] else (b, a)
         link[b], rises[i] = a, peaks[b] - heights[i] if a != b else np.inf
     return rises
-
-
-@kernel
-def _flood(leaves: Indices, first: Indices, second: Indices) -> None:
-    """Along falling passes, let each group of basins without a leaf take that of its neighbour."""
-    link = np.arange(len(leaves))
-    for i in range(len(first)):
-        a, b = find_root(link, first[i]), find_root(link, second[i])
-        if leaves[a] < 0:
-            link[a] = b
-        elif leaves[b] < 0:
-            link[b] = a
-    for basin in range(len(leaves)):
-        leaves[basin] = leaves[find_root(link, basin)]

@@ -31,11 +31,13 @@ def parts_of(links: Links, needed: float) -> Parts:
     """Merge from single points upward, but not across a neck with the ``needed`` evidence."""
     count = len(links.starts)
     groups = Groups(*links.flow(), np.ones(count, np.int64), np.arange(count))
-    blocks = owners = np.arange(count, dtype=np.int32)
+    blocks: Indices = np.arange(count, dtype=np.int32)
+    owners = blocks
     most_blocks = count / np.clip(count**0.5 / 8, 1, _LARGEST_BLOCK)
     # In few dimensions the valleys find what this leaves out, and the tests would take longest.
     always_tested = count * max(1 / 256, links.thinness.mean() ** 2 * count**0.5 / 4000)
-    strongest, refused = np.zeros(count), {}
+    strongest = np.zeros(count)
+    refused: dict[frozenset[int], float] = {}
     while True:
         pairs, weights = groups.offers()
         if len(groups.sizes) <= most_blocks or (most_blocks and not len(pairs)):

@@ -57,7 +57,8 @@ def significant_peaks(
     smooth = raw.logs + (smooth - raw.logs) * np.minimum(suitable / _AVERAGED, 1)
 
     # Each distinct point takes after the nearest moved one, and each moved one has an origin.
-    standins = origins = np.arange(len(weights))
+    standins: Indices = np.arange(len(weights))
+    origins = standins
     if spread:
         standins, origins = nearest(spread.cloud, spread.originals)[0], spread.origins
         raw = raw._replace(squares=raw.squares + spread.square)
@@ -94,7 +95,8 @@ def significant_peaks(
     # Basins go in the order of their peaks, which on a line is from left to right.
     order = np.argsort(np.argsort(sample.left_to_right)[peaks] if sample.is_line else peaks)
     numbers = np.argsort(order).astype(np.int32)
-    passes = Passes(*numbers[leaves[ends]], np.minimum(crossing, below_peaks))
+    first, second = numbers[leaves[ends]]
+    passes = Passes(first, second, np.minimum(crossing, below_peaks))
     basins = Basins(numbers[of_points], peaks[order], passes, saddles, pieces, joins)
     return Fit(levels, basins, is_outlier, near.points.shape[1] + 1, evidence=evidence[order])
 
@@ -103,7 +105,7 @@ def every_peak(sample: Sample, near: Neighbours, levels: Levels, k: float) -> Fi
     """All peaks of the levels, on the links that lie in the ball of one of their ends."""
     links, logs = Links.of(near, Pairs.none(), votes_of(sample.weights)), levels.logs
     radii = np.sqrt(levels.squares) / near.unit * TIED_LENGTHS
-    sources = np.arange(len(logs), dtype=np.int32).repeat(links.stops - links.starts)
+    sources: Indices = np.arange(len(logs), dtype=np.int32).repeat(links.stops - links.starts)
     is_short = links.lengths <= np.maximum(radii[sources], radii[links.targets])
     targets = np.where(is_short, links.targets, sources)
     # Of equal points, the first counts as higher.
@@ -115,7 +117,8 @@ def every_peak(sample: Sample, near: Neighbours, levels: Levels, k: float) -> Fi
     ends = np.stack([sources, targets[places]])
     low = np.where(ranks[ends[0]] > ranks[ends[1]], *ends)
     highest = _highest_links(of_points[ends], logs[low])
-    passes = Passes(*of_points[ends[:, highest]], logs[low[highest]])
+    first, second = of_points[ends[:, highest]]
+    passes = Passes(first, second, logs[low[highest]])
 
     stretch = sample.space.dimension / dimensions_of(near, 0 * of_points)[0]
     scatter, places = (

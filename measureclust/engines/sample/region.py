@@ -22,7 +22,7 @@ class SampleRegion(Set):
     def __init__(
         self, locator: Locator, sample: Sample, levels: Levels, members: Mask, clusters: range
     ) -> None:
-        self._locator, self._sample, self._levels = locator, sample, levels
+        self._locator, self._fitted, self._levels = locator, sample, levels
         self._members, self._clusters = np.flatnonzero(members), clusters
 
     @property
@@ -32,7 +32,7 @@ class SampleRegion(Set):
     @property
     def points(self) -> Floats:
         """The distinct sample points in the set."""
-        return self._sample.space.points(self._members)
+        return self._fitted.space.points(self._members)
 
     @property
     def bounds(self) -> tuple[Any, Any]:
@@ -45,13 +45,13 @@ class SampleRegion(Set):
     @property
     def volume(self) -> float:
         """An estimate: the sum of mass over density."""
-        shares = self._sample.weights[self._members] / self._sample.weights.sum()
+        shares = self._fitted.weights[self._members] / self._fitted.weights.sum()
         with np.errstate(over="ignore"):
             return float(np.exp(-self._levels.logs[self._members]) @ shares)
 
     def to_shapely(self) -> shapely.Geometry:
         """The area in which the nearest sample point is one of the set's, and has a ball there."""
-        if self.dimension != 2 or self._sample.space.metric == "cosine":
+        if self.dimension != 2 or self._fitted.space.metric == "cosine":
             return super().to_shapely()
         import shapely
 
@@ -60,7 +60,7 @@ class SampleRegion(Set):
         centre = own.mean(axis=0)
         size = np.abs(own - centre).max() + radii.max()
         scale = self._lengths_along_axes(centre[None])[0] / size
-        points, radii = (self._sample.space.points() - centre) * scale, radii / size
+        points, radii = (self._fitted.space.points() - centre) * scale, radii / size
         is_near = (np.abs(points) <= 2).all(axis=1)
         # Four points of a lattice lie on one circle, where rounding would twist their cells.
         shifts = np.random.default_rng(0).normal(0, 1e-8, (is_near.sum(), 2))
@@ -76,12 +76,12 @@ class SampleRegion(Set):
         return shapely.transform(area, lambda corners: corners / scale + centre)
 
     def _radii(self) -> Floats:
-        return np.exp(np.log(self._levels.squares[self._members]) / 2 + self._sample.space.log_unit)
+        return np.exp(np.log(self._levels.squares[self._members]) / 2 + self._fitted.space.log_unit)
 
     def _lengths_along_axes(self, points: Floats) -> Floats:
         """How long a unit of each coordinate is at each point."""
         lengths = np.ones(points.shape)
-        if self._sample.space.metric == "haversine":
+        if self._fitted.space.metric == "haversine":
             lengths[:, 1] = np.maximum(np.cos(points[:, 0]), 1e-3)
         return lengths
 

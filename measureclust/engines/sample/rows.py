@@ -96,7 +96,7 @@ def read_distances(given: GivenDistances, weights: Data | None) -> tuple[Sample,
         thinness = np.log(near.distances[:, -1:] / near.distances).sum(axis=1).mean()
         dimension = round(np.clip((near.points.shape[1] - 1) / max(thinness, 1e-9), 1, 1000))
     slots = slots_of(rows)
-    totals = np.bincount(slots[slots >= 0], weights[slots >= 0])
+    totals = np.bincount(slots[slots >= 0], weights[slots >= 0]).astype(float)
     return Sample(DistanceSpace(slots, dimension, unit), totals, slots), rows
 
 

@@ -41,7 +41,7 @@ def dimensions_of(near: Neighbours, parts: Indices) -> Floats:
     return 1 / np.clip(mean, 1 / _MOST_DIMENSIONS, 1)
 
 
-def valley_evidence(depths: Floats, variances: Floats, places: Floats) -> Floats:
+def valley_evidence(depths: Floats, variances: Floats | float, places: Floats | float) -> Floats:
     """Minus the log p-value of a drop in log density, among so many independent places."""
     return depths**2 / variances / 2 - CHANCE[0] - CHANCE[1] * np.log(np.maximum(places, 3))
 

@@ -11,11 +11,11 @@ import numpy as np
 
 from ..._core.arrays import Floats, Indices
 from ..._core.results import Printed, Summary
+from ..._core.unions import find_root
 from ..._core.validation import as_count
 from ...engines.sample.method import estimate
 from ...neighbours.scaled import ScaledPoints
 from ...trees.hierarchy import Hierarchy
-from ..._core.unions import find_root
 
 # By default, levels are tried up to this many beyond twice the number of groups.
 _SPARE_LEVELS = 20
@@ -68,12 +68,12 @@ class Suggestions(Printed, tuple[Suggestion, ...]):
 
 
 def suggest_k(
-    sample: ScaledPoints, hierarchy: Hierarchy, most: object, count: object
+    sample: ScaledPoints, hierarchy: Hierarchy, most: int | None, count: object
 ) -> Suggestions:
     """The level with the best score, and those at which the heights jump most."""
     count = as_count(count, "count", least=1)
     limit = None if most is None else as_count(most, "most", least=1)
-    if not (places := 1 + np.count_nonzero(hierarchy.heights)) > 1:
+    if not (places := 1 + int(np.count_nonzero(hierarchy.heights))) > 1:
         return Suggestions([Suggestion(1, 1.0, 0.0, np.nan, 1.0)])
     weights = np.ldexp(sample.weights, sample.cost_exponent - 2 * sample.length_exponent)
     groups = estimate(sample.points, weights, metric="euclidean").flat_labels(assign_all=True)
