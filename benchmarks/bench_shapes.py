@@ -101,3 +101,6 @@ def run(data: Path | None) -> None:
         against_shapely(name)
     for name in GROWTH:
         growth(name)
+    centres = np.random.default_rng(0).random((400, 3))
+    balls = measure(lambda: mc.cluster(sum(mc.Indicator(mc.Ball(c, 0.08)) for c in centres)))
+    remark("400 balls of radius 0.08 in the unit cube", balls, f"{len(balls.result.leaves)} leaves")

@@ -5,6 +5,8 @@ from __future__ import annotations
 import math
 from abc import abstractmethod
 from dataclasses import dataclass
+from fractions import Fraction
+from itertools import pairwise
 
 import numpy as np
 
@@ -15,6 +17,7 @@ from ..numbers.coordinates import require_in_range, symbolic
 from ..numbers.decimals import Exact
 from ..sets.base import Set, require_bounded
 from ..sets.interval import Interval
+from ..sets.polygon import Polygon
 from ..sets.solids import Box, Point
 from ..sets.union import Union, as_set
 from .base import Measure
@@ -104,12 +107,17 @@ class Uniform(_OnSet):
 
 
 def _typed_volume(A: Set) -> Exact | None:
-    """The volume of intervals or a box whose floats are the decimals that were typed.
+    """The volume of intervals, a box or a polygon whose floats are the decimals that were typed.
 
     In binary, (0.1, 0.2) is wider than (0.2, 0.3), which would put a step between their heights.
     """
     if isinstance(A, Box):
         return math.prod(meant(hi) - meant(lo) for lo, hi in zip(A.lo, A.hi, strict=True))
+    if isinstance(A, Polygon):
+        rings = ([(meant(x), meant(y)) for x, y in (*ring, ring[0])] for ring in A.rings)
+        return sum(x * v - y * u for ring in rings for (x, y), (u, v) in pairwise(ring)) / Fraction(
+            2
+        )
     if isinstance(A, Interval | Union) and A.dimension == 1:
         return sum(meant(part.bounds[1]) - meant(part.bounds[0]) for part in A.parts)
     return None

@@ -22,6 +22,7 @@ from ..search import BoxTree, boxes_of, candidate_pairs, holders, widened
 from ..solids import Ball, Point
 from .base import Blocks, Overlay, Patch, Terms, parts_of, symbolic_sums
 from .levels import Weights
+from .overlaps import clear_gap_signs
 from .passes import CellPasses
 from .touching import common_box, touch_joins
 from .volumes import closed_form_volume, spread_points
@@ -32,6 +33,7 @@ if TYPE_CHECKING:
 MOST_INTERSECTIONS = 20_000
 MOST_NEIGHBOURS = 2_000_000
 _POINTS_IN_ALL = 2**19
+_CORES_AT_ONCE = 256
 Cell = frozenset[int]
 _APART, _TOUCHING, _CROSSING, _WITHIN, _AROUND = range(1, 6)
 
@@ -124,39 +126,41 @@ class BodyOverlay(Overlay):
                 return
         # A second part of a term adds no height, so its intersections are needed for volumes only.
         self.is_proved, seen = False, set(self.cores)
-        for core in self.cores:
-            present = self._terms_on(core)
-            others = [
-                other
-                for other in sorted(set.intersection(*(self._crossing[i] for i in core)))
-                if self._term[other] not in present and core | {other} not in seen
-            ]
-            for other, is_clear in zip(others, self._clearly_overlap(core, others), strict=True):
-                seen.add(core | {other})
-                if is_clear or self._gap_sign(core, frozenset([other])) < 0:
-                    self.cores.append(core | {other})
+        done = 0
+        while batch := self.cores[done : done + _CORES_AT_ONCE]:
+            done, steps = done + len(batch), []
+            for row, core in enumerate(batch):
+                present = self._terms_on(core)
+                for other in sorted(set.intersection(*(self._crossing[i] for i in core))):
+                    if self._term[other] not in present and core | {other} not in seen:
+                        seen.add(core | {other})
+                        steps.append((row, other))
+            rows, others = np.array(steps, np.int64).reshape(-1, 2).T
+            singles = [frozenset([other]) for other in others.tolist()]
+            signs = self._clear_signs(batch + singles, rows, len(batch) + np.arange(len(rows)))
+            for row, single, sign in zip(rows.tolist(), singles, signs.tolist(), strict=True):
+                if len(batch[row]) == 1 or (sign or self._gap_sign(batch[row], single)) < 0:
+                    self.cores.append(batch[row] | single)
             if len(self.cores) > len(self.parts) + MOST_INTERSECTIONS:
                 raise InvalidInput(
                     f"the balls and boxes overlap in more than {MOST_INTERSECTIONS:,} ways"
                 )
 
-    def _clearly_overlap(self, core: Cell, others: list[int]) -> list[bool]:
-        """For bodies that cross all of a core: whether floats show a point well inside them all."""
-        if len(core) == 1 or not others:
-            return [True] * len(others)
-        rows = np.array([[*core, other] for other in others])
-        lo, hi, powers = (column[rows] for column in self._outlines)
-        point = (lo.max(axis=1, keepdims=True) + hi.min(axis=1, keepdims=True)) / 2
-        doubt = 1e-12 * (abs(lo) + abs(hi)) + 1e-300
-        with np.errstate(all="ignore"):
-            shares = (abs(2 * point - lo - hi) + doubt) / (hi - lo) * (1 + 1e-6)
-            return ((shares**powers).sum(axis=2) < 1).all(axis=1).tolist()
+    def _clear_signs(self, cores: list[Cell], first: Indices, second: Indices) -> Indices:
+        """`_gap_sign` without tau for pairs of cores, where floats show it, and else 0."""
+        width = max(map(len, cores))
+        members = np.array([[*core] + [-1] * (width - len(core)) for core in cores])
+        return clear_gap_signs(members, first.astype(int), second.astype(int), *self._outlines)
 
     @cached_property
     def _outlines(self) -> tuple[Floats, Floats, Floats]:
         """Each body's corners, and the norm in which it is the largest ball between them."""
         lo, hi = np.hsplit(np.array([part.float_bounds for part in self.parts]), 2)
-        return lo, hi, np.array([[to_float(b.p) if b.is_ball else np.inf] for b in self._bodies])
+        return (
+            lo.copy(),
+            hi.copy(),
+            np.array([to_float(b.p) if b.is_ball else np.inf for b in self._bodies]),
+        )
 
     def _convex(self, core: Cell) -> list[Body]:
         """The balls of a core, and the intersection of its boxes."""
@@ -200,19 +204,27 @@ class BodyOverlay(Overlay):
     def passes(self, blocks: Blocks) -> CellPasses:
         """A maximum spanning forest: a contact is examined only if it would join something new."""
         from scipy.cluster.hierarchy import DisjointSet
+        from scipy.sparse.csgraph import minimum_spanning_tree
 
         reach = 0.0 if blocks.tau is None else to_float(blocks.tau)
         candidates = CellPasses.joining(self.rank, *BoxTree(self.boxes).pairs(reach))
         sizes = np.array([len(core) for core in self.cores])
         order = np.lexsort((sizes[candidates.first] + sizes[candidates.second], -candidates.rank))
+        signs = self._clear_signs(self.cores, candidates.first, candidates.second)
+        # Of the clear overlaps, only a spanning forest can join something new.
+        clear, is_open = order[signs[order] < 0], (signs >= 0) if reach else (signs == 0)
+        ends, shape = (candidates.first[clear], candidates.second[clear]), (len(sizes),) * 2
+        spanning = minimum_spanning_tree(csr_array((np.arange(len(clear)) + 1.0, ends), shape))
+        is_open[clear[spanning.data.astype(np.int64) - 1]] = True
+        order = order[is_open[order]]
         forest, chosen = DisjointSet(range(len(self.cores))), []
         pairs = np.column_stack([order, candidates.first[order], candidates.second[order]])
         for run in np.split(pairs, np.flatnonzero(np.diff(candidates.rank[order])) + 1):
             doubts = []
             for index, a, b in run.tolist():
                 try:
-                    if not forest.connected(a, b) and self._are_joined(
-                        self.cores[a], self.cores[b], blocks
+                    if not forest.connected(a, b) and (
+                        signs[index] < 0 or self._are_joined(self.cores[a], self.cores[b], blocks)
                     ):
                         forest.merge(a, b)
                         chosen.append(index)
@@ -256,9 +268,18 @@ class BodyOverlay(Overlay):
             float(part.volume) / len(draw) for part, draw in zip(self.parts, draws, strict=True)
         ]
         points = np.concatenate(draws)
-        depth = np.bincount(holders(self.parts, points)[0], minlength=len(points))
+        point, member = holders(self.parts, points)
+        depth = np.bincount(point, minlength=len(points))
         shares = np.repeat(volumes, list(map(len, draws))) / depth.clip(min=1)
-        return np.bincount(self.highest_at(points) + 1, shares, len(self.cores) + 1)[1:]
+        # Points in the same bodies have the same sum of random keys, and one stands for them all.
+        sums, keys = (
+            np.zeros(len(points), np.int64),
+            np.random.default_rng(0).integers(2**63, size=len(draws)),
+        )
+        np.add.at(sums, point, keys[member])
+        _, first, kind = np.unique(sums, return_index=True, return_inverse=True)
+        cells = self.highest_at(points[first])[kind]
+        return np.bincount(cells + 1, shares, len(self.cores) + 1)[1:]
 
     def volumes(self, cells: Indices, group: Indices, count: int) -> Array:
         own = self._own_volumes[cells]

@@ -121,15 +121,20 @@ def test_nested_balls_in_space_share_out_their_volumes():
     assert sorted(leaf.mass / unit for leaf in forest.leaves) == [2, 16, 30**3 + cubes]
 
 
-@pytest.mark.parametrize("p", [1, 2, 3])
-def test_overlaps_that_floats_show_are_those_that_optimisation_finds(p, monkeypatch):
+@pytest.mark.parametrize(("p", "count"), [(1, 4), (2, 7), (3, 4)])
+def test_overlaps_that_floats_show_are_those_that_optimisation_finds(p, count, monkeypatch):
     rng = np.random.default_rng(p)
-    bodies = [mc.Ball(centre, 1, p) for centre in rng.random((4, 3))]
+    bodies = [mc.Ball(centre, 1, p) for centre in rng.random((count, 3)) * (count / 4)]
     terms = [(1, body) for body in [*bodies, mc.Box((0.6, 0.6, 0.6), (3, 3, 3))]]
-    quick = BodyOverlay(terms).cores
-    monkeypatch.setattr(BodyOverlay, "_clearly_overlap", lambda _, core, rest: [False] * len(rest))
-    assert quick == BodyOverlay(terms).cores
-    assert max(map(len, quick)) > 2
+
+    def cells_and_tree():
+        forest = mc.cluster(sum(mc.Indicator(body) for _, body in terms)) if p == 2 else []
+        return BodyOverlay(terms).cores, sorted((c.birth, c.peak, c.mass) for c in forest)
+
+    quick = cells_and_tree()
+    monkeypatch.setattr(BodyOverlay, "_clear_signs", lambda _, cores, first, second: 0 * first)
+    assert quick == cells_and_tree()
+    assert max(map(len, quick[0])) > 2
 
 
 def test_two_circles_count_as_two_crossings(monkeypatch):
