@@ -16,7 +16,7 @@ from .witnesses import Result
 
 # In bandwidths. Any two kernels in one cell are clearly unimodal.
 _CELL = {2: 0.7, 3: 0.9}
-_STEP, _MOST_STEPS = 0.25, 4096
+_STEP, _MOST_STEPS, _REFINEMENTS = 0.25, 4096, 2
 _MOST_SITES, _MOST_MODES = 2**17, 6000
 _EDGES_FOR_EACH_BORDER = 4
 _FLAT, _SOFT = 0.03, 0.3
@@ -69,6 +69,26 @@ class KernelCriticalPoints(CriticalPoints):
     def _in_batches(self, function: Callable[[slice], Result], count: int) -> list[Result]:
         return [function(slice(count))]
 
+    def _samples(self, origins: Floats, steps: Floats) -> tuple[Indices, Floats]:
+        """Segments and parameters. They are closer where both the slope and its derivative may
+        vanish, since only there can a peak and a valley hide between two."""
+        lengths = np.linalg.norm(steps, axis=1)
+        counts = np.clip(lengths / _STEP + 2, 3, _MOST_STEPS).astype(int)
+        rows = np.repeat(np.arange(len(steps)), counts)
+        shares = (np.arange(len(rows)) - (counts.cumsum() - counts)[rows]) / (counts[rows] - 1)
+        for _ in range(_REFINEMENTS):
+            local = self._bumps.at(origins[rows] + shares[:, None] * steps[rows], 2)
+            ways, gaps = (steps / lengths[:, None])[rows], np.diff(shares)
+            slopes = abs(np.vecdot(local.gradient, ways))
+            bends = abs(np.einsum("ni,nij,nj->n", ways, local.spread, ways) - 1)
+            slopes, bends = (np.minimum(ends[:-1], ends[1:]) for ends in (slopes, bends))
+            widths = gaps * lengths[rows[1:]]
+            flat = np.flatnonzero((slopes < widths**2) & (bends < 2 * widths))
+            added = shares[flat, None] + gaps[flat, None] * np.arange(1, 8) / 8
+            shares = np.insert(shares, flat.repeat(7) + 1, added.ravel())
+            rows = np.insert(rows, flat.repeat(7) + 1, rows[flat].repeat(7))
+        return rows, shares
+
     def _turns(self, origins: Floats, steps: Floats) -> Turns:
         from scipy.optimize.elementwise import find_root
 
@@ -76,17 +96,15 @@ class KernelCriticalPoints(CriticalPoints):
             local = self._bumps.at(origins[rows] + shares[:, None] * steps[rows], 1)
             return np.vecdot(local.gradient, steps[rows])
 
-        counts = np.clip(np.linalg.norm(steps, axis=1) / _STEP + 2, 3, _MOST_STEPS).astype(int)
-        rows, ends = np.repeat(np.arange(len(steps)), counts), counts.cumsum()
-        shares = (np.arange(len(rows)) - (ends - counts)[rows]) / (counts[rows] - 1)
-        rises = slopes(shares, rows) > 0
+        rows, shares = self._samples(origins, steps)
+        counts, rises = np.bincount(rows, minlength=len(steps)), slopes(shares, rows) > 0
         turns = np.flatnonzero((rises[:-1] != rises[1:]) & (rows[:-1] == rows[1:]))
-        brackets, precision = (shares[turns], shares[turns + 1]), {"xatol": 1e-10, "fatol": 1e-10}
-        shares[turns] = find_root(slopes, brackets, args=(rows[turns],), tolerances=precision).x
+        brackets, ends = (shares[turns], shares[turns + 1]), counts.cumsum()
+        between = find_root(slopes, brackets, args=(rows[turns],), tolerances={"xatol": 1e-10}).x
         # An end is a peak if the function falls from it.
         tips = (ends - counts)[~rises[ends - counts]], (ends - 1)[rises[ends - 1]]
         kept = np.concatenate([tips[0], turns, tips[1]])
-        places = np.concatenate([np.zeros(len(tips[0])), shares[turns], np.ones(len(tips[1]))])
+        places = np.concatenate([np.zeros(len(tips[0])), between, np.ones(len(tips[1]))])
         is_peak = np.concatenate([~rises[tips[0]], rises[turns], rises[tips[1]]])
         order = np.argsort(kept, kind="stable")
         rows, places = rows[kept[order]], places[order]

@@ -75,6 +75,15 @@ def test_the_modes_of_30_000_points_are_those_of_scipy():
     assert sum(leaf.mass > 0.4 for leaf in leaves) == 2
 
 
+def test_a_mode_that_is_closer_to_its_saddle_than_the_samples_of_a_path():
+    X = np.repeat([[-1.002, 0], [1.002, 0], [9, 0]], 1000, axis=0)
+    forest = mc.cluster(estimate(X, 1.0))
+    line = mc.cluster(mc.GaussianMixture([1, 1, 1], [-1.002, 1.002, 9], [1, 1, 1]))
+    assert len(forest.leaves) == 3
+    expected = np.sort(line.floats("birth")) / 3 / np.sqrt(2 * np.pi)
+    assert np.sort(forest.floats("birth")) == pytest.approx(expected, rel=1e-11)
+
+
 def test_a_weighted_kernel_density():
     rng = np.random.default_rng(0)
     X = rng.normal(size=(50, 2))
