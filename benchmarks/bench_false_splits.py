@@ -108,7 +108,7 @@ def _strongest(X: np.ndarray) -> float:
     return -np.log(p_values.min(initial=0.5))
 
 
-def slack(runs: int = 200) -> None:
+def slack() -> None:
     constants = [*necks.CHANCE[:, :1], valleys.CHANCE[:1]]
     for name, own in zip(TESTS, constants, strict=True):
         others, rng = [one for one in constants if one is not own], np.random.default_rng(1)
@@ -117,7 +117,7 @@ def slack(runs: int = 200) -> None:
         worst = max(
             np.quantile([_strongest(FAMILIES[family](rng, n, d)) for _ in range(runs)], 0.95)
             for family, d in FLATTEST
-            for n in (60, 300, 1500)
+            for n, runs in ((60, 200), (300, 200), (2000, 60))
         )
         for one in others:
             one -= 1e6
