@@ -1,4 +1,4 @@
-"""Arrays, from the array to the forest with its labels, against Higra and astrodendro."""
+"""Arrays, from the array to the answer, against pylena, astrodendro, SciPy, skimage and Higra."""
 
 import warnings
 from functools import partial
@@ -7,7 +7,9 @@ from typing import Any
 
 import higra
 import numpy as np
-from scipy import ndimage
+from scipy import ndimage, signal
+from skimage import data as photos
+from skimage import morphology, segmentation
 
 import measureclust as mc
 
@@ -69,6 +71,88 @@ def against_astrodendro(case: str, array: Any, floor: float, delta: float, cells
     report(case, run, "astrodendro", peer, check)
 
 
+def photographs() -> None:
+    """Against pylena, which is no dependency: install it to see these rows."""
+    try:
+        import pylena
+    except ImportError:
+        return
+    noise = np.random.default_rng(0).integers(256, size=(512, 512), dtype=np.uint16)
+    images = {name: getattr(photos, name)() for name in ("camera", "gravel", "coins")}
+    images |= {
+        name: getattr(photos, name)()[..., 1].copy() for name in ("retina", "hubble_deep_field")
+    }
+    for name, image in images.items():
+        run, peer = (
+            measure(partial(ours, image, mc.Balls(2))),
+            measure(partial(pylena.morpho.maxtree, image, 4)),
+        )
+        parents = peer.result.parent
+        assert len(run.result.leaves) == len(parents) - len(np.unique(parents[1:]))
+        report(
+            f"{name}, 8 bits, faces", run, "pylena", peer, f"same {len(run.result.leaves):,} leaves"
+        )
+    shallow = measure(partial(ours, images["camera"], mc.Balls(2)))
+    deep = measure(partial(ours, 256 * images["camera"].astype(np.uint16) + noise, mc.Balls(2)))
+    remark(
+        "camera with 8 more bits of noise", deep, f"{deep.seconds / shallow.seconds:.2g}× 8 bits"
+    )
+
+
+def watersheds(image: Any, prominence: float) -> None:
+    def basins(least: float) -> Any:
+        forest = mc.cluster(mc.Grid(image), mc.Balls(2))
+        return (forest.prune(min_prominence=least) if least else forest).flat_labels(
+            assign_all=True
+        )
+
+    def markers() -> Any:
+        return ndimage.label(morphology.h_maxima(image, prominence, morphology.diamond(1)))[0]
+
+    def same(labels: Any, theirs: Any) -> str:
+        pairs = np.unique(labels.astype(np.int64) * (theirs.max() + 1) + theirs)
+        assert len(pairs) == theirs.max() == labels.max() + 1
+        return f"same {len(pairs):,} basins"
+
+    for case, least, theirs in [
+        ("watershed of all peaks", 0, lambda: segmentation.watershed(-image)),
+        ("of prominent peaks", prominence, lambda: segmentation.watershed(-image, markers())),
+        (
+            "the same, the peer given them",
+            prominence,
+            partial(segmentation.watershed, -image, markers()),
+        ),
+    ]:
+        run, peer = measure(partial(basins, least), 2), measure(theirs)
+        report(f"{case}, 2048²", run, "scikit-image", peer, same(run.result, peer.result))
+
+
+def prominences(case: str, values: Any) -> None:
+    def of_leaves() -> Any:
+        forest = mc.cluster(mc.Grid(values, floor=values[0]))
+        return forest.floats("prominence").compress(forest.is_leaf)
+
+    # SciPy stops at the ends, which are therefore put at the floor.
+    values[[0, -1]] = values.min() - 1
+    run, peer = measure(of_leaves), measure(partial(signal.find_peaks, values, prominence=0))
+    assert np.array_equal(run.result, peer.result[1]["prominences"])
+    report(case, run, "find_peaks", peer, f"same {len(run.result):,} prominences")
+
+
+def questions(image: Any) -> None:
+    built = measure(partial(ours, image, mc.Balls(2)))
+    for name, ask in {
+        "table()": lambda forest: forest.table(),
+        "persistence()": lambda forest: forest.persistence(),
+        "above(10)": lambda forest: forest.above(10),
+        "above(mass=0.9)": lambda forest: forest.above(mass=0.9),
+    }.items():
+        # Each question goes to a new forest, which has cached nothing.
+        runs = (measure(partial(ask, ours(image, mc.Balls(2))), 0) for _ in range(3))
+        run = min(runs, key=lambda one: one.seconds)
+        remark(f"smooth field 2048², {name}", run, f"{run.seconds / built.seconds:.2g}× the forest")
+
+
 def real_data(folder: Path) -> None:
     from astropy.io import fits
 
@@ -81,7 +165,14 @@ def real_data(folder: Path) -> None:
 
 
 def run(data: Path | None) -> None:
-    image = smooth((2048, 2048))
+    photographs()
+    if data is not None:
+        real_data(data / "astro")
+    image, noise = smooth((2048, 2048)), np.random.default_rng(0).normal(size=5_000_000)
+    watersheds(image, 0.5)
+    prominences("prominences of a random walk of 5,000,000", noise.cumsum())
+    prominences("prominences of white noise of 5,000,000", noise)
+    questions(image)
     for corners in (False, True):
         against_higra("smooth field 2048²", image, corners=corners)
         against_higra("smooth field 160³", smooth((160, 160, 160)), corners=corners)
@@ -94,5 +185,3 @@ def run(data: Path | None) -> None:
         remark(f"smooth field 2048², tau {tau}", timing, f"{len(timing.result):,} clusters")
     small, large = (measure(partial(ours, smooth((n, n)), mc.Balls(2))) for n in (1024, 3238))
     remark("smooth field 3238², faces", large, f"{large.seconds / small.seconds:.1f}× 1024²")
-    if data is not None:
-        real_data(data / "astro")

@@ -97,6 +97,8 @@ def is_lazy(array: object) -> bool:
 
 def as_cells(values: Any, name: str) -> Any:
     """A real NumPy, masked or Dask array with at least one cell. It may share memory."""
+    if hasattr(type(values), "data_vars"):
+        raise InvalidInput(f"{name} is a Dataset; pass one of its variables, as dataset[name]")
     if hasattr(values, "dims") and hasattr(values, "data"):
         values = values.data
     require_no_unit(values, name)

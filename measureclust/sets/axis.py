@@ -174,6 +174,8 @@ def _monotone(values: Array, name: str) -> tuple[Floats, Array | None]:
     places = finite_floats(values if epoch is None else _seconds(values, epoch, name), name).copy()
     signs = np.sign(np.diff(places))
     for turn in np.flatnonzero((signs == 0) | (signs != signs[:1]))[:1]:
+        if values[turn] != values[turn + 1] and not signs[turn]:
+            raise InvalidInput(f"floats cannot tell apart {name} near {values[turn]}; shift them")
         raise InvalidInput(
             f"{name} must rise or fall throughout, but go from {values[turn]} to "
             f"{values[turn + 1]} at index {turn}"
@@ -185,7 +187,7 @@ def _step_of(places: Floats, dtype: np.dtype[np.generic]) -> tuple[float, bool]:
     """The mean step and whether it holds throughout, up to rounding. If so, its shortest form."""
     counts = np.arange(len(places))
     step = float(places[-1] - places[0]) / (len(places) - 1)
-    error = np.finfo(dtype if dtype in (np.float16, np.float32) else float).eps * abs(places).max()
+    error = np.finfo(dtype.str if dtype.kind == "f" else "f8").eps * abs(places).max()
     # np.arange repeats the rounding of its first step.
     error = min(2 * float(error), _MOST_UNEVEN * abs(step)) + 1e-9 * abs(step)
     if abs(places[0] + counts * step - places).max() > error:

@@ -30,14 +30,14 @@ class Lattice:
     given_volumes: Floats | None = None
     #: A DataArray's dimensions, and its coordinates as xarray takes them.
     dims: tuple[Hashable, ...] | None = None
-    coords: Mapping[Hashable, Any] = field(default_factory=dict)
+    coords: Mapping[Any, Any] = field(default_factory=dict)
     #: Its name, for pictures.
     quantity: str = ""
 
     @classmethod
     def of(
         cls,
-        array: Data,
+        array: object,
         shape: tuple[int, ...],
         spacing: object,
         origin: object,

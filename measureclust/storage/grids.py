@@ -8,10 +8,10 @@ from .._core.arrays import Array, CellArray, Floats, Indices, frozen
 from .._core.caches import cached_property
 from .._core.errors import InvalidInput
 from .._core.validation import as_real
-from ..axioms.bases import Balls
-from ..engines.dispatch import cluster
+from ..axioms.bases import Balls, as_base
 from ..engines.grid.basins import Adjacency, by_corners, by_faces
 from ..engines.grid.distance import WithinDistance
+from ..engines.grid.engine import cluster_grid
 from ..engines.grid.forest import GridForest, GridLocator
 from ..engines.grid.scanning import TileScanner, index_type
 from ..engines.grid.stores import Cells
@@ -184,11 +184,10 @@ class _MigratedLocator(GridLocator):
 
     def watershed(self, clusters: Indices) -> CellArray:
         """That of the grid clustered again: by corners if that gives these sizes, else by faces."""
-        for base in None, Balls(2):
-            whole = cluster(self.grid, base).above(self.floor * self.grid.weight).locator
-            assert isinstance(whole, GridLocator)
-            if _marks(self) <= _marks(whole):
-                break
+        level = self.floor * self.grid.weight
+        whole = cluster_grid(self.grid, as_base(None)).above(level).locator
+        if not _marks(self) <= _marks(whole):
+            whole = cluster_grid(self.grid, as_base(Balls(2))).above(level).locator
         return whole.watershed(whole.cells.labels().ravel()[self.summit_cells(clusters)])
 
 

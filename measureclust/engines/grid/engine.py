@@ -18,6 +18,7 @@ from .forest import GridForest, GridLocator
 from .labelling import BirthIndex
 from .masses import totals
 from .scanning import TileScanner, stitch
+from .signal import sweep_signal
 from .stores import Cells, CellStore
 
 
@@ -33,17 +34,29 @@ def cluster_grid(P: Grid, base: ClusteringBase) -> GridForest:
     else:
         cells = Cells(array, scanner, P.lattice.periodic, is_shared=P._is_shared)
 
-    (peak_cells, peak_levels, passes), numbers = stitch(cells.tiles, *cells.scan())
-    graph = PeakGraph(peak_levels, *passes, -np.inf, peak_cells)
-    parents, births = graph.tree.parent, graph.births
-    cells.label(BirthIndex.of(births), graph.tree.home, numbers)
-
-    size, mass = totals(cells, P, parents)
+    if isinstance(cells, Cells) and _is_plain_signal(P, scanner):
+        graph, labels, size, mass = sweep_signal(cells.levels())
+        cells.with_labels(labels)
+        births = graph.births
+        with np.errstate(over="ignore"):
+            mass *= P.lattice.unit_volume * P.weight
+    else:
+        (peak_cells, peak_levels, passes), numbers = stitch(cells.tiles, *cells.scan())
+        graph = PeakGraph(peak_levels, *passes, -np.inf, peak_cells)
+        births = graph.births
+        cells.label(BirthIndex.of(births), graph.tree.home, numbers)
+        size, mass = totals(cells, P, graph.tree.parent)
     births, peaks = _as_values(P, scanner.distinct, births, graph.peaks)
     columns = {"birth": births, "peak": peaks, "mass": mass, "size": size}
     if is_lazy(array):
         P = P._holding(cells.array)
     return build_forest(GridLocator(graph, P, cells, size), columns, "exact", kind=GridForest)
+
+
+def _is_plain_signal(P: Grid, scanner: TileScanner) -> bool:
+    """Whether the cells form one open row, and their levels add up to their masses."""
+    is_row = P.dimension == 1 and not P.lattice.periodic and max(scanner.halo) <= 1
+    return is_row and scanner.distinct is None and P.lattice.is_uniform and not P._is_shared
 
 
 def _adjacency(P: Grid, base: ClusteringBase) -> Adjacency:

@@ -9,9 +9,11 @@ import numpy as np
 from ..._core.arrays import Array, CellArray, Floats, Indices, Mask
 from ..._core.caches import cached_property
 from ..._core.errors import InvalidInput
+from ..._core.threads import parallel_map
 from ..._core.types import Data
 from ..._core.validation import as_flag
-from ...measures.grid import CellReader, Grid, as_cells, cells_at
+from ...measures.grid import CellReader, Grid, as_cells, cells_at, is_lazy
+from ...sets.axis import Axis
 from ...trees.columns import by_axis, with_names
 from ...trees.forest import ClusterForest
 from ...trees.graph import PeakGraph
@@ -139,17 +141,24 @@ class GridLocator(Locator):
         axes = self.grid.lattice.axes
         return {f"{name}_{k}": axis.as_given(points[:, k]) for k, axis in enumerate(axes)}
 
-    def columns(self, pruning: Pruning) -> dict[str, Array]:
-        found = self.moments(pruning, self.cells.array, self.grid.reader)
-        modes = self.coordinates(self.summit_cells(pruning.origins))
+    def _places(self, pruning: Pruning) -> dict[str, Array]:
+        summits = self._summits(pruning)
+        modes = np.transpose(list(map(Axis.centres, self.grid.lattice.axes, summits.T)))
         return {
-            "volume": found.volume,
-            **by_axis("peak_index", self._summits(pruning)),
+            **by_axis("peak_index", summits),
             **self._positions("peak_position", modes),
             **self._positions("mode", modes),
             **self._positions("saddle", self.saddles(pruning)),
-            **found.columns(),
         }
+
+    def _shapes(self, pruning: Pruning) -> dict[str, Array]:
+        found = self.moments(pruning, self.cells.array, self.grid.reader)
+        return {"volume": found.volume, **found.columns()}
+
+    def columns(self, pruning: Pruning) -> dict[str, Array]:
+        each = map if is_lazy(self.cells.array) else parallel_map
+        places, shapes = each(lambda part: part(pruning), [self._places, self._shapes])
+        return places | shapes
 
     def above_birth(
         self, pruning: Pruning, births: Floats, masses: Floats, modes: Floats
@@ -196,6 +205,11 @@ class GridForest(ClusterForest):
         if points is None:
             return lattice.labelled(basins)
         return locator.at(basins, lattice.points(points))
+
+    @property
+    def _order(self) -> Array:
+        is_plain = self.locator.grid.weight == 1 and self.columns["peak"].dtype == float
+        return self.columns["peak"] if is_plain else super()._order
 
     def places(self) -> Floats:
         """The ``(2, c, d)`` centres of the cells of each cluster's summit and saddle, or NaN."""

@@ -67,7 +67,7 @@ def level_keeping(
         masses, least, most = parts[..., 0].sum(0), parts[..., 1].min(0), parts[..., 2].max(0)
         filled = np.flatnonzero(least <= most)
         above = np.append(0, np.cumsum(masses[filled]))
-        last = min(above[1:].searchsorted(mass), len(filled) - 1)
+        last = min(int(above[1:].searchsorted(mass)), len(filled) - 1)
         low, high, mass = least[filled[last]], most[filled[last]], mass - above[last]
     return float(np.nextafter(low, -np.inf))
 

@@ -8,10 +8,10 @@ import numpy as np
 
 from ..._core.arrays import Array, Floats, Indices
 from ..._core.kernels import kernel
+from ..._core.threads import parallel_ranges
 from ..._core.vectors import prefetch
 from ...sets.axis import Axis
 from ...sets.lattice import Lattice
-from ...trees.columns import by_axis
 from ...trees.locator import Pruning
 from .stores import CellStore, Source
 
@@ -26,26 +26,27 @@ class Moments(NamedTuple):
     """For each cluster, descendants included. Lengths count in each axis's mean step."""
 
     lattice: Lattice
+    #: A row for each kind of sum.
     sums: Floats
 
     @property
     def size(self) -> Indices:
         """The number of cells."""
-        return self.sums[:, _SIZE].astype(np.int64)
+        return self.sums[_SIZE].astype(np.int64)
 
     @property
     def volume(self) -> Floats:
         """The volume of the cells."""
-        return self.sums[:, _VOLUME] * self.lattice.unit_volume
+        return self.sums[_VOLUME] * self.lattice.unit_volume
 
     @property
     def mass(self) -> Floats:
         """The sum of their values times their volumes."""
-        return self.sums[:, _TOTAL] * self.lattice.unit_volume
+        return self.sums[_TOTAL] * self.lattice.unit_volume
 
     def columns(self) -> dict[str, Array]:
         """Centroids, covariances, widths and an image's ellipses, in the lattice's units."""
-        axes, found = self.lattice.axes, iter(self.sums.T[_FIRST:])
+        axes, found = self.lattice.axes, iter(self.sums[_FIRST:])
         columns = {}
         for k, (axis, steps) in enumerate(zip(axes, found, strict=False)):
             steps = steps % axis.count if axis.periodic else steps
@@ -53,7 +54,7 @@ class Moments(NamedTuple):
         for a, b in zip(*np.triu_indices(len(axes)), strict=True):
             columns[f"covariance_{a}_{b}"] = next(found) * axes[a].step * axes[b].step
         variances = [np.maximum(columns[f"covariance_{k}_{k}"], 0) for k in range(len(axes))]
-        columns |= by_axis("width", np.sqrt(variances).T)
+        columns |= {f"width_{k}": np.sqrt(variance) for k, variance in enumerate(variances)}
         if len(axes) == 2:
             mean, excess = (variances[0] + variances[1]) / 2, (variances[0] - variances[1]) / 2
             mixed = columns["covariance_0_1"] + 0.0  # No -0.0, which would turn π/2 round.
@@ -100,10 +101,20 @@ def moments(
         # A child's cells count as they do in the child, plus a slab between the two births.
         even = summed(even, evenly=True)
         anchors[:, 0] = births
-    return Moments(lattice, summed(even))
+    sums = summed(even)
+    columns = np.empty(sums.shape[::-1])
+    parallel_ranges(_transpose, n, sums, columns)
+    return Moments(lattice, columns)
 
 
-def _steps(axis: Axis, cells: Indices) -> Floats:
+@kernel
+def _transpose(start: int, stop: int, rows: Floats, columns: Floats) -> None:
+    for row in range(start, stop):
+        for k in range(len(columns)):
+            columns[k, row] = rows[row, k]
+
+
+def _steps(axis: Axis, cells: Indices) -> Array:
     """How many mean steps the centres of cells lie from the axis's origin."""
     return cells + 0.5 if axis.is_even else (axis.centres(cells) - axis.origin) / axis.step
 

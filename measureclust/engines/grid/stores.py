@@ -141,7 +141,7 @@ class Cells(CellStore):
         return unchanged(block.copy(), self._checksums[index]) if self._is_shared else block
 
     def scan(self) -> tuple[list[TileGraph], list[list[Passes]]]:
-        self._labels: Indices = np.empty(self.array.shape, index_type(self.array.size))
+        self._labels = np.empty(self.array.shape, index_type(self.array.size))
 
         def scan_tile(index: int) -> tuple[TileGraph, TileBorder]:
             tile = self.tiles[index]

@@ -5,21 +5,23 @@ on a plateau towards the nearest cell that has a higher one. That is what floodi
 gives, but each step is local, so nothing depends on how the array is cut into blocks.
 """
 
-from collections.abc import Callable, Sequence
-from typing import Any, NamedTuple
+from collections.abc import Callable
+from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 
 from ..._core.arrays import Array, CellArray, Floats, Indices, Mask
 from ..._core.kernels import kernel
 from ..._core.threads import parallel_ranges
+from ..._core.vectors import prefetch
 from ...trees.graph import PeakGraph
 from ...trees.walks import subtree_sums
-from .basins import follow_uphill
-from .scanning import renamed
 from .stores import CellStore
 from .tiles import Frame
 
+_BATCH = 1024
+_LOOKAHEAD = 32
 _FAR = np.iinfo(np.int32).max - 1
 
 
@@ -104,9 +106,8 @@ def _flooded(
     seeds = seeds[np.argsort(first[seeds], kind="stable")]
     _cross_plateaus(offsets, inside, cut, flat[seeds], first[seeds], distances, uphill, flat)
 
-    basins, ends = follow_uphill(cut, uphill)
-    found = renamed(basins, np.append(markers[ends], flood.markers[-1]))
-    return distances.reshape(levels.shape), found.reshape(levels.shape)
+    parallel_ranges(_follow, count, uphill, markers)
+    return distances.reshape(levels.shape), markers.reshape(levels.shape)
 
 
 @kernel
@@ -121,6 +122,9 @@ def _cut_off(
     markers: Indices,
 ) -> None:
     for cell in range(start, stop):
+        ahead = labels[min(cell + _LOOKAHEAD, stop - 1)]
+        prefetch(ceilings, ahead)
+        prefetch(only, ahead)
         cut[cell], markers[cell] = min(levels[cell], ceilings[labels[cell]]), only[labels[cell]]
 
 
@@ -136,15 +140,20 @@ def _ascend(
     distances: Indices,
 ) -> None:
     """Point to the first highest neighbour. A cell without a higher one is far from any."""
-    for cell in range(start, stop):
-        best, highest = cell, levels[cell]
-        is_open = inside[cell] and markers[cell] < 0 and highest > -np.inf
-        if is_open:
-            for offset in offsets:
-                level = levels[np.uint64(cell + offset)]
-                best = cell + offset if level > highest else best
-                highest = max(level, highest)
-        uphill[cell], distances[cell] = best, _FAR * (is_open & (best == cell))
+    for batch in range(start, stop, _BATCH):
+        end = min(batch + _BATCH, stop)
+        highest, best = levels[batch:end].copy(), np.zeros(end - batch, np.int64)
+        # One neighbour of many cells at a time, which the compiler vectorises.
+        for offset in offsets:
+            for cell in range(max(batch, -offset), min(end, len(levels) - offset)):
+                i, level = np.uint64(cell - batch), levels[np.uint64(cell + offset)]
+                best[i] = offset if level > highest[i] else best[i]
+                highest[i] = level if level > highest[i] else highest[i]
+        for k in range(end - batch):
+            own = np.uint64(batch + k)
+            is_open = inside[own] & (markers[own] < 0) & (levels[own] > -np.inf)
+            uphill[own] = batch + k + best[k] * is_open
+            distances[own] = _FAR * (is_open & (best[k] == 0))
 
 
 @kernel
@@ -198,6 +207,20 @@ def _cross_plateaus(
                         tail += 1
 
 
+@kernel
+def _follow(start: int, stop: int, uphill: Indices, markers: Indices) -> None:
+    """Give each cell the marker at the end of its path. Threads only ever shorten a path."""
+    for cell in range(start, stop):
+        end = uphill[uphill[uphill[uphill[cell]]]]
+        if uphill[end] != end:
+            while uphill[end] != end:
+                end = uphill[end]
+            on_path = uphill[cell]
+            while on_path != end:
+                uphill[on_path], on_path = end, uphill[on_path]
+        uphill[cell], markers[cell] = end, markers[end]
+
+
 def saddles(cells: CellStore, graph: PeakGraph, basins: Callable[[], CellArray]) -> Indices:
     """For each cluster, the flat index of the cell at which it is born. Roots get 0.
 
@@ -210,7 +233,7 @@ def saddles(cells: CellStore, graph: PeakGraph, basins: Callable[[], CellArray])
 
     found = np.zeros((len(parents) + 1, 2), np.int64)
     source = cells.array, cells.scanner.levels
-    cells.accumulate(_Saddles(shape), None, source, (splits,), (found,))
+    cells.accumulate(partial(_add_saddles, shape), None, source, (splits,), (found,))
     places = found[parents, 1]
     if found[:, 0].max() <= 1:
         return places
@@ -229,19 +252,32 @@ def saddles(cells: CellStore, graph: PeakGraph, basins: Callable[[], CellArray])
     return places
 
 
-class _Saddles(NamedTuple):
-    """Counts each cluster's own cells at the level of its split, and adds up their flat indices."""
+def _add_saddles(
+    shape: tuple[int, ...],
+    rows: Indices,
+    levels: Floats,
+    start: Indices,
+    splits: Floats,
+    found: Indices,
+) -> None:
+    """Count each cluster's own cells at the level of its split, and add up their flat indices."""
+    corner, strides = np.ravel_multi_index(tuple(start), shape), np.cumprod([1, *shape[:0:-1]])
+    flat = corner + sum(np.ix_(*map(np.multiply, map(np.arange, rows.shape), strides[::-1])))
+    _count_equal(rows.ravel(), levels.ravel(), np.ravel(flat), splits, found)
 
-    shape: Sequence[int]
 
-    def __call__(
-        self, rows: Indices, levels: Floats, start: Indices, splits: Floats, found: Indices
-    ) -> None:
-        cells = np.flatnonzero((levels == splits.take(rows)) & (rows >= 0)) if len(splits) else []
-        index: Any = np.unravel_index(np.asarray(cells, np.int64), rows.shape)
-        own = rows[index]
-        np.add.at(found[:, 0], own, 1)
-        found[own, 1] = np.ravel_multi_index(tuple(index + start[:, None]), self.shape)
+@kernel
+def _count_equal(
+    rows: Indices, levels: Floats, cells: Indices, splits: Floats, found: Indices
+) -> None:
+    for i in range(len(rows)):
+        ahead = np.int64(rows[min(i + _LOOKAHEAD, len(rows) - 1)])
+        prefetch(splits, ahead)
+        prefetch(found, 2 * ahead)
+        if rows[i] >= 0:
+            is_equal = levels[i] == splits[rows[i]]
+            found[rows[i], 0] += is_equal
+            found[rows[i], 1] += is_equal * cells[i]
 
 
 def _meetings(shared: tuple[Floats, Indices], frame: Frame, *arrays: Array) -> Indices:
