@@ -73,6 +73,10 @@ class Measure(ABC):
     def _density(self, points: Floats) -> Floats:
         raise InvalidInput(f"{self!r} has no density with respect to Lebesgue measure")
 
+    def _wrapped(self, points: Floats) -> Floats:
+        """The same points, within the bounds of any periodic axes."""
+        return points
+
     def _scaled(self, weight: Weight) -> Measure:
         return Sum.of(Concatenation((weight, self)), self)
 

@@ -20,7 +20,7 @@ from .._core.concatenation import Concatenation
 from .._core.errors import InvalidInput, Undecided
 from .._core.types import Data, Number
 from .._core.validation import as_flag
-from ..calculus.callables.function import Hints, LogFunction, probes, window
+from ..calculus.callables.function import Hints, LogFunction, NothingSeen, probes, window
 from ..calculus.callables.line import LineScan
 from ..calculus.callables.space import SpaceScan
 from ..calculus.formulas import Limit, as_formula, as_limits, as_number, shortened
@@ -47,6 +47,8 @@ _ROUNDING = 1e-9
 _BESIDE = 1e-12
 # A log-density whose mass has a larger logarithm, of either sign, loses its constant.
 _LARGEST_LOG_MASS = 300
+# By dimension, half the distance of the first samples of cells, as a share of the box.
+_NARROW = {2: 2.0**-9, 3: 2.0**-7}
 
 
 class Density(Immutable, Measure):
@@ -236,8 +238,20 @@ class Density(Immutable, Measure):
         """Whether it is bounded on cells, where others are scanned."""
         if self._given is None:
             return True
-        is_plain = np.isfinite(self.box).all() and not self._hints.periodic
-        return bool(is_plain and self.dimension in (2, 3) and not self._hints.is_normalised)
+        is_plain = not any(part._hints.log for _, part in self._functions())
+        return is_plain and self.is_boxed and not self.has_narrow_mode
+
+    @property
+    def is_boxed(self) -> bool:
+        """Whether it lies in a finite box of the plane or of space, with no periodic axis."""
+        return self.dimension in (2, 3) and not (np.isinf(self.box).any() or self._hints.periodic)
+
+    @cached_property
+    def has_narrow_mode(self) -> bool:
+        """Whether a function on such a box has a mode that the samples of cells could miss."""
+        with suppress(Undecided, NothingSeen):
+            return SpaceScan(self.logarithm, rounds=0).has_mode_within(_NARROW[self.dimension])
+        return False
 
     @cached_property
     def _log_mass(self) -> float:
@@ -287,7 +301,7 @@ class Density(Immutable, Measure):
         if self._hints.log:
             with np.errstate(over="ignore"):
                 return np.exp(self._log_density(points))
-        points = self.logarithm.wrapped(points) if self._hints.periodic else points
+        points = self._wrapped(points)
         values = self._values(points)
         if (undefined := np.isnan(values)).any():
             # A single point such as 0/0 does not count, so its neighbour stands in for it.
@@ -303,6 +317,9 @@ class Density(Immutable, Measure):
                     f"{values[worst]:.6g} at {', '.join(f'{x} = {at:.9g}' for x, at in place)}"
                 )
         return np.maximum(values, 0, out=values)
+
+    def _wrapped(self, points: Floats) -> Floats:
+        return self.logarithm.wrapped(points) if self._hints.periodic else points
 
     def _beside(self, points: Floats, share: float | Floats) -> Floats:
         """Points that have moved inward by about a share of the box, in no special direction."""
@@ -393,7 +410,15 @@ class Density(Immutable, Measure):
 
     def __getstate__(self) -> dict[str, object]:
         # What is cached holds balls and generated code, which do not pickle.
-        return {name: getattr(self, name) for name in ("limits", "_formulas", "_given", "_hints")}
+        hints = (
+            self._hints._replace(offset=self.offset) if "_log_mass" in vars(self) else self._hints
+        )
+        return {
+            "limits": self.limits,
+            "_formulas": self._formulas,
+            "_given": self._given,
+            "_hints": hints,
+        }
 
     def __repr__(self) -> str:
         if isinstance(self._given, Distribution):

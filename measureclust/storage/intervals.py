@@ -29,7 +29,8 @@ def _read(node: Node, graph: PeakGraph, functions: Functions) -> LineLocator:
     )
     divides = node["divides"].floats((None,), infinite=True)
     basins = node["basins"].indices((len(divides) + bool(parts),), 0, len(graph.peak_levels))
-    return LineLocator(graph, read_measure(node["measure"], 1, functions), parts, divides, basins)
+    P = read_measure(node["measure"], 1, functions)
+    return LineLocator(graph, P, parts, divides, basins, not functions.are_lacking)
 
 
 INTERVALS = Codec(_write, _read)

@@ -23,7 +23,7 @@ def _write(locator: FunctionLocator) -> Record:
 def _read(node: Node, graph: PeakGraph, functions: Functions) -> FunctionLocator:
     m, d = (centres := node["centres"].floats((None, None))).shape
     node["centres"].require(2 <= d <= MOST_DIMENSIONS, f"have 2 to {MOST_DIMENSIONS} columns")
-    node["centres"].require(0 < len(graph.peak_levels) <= m, "have a row for each peak")
+    node["centres"].require(0 < len(graph.tree.parent) <= m, "have a row for each cluster")
     for places in graph.peak_places, graph.pass_places:
         node.require(places is not None and places.shape[1:] == (d,), f"have places in R^{d}")
     shares, factors = node["shares"].floats((m,), 0), node["factors"].floats((m, d, d))

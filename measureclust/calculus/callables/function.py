@@ -155,9 +155,11 @@ def probes(box: Floats, count: int) -> Floats:
     return np.random.default_rng(0).uniform(*window(box).T, (count, len(box)))
 
 
-def no_mass() -> InvalidInput:
-    """The error for a function of which no positive value was seen."""
-    return InvalidInput(
-        "the density is zero, or underflows, wherever it was looked at, so it has no mass; give "
-        "its logarithm with log=True, or starts at which it is positive"
-    )
+class NothingSeen(InvalidInput):
+    """No positive value of a function was found."""
+
+    def __str__(self) -> str:
+        return (
+            "the density is zero, or underflows, wherever it was looked at, so it has no mass; "
+            "give its logarithm with log=True, or starts at which it is positive"
+        )

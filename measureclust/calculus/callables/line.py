@@ -8,7 +8,7 @@ from ..._core.caches import cached_property
 from ..._core.errors import InvalidInput
 from ..line.sampling import Envelope
 from .brackets import borders, extrema
-from .function import LogFunction, no_mass
+from .function import LogFunction, NothingSeen
 
 # Even nodes over a range, and 1/64 as many in each octave of the distance from an end or from 0.
 _NODES, _FIRST_NODES = 8192, 128
@@ -172,7 +172,7 @@ class LineScan:
                         shares = self._shares()
                         break
         if self.y.max() == -np.inf:
-            raise no_mass()
+            raise NothingSeen
         peaks = self._turns(self.x, self.y)[::2]
         peaks = peaks[(peaks > 0) & (peaks < len(self.x) - 1)]
         peaks = peaks[self.y[peaks] > np.minimum(self.y[peaks - 1], self.y[peaks + 1]) + 0.01]
@@ -272,6 +272,8 @@ class LineScan:
         with np.errstate(invalid="ignore"):
             rough = abs((sliding_window_view(logs, 5, axis=1) * _FOURTH_DIFFERENCES).sum(axis=2))
         typical = np.median(np.nan_to_num(rough, posinf=0), axis=1)
+        # Among thousands of wiggles some look smooth by chance, but not their neighbours too.
+        typical = sliding_window_view(np.pad(typical, 2), 5).max(axis=1)
         return 30 * np.where(is_faint, np.where(rough < np.inf, rough, np.inf).max(axis=1), typical)
 
     @cached_property

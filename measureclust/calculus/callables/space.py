@@ -10,7 +10,7 @@ from scipy.spatial import KDTree
 from ..._core.arrays import Floats, Indices
 from ..._core.caches import cached_property
 from ..._core.errors import InvalidInput, Undecided
-from .function import LogFunction, no_mass
+from .function import LogFunction, NothingSeen
 from .surface import Surface
 
 REPLICATES = 16
@@ -20,8 +20,8 @@ _MOST_ROUNDS = 5
 _DEEPEST = 1e6
 _FREEDOM = 5
 _DRAWS = 2048
-_MOST_PARTS = 32
-_WALKERS, _CHAIN_STEPS, _MOST_FITS = 2048, 96, 6
+_MOST_PARTS, _MOST_MODES_FITTED, _HEAVY = 32, 48, 32
+_WALKERS, _CHAIN_STEPS, _MOST_FITS = 2048, 96, 12
 
 
 class Cloud(NamedTuple):
@@ -89,7 +89,7 @@ class Weighing(NamedTuple):
 class SpaceScan:
     """The modes of a function, and the clouds of places from which they were found."""
 
-    def __init__(self, function: LogFunction) -> None:
+    def __init__(self, function: LogFunction, rounds: int = _MOST_ROUNDS) -> None:
         self.surface = surface = Surface(function)
         self.modes, d = np.empty((0, function.dimension)), function.dimension
         #: Each cloud, with the mode above each of its tops, or -1.
@@ -104,12 +104,22 @@ class SpaceScan:
             self._search(surface.enter(rng.permutation(starts)[: self._count]))
         self._search(surface.enter(_on_all_scales(function, self._count, rng)))
         if not len(self.modes):
-            raise no_mass()
-        for _ in range(_MOST_ROUNDS):
+            raise NothingSeen
+        for _ in range(rounds):
             count = len(self.modes)
             self._search(self._around_modes(rng))
             if len(self.modes) == count:
                 break
+
+    def has_mode_within(self, share: float) -> bool:
+        """Whether f falls by a factor of e on both sides of a mode, within a share of its box."""
+        function, points = self.surface.function, self.surface.leave(self.modes)
+        steps = np.multiply.outer([[1, -1], [1e-6, -1e-6]], share * np.diag(function.widths))
+        around = (points[:, None] + steps[:, :, None]).reshape(-1, function.dimension)
+        logs = function.anywhere(around).reshape(2, 2, *points.shape)
+        far, near = function(points)[:, None] - logs.max(axis=1)
+        # The tip of a plateau is no such mode.
+        return bool(((far > 1) & (near < 0.1)).any())
 
     def _search(self, places: Floats) -> None:
         """Ascend from the places that are higher than their neighbours."""
@@ -131,12 +141,14 @@ class SpaceScan:
             half = self._ascents // 2
             best = best[np.r_[:half, np.linspace(half, len(best) - 1, half).astype(int)]]
         homes = np.full(len(places), -1)
-        ends, is_at_rest = surface.ascend(places[best])
-        reached = surface.at(ends)
-        top = np.append(reached, surface.at(self.modes)).max()
-        counts = (is_at_rest | (reached == top)) & (reached > top - _DEEPEST)
-        self.modes, homes[best[counts]] = surface.summits(self.modes, ends[counts])
-        require_few(surface, self.modes)
+        # The first few are enough to refuse a function with poles.
+        for rows in filter(len, np.split(best, [16 * (len(best) > 256)])):
+            ends, is_at_rest = surface.ascend(places[rows])
+            reached = surface.at(ends)
+            top = np.append(reached, surface.at(self.modes)).max()
+            counts = (is_at_rest | (reached == top)) & (reached > top - _DEEPEST)
+            self.modes, homes[rows[counts]] = surface.summits(self.modes, ends[counts])
+            require_few(surface, self.modes)
         self.clouds.append((Cloud(places, levels, neighbours, tops), homes))
 
     def _around_modes(self, rng: np.random.Generator) -> Floats:
@@ -153,28 +165,37 @@ class SpaceScan:
     @cached_property
     def weighing(self) -> Weighing:
         """Fit a proposal to Metropolis walkers, until they find no mass that its draws miss."""
-        surface, rng, count = self.surface, np.random.default_rng(0), len(self.modes)
+        surface, rng = self.surface, np.random.default_rng(0)
+        chosen = np.argsort(-surface.at(self.modes))[:_MOST_MODES_FITTED]
         own = Proposal(
-            np.full(count, 1 / count), self.modes, surface.axes(surface.differences(self.modes))
+            np.full(len(chosen), 1 / len(chosen)),
+            self.modes[chosen],
+            surface.spreads(self.modes[chosen]),
         )
-        # Curvature misleads at a kink or an edge, so the first draws try other sizes too.
-        sizes = 8.0 ** np.arange(-1, 4) if count <= _MOST_PARTS else np.ones(1)
-        proposal = blend([(1, own._replace(factors=own.factors * size)) for size in sizes])
+        starts = surface.enter(surface.function.starts)
+        starts = starts[surface.at(starts) + surface.log_volumes(starts) > -np.inf]
+        parts = [(1.0, own._replace(factors=own.factors * size)) for size in (1 / 4, 1, 4)]
+        if len(starts) > 1 and (spread := starts.std(axis=0)).all():
+            parts.append(
+                (1, Proposal(np.ones(1), starts.mean(axis=0)[None], np.diag(spread)[None]))
+            )
+        proposal = blend(parts)
         draws = weighted_draws(surface, proposal, _DRAWS // 4, rng)
         weights = special.softmax(draws.levels + draws.log_volumes)
         walkers = draws.places[rng.choice(len(weights), _WALKERS, p=weights)]
-        starts = surface.enter(surface.function.starts)
-        starts = starts[surface.at(starts) + surface.log_volumes(starts) > -np.inf]
         if len(starts):
             walkers[::2] = rng.choice(starts, _WALKERS // 2)
         walkers = _walked(surface, walkers, np.vstack([walkers, draws.places[:64]]), proposal, rng)
         for _ in range(_MOST_FITS):
-            proposal = blend([(0.1, own), (0.9, _fitted(surface, walkers, own, rng))])
+            # The heaviest draws lie where the proposal is too thin, as at the tips of a ridge.
+            heavy = draws.places[np.argsort(draws.levels + draws.log_volumes)[-_HEAVY:]]
+            fitted = _fitted(surface, np.vstack([walkers, *[heavy] * 8]), own, rng)
+            proposal = blend([(0.1, own), (0.9, fitted)])
             walkers = _walked(surface, walkers, walkers, proposal, rng)
-            draws = weighted_draws(surface, proposal, _DRAWS // 2, rng)
-            logs = draws.levels + draws.log_volumes + math.log(_DRAWS // 2)
+            draws = weighted_draws(surface, proposal, _DRAWS, rng)
+            logs = draws.levels + draws.log_volumes + math.log(_DRAWS)
             missed = np.mean(sum(_weighed(surface, proposal, walkers)) > logs.max())
-            if missed < 2e-3 and (special.softmax(logs) ** 2).sum() < 4 / len(logs):
+            if missed < 2e-3 and special.softmax(logs).max() < 1e-3:
                 break
         return Weighing(proposal, walkers, float(missed))
 
@@ -226,6 +247,12 @@ def require_few(surface: Surface, modes: Floats) -> None:
     if abs(modes).max() >= 1e30:
         place = surface.function.place(surface.leave(modes)[abs(modes).max(axis=1).argmax()])
         raise InvalidInput(f"the density's mass is infinite: it still rises at {place}")
+    if len(modes) > 1 and (is_pole := surface.has_wall_pole(modes)).any():
+        place = surface.function.place(surface.leave(modes)[is_pole.argmax()])
+        raise Undecided(
+            f"the density has a pole at the bound {place}, along which modes cannot be told apart; "
+            "cluster it in an unbounded variable, such as a logarithm or a logit"
+        )
     if len(modes) > MOST_MODES:
         raise Undecided(f"this function has over {MOST_MODES:,} modes, or its values are noisy")
 

@@ -12,7 +12,7 @@ _MOST_STEPS, _MOST_SADDLE_STEPS = 300, 60
 _FIRST_RADIUS, _LEAST_RADIUS = 30.0, 1e-5
 _SHARES = np.array([0.125, 0.25, 0.5, 0.75, 1])
 # From the lower end of a segment, near which a shallow valley lies.
-_DIPS = np.r_[2.0 ** np.arange(-11, -3), np.arange(1, 8) / 8]
+_DIPS = np.r_[2.0 ** np.r_[-19:-6:2, -6:-3], np.arange(1, 8) / 8]
 _NEAREST = 3
 _BATCH = 1024
 
@@ -89,6 +89,21 @@ class Surface:
         with np.errstate(divide="ignore"):
             return np.log(np.maximum(stretches, 0)).sum(axis=1)
 
+    def has_wall_pole(self, places: Floats) -> Mask:
+        """Whether places lie on a wall from which f falls off like a power of the distance."""
+        points, (lo, hi) = self.leave(places), self.function.box.T
+        lengths = np.where(self._two, self.function.widths, np.maximum(abs(points), 1e-20))
+        walls = np.where(points - lo < hi - points, lo, hi)
+        is_near = (self._one | self._two) & (abs(points - walls) < 1e-12 * lengths)
+        inward = np.where(walls == lo, 1, -1) * lengths
+        logs = [
+            self.function(np.where(is_near, walls + inward * gap, points))
+            for gap in (1e-12, 1e-10, 1e-8)
+        ]
+        with np.errstate(invalid="ignore"):
+            near, far = -np.diff(logs, axis=0)
+        return (near > 1e-4) & (near > far / 2)
+
     def shortest(self, offsets: Floats) -> Floats:
         """Offsets that take the short way round the periodic axes."""
         for axis in self.function.hints.periodic:
@@ -148,6 +163,21 @@ class Surface:
         lengths = np.maximum(abs(local.bends), 1e-6 * self._bend) ** -0.5
         axes = local.steps[:, :, None] * local.turns * lengths[:, None]
         return axes / np.maximum((abs(axes) / self._longest[:, None]).max(axis=1) / 50, 1)[:, None]
+
+    @np.errstate(all="ignore")
+    def spreads(self, modes: Floats) -> Floats:
+        """The modes' axes, stretched to where most mass lies. Curvature misleads at a kink, an
+        edge or a pole."""
+        axes, sizes = self.axes(self.differences(modes)).mT, 2.0 ** np.arange(-2, 130)
+        offsets = np.multiply.outer(np.outer([-1, 1], sizes), axes)
+        is_far = (abs(offsets) > 50 * self._longest).any(axis=-1)
+        places = self.folded(
+            (modes[:, None] + offsets * ~is_far[..., None]).reshape(-1, self.dimension)
+        )
+        levels = np.minimum.accumulate(self.at(places).reshape(is_far.shape), axis=1)
+        logs = levels + self.log_volumes(np.maximum(places, 1e-100)).reshape(is_far.shape)
+        logs = np.where(is_far, -np.inf, logs).max(axis=0) + np.log(sizes)[:, None, None]
+        return (axes * sizes[logs.argmax(axis=0), None]).mT
 
     def ascend(self, starts: Floats) -> tuple[Floats, Mask]:
         """For each start a summit, reached by steps along which f was seen to rise, and whether

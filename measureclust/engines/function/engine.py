@@ -49,14 +49,14 @@ def cluster_function(
         as_positive(tolerance, "tolerance")
     if max_cells is not None:
         as_count(max_cells, "max_cells", least=1)
-    if P.fits_cells:
+    if P.fits_cells or (base.tau is not None and P.is_boxed and not P.has_narrow_mode):
         from ..cells.engine import cluster as cluster_cells
 
         return cluster_cells(P, base, tolerance=tolerance, max_cells=max_cells)
     if base.tau is not None and (P.dimension > 1 or P.logarithm.hints.periodic):
         raise InvalidInput(
             "with tau, a function can have no periodic axis, and off the line it needs finite "
-            "bounds in two or three dimensions"
+            "bounds in two or three dimensions, close enough to show its narrowest mode"
         )
     return forest_on_line(P, base.tau) if P.dimension == 1 else _searched(P, mass_tolerance)
 
@@ -81,12 +81,15 @@ def _searched(P: Density, tolerance: float) -> ClusterForest:
     errors += masses * scan.weighing.missed / max(1 - scan.weighing.missed, 1e-3)
     if P.logarithm.hints.is_unimodal:
         masses, errors = np.array([P.mass]), np.zeros(1)
+    peaks = np.where(
+        scan.surface.has_wall_pole(locator.modes[graph.tree.summit]), np.inf, graph.peaks
+    )
     columns = {
-        **level_columns(graph.births, graph.peaks, P.offset),
+        **level_columns(graph.births, peaks, P.offset),
         "mass": masses,
         "mass_error": errors,
     }
-    error = level_error(graph.peaks, scan.surface.tie(graph.peaks), P.offset)
+    error = level_error(peaks, scan.surface.tie(peaks), P.offset)
     return build_forest(locator, columns, "numerical", error)
 
 
@@ -103,13 +106,11 @@ def _graph(search: FunctionSearch, scan: SpaceScan) -> PeakGraph:
 
 
 def _proposal(search: FunctionSearch, scan: SpaceScan, graph: PeakGraph) -> Proposal:
-    """The shape of each mode, then the scan's proposal, and a part of each cluster's own size."""
-    modes, inner = search.modes, graph.tree.parent >= 0
-    tops = modes.take(graph.tree.summit[inner])
-    shapes = Proposal(np.ones(len(modes.levels)), modes.places, modes.axes)
-    sized = Proposal(np.ones(inner.sum()), tops.places, covers(tops, graph.births[inner])[0])
-    share = 0.1 / len(inner)
-    return blend([(0.01 / len(modes.levels), shapes), (1, scan.weighing.proposal), (share, sized)])
+    """The scan's proposal, and for each cluster a part of its own size, however little its mass."""
+    tops = search.modes.take(graph.tree.summit)
+    factors, _ = covers(tops, np.maximum(graph.births, tops.levels - scan.surface.dimension / 2))
+    sized = Proposal(np.ones(len(factors)), tops.places, factors)
+    return blend([(1, scan.weighing.proposal), (0.15 / len(factors), sized)])
 
 
 def _masses(locator: FunctionLocator) -> tuple[Floats, Floats]:

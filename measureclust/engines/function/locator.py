@@ -18,7 +18,7 @@ from ...trees.text import short
 from ..smooth import CutComponent, steepest_ascent
 
 _BATCH = 4096
-_NEAREST = 2
+_NEAREST = 4
 _MOST_COORDINATES_SHOWN = 4
 _BOUND_ROUNDS, _BOUND_TRIES = 40, 32
 # An unbounded region is drawn where its density is within this of its peak, in the logarithm.
@@ -31,8 +31,9 @@ class FunctionLocator(Locator):
 
     graph: PeakGraph
     measure: Density
-    #: The masses come from so many draws in each replicate.
+    #: Its last parts have the sizes of the clusters.
     proposal: Proposal
+    #: The masses come from so many draws in each replicate.
     count: int
     has_function: bool = True
 
@@ -90,7 +91,7 @@ class FunctionLocator(Locator):
     def describe(self, index: int) -> str:
         mode = self.coordinates(self.modes[self.graph.tree.summit[index]])
         # What is zero but for the error of the search should print as zero.
-        sizes = np.linalg.norm(self.proposal.factors[self.graph.tree.summit[index]], axis=1)
+        sizes = np.linalg.norm(self.proposal.factors[index - len(self.graph.tree.parent)], axis=1)
         shown = [short(x) for x in np.where(abs(mode) < 1e-5 * sizes, 0, mode).tolist()]
         shown[_MOST_COORDINATES_SHOWN:] = ["..."] * (len(mode) > _MOST_COORDINATES_SHOWN)
         return f"around ({', '.join(shown)})"
@@ -100,10 +101,14 @@ class FunctionLocator(Locator):
         assert self.graph.peak_places is not None
         return self.graph.peak_places
 
+    @cached_property
+    def _shapes(self) -> Proposal:
+        axes = self.surface.axes(self.surface.differences(self.modes))
+        return Proposal(np.ones(len(axes)), self.modes, axes)
+
     def _nearest(self, places: Floats) -> Indices:
         """For each place, the modes in the order of how well their own shapes explain it."""
-        own = Proposal(*(field[: len(self.modes)] for field in self.proposal))
-        return np.argsort(own.logs(self.surface, places)[1], axis=0)
+        return np.argsort(self._shapes.logs(self.surface, places)[1], axis=0)
 
     def _ascend(self, places: Floats) -> tuple[Indices, Floats]:
         """The peaks above some places, and the unknown summits, for which the nearest stands in."""
