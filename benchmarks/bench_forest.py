@@ -1,4 +1,4 @@
-"""Graphs against Higra's max-tree, and the cost of a forest's answers beside that of building it."""
+"""Graphs against Higra's max-tree, and a forest's answers against building it."""
 
 from collections.abc import Callable
 from functools import partial

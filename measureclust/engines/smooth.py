@@ -126,6 +126,7 @@ class CutComponent(LevelComponent[Locator]):
         locator, graph = self._locator, self._locator.graph
         assert graph.peak_places is not None
         mode = locator.coordinates(graph.peak_places[graph.tree.summit[[self._index]]])
+        assert self._nodes.points is not None
         points = np.vstack([mode, self._nodes.points])
         scales = np.maximum(np.ptp(points, axis=0), 1e-6 * abs(mode[0]) + 1e-300)
 
@@ -204,9 +205,8 @@ def cell_nodes(locator: Locator, lo: Floats, hi: Floats) -> Nodes:
     """Evenly spread points of some boxes. Those with more mass get more."""
     volumes = (hi - lo).prod(axis=1)
     guesses = np.nan_to_num(locator.level((lo + hi) / 2), posinf=0) * volumes
-    weights = sum(
-        own / (own.sum() or 1) for own in (guesses, np.sqrt(guesses * volumes), volumes / 4)
-    )
+    wishes = guesses, np.sqrt(guesses * volumes), volumes
+    weights = np.sum([own / (own.sum() or 1) for own in wishes], axis=0)
     owners, shares = shared_out(weights, _NODES // 2)
     # Each point has its mirror image in the cell, which cancels the slope.
     even = evenly_spread(len(owners), lo.shape[1])

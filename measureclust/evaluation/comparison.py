@@ -219,7 +219,7 @@ def _splits(parents: Indices, births: Floats) -> Floats:
 def _by_level_sets(
     truth: ClusterForest, clusters: Indices, densities: Floats, forest: ClusterForest, points: Data
 ) -> tuple[BinaryTree, _Lineup, Joins]:
-    """A forest stands for all its level sets. If its levels are those of f, they are its heights."""
+    """A forest stands for all its level sets. If its levels are f, they are its heights."""
     labels, locator = forest.locate(points), forest.locator
     if isinstance(locator, SampleLocator):
         levels, births = locator.log_levels(np.asarray(points)), forest.floats("log_birth")

@@ -1,5 +1,6 @@
 """Any tree on a sample, reduced to its nesting."""
 
+from operator import length_hint
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -54,7 +55,7 @@ class Scored(NamedTuple):
         return _cut(self.merges[: max(n - count, 0)].astype(np.int32, order="C"), n)[rows]
 
 
-def read_result(tree: Any, X: Data, points: Array) -> Scored:
+def read_result(tree: Any, X: Data, points: Any) -> Scored:
     """A hierarchy, linkage matrix, fitted model, forest or vector of labels on these points."""
     n = points.shape[0]
     if isinstance(tree, ClusterForest):
@@ -62,7 +63,7 @@ def read_result(tree: Any, X: Data, points: Array) -> Scored:
     if isinstance(tree, Hierarchy) and tree.size == n:
         return _merged(tree.linkage[:, :2])
     if not hasattr(tree, "fit"):
-        is_flat = np.iterable(tree) and not isinstance(tree, str) and len(tree) == n
+        is_flat = np.iterable(tree) and not isinstance(tree, str) and length_hint(tree) == n
         is_flat = is_flat and np.ndim(next(iter(tree))) == 0
         return _flat(as_partition(tree, n, "tree")) if is_flat else _merged(read_pairs(tree, n))
     if hasattr(tree, "steps"):

@@ -90,7 +90,9 @@ class GraphDensity(Measure):
         if masses.min() < 0 or not masses.any():
             raise InvalidInput("sampling needs values that are not negative, and not all 0")
         vertices = rng.choice(len(masses), n, p=masses / masses.sum())
-        return vertices[:, None] * 1.0 if self.positions is None else self.positions[vertices]
+        return (
+            vertices[:, None].astype(float) if self.positions is None else self.positions[vertices]
+        )
 
     def _scaled(self, weight: Weight) -> Measure:
         scaled = copy.copy(self)

@@ -31,7 +31,8 @@ def draw(view: View, ax: Axes, log: bool) -> None:
     ax.plot(*points[~is_shown].T, ".", color="0.6", ms=2, rasterized=True)
     for marker, chosen in (("o", is_shown & ~is_pole), ("^", is_shown & is_pole)):
         colours = [view.colours[node] for node in nodes[chosen]]
-        ax.scatter(*points[chosen].T, s=24, c=colours, marker=marker, zorder=3, clip_on=False)
+        x, y = points[chosen].T
+        ax.scatter(x, y, s=24, c=colours, marker=marker, zorder=3, clip_on=False)
     for row in np.flatnonzero(is_shown & bool(view.numbers)):
         write(ax, row, points[row], (6, 0), ha="left")
     ax.set(xlim=limits, ylim=limits, aspect="equal")

@@ -24,8 +24,11 @@ def _write(locator: VertexLocator) -> Record:
 def _read(node: Node, graph: PeakGraph, functions: Functions) -> VertexLocator:
     levels = node["levels"].floats((None,), infinite=True)
     for places in (graph.peak_places, graph.pass_places):
-        are_numbers = places is not None and places.dtype.kind == "i" and places.ndim == 1
-        are_vertices = are_numbers and np.isin(places, np.arange(len(levels))).all()
+        are_vertices = (
+            places is not None
+            and (places.dtype.kind, places.ndim) == ("i", 1)
+            and ((places >= 0) & (places < len(levels))).all()
+        )
         node.require(len(levels) and are_vertices, "have its peaks and passes at its vertices")
     return VertexLocator(
         graph,

@@ -37,8 +37,14 @@ def with_names(columns: dict[str, Array], names: ColumnNames | None) -> dict[str
 
 
 def unshared(columns: dict[str, Array]) -> dict[str, Array]:
-    """Columns that the caller may change."""
-    return {name: column.copy() for name, column in columns.items()}
+    """Columns that the caller may change. Those that a forest keeps are read-only."""
+    seen, table = set(), {}
+    for name, column in columns.items():
+        table[name] = (
+            column.copy() if column.ctypes.data in seen or not column.flags.writeable else column
+        )
+        seen.add(column.ctypes.data)
+    return table
 
 
 def recut(
@@ -50,6 +56,7 @@ def recut(
     log_level: float | None,
 ) -> dict[str, Array]:
     """The columns once some roots, whose scales start at ``lifts``, are born at a level."""
+    births: Number | Floats
     kinds = columns["birth"].dtype, totals["mass"].dtype
     if all(own.kind == "O" for own in kinds) and not isinstance(level, float) and not np.any(lifts):
         from ..numbers.coordinates import symbolic

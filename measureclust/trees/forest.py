@@ -23,7 +23,7 @@ from .columns import as_floats, by_axis, is_exact, recut, unshared, with_names
 from .cuts import CutLocator
 from .graph import PeakGraph
 from .locator import Locator, Pruning
-from .peaks import dominions, elder_rule
+from .peaks import by_persistence, dominions, elder_rule
 from .shortening import Shortened, shortened
 from .text import MOST_LINES, Listing, newick
 from .walks import nearest_kept, structure_within, subtree_ends, subtree_sums
@@ -106,7 +106,7 @@ class ClusterForest(Frozen, Sequence["Cluster"]):
     @property
     def is_leaf(self) -> Mask:
         """For each cluster, whether it has no children."""
-        return np.append(self.parents[1:], -1)[: len(self)] != np.arange(len(self))
+        return np.append(self.parents[1:] <= self.parents[:-1], True)[: len(self)]
 
     @property
     def roots(self) -> list[Cluster]:
@@ -230,14 +230,8 @@ class ClusterForest(Frozen, Sequence["Cluster"]):
     def _most_prominent(self, n_clusters: int) -> Self:
         pairs = self.persistence()
         count = as_count(n_clusters, "n_clusters", least=1, most=len(pairs["leaf"]))
-        with np.errstate(all="ignore"):
-            rises = pairs["peak"] - pairs["saddle"]
-            if "log_peak" in pairs:
-                rises = pairs["log_peak"] + np.log(
-                    -np.expm1(pairs["log_saddle"] - pairs["log_peak"])
-                )
         chosen = np.zeros(len(self), np.int64)
-        chosen[pairs["leaf"][np.lexsort((pairs["absorbed_by"] >= 0, -rises))[:count]]] = 1
+        chosen[by_persistence(pairs)[:count]] = 1
         return self.select(subtree_sums(self.parents, chosen) > 0)
 
     def persistence(self) -> dict[str, Array]:
@@ -277,10 +271,8 @@ class ClusterForest(Frozen, Sequence["Cluster"]):
         np.minimum.at(ceilings, self.parents, births)
         if level is None:
             height = self._level_keeping(mass, ceilings[:-1])
-        elif is_log:
-            height = math.log(height) if (height := as_real(level, "level")) > 0 else -math.inf
         else:
-            height = as_real(level, "level")
+            height = self._logarithm(level) if is_log else as_real(level, "level")
         if not (births < height).any() and (ceilings[:-1] > height).all():
             return self
         forest = self._keeping(ceilings[:-1] > height)
@@ -293,11 +285,9 @@ class ClusterForest(Frozen, Sequence["Cluster"]):
             with np.errstate(over="ignore"):
                 level = float(np.exp(height)) if is_log else height
         # A root of lower dimension has its own scale.
-        lifts = (
-            0
-            if is_log
-            else (births - self.floats("birth"))[self.origins.searchsorted(forest.origins[rows])]
-        )
+        ranges = self.locator.level_ranges()
+        own = as_floats(forest.columns["birth"][rows])
+        lifts = 0 if ranges is None else ranges[0, forest.origins[rows]] - own
         columns = recut(forest.columns, rows, new, level, lifts, height if is_log else None)
         is_rounded = self.columns["mass"].dtype == object and columns["mass"].dtype != object
         accuracy = self.accuracy
@@ -307,13 +297,20 @@ class ClusterForest(Frozen, Sequence["Cluster"]):
             accuracy = "certified"
         return dataclasses.replace(forest, columns=columns, locator=locator, accuracy=accuracy)
 
+    def _logarithm(self, level: Number) -> float:
+        """That of a level. A cluster's own birth or peak must not round to either side."""
+        if (level := as_real(level, "level")) <= 0:
+            return -math.inf
+        own = (self.floats(f"log_{name}")[self.floats(name) == level] for name in ("birth", "peak"))
+        return float(np.concatenate([*own, [math.log(level)]])[0])
+
     def _level_keeping(self, share: Number | None, ceilings: Floats) -> float:
         if not 0 < (share := as_real(share, "mass")) <= 1:
             raise InvalidInput(f"mass must be a share above 0 and at most 1, not {share:g}")
         if share == 1 or not len(self):
             return -math.inf
         if self.floats("birth").min() < 0:
-            raise InvalidInput("a share of the mass needs levels that are not negative")
+            raise InvalidInput("mass needs levels that are not negative; cut with above(0) first")
         # Sums round, and a share that is met exactly must not take in one more level.
         wanted = share * self.floats("mass")[self.parents < 0].sum() * (1 - 1e-13)
         return self.locator.level_keeping(self._pruning, ceilings, wanted)

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from functools import cache
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
@@ -34,7 +34,8 @@ class Nodes(NamedTuple):
     def above(self, level: float) -> Self:
         """The nodes in the clusters that are above a level."""
         kept = np.flatnonzero((self.levels > level) & (self.clusters >= 0))
-        return self._make(column if column is None else column[kept] for column in self)
+        columns: list[Any] = [own if own is None else own[kept] for own in self]
+        return type(self)(*columns)
 
     def within(self, owner: Indices | None) -> Self:
         """The same nodes, in the clusters that pruning has left."""
@@ -54,9 +55,9 @@ class Nodes(NamedTuple):
         while len(levels):
             middle = np.partition(levels, len(levels) // 2)[len(levels) // 2]
             is_higher = levels > middle
-            if (higher := masses @ is_higher) >= mass:
+            if (higher := (masses * is_higher).sum()) >= mass:
                 rest = np.flatnonzero(is_higher)
-            elif (mass := mass - higher - masses @ (levels == middle)) > 0:
+            elif (mass := mass - higher - masses[levels == middle].sum()) > 0:
                 rest = np.flatnonzero(levels < middle)
             else:
                 break

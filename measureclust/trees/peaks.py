@@ -33,7 +33,7 @@ def dominions(parents: Indices, order: Array, peaks: Array) -> Indices:
     largest = np.empty_like(parents)
     for node, up in enumerate(parents):
         rules = (up >= 0) & (highest_children[up] == 1) & (order[node] == order[up])
-        largest[node] = largest[up] if rules & (peaks[node] == peaks[up]) else node
+        largest[node] = node + (largest[up] - node) * (rules & (peaks[node] == peaks[up]))
     return largest
 
 
@@ -45,6 +45,15 @@ def elder_rule(parents: Indices, order: Array) -> tuple[Indices, Indices, Indice
     of_leaf[summits[largest]] = largest
     leaves = np.flatnonzero(of_leaf >= 0)
     return leaves, of_leaf[leaves], summits[parents[of_leaf[leaves]]]
+
+
+def by_persistence(table: dict[str, Array]) -> Indices:
+    """The leaves of a table of persistence, from the most persistent. No absorber comes late."""
+    with np.errstate(all="ignore"):
+        rises = table["peak"] - table["saddle"]
+        if "log_peak" in table:
+            rises = table["log_peak"] + np.log(-np.expm1(table["log_saddle"] - table["log_peak"]))
+    return table["leaf"][np.lexsort((table["absorbed_by"] >= 0, -rises))]
 
 
 def flooded(labels: Indices, first: Indices, second: Indices, levels: Array) -> Indices:

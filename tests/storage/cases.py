@@ -172,12 +172,17 @@ def assert_same_table(loaded, saved):
     assert (loaded.accuracy, loaded.tolerance) == (saved.accuracy, saved.tolerance)
     assert (repr(loaded), loaded.to_newick()) == (repr(saved), saved.to_newick())
     got, expected = loaded.table(exact=True), saved.table(exact=True)
-    assert list(got) == list(expected)
+    # Format 1 kept no places of some forests, which gain them when they are saved again.
+    gained = [
+        name for name in got if name.startswith(("mode_", "saddle_")) and name not in expected
+    ]
+    assert [name for name in got if name not in gained] == list(expected)
     for name, column in expected.items():
         assert got[name].dtype == column.dtype or not len(column), name
         if column.dtype == object:
             assert [(type(v), v) for v in got[name]] == [(type(v), v) for v in column], name
-        elif name.startswith(("centroid", "covariance")):  # Their sums depend on the tiles.
+        elif name.startswith(("centroid", "covariance", "width", "major", "minor", "angle")):
+            # Their sums depend on the tiles.
             np.testing.assert_allclose(got[name], column, rtol=1e-12, atol=1e-13)
         else:
             np.testing.assert_array_equal(got[name], column, name)

@@ -203,6 +203,7 @@ def test_a_cut_of_a_sample_holds_its_densest_rows(tmp_path):
     assert inside.sum() == sum(root.size for root in cut.roots) == 200
     assert forest.log_densities[inside].min() > forest.log_densities[~inside].max()
     assert np.array_equal(forest.above(cut[0].birth * (1 - 1e-12)).flat_labels(), cut.flat_labels())
+    assert len(forest.above(forest.leaves[0].birth).roots) == 2
 
 
 def test_a_cut_of_a_pruned_forest_does_not_split_its_leaves():

@@ -61,7 +61,8 @@ class CurveLocator(Locator):
         pieces = []
         for curve, part in enumerate(self.parts):
             slopes, index = self._slopes(curve), self._cluster_index[curve]
-            knots = np.union1d(np.linspace(*part.knots[[0, -1]], _PANELS), index.ends[:-1])
+            even = np.linspace(part.knots[0], part.knots[-1], _PANELS)
+            knots = np.union1d(even, index.ends[:-1])
             knots = np.union1d(knots, slopes.crossings(slopes.knots(knots[0], knots[-1]), level))
             t, widths, levels = slopes.rule(knots)
             lengths = widths * part.curve.trace.speed(t)

@@ -121,7 +121,7 @@ class LineLocator(Locator):
 
     def uphill(self, points: Floats) -> Indices:
         found, tree = self.locate(points), self.graph.tree
-        peaks = self.basins[np.searchsorted(self.divides, points[:, 0])]
+        peaks = self.basins[np.searchsorted(self.divides, self.measure._wrapped(points)[:, 0])]
         # A divide at a jump belongs to the higher side, whose cluster holds it.
         is_within = (found <= tree.home[peaks]) & (tree.home[peaks] < self._ends[found])
         return np.where(found < 0, -1, np.where(is_within, peaks, tree.summit[found]))
@@ -130,7 +130,7 @@ class LineLocator(Locator):
         return as_region(self.parts[index])
 
     def locate(self, points: Floats) -> Indices:
-        return self._index.find(points[:, 0])
+        return self._index.find(self.measure._wrapped(points)[:, 0])
 
     def region_above(self, index: int, level: float) -> Set:
         mode = self._modes[self.graph.tree.summit[index]]

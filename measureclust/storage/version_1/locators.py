@@ -79,10 +79,9 @@ def _with_valleys(graph: PeakGraph, leaves: Indices, divides: Floats) -> PeakGra
                 own = up
             if up >= 0:
                 birth_pass[own], levels[valley] = valley, births[own]
-    valleys = {"first": leaves[:-1], "second": leaves[1:], "pass_places": divides[:, None]}
-    return replace(graph, **valleys, pass_levels=levels).with_tree(
-        tree._replace(birth_pass=birth_pass)
-    )
+    places = graph.peak_places, divides[:, None]
+    joined = PeakGraph(graph.peak_levels, leaves[:-1], leaves[1:], levels, graph.floor, *places)
+    return joined.with_tree(tree._replace(birth_pass=birth_pass))
 
 
 def _divides(modes: Floats, his: Floats) -> Floats:
