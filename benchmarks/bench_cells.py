@@ -2,6 +2,7 @@
 
 import json
 import statistics
+import time
 from pathlib import Path
 from typing import Any
 
@@ -13,6 +14,7 @@ from sympy.core.cache import clear_cache
 import measureclust as mc
 
 from .harness import measure, remark, report
+from .textbook import CASES
 
 _CASES = Path(__file__).parents[1] / "tests" / "cases" / "plane.json"
 _SIDE = 1024
@@ -36,9 +38,27 @@ def _grid_leaves(expr: sp.Expr, domain: list[Any]) -> int:
     return tree.num_vertices() - tree.num_leaves() - len(np.unique(inner))
 
 
+def _textbook() -> None:
+    """How many of the textbook densities get their known tree, and how soon."""
+    seconds, right = {}, 0
+    for name, case in CASES.items():
+        clear_cache()
+        start = time.perf_counter()
+        forest = mc.cluster(case.density)
+        seconds[name], faults = time.perf_counter() - start, case.faults(forest)
+        right += not faults
+        print(f"| {name} | {seconds[name]:.2f} s | {forest.accuracy} | {'; '.join(faults)} | | |")
+    slowest = max(seconds, key=seconds.__getitem__)
+    print(
+        f"| {right} of {len(CASES)} right | median {statistics.median(seconds.values()):.3f} s "
+        f"| slowest {seconds[slowest]:.2f} s: {slowest} | | | |"
+    )
+
+
 def run(data: Path | None) -> None:
     warm = _X * _Y + 1, [(-1, 1), (-1, 1)]
     _ours(*warm, None), _ours(*warm, 1), _grid_leaves(*warm)
+    _ours(2 - abs(_X - _Y), warm[1], None)
     ratios = []
     for case in json.loads(_CASES.read_text()):
         expr, domain, tau = (sp.sympify(case[key]) for key in ("density", "domain", "tau"))
@@ -50,6 +70,8 @@ def run(data: Path | None) -> None:
         report(case["name"], ours, "1024² grid + Higra", theirs, agreement)
         ratios.append(theirs.seconds / ours.seconds)
     print(f"| median of these | | | | {statistics.median(ratios):.3g}× | |")
+
+    _textbook()
 
     P = mc.catalog.himmelblau()
     forest = mc.cluster(P)

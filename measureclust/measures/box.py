@@ -11,7 +11,7 @@ from ..calculus.cells.logarithm import LogField
 from ..calculus.cells.poles import MOST_ORDER, pole_means
 from ..calculus.cells.quadrature import Pieces, integrate
 from ..calculus.cells.scale import FAINTEST, POLE
-from ..calculus.cells.subdivision import RESOLUTION, Subdivision, field_of
+from ..calculus.cells.subdivision import Subdivision, are_blurred, field_of
 from ..numbers.symbolic import is_expandable, within_reason
 from ..sets.base import by_rejection
 
@@ -37,7 +37,9 @@ def mass(P: BoxFunction) -> Number:
         if exact is not None:
             return exact
     lo, hi, low, high = _leaves(cells)
-    pieces = Pieces(lo, hi, low, high, np.full(len(lo), -np.inf), np.zeros(len(lo), int))
+    # In the plane it pays to find the edge of the support, as that of the level 0.
+    levels = np.where((low > 0) | (P.dimension > 2), -np.inf, 0)
+    pieces = Pieces(lo, hi, low, high, levels, np.zeros(len(lo), int))
     return float(integrate(cells.field, pieces, _PRECISION)[1].sum())
 
 
@@ -158,7 +160,7 @@ def require_mass(cells: Subdivision) -> None:
         return
     volumes, lo, hi = (hi - lo).prod(axis=1), lo[poles], hi[poles]
     rest = volumes[~poles] @ field.densities(low[~poles])
-    is_point = (hi - lo <= RESOLUTION * np.maximum(np.abs(lo), field.lengths)).all(axis=1)
+    is_point = are_blurred(field, lo, hi).all(axis=1)
     near = volumes[poles] * field.densities(
         field.values(lo + (hi - lo) * 0.382 ** np.arange(1, 4)[: field.dimension])
     )

@@ -59,10 +59,6 @@ class BoxFunction(Function, Protocol):
         """The limits as floats, of shape ``(d, 2)``."""
 
     @property
-    def narrow_modes(self) -> tuple[Floats, Floats]:
-        """The places and widths of the modes of a callable, which its samples might miss."""
-
-    @property
     def function(self) -> Callable[[Floats], Floats]:
         """Its unchecked values at ``(n, d)`` points in the box."""
 

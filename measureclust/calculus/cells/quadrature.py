@@ -5,10 +5,10 @@ from typing import NamedTuple
 import numpy as np
 
 from ..._core.arrays import Floats, Indices, Mask
-from .field import Field, inside, lattice, orthants
+from .field import Field, halves, inside, lattice, orthants
 from .poles import pole_means
-from .scale import LogScale
-from .subdivision import RESOLUTION
+from .scale import POLE, LogScale
+from .subdivision import are_thin
 
 _NODES = 0.5 + np.sqrt(0.15) * np.array([-1.0, 0.0, 1.0])
 _WEIGHTS = np.array([5.0, 8.0, 5.0]) / 18
@@ -20,6 +20,10 @@ _CROSSING = {2: 2.0**-12, 8: 2.0**-15}
 _CROSSED_SHARE = {1: 0.1, 2: 0.01, 3: 0.003}
 # Beyond this many cells in a round, as along a jump, the largest errors alone are pursued.
 _MOST_CELLS = 6_000
+# The rule for poles is no more precise.
+_AT_POLES = 1e-8
+# A cell is steep if its bounds are in this ratio, and may hold this share of the mass.
+_STEEP, _SHARE, _NARROWINGS = 1e6, 1e-4, 60
 
 
 class Pieces(NamedTuple):
@@ -39,23 +43,25 @@ def integrate(field: LogScale, pieces: Pieces, precision: float) -> Floats:
     A cell is halved along every axis until that changes its result by less than ``precision`` of
     its group's total, and its samples come near to its bounds, so that no spike goes unseen.
     """
-    lo, hi, low, high, level, group = pieces
-    count, groups, parts = len(lo), group.max(initial=0) + 1, 2**field.dimension
-    results, source = np.zeros((2, count)), np.arange(count)
+    group = pieces.group
+    count, groups, parts = len(group), group.max(initial=0) + 1, 2**field.dimension
+    source, lo, hi, low, high = _narrowed(field, pieces)
+    results, level = np.zeros((2, count)), pieces.level[source]
     estimate, _ = _rule(field, lo, hi, level, np.isinf(field.densities(high)))
     while len(lo):
         current = results + _sums(source, estimate, count)
         total = _sums(group, current, groups)[:, group[source]]
-        allowed = precision * total
         volume, crossed = (hi - lo).prod(axis=1), level >= low
         low, high = field.densities(low), field.densities(high)
         unbounded = np.isinf(high)
         low[unbounded] = 0
+        allowed = np.where(unbounded, max(precision, _AT_POLES), precision) * total
         doubt = np.array(
             [volume * crossed, np.where(volume > 0, high - low * ~crossed, 0) * volume]
         )
-        narrow = hi - lo <= RESOLUTION * np.maximum(np.abs(lo), field.lengths)
+        narrow = are_thin(field, lo, hi)
         settled = (doubt <= allowed).all(axis=0) | narrow.all(axis=1)
+        settled |= unbounded & narrow.any(axis=1)
         results += _sums(source[settled], estimate[:, settled], count)
 
         chosen = np.flatnonzero(~settled)
@@ -81,6 +87,31 @@ def integrate(field: LogScale, pieces: Pieces, precision: float) -> Floats:
         lo, hi, low, high, level, source = (a[reaches] for a in (lo, hi, low, high, level, source))
         estimate = finer[:, again][:, reaches]
     return results
+
+
+def _narrowed(field: LogScale, pieces: Pieces) -> tuple[Indices, Floats, Floats, Floats, Floats]:
+    """Parts of the pieces: the number of each one's piece, its corners and its bounds.
+
+    Steep cells are halved across their steepest axis alone, which finds a thin ridge far sooner.
+    """
+    columns = [np.arange(len(pieces.lo)), *pieces[:4]]
+    for _ in range(_NARROWINGS):
+        source, lo, hi, low, high = columns
+        with np.errstate(over="ignore", invalid="ignore"):
+            lower, upper = (hi - lo).prod(axis=1) * field.densities(np.array([low, high]))
+        total = np.bincount(pieces.group[source], np.where(low < POLE, lower, 0))
+        steep = (upper > _STEEP * lower) & (upper > _SHARE * total[pieces.group[source]])
+        steep &= (low > 0) & np.isfinite(upper)
+        if not 0 < np.count_nonzero(steep) < _MOST_CELLS:
+            break
+        lo, hi = halves(lo[steep], hi[steep], field.bounds(lo[steep], hi[steep]).axis)
+        bounds = field.bounds(lo, hi)
+        new = np.repeat(source[steep], 2), lo, hi, bounds.low, bounds.high
+        columns = [
+            np.concatenate([old[~steep], more]) for old, more in zip(columns, new, strict=True)
+        ]
+    source, lo, hi, low, high = columns
+    return source, lo, hi, low, high
 
 
 def _sums(index: Indices, rows: Floats, count: int) -> Floats:

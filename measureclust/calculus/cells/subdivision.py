@@ -10,7 +10,7 @@ from ..._core.errors import InvalidInput
 from ..._core.kernels import kernel
 from ..._core.threads import parallel_ranges
 from . import singular
-from .field import BoxFunction, DensityField, halves
+from .field import BoxFunction, DensityField, halves, inside, lattice
 from .formula import FormulaField
 from .logarithm import LogField, LogFormulaField
 from .sampled import SampledField
@@ -25,6 +25,8 @@ RESOLUTION = 2.0**-42
 _NEARLY_LEVEL = 1e-5
 # So many singular cells of this size lie on a curve, which cannot be followed to the resolution.
 _CURVE, _SMALL = 2_000, {1: 2.0**-20, 2: 2.0**-9, 3: 2.0**-5}
+# So do so many cells whose bounds are so many times wider than the range of their samples.
+_BAND, _LOOSE = 8_000, 4
 # Samples may stand for a cell of this length, if it is as thin as can be.
 _SHORT = 2.0**-5
 # Off the middle of a cell, where singularities tend to lie.
@@ -61,6 +63,16 @@ def logarithmic(plain: DensityField) -> LogField:
     if isinstance(plain, FormulaField):
         return LogFormulaField(plain, factored(plain.expr))
     return LogField(plain)
+
+
+def are_thin(field: LogScale, lo: Floats, hi: Floats) -> Mask:
+    """For each cell and axis, whether the resolution is reached."""
+    return hi - lo <= RESOLUTION * np.maximum(np.abs(lo), field.lengths)
+
+
+def are_blurred(field: LogScale, lo: Floats, hi: Floats) -> Mask:
+    """Likewise, whether it is nearly reached."""
+    return are_thin(field, lo, lo + (hi - lo) / 64)
 
 
 class CellTree(NamedTuple):
@@ -135,20 +147,6 @@ class Subdivision:
             self._append(lo, hi, nothing, nothing + np.inf, no, axis, no, child, no, no)
             lo, hi = halves(lo, hi, axis)
         self._add_leaves(lo, hi, np.zeros(len(lo), bool))
-        if isinstance(field, LogField) and not field.proved:
-            self._close_in(*field.plain.density.narrow_modes)
-
-    def _close_in(self, places: Floats, widths: Floats) -> None:
-        """Cut the cells at some places until they are about as narrow as given."""
-        widths = np.maximum(widths, 4 * RESOLUTION * self.field.lengths)
-        while len(places):
-            cells = CellTree.of(self.lo, self.hi, self.axis, self.child).cells(places)
-            ratios = (self.hi - self.lo)[cells] / widths
-            wide = ratios.max(axis=1) > 2
-            places, widths, cells = places[wide], widths[wide], cells[wide]
-            self.axis[cells], self.sloped[cells] = ratios[wide].argmax(axis=1), False
-            if len(cells):
-                self.split(np.unique(cells))
 
     @property
     def leaves(self) -> Indices:
@@ -167,7 +165,10 @@ class Subdivision:
         self.child[cells] = start + 2 * np.arange(len(cells))
         lo, hi = halves(self.lo[cells], self.hi[cells], self.axis[cells])
         self._add_leaves(lo, hi, np.repeat(self.sloped[cells] & ~self.guessed[cells], 2))
-        return np.arange(start, self.size)
+        new = np.arange(start, self.size)
+        if self.field.proved:
+            self._guess_loose(new, np.repeat(self.guessed[cells], 2))
+        return new
 
     def part_at_zeros(self, cells: Indices) -> bool:
         """If some cells may lie on a curve of zeros, close all cells that do. True if any did."""
@@ -187,8 +188,7 @@ class Subdivision:
         return (hi - lo) / np.maximum(distances, field.lengths)
 
     def _thin(self, cells: Indices) -> Mask:
-        lo, hi = self.lo[cells], self.hi[cells]
-        return hi - lo <= RESOLUTION * np.maximum(np.abs(lo), self.field.lengths)
+        return are_thin(self.field, self.lo[cells], self.hi[cells])
 
     def _is_small(self, cells: Indices) -> Mask:
         return self._widths(cells).max(axis=1) <= _SMALL[self.field.dimension]
@@ -240,6 +240,24 @@ class Subdivision:
         doubtful = is_uneven & (ended | (is_singular & (is_strip | on_curve)))
         if doubtful.any():
             self._guess(cells[doubtful])
+
+    def _guess_loose(self, cells: Indices, has_guessed_parent: Mask) -> None:
+        """Guess bounds that are far too wide along a whole curve, as beside the 0/0 of sin(x)/x."""
+        is_crowd = len(cells) > _BAND and np.count_nonzero(~self.sloped[cells]) > _BAND
+        if not (is_crowd or has_guessed_parent.any()):
+            return
+        chosen = has_guessed_parent | (is_crowd & ~self.sloped[cells] & self._is_small(cells))
+        chosen &= ~self._is_singular(cells) & ~self.final[cells]
+        cells, field = cells[chosen], self.field
+        width = field.log_densities(self.high[cells]) - field.log_densities(self.low[cells])
+        shares = lattice((0, _SLICE, 1), field.dimension)
+        with np.errstate(invalid="ignore"):
+            seen = np.ptp(field.logarithms(inside(self.lo[cells], self.hi[cells], shares)), axis=1)
+        is_loose = width > _LOOSE * seen
+        if np.count_nonzero(is_loose) < _BAND / 2:  # A few may hold narrow summits.
+            is_loose &= has_guessed_parent[chosen]
+        if is_loose.any():
+            self._guess(cells[is_loose])
 
     def _guess(self, cells: Indices) -> None:
         """Replace bounds by what samples show."""

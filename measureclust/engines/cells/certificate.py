@@ -7,7 +7,7 @@ import numpy as np
 from ..._core.arrays import Floats, Indices
 from ..._core.errors import Undecided
 from ...calculus.cells.scale import FAINTEST, POLE, LogScale
-from ...calculus.cells.subdivision import Subdivision
+from ...calculus.cells.subdivision import Subdivision, are_blurred
 from ...measures.box import require_mass
 from .connectivity import Connectivity, ErrorScale
 
@@ -48,7 +48,8 @@ class CellProof(NamedTuple):
     def has_guessed_jumps(self) -> bool:
         """Whether samples stand for a jump, so that a point contact may have been joined."""
         cells = self.connectivity
-        return bool((cells.jumps & (cells.guessed | (not self.field.proved))).any())
+        is_step = cells.guessed & (cells.low > 0) & (cells.low < POLE)
+        return bool((is_step & cells.jumps if self.field.proved else is_step | cells.jumps).any())
 
     def ceiling(self, lower: Floats) -> Floats:
         """The highest that a level can be whose lower bound is given."""
@@ -60,6 +61,12 @@ class CellProof(NamedTuple):
         sources = np.flatnonzero(graph.sources)
         joins, heights = np.append(graph.levels, 0)[graph.link[sources]], graph.low[sources]
         proved = heights - self.slack(heights) > joins
+        # Right by a pole, a valley that is as narrow as the smallest cells is their doing.
+        rows = np.flatnonzero(proved & graph.guessed[sources] & (graph.elder[sources] >= 0))
+        rows = rows[(graph.low[graph.elder[sources[rows]]] == POLE) & (joins[rows] > 0)]
+        gates = graph.lower.gate[graph.links[graph.link[sources[rows]]]]
+        gates = gates[np.arange(len(rows)), graph.low[gates].argmin(axis=1)]
+        proved[rows] = ~are_blurred(self.field, graph.lo[gates], graph.hi[gates]).any(axis=1)
         return sources[proved], joins[proved]
 
     def deepest_valley(self) -> float:
@@ -105,7 +112,7 @@ class _Refiner:
                     short = short[~cells.final[short]]
                     break
                 # A larger error is of no help at a zero.
-                may_settle &= not (len(short) and self._is_at_zeros(connectivity, need))
+                may_settle &= not (len(short) and connectivity.roots_touch())
                 if len(short) and not (may_settle and self._is_crowded(len(short))):
                     break
                 if not may_settle:
@@ -154,20 +161,21 @@ class _Refiner:
 
     def _revive(self, connectivity: Connectivity, slack: Floats) -> bool:
         """Restore summits that samples took for slopes: they rise above all that reaches them."""
-        cells, upper = self.cells, connectivity.upper
-        is_lost = (cells.child < 0) & (cells.low > upper.level + slack)
+        cells = self.cells
+        # Erosion takes the summits that lie on jumps, which upper bounds still reach.
+        paths, heights = (
+            (connectivity.lower, cells.low) if cells.erodes else (connectivity.upper, cells.high)
+        )
+        is_lost = (cells.child < 0) & (cells.low > paths.level + slack)
         lost = np.flatnonzero(is_lost & (cells.guessed | cells.erodes | (not cells.field.proved)))
-        lost = lost[np.argsort(-cells.high[lost])]
-        lost = lost[np.unique(upper.gate[lost], return_index=True)[1]]
+        lost = lost[np.argsort(-heights[lost])]
+        lost = lost[np.unique(paths.gate[lost], return_index=True)[1]]
         # A slope that was cut off by cells at zeros is no summit.
         lost = lost[~connectivity.borders_on(cells.high == FAINTEST)[lost]]
         cells.sloped[lost] = False
         uneven = (cells.high[lost] - cells.low[lost] > slack[lost]) & ~cells.final[lost]
         self._split(lost[uneven])
         return len(lost) > 0
-
-    def _is_at_zeros(self, connectivity: Connectivity, need: Floats) -> bool:
-        return connectivity.roots_touch()
 
     def _is_crowded(self, count: int) -> bool:
         """Whether cutting so many cells to stop leaks is too much for an error not asked for."""

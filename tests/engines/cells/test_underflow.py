@@ -79,21 +79,20 @@ def test_supports_that_touch_in_a_point_stay_apart(support):
     assert forest.parents.tolist() == [-1, -1]
 
 
-def test_roots_that_only_underflow_may_part_are_refused():
-    # No factor shows that this is the square of sin(y) - 1/2.
+def test_zeros_that_no_factor_shows_part_faint_valleys():
+    # This is the square of sin(y) - 1/2.
     valley = sp.sin(y) ** 2 - sp.sin(y) + sp.S.Half**2
-    with pytest.raises(mc.Undecided, match="valleys"):
-        mc.cluster(square(valley * sum(HILLS)), max_cells=30_000)
+    forest = mc.cluster(square(valley * sp.exp(-500 * WELLS)))
+    assert forest.parents.tolist() == [-1, 0, 0, -1, 3, 3]
+    for leaf in forest.leaves:
+        assert leaf.log_peak - leaf.log_birth == pytest.approx(500)
 
 
-def test_a_callable_is_refused_where_zeros_keep_it_from_following_a_valley():
-    def clustered(expr):
-        P = mc.Density.from_function(square(expr).density, [(-2, 2)] * 2)
-        return mc.cluster(P, max_cells=60_000)
-
-    assert len(clustered(y**2 * sp.exp(-20 * (x**2 + y**2))).roots) == 2
-    with pytest.raises(mc.Undecided, match="faint valley"):
-        clustered(y**2 * sp.exp(-100 * WELLS))
+def test_a_callable_follows_a_faint_valley_beside_zeros():
+    P = square((y - x / 3) ** 2 * sp.exp(-20 * WELLS))
+    forest = mc.cluster(mc.Density.from_function(P.density, P.box))
+    assert forest.parents.tolist() == [-1, 0, 0, -1, 3, 3]
+    assert forest[1].birth == pytest.approx(mc.cluster(P)[1].birth, rel=1e-6)
 
 
 def test_a_density_that_underflows_everywhere():
