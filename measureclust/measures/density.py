@@ -217,61 +217,62 @@ class Density(Immutable, Measure):
         return vectorised(self.expr, self.variables) if self._given is None else self._call
 
     @cached_property
-    def logarithm(self) -> LogFunction:
+    def _logarithm(self) -> LogFunction:
         """For a function, its logarithm with its own constant."""
         return LogFunction(self._checked, self.box, self._hints)
 
     @cached_property
-    def scan(self) -> LineScan | SpaceScan:
+    def _scan(self) -> LineScan | SpaceScan:
         """For a function, what a search on all scales has shown of it."""
-        return (LineScan if self.dimension == 1 else SpaceScan)(self.logarithm)
+        return (LineScan if self.dimension == 1 else SpaceScan)(self._logarithm)
 
     @property
-    def offset(self) -> float:
-        """By how much `logarithm` exceeds the logarithm of the density."""
+    def _offset(self) -> float:
+        """By how much `_logarithm` exceeds the logarithm of the density."""
         if self._hints.offset is not None or not self._hints.log:
             return self._hints.offset or 0.0
         return self._log_mass if abs(self._log_mass) > _LARGEST_LOG_MASS else 0.0
 
     @property
-    def fits_cells(self) -> bool:
+    def _fits_cells(self) -> bool:
         """Whether it is bounded on cells, where others are scanned."""
         if self._given is None:
             return True
         is_plain = not any(part._hints.log for _, part in self._functions())
-        return is_plain and self.is_boxed and not self.has_narrow_mode
+        return is_plain and self._is_boxed and not self._has_narrow_mode
 
     @property
-    def is_boxed(self) -> bool:
+    def _is_boxed(self) -> bool:
         """Whether it lies in a finite box of the plane or of space, with no periodic axis."""
         return self.dimension in (2, 3) and not (np.isinf(self.box).any() or self._hints.periodic)
 
     @cached_property
-    def has_narrow_mode(self) -> bool:
+    def _has_narrow_mode(self) -> bool:
         """Whether a function on such a box has a mode that the samples of cells could miss."""
         with suppress(Undecided, NothingSeen):
-            return SpaceScan(self.logarithm, rounds=0).has_mode_within(_NARROW[self.dimension])
+            return SpaceScan(self._logarithm, rounds=0).has_mode_within(_NARROW[self.dimension])
         return False
 
     @cached_property
     def _log_mass(self) -> float:
-        return self.scan.log_mass
+        return self._scan.log_mass
 
     @cached_property
     def _checked(self) -> Callable[[Floats], Floats]:
         if isinstance(self._given, Distribution | _Weighted):
             return self._given
+        assert self._given is not None
         return CheckedFunction(partial(called, self._given), window(self.box))
 
     def _call(self, points: Floats) -> Floats:
         if not self._hints.log:
             return self._checked(points)
         with np.errstate(over="ignore"):
-            return np.exp(self.logarithm(points) - self.offset)
+            return np.exp(self._logarithm(points) - self._offset)
 
     def _log_density(self, points: Floats) -> Floats:
         if self._given is not None:
-            return self.logarithm.anywhere(points) - self.offset
+            return self._logarithm.anywhere(points) - self._offset
         with np.errstate(divide="ignore"):
             return np.log(self._density(points))
 
@@ -284,7 +285,7 @@ class Density(Immutable, Measure):
             return self._patchwork.mass
         if self._hints.is_normalised:
             return 1.0
-        return box.mass(self) if self.fits_cells else math.exp(self._log_mass - self.offset)
+        return box.mass(self) if self._fits_cells else math.exp(self._log_mass - self._offset)
 
     def _sample(self, n: int, rng: np.random.Generator) -> Floats:
         if self.kind == "line":
@@ -293,9 +294,9 @@ class Density(Immutable, Measure):
             return self._patchwork._sample(n, rng)
         if isinstance(self._given, Distribution):
             return self._given.sample(n, rng)
-        if self.fits_cells:
+        if self._fits_cells:
             return box.sample(self, n, rng)
-        return self.scan.sample(n, rng).reshape(n, self.dimension)
+        return self._scan.sample(n, rng).reshape(n, self.dimension)
 
     def _density(self, points: Floats) -> Floats:
         if self._hints.log:
@@ -319,7 +320,7 @@ class Density(Immutable, Measure):
         return np.maximum(values, 0, out=values)
 
     def _wrapped(self, points: Floats) -> Floats:
-        return self.logarithm.wrapped(points) if self._hints.periodic else points
+        return self._logarithm.wrapped(points) if self._hints.periodic else points
 
     def _beside(self, points: Floats, share: float | Floats) -> Floats:
         """Points that have moved inward by about a share of the box, in no special direction."""
@@ -411,7 +412,7 @@ class Density(Immutable, Measure):
     def __getstate__(self) -> dict[str, object]:
         # What is cached holds balls and generated code, which do not pickle.
         hints = (
-            self._hints._replace(offset=self.offset) if "_log_mass" in vars(self) else self._hints
+            self._hints._replace(offset=self._offset) if "_log_mass" in vars(self) else self._hints
         )
         return {
             "limits": self.limits,

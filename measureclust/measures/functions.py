@@ -64,8 +64,8 @@ def as_starts(starts: Data | None, box: Floats, periodic: tuple[int, ...]) -> Fl
                 "give points to search from, such as MCMC draws"
             )
         return None
-    if len(shape := getattr(starts, "shape", ())) > 2:
-        starts = real_array(starts, "starts").reshape(-1, shape[-1])
+    if len(getattr(starts, "shape", ())) > 2:
+        starts = np.vstack(list(real_array(starts, "starts")))
     points, (lo, hi) = as_points(starts, "starts", dimension=len(box)).copy(), box.T
     for axis in periodic:
         points[:, axis] = lo[axis] + (points[:, axis] - lo[axis]) % (hi - lo)[axis]

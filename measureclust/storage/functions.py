@@ -40,13 +40,13 @@ def function_record(P: Density) -> Record:
     else:
         points = probes(P.box, _PROBES)
         values = _values(P, points)
-    hints = {"log": P._hints.log, "periodic": list(P._hints.periodic), "offset": P.offset}
+    hints = {"log": P._hints.log, "periodic": list(P._hints.periodic), "offset": P._offset}
     bounds = [[lo, hi] for _, lo, hi in P.limits]
     return {"type": "function", "bounds": bounds, "points": points, "values": values, **hints}
 
 
 def _values(P: Density, points: Floats) -> Floats:
-    return P.logarithm(points) if P._hints.log else P._density(points)
+    return P._logarithm(points) if P._hints.log else P._density(points)
 
 
 class Functions:

@@ -124,12 +124,12 @@ def test_a_function_whose_state_changes_is_refused(width, tmp_path):
     forest = mc.cluster(P)
     region, centre[0] = forest[0].region, 1
     for use in [
-        lambda: forest.locate([0]),
-        lambda: region.contains([0]),
+        lambda: forest.above(0.5),
         lambda: (2 * P).density([0]),
         lambda: mc.save(tmp_path / "forest", forest),
     ]:
         with pytest.raises(mc.InvalidInput, match="f has changed"):
             use()
-    centre[0] = 0
+    # Intervals need no function.
     assert forest.locate([0, 1.5]).tolist() == [0, -1]
+    assert 0 in region

@@ -120,7 +120,7 @@ def test_sums_in_the_plane_and_with_functions():
 
 def test_from_function_checks_its_arguments():
     with pytest.raises(mc.InvalidInput, match="finite"):
-        mc.Density.from_function(np.exp, [(0, np.inf)])
+        mc.Density.from_function(np.exp, [(0, np.inf)], periodic=0)
     with pytest.raises(mc.InvalidInput, match="one argument"):
         mc.Density.from_function(lambda x, y: x * y, [(0, 1), (0, 1)])
     with pytest.raises(mc.InvalidInput, match="bounds"):

@@ -152,7 +152,8 @@ def window(box: Floats) -> Floats:
 
 def probes(box: Floats, count: int) -> Floats:
     """Fixed random points in the `window` of a box."""
-    return np.random.default_rng(0).uniform(*window(box).T, (count, len(box)))
+    lo, hi = window(box).T
+    return np.random.default_rng(0).uniform(lo, hi, (count, len(box)))
 
 
 class NothingSeen(InvalidInput):

@@ -200,7 +200,7 @@ class LineScan:
         self._tails = np.array([self._tail(0), self._tail(1)])
         x = np.column_stack([self.x[:-1], (self.x[:-1] + self.x[1:]) / 2, self.x[1:]])
         y = np.column_stack([self.y[:-1], self.logs(x[:, 1]), self.y[1:]])
-        budget, done, seen = _NEW_NODES_FOR_EACH * max(count, len(x) // 4), [], []
+        budget, done, seen = _NEW_NODES_FOR_EACH * max(count, len(x) // 4), list[Floats](), []
         while len(x):
             quarters = (x[:, :-1] + x[:, 1:]) / 2
             x = np.insert(x, [1, 2], quarters, 1)

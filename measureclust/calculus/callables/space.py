@@ -114,7 +114,7 @@ class SpaceScan:
     def has_mode_within(self, share: float) -> bool:
         """Whether f falls by a factor of e on both sides of a mode, within a share of its box."""
         function, points = self.surface.function, self.surface.leave(self.modes)
-        steps = np.multiply.outer([[1, -1], [1e-6, -1e-6]], share * np.diag(function.widths))
+        steps = np.multiply.outer(np.outer([1, 1e-6], [1, -1]), share * np.diag(function.widths))
         around = (points[:, None] + steps[:, :, None]).reshape(-1, function.dimension)
         logs = function.anywhere(around).reshape(2, 2, *points.shape)
         far, near = function(points)[:, None] - logs.max(axis=1)
@@ -302,7 +302,7 @@ def _fitted(surface: Surface, places: Floats, own: Proposal, rng: np.random.Gene
         shifts = members[:, None] @ offsets / sizes[:, None, None]
         # The old shape counts as some more places, which keeps the new one from collapsing.
         rows = np.hstack([(offsets - shifts) * members[:, :, None] ** 0.5, fit.factors.mT * d**0.5])
-        factors = np.linalg.qr(rows, "r").mT / np.sqrt(sizes + d)[:, None, None]
+        factors = np.linalg.qr(rows).R.mT / np.sqrt(sizes + d)[:, None, None]
         fit = Proposal(sizes / sizes.sum(), fit.centres + shifts[:, 0], factors)
     # Small parts lie in the tails, where more draws are needed than there is mass.
     return fit._replace(shares=0.7 * fit.shares + 0.3 / count)

@@ -170,7 +170,7 @@ class Surface:
         edge or a pole."""
         axes, sizes = self.axes(self.differences(modes)).mT, 2.0 ** np.arange(-2, 130)
         offsets = np.multiply.outer(np.outer([-1, 1], sizes), axes)
-        is_far = (abs(offsets) > 50 * self._longest).any(axis=-1)
+        is_far = (abs(offsets) / self._longest).max(axis=-1) > 50
         places = self.folded(
             (modes[:, None] + offsets * ~is_far[..., None]).reshape(-1, self.dimension)
         )
@@ -251,7 +251,7 @@ class Surface:
             found.append((places + offsets)[is_saddle & (abs(moves).max(axis=1) < radii / 4)])
             # A step counts if the parabola has foretold it.
             terms = moves * local.slopes, moves**2 * local.bends / 2
-            surprise = abs(self.at(places + offsets) - local.levels - sum(terms).sum(axis=1))
+            surprise = abs(self.at(places + offsets) - local.levels - np.sum(terms, axis=(0, 2)))
             is_good = surprise < abs(terms[0]).sum(axis=1) / 8 + 10 * ties
             places = places + is_good[:, None] * offsets
             radii = np.where(is_good, np.minimum(2 * radii, 1e5), abs(moves).max(axis=1) / 4)

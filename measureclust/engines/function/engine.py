@@ -49,11 +49,11 @@ def cluster_function(
         as_positive(tolerance, "tolerance")
     if max_cells is not None:
         as_count(max_cells, "max_cells", least=1)
-    if P.fits_cells or (base.tau is not None and P.is_boxed and not P.has_narrow_mode):
+    if P._fits_cells or (base.tau is not None and P._is_boxed and not P._has_narrow_mode):
         from ..cells.engine import cluster as cluster_cells
 
         return cluster_cells(P, base, tolerance=tolerance, max_cells=max_cells)
-    if base.tau is not None and (P.dimension > 1 or P.logarithm.hints.periodic):
+    if base.tau is not None and (P.dimension > 1 or P._logarithm.hints.periodic):
         raise InvalidInput(
             "with tau, a function can have no periodic axis, and off the line it needs finite "
             "bounds in two or three dimensions, close enough to show its narrowest mode"
@@ -63,7 +63,7 @@ def cluster_function(
 
 def _searched(P: Density, tolerance: float) -> ClusterForest:
     """Search, and go on with that for as long as weighing the clusters turns up new modes."""
-    scan = P.scan
+    scan = P._scan
     assert isinstance(scan, SpaceScan)
     search, count = FunctionSearch(scan), _FIRST_DRAWS
     most = min(_MOST_DRAWS * _MASS_TOLERANCE / tolerance, _DRAWS_THAT_FIT)
@@ -74,22 +74,22 @@ def _searched(P: Density, tolerance: float) -> ClusterForest:
         excess = errors.max() / (tolerance * masses[graph.tree.parent < 0].sum())
         if len(leads := locator.weighed[2][:_MOST_LEADS]) and attempt < _MOST_ATTEMPTS - 1:
             search.explore(leads, leads[:0], leads[:0])
-        elif excess <= 1 or P.logarithm.hints.is_unimodal or 2 * count > most:
+        elif excess <= 1 or P._logarithm.hints.is_unimodal or 2 * count > most:
             break
         else:
             count = 2 ** int(math.log2(min(2 * count * max(excess**1.5, 1), most)))
     errors += masses * scan.weighing.missed / max(1 - scan.weighing.missed, 1e-3)
-    if P.logarithm.hints.is_unimodal:
+    if P._logarithm.hints.is_unimodal:
         masses, errors = np.array([P.mass]), np.zeros(1)
     peaks = np.where(
         scan.surface.has_wall_pole(locator.modes[graph.tree.summit]), np.inf, graph.peaks
     )
     columns = {
-        **level_columns(graph.births, peaks, P.offset),
+        **level_columns(graph.births, peaks, P._offset),
         "mass": masses,
         "mass_error": errors,
     }
-    error = level_error(peaks, scan.surface.tie(peaks), P.offset)
+    error = level_error(peaks, scan.surface.tie(peaks), P._offset)
     return build_forest(locator, columns, "numerical", error)
 
 
@@ -116,7 +116,7 @@ def _proposal(search: FunctionSearch, scan: SpaceScan, graph: PeakGraph) -> Prop
 def _masses(locator: FunctionLocator) -> tuple[Floats, Floats]:
     (draws, clusters, _), parents = locator.weighed, locator.graph.tree.parent
     own, held = np.zeros((REPLICATES, len(parents) + 1)), clusters[clusters >= 0]
-    weights = np.exp(draws.levels + draws.log_volumes - locator.measure.offset)
+    weights = np.exp(draws.levels + draws.log_volumes - locator.measure._offset)
     np.add.at(own, (draws.replicates, clusters), weights)
     estimates = [subtree_sums(parents, row[:-1]) for row in own]
-    return mass_errors(parents, estimates, np.bincount(held, minlength=len(parents)) * 1.0)
+    return mass_errors(parents, estimates, np.bincount(held, minlength=len(parents)).astype(float))

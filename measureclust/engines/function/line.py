@@ -76,10 +76,10 @@ class FunctionProfile(Profile):
 
 def forest_on_line(P: Density, tau: Number | None) -> ClusterForest:
     """The forest of a function of one variable."""
-    scan, function = P.scan, P.logarithm
+    scan, function = P._scan, P._logarithm
     assert isinstance(scan, LineScan)
     if not function.hints.periodic:
-        return line_forest(FunctionProfile(scan, P.offset), P, tau)
+        return line_forest(FunctionProfile(scan, P._offset), P, tau)
     # Cut at its lowest point, a circle has the tree of an interval.
     cut = min(scan.knots(), key=lambda knot: knot[1])[0]
     opened = LogFunction(
@@ -89,7 +89,7 @@ def forest_on_line(P: Density, tau: Number | None) -> ClusterForest:
             log=True, periodic=(), starts=cut + (scan.x[::8, None] - cut) % function.widths
         ),
     )
-    forest = line_forest(FunctionProfile(LineScan(opened), P.offset), P)
+    forest = line_forest(FunctionProfile(LineScan(opened), P._offset), P)
     assert isinstance(forest.locator, LineLocator)
     return replace(forest, locator=_closed(forest.locator, function, cut))
 

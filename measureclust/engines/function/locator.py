@@ -49,7 +49,7 @@ class FunctionLocator(Locator):
 
     @cached_property
     def surface(self) -> Surface:
-        return Surface(self.measure.logarithm)
+        return Surface(self.measure._logarithm)
 
     @cached_property
     def weighed(self) -> tuple[Draws, Indices, Floats]:
@@ -60,11 +60,11 @@ class FunctionLocator(Locator):
     def nodes(self, level: float = -np.inf) -> Nodes:
         draws, clusters, _ = self.weighed
         logs, log_volumes = (
-            draws.levels - self.measure.offset,
+            draws.levels - self.measure._offset,
             draws.log_volumes - math.log(REPLICATES),
         )
-        values = np.exp([logs, logs + log_volumes, log_volumes])
-        return Nodes(clusters, *values, self.surface.leave(draws.places))
+        levels, masses, volumes = np.exp([logs, logs + log_volumes, log_volumes])
+        return Nodes(clusters, levels, masses, volumes, self.surface.leave(draws.places))
 
     def coordinates(self, places: Array) -> Floats:
         return self.surface.leave(places)
@@ -73,7 +73,7 @@ class FunctionLocator(Locator):
         return self.measure._density(points)
 
     def locate(self, points: Floats) -> Indices:
-        return self._clusters(self.surface.enter(points), self.measure.logarithm.anywhere(points))[
+        return self._clusters(self.surface.enter(points), self.measure._logarithm.anywhere(points))[
             0
         ]
 
@@ -83,7 +83,9 @@ class FunctionLocator(Locator):
         )
 
     def region(self, index: int) -> "FunctionRegion":
-        return FunctionRegion(self, index, math.exp(self.graph.births[index] - self.measure.offset))
+        return FunctionRegion(
+            self, index, math.exp(self.graph.births[index] - self.measure._offset)
+        )
 
     def region_above(self, index: int, level: float) -> CutComponent:
         return CutComponent(self, index, level)
@@ -139,7 +141,7 @@ class FunctionLocator(Locator):
 
     def _slopes(self, points: Floats) -> tuple[Floats, Floats, Floats]:
         """Steps span a quarter of the way to the nearest mode."""
-        logs, modes = self.measure.logarithm.anywhere, self.coordinates(self.modes)
+        logs, modes = self.measure._logarithm.anywhere, self.coordinates(self.modes)
         nearest = modes[self._nearest(self.surface.enter(points))[0]]
         longest = np.linalg.norm(self.surface.shortest(points - nearest), axis=1) / 4
         step = longest[:, None] * self.surface.function.rounding ** (1 / 3)
@@ -177,7 +179,7 @@ class FunctionRegion(CutComponent):
     def _extent(self) -> Floats:
         """The ``(d, 2)`` ends, to which the outermost draws are pushed on."""
         locator, d, rng = self._locator, self.dimension, np.random.default_rng(0)
-        (draws, clusters, _), function = locator.weighed, locator.measure.logarithm
+        (draws, clusters, _), function = locator.weighed, locator.measure._logarithm
         floor = locator.graph.births[self._index]
         top = locator.modes[locator.graph.tree.summit[self._index]]
         held = np.vstack([top, draws.places[self._holds(clusters)]])
@@ -201,7 +203,7 @@ class FunctionRegion(CutComponent):
             return super().to_shapely()
         graph = self._locator.graph
         lowest = graph.births[1:].min(initial=graph.peaks[0] - _VISIBLE) - 1
-        visible = math.exp(max(lowest - self._locator.measure.offset, -600))
+        visible = math.exp(max(lowest - self._locator.measure._offset, -600))
         return CutComponent(self._locator, 0, visible).to_shapely()
 
     def __repr__(self) -> str:

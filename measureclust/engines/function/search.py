@@ -21,7 +21,7 @@ _TICKS = np.unique(
     np.r_[np.linspace(0, 1, 33), 0.5 ** np.arange(6, 20), 1 - 0.5 ** np.arange(6, 20)]
 )
 # In local standard deviations: the steps to try off a saddle, and how well it is placed.
-_NUDGES, _GRAIN = 2.0 ** np.arange(-12, -2), 1e-5
+_NUDGES, _GRAIN = 2 ** np.arange(-12.0, -2.0, dtype=np.float64), 1e-5
 
 
 def expanded(surface: Surface, places: Floats) -> Expansions:
@@ -75,10 +75,10 @@ class FunctionSearch(SaddleSearch):
         rows, ticks = np.nonzero(rises[:, 1:] != rises[:, :-1])
         places, is_peak = _TICKS[ticks], rises[rows, ticks]
         own, tick = rows[~is_peak], ticks[~is_peak]
-        brackets = (_TICKS[tick + shift] for shift in (-1, 0, 1))
+        lo, at, hi = (_TICKS[tick + shift] for shift in (-1, 0, 1))
         levels = logs[rows, ticks]
         places[~is_peak], levels[~is_peak] = extrema(
-            lambda t: along(origins[own], steps[own], t), *brackets, np.array(-1)
+            lambda t: along(origins[own], steps[own], t), lo, at, hi, np.array(-1)
         )
         return Turns(rows, places, levels, np.flatnonzero(is_peak))
 
