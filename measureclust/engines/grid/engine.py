@@ -21,6 +21,9 @@ from .scanning import TileScanner, stitch
 from .signal import sweep_signal
 from .stores import Cells, CellStore
 
+# Longer ones go through tiles, which need far less memory.
+_LONGEST_SIGNAL = 2**26
+
 
 def cluster_grid(P: Grid, base: ClusteringBase) -> GridForest:
     """Scan the tiles, sweep their peaks and passes, and hand the cells to their clusters."""
@@ -56,6 +59,7 @@ def cluster_grid(P: Grid, base: ClusteringBase) -> GridForest:
 def _is_plain_signal(P: Grid, scanner: TileScanner) -> bool:
     """Whether the cells form one open row, and their levels add up to their masses."""
     is_row = P.dimension == 1 and not P.lattice.periodic and max(scanner.halo) <= 1
+    is_row &= scanner.shape[0] <= _LONGEST_SIGNAL
     return is_row and scanner.distinct is None and P.lattice.is_uniform and not P._is_shared
 
 

@@ -1,5 +1,7 @@
 """Watersheds, saddles, cuts and moments, against scikit-image, astrodendro and SciPy."""
 
+from dataclasses import replace
+
 import astrodendro
 import dask.array as da
 import numpy as np
@@ -8,7 +10,7 @@ from scipy import ndimage, signal
 from skimage import data, measure, segmentation
 
 import measureclust as mc
-from measureclust.engines.grid import stores, tiles
+from measureclust.engines.grid import engine, stores, tiles
 from tests.engines.grid.oracle import by_distance, found
 from tests.storage.cases import reloaded
 
@@ -113,6 +115,16 @@ def test_prominences_of_a_signal():
     np.testing.assert_array_equal(summits(forest)[0][order], peaks)
     prominences = forest.floats("prominence")[forest.is_leaf][order]
     np.testing.assert_array_equal(prominences, theirs["prominences"])
+
+
+@pytest.mark.parametrize("values", [3, 8, 1000])
+def test_a_signal_has_the_forest_of_its_tiles(values, monkeypatch):
+    grid = mc.Grid(np.random.default_rng(0).integers(values, size=2000), spacing=0.5)
+    swept = mc.cluster(grid)
+    monkeypatch.setattr(engine, "_LONGEST_SIGNAL", 0)
+    tiled = mc.cluster(grid)
+    np.testing.assert_equal((swept.table(), swept.labels), (tiled.table(), tiled.labels))
+    np.testing.assert_array_equal(replace(swept.graph).tree.parent, swept.parents)
 
 
 @pytest.mark.parametrize("wrap", [np.asarray, lambda cells: da.from_array(cells, chunks=17)])

@@ -84,7 +84,9 @@ def test_a_worker_may_be_killed(tmp_path):
         victim = int(marker.read_text())
         assert victim in workers
         os.kill(victim, signal.SIGKILL)
-        assert_same(running.result(), eager)
+        assert_same(lazy := running.result(), eager)
+        basins = lazy.flat_labels(assign_all=True).compute()
+        np.testing.assert_array_equal(basins, eager.flat_labels(assign_all=True))
 
 
 def test_bad_and_empty_chunks():
