@@ -7,6 +7,7 @@ from typing import Any
 
 import higra
 import numpy as np
+import pylena
 from scipy import ndimage, signal
 from skimage import data as photos
 from skimage import morphology, segmentation
@@ -72,11 +73,6 @@ def against_astrodendro(case: str, array: Any, floor: float, delta: float, cells
 
 
 def photographs() -> None:
-    """Against pylena, which is no dependency: install it to see these rows."""
-    try:
-        import pylena
-    except ImportError:
-        return
     noise = np.random.default_rng(0).integers(256, size=(512, 512), dtype=np.uint16)
     images = {name: getattr(photos, name)() for name in ("camera", "gravel", "coins")}
     images |= {
