@@ -6,7 +6,7 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from .._core.arrays import Floats, Indices, Mask
+from .._core.arrays import Array, Floats, Indices, Mask
 from .._core.kernels import kernel
 from .._core.threads import parallel_ranges
 
@@ -20,7 +20,7 @@ _LOG_2_HIGH, _LOG_2_LOW = 0.6931471803691238, 1.9082149292705877e-10
 _ROUNDER = 1.5 * 2**52
 
 
-def each(function: Callable[[Floats], Floats], matrices: Floats) -> Floats:
+def each(function: Callable[[Floats], Array], matrices: Floats) -> Floats:
     """A function of a stack of matrices. It runs once if all are equal, as kernels are."""
     if (matrices == matrices[:1]).all():
         return function(matrices[:1]).repeat(len(matrices), axis=0)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable, Iterator
 from typing import TYPE_CHECKING
 
@@ -46,11 +47,11 @@ def _components(P: Measure, sigma: float) -> Iterator[tuple[Floats, Floats, Floa
     if isinstance(P, CurveDensity):
         yield *_atoms(P.curve, P.height, P._distribution, sigma), 0.0
         return
-    for part in P.set.parts if isinstance(P, Indicator | Uniform) else [None]:
-        if part is None or (part.hausdorff_dimension and not isinstance(part, Curve)):
-            raise InvalidInput(
-                f"only atoms, curves and Gaussian mixtures can be blurred, not {P!r}"
-            )
+    if not isinstance(P, Indicator | Uniform) or any(
+        part.hausdorff_dimension and not isinstance(part, Curve) for part in P.set.parts
+    ):
+        raise InvalidInput(f"only atoms, curves and Gaussian mixtures can be blurred, not {P!r}")
+    for part in P.set.parts:
         if isinstance(part, Curve):
             masses, places = _atoms(part, np.ones_like, part._distribution, sigma)
             yield float(P.height) * masses, places, 0.0
@@ -81,9 +82,10 @@ def _atoms(
         squares = (((probes[:, :, None] - places[:, None]) / sigma) ** 2).sum(axis=3)
         return np.vecdot(np.exp(-squares / 2), masses[:, None])
 
-    count = int(np.ceil(curve.content / (_PANEL * sigma)))
+    count = math.ceil(curve.content / (_PANEL * sigma))
     edges = np.linspace(knots[0], knots[-1], min(count, _MOST_PANELS + 1) + 1)
-    ends, found = np.column_stack([edges[:-1], edges[1:]]), []
+    ends = np.column_stack([edges[:-1], edges[1:]])
+    found: list[tuple[Floats, Floats]] = []
     noise = 2e-14 * (1 + abs(curve.trace.vertices).max() / sigma)
     for halving in range(_MOST_HALVINGS + 1):
         if len(ends) + sum(len(masses) for masses, _ in found) > _MOST_PANELS:

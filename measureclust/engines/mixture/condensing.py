@@ -65,9 +65,9 @@ def _drop_drowned(centres: Floats, heights: Floats, is_whole: Mask) -> None:
             hull[size] = i
             size += 1
         for edge in range(size - 1):
-            for i in range(hull[edge] + 1, hull[edge + 1]):
-                if _depth(centres, lifts, hull[edge], i, hull[edge + 1]) > NEGLIGIBLE:
-                    row[i] = -np.inf
+            for k in range(hull[edge] + 1, hull[edge + 1]):
+                if _depth(centres, lifts, hull[edge], k, hull[edge + 1]) > NEGLIGIBLE:
+                    row[k] = -np.inf
 
 
 @kernel

@@ -41,8 +41,11 @@ class Sections(NamedTuple):
         """From tables with a row for each term and a column for each line."""
         used = heights >= floor
         order = np.argsort(np.where(used, centres, np.inf).T, axis=1)
-        rows = (np.take_along_axis(a.T, order, 1) for a in (centres, rates, heights))
-        return cls(*map(np.ascontiguousarray, rows), used.sum(axis=0))  # type: ignore[call-arg]
+        centres, rates, heights = (
+            np.ascontiguousarray(np.take_along_axis(table.T, order, 1))
+            for table in (centres, rates, heights)
+        )
+        return cls(centres, rates, heights, used.sum(axis=0))
 
     def turns(self, spans: Floats | tuple[float, float]) -> "Turns":
         """The peaks and valleys of each function for t within a span: its own, or one for all."""
