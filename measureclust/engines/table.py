@@ -6,6 +6,7 @@ from functools import partial, singledispatch
 from .._core.errors import InvalidInput
 from ..axioms.bases import ClusteringBase
 from ..measures.base import Measure, Sum
+from ..measures.graph import GraphDensity
 from ..measures.grid import Grid
 from ..measures.mixture import GaussianMixture
 from ..trees.forest import Clusterer, ClusterForest
@@ -24,6 +25,10 @@ def engine_for(P: Measure, base: ClusteringBase, cluster: Clusterer) -> Engine:
         from .grid.engine import cluster_grid
 
         return partial(cluster_grid, P, base)
+    if isinstance(P, GraphDensity):
+        from .graph.engine import cluster_graph
+
+        return partial(cluster_graph, P, base)
     if base.is_builtin and isinstance(P, GaussianMixture):
         from .mixture.engine import cluster as cluster_mixture
 
@@ -55,6 +60,10 @@ def engine_for(P: Measure, base: ClusteringBase, cluster: Clusterer) -> Engine:
     from .sum.apart import groups_apart
 
     if isinstance(P, Density) and len(groups_apart([P], base.tau)) == 1:
+        if P.expr is None:
+            from .function.engine import cluster_function
+
+            return partial(cluster_function, P, base)
         from .cells.engine import cluster as cluster_cells
 
         return partial(cluster_cells, P, base)

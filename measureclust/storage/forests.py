@@ -79,6 +79,10 @@ def read_forest(node: Node, functions: Functions) -> ClusterForest:
         column = columns.get(name, np.array([np.nan]))
         is_sound = column.dtype == object or not np.isnan(column).any()
         node["columns"].require(is_sound, f"have {name}, without NaN")
+    if columns.get("prominence", parents).dtype.kind == "f":
+        # It is NaN only between two infinite levels.
+        is_lost = np.isnan(columns["prominence"]) & (columns["peak"] != np.inf)
+        node["columns"].require(not is_lost.any(), "have prominence without NaN")
     accuracy, tolerance = node["accuracy"].text(*get_args(Accuracy)), node["tolerance"].real(0)
     colours = None
     if node["colours"] or origins is not None:

@@ -25,6 +25,10 @@ def codec_of(tag: str) -> Codec[Any]:
             from .mixtures import MIXTURE
 
             return MIXTURE
+        case "function":
+            from .searches import FUNCTION
+
+            return FUNCTION
         case "sample":
             from .samples import SAMPLE
 
@@ -33,6 +37,10 @@ def codec_of(tag: str) -> Codec[Any]:
             from .grids import GRID
 
             return GRID
+        case "vertices":
+            from .vertices import VERTICES
+
+            return VERTICES
         case "shapes" | "atoms" | "steps":
             from .shapes import ATOMS, SHAPES, STEPS
 

@@ -15,7 +15,7 @@ from ..._core.caches import cached_property
 from ..._core.types import Number
 from ...measures.base import Measure
 from ...trees.graph import PeakGraph
-from ...trees.locator import Locator, Pruning
+from ...trees.locator import Locator, Picture, Pruning
 from ...trees.nodes import Nodes
 from ...trees.text import short
 from ...trees.walks import subtree_ends
@@ -115,6 +115,10 @@ class LineLocator(Locator):
     @property
     def knows_levels(self) -> bool:
         return self.has_function
+
+    @property
+    def picture(self) -> Picture | None:
+        return Picture.LINE if self.has_function else None
 
     def level(self, points: Floats) -> Floats:
         return self.measure._density(points)
