@@ -6,7 +6,6 @@ nodes around it. Far from the kernels that would lose digits, and there the near
 """
 
 import math
-from functools import reduce
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
@@ -28,13 +27,15 @@ _WINDOW, _LEAST_SHARE = 40, 1e-8
 # A kernel is spread this many nodes far. In the plane that serves whole lines, down to `DEEPEST`.
 _REACH = {2: 46, 3: 22}
 DEEPEST = -450.0
-_TILE, _BATCH, _MOST_NODES = 16, 512, 2**24
+_MOST_NODES = 2**24
+# Below exp of minus this, products would sink to the slow numbers under the normal floats.
+_FAINTEST = 330
 # Kernels beyond this distance change no digit of a value that is trusted.
 _FAR = 12.0
-_BLOCK, _NEGLIGIBLE = 128, 36.0
+_BLOCK, _BATCH, _NEGLIGIBLE = 128, 2**14, 36.0
 
 
-class Lattice(NamedTuple):
+class KernelLattice(NamedTuple):
     """Σ weights[node] exp(-|x - origin - SPACING node|²), the sum of all kernels but the strays."""
 
     origin: Floats
@@ -46,7 +47,7 @@ class Lattice(NamedTuple):
     least: float
 
 
-class Blocks(NamedTuple):
+class KernelBlocks(NamedTuple):
     """Runs of kernels that lie close together, with their bounding boxes."""
 
     means: Floats
@@ -86,44 +87,41 @@ class KernelSum(Gaussians):
         return KDTree(self.means, 32, balanced_tree=False, compact_nodes=False)
 
     @cached_property
-    def _blocks(self) -> Blocks:
+    def _blocks(self) -> KernelBlocks:
         numbers = np.pad(self._tree.indices, (0, -len(self.means) % _BLOCK), "edge")
         heights = self.heights[numbers]
         heights[len(self.means) :] = -np.inf
         numbers, heights = numbers.reshape(-1, _BLOCK), heights.reshape(-1, _BLOCK)
         means = np.ascontiguousarray(self.means[numbers].mT)
-        return Blocks(means, heights, means.min(axis=2), means.max(axis=2), heights.max(axis=1))
+        return KernelBlocks(
+            means, heights, means.min(axis=2), means.max(axis=2), heights.max(axis=1)
+        )
 
     @cached_property
-    def lattice(self) -> Lattice:
-        """The kernels of each tile are spread by one matrix product."""
+    def lattice(self) -> KernelLattice:
+        """It holds as many kernels as fit into a box around their median."""
         d = self.means.shape[1]
         reach = _REACH[d]
-        half = (_MOST_NODES ** (1 / d) - 2 * reach - _TILE) * SPACING / 2
+        half = (_MOST_NODES ** (1 / d) - 2 * reach - 2) * SPACING / 2
         lo, hi = self.means.min(axis=0), self.means.max(axis=0)
         middle = np.where(hi - lo < 2 * half, lo / 2 + hi / 2, self._medoid())
         is_held = (abs(self.means - middle) <= half).all(axis=1)
-        means, heights = self.means[is_held], self.heights[is_held]
-        origin = means.min(axis=0) - reach * SPACING
-        tiles = np.maximum((means - origin) / SPACING - reach, 0).astype(np.int64) // _TILE
-        weights = np.zeros((tiles.max(axis=0) + 1) * _TILE + 2 * reach)
-        keys = np.ravel_multi_index(tuple(tiles.T), weights.shape)
-        order = np.argsort(keys, kind="stable")
-        starts = np.union1d(np.flatnonzero(np.diff(keys[order])) + 1, np.r_[: len(keys) : _BATCH])
-        masses, span = np.exp(heights) * (SPACING**2 * 2 / math.pi) ** (d / 2), _TILE + 2 * reach
-        for rows in np.split(order, starts[1:]):
-            corner = tiles[rows[0]] * _TILE
-            nodes = (corner[:, None, None] + np.arange(span)) * SPACING
-            *others, last = narrow(nodes - (means[rows] - origin).T[:, :, None])
-            left = reduce(_outer_rows, others, masses[rows, None])
-            weights[*(slice(at, at + span) for at in corner)] += (left.T @ last).reshape([span] * d)
+        # Neighbours follow one another, so that their nodes stay in the cache.
+        held = self._tree.indices[is_held[self._tree.indices]]
+        origin = self.means[held].min(axis=0) - reach * SPACING
+        places = self.means[held] - origin
+        weights = np.zeros((places.max(axis=0) / SPACING).astype(np.int64) + reach + 2)
+        masses = np.exp(self.heights[held]) * (SPACING**2 * 2 / math.pi) ** (d / 2)
+        for start in range(0, len(held), _BATCH):
+            rows = slice(start, start + _BATCH)
+            _spread(places[rows], masses[rows], reach, weights.reshape(-1, *weights.shape[-2:]))
         trusted = np.where(
             [lo < middle - half, hi > middle + half],
             [middle - half + _FAR, middle + half - _FAR],
             [[-np.inf], [np.inf]],
         )
         least = _LEAST_SHARE * weights.max() * (math.pi / SPACING**2) ** (d / 2)
-        return Lattice(origin, weights, np.flatnonzero(~is_held), trusted, least)
+        return KernelLattice(origin, weights, np.flatnonzero(~is_held), trusted, least)
 
     def _medoid(self) -> Floats:
         some = self.means[:: len(self.means) // 4096 + 1]
@@ -165,13 +163,29 @@ class KernelSum(Gaussians):
 
 
 def narrow(offsets: Floats) -> Floats:
-    """exp(-offsets²), or 0 where products would sink to the slow numbers below the normal ones."""
+    """exp(-offsets²), or 0 where that is too faint."""
     squares = offsets * offsets
-    return np.exp(-squares, out=np.zeros_like(squares), where=squares < 330)
+    return np.exp(-squares, out=np.zeros_like(squares), where=squares < _FAINTEST)
 
 
-def _outer_rows(first: Floats, second: Floats) -> Floats:
-    return (first[:, :, None] * second[:, None]).reshape(len(first), -1)
+@kernel(fastmath={"contract"})
+def _spread(places: Floats, masses: Floats, reach: int, nodes: Floats) -> None:
+    """Add each kernel to the nodes within its reach. The plane is a lattice of one layer."""
+    flat, span = 3 - places.shape[1], 2 * reach + 1
+    factors, corner = np.ones((3, span)), np.zeros(3, np.int64)
+    for p in range(len(places)):
+        for axis in range(flat, 3):
+            place = places[p, axis - flat]
+            first = corner[axis] = max(round(place / SPACING) - reach, 0)
+            for k in range(span):
+                square = ((first + k) * SPACING - place) ** 2
+                factors[axis, k] = small_exp(-square / 2) ** 2 * (square < _FAINTEST)
+        for i in range(1 if flat else span):
+            for j in range(span):
+                scale = masses[p] * factors[0, i] * factors[1, j]
+                layer, row, column = corner[0] + i, corner[1] + j, corner[2]
+                for k in range(span):
+                    nodes[layer, row, np.uint64(column + k)] += scale * factors[2, k]
 
 
 @kernel(fastmath={"contract", "reassoc"})
@@ -255,7 +269,7 @@ def _add_up(
     stop: int,
     rows: Indices,
     points: Floats,
-    blocks: Blocks,
+    blocks: KernelBlocks,
     level: Floats,
     gradient: Floats,
     spread: Floats,

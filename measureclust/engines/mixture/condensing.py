@@ -31,8 +31,10 @@ def lattice_sections(bumps: KernelSum, places: Floats, axis: int, floor: float) 
     nodes = [origin[k] + SPACING * np.arange(weights.shape[k]) for k in range(2)]
     factors = narrow(places[:, None] - nodes[axis])
     near = factors.any(axis=0)
+    # Not by BLAS, whose threads stall on many small products when the cores are busy.
+    sums = np.einsum("ij,jk->ik", factors[:, near], np.moveaxis(weights, axis, 0)[near])
     with np.errstate(divide="ignore"):
-        heights = np.log(factors[:, near] @ np.moveaxis(weights, axis, 0)[near]) - _MARGIN
+        heights = np.log(sums) - _MARGIN
     heights = np.hstack(
         [heights, whole.heights - (places[:, None] - whole.means[:, axis]) ** 2 / 2]
     )
