@@ -16,7 +16,7 @@ from .matrices import as_distances, distance_matrix, row_blocks
 # products are seldom exactly 0.
 _COINCIDENT = 1e-6
 # A graph with so many neighbours for each row is used as it is. A thinner one is filled by paths.
-_ENOUGH = 10
+_ENOUGH, _FILLED = 10, 16
 
 
 class GivenDistances(NamedTuple):
@@ -25,13 +25,15 @@ class GivenDistances(NamedTuple):
     size: int
     matrix: Floats | None
     pairs: Pairs
+    #: The usual distance. The lengths of `neighbours` and `bridges` are multiples of it.
+    unit: float
 
     @classmethod
     def of(cls, X: Any) -> "GivenDistances":
         """Check a square matrix, a condensed vector or a SciPy sparse graph."""
         if not hasattr(X, "tocoo"):
             matrix = distance_matrix(real_array(X, "X"))
-            return cls(len(matrix), matrix, Pairs.none())
+            return cls(len(matrix), matrix, Pairs.none(), _usual(matrix[:: 1 + len(matrix) // 256]))
         graph = X.tocoo()
         if graph.ndim != 2 or graph.shape[0] != graph.shape[1] or not graph.nnz:
             raise InvalidInput(
@@ -56,16 +58,23 @@ class GivenDistances(NamedTuple):
                 f"X must be 0 on its diagonal, but is {lengths[is_odd.argmax()]} at row "
                 f"{ends[0, is_odd.argmax()]}; it must hold distances, not similarities"
             )
-        return cls(
-            graph.shape[0], None, Pairs(ends[:, ~is_loop], as_distances(lengths[~is_loop], "X"))
-        )
+        pairs = Pairs(ends[:, ~is_loop], as_distances(lengths[~is_loop], "X"))
+        return cls(graph.shape[0], None, pairs, _usual(pairs.lengths))
+
+    @property
+    def most_neighbours(self) -> int:
+        """How many neighbours of a typical row are known, or can be filled in."""
+        if self.matrix is not None:
+            return self.size - 1
+        listed = int(np.median(np.bincount(self.pairs.ends[0], minlength=self.size)))
+        return listed if listed >= _ENOUGH else _FILLED
 
     def originals(self, used: Mask) -> Indices:
         """For each row, the first of the ``used`` ones that coincide with it."""
         if self.matrix is None:
-            ends = self.pairs.ends[:, self.pairs.lengths <= _COINCIDENT * self._usual()]
+            ends = self.pairs.ends[:, self.pairs.lengths <= _COINCIDENT * self.unit]
         else:
-            ends = np.stack(np.nonzero(self.matrix <= _COINCIDENT * self._usual()))
+            ends = np.stack(np.nonzero(self.matrix <= _COINCIDENT * self.unit))
         link = np.arange(self.size, dtype=np.int32)
         unite(link, *ends[:, used[ends].all(axis=0)].astype(np.int32, order="C"))
         return link
@@ -81,29 +90,21 @@ class GivenDistances(NamedTuple):
         entries = self.pairs.lengths[kept], (np.cumsum(chosen)[rows] - 1, columns)
         return coo_array(entries, shape=(chosen.sum(), self.size))
 
-    def _usual(self) -> float:
-        some = self.pairs.lengths if self.matrix is None else self.matrix[:: 1 + self.size // 256]
-        return float(np.median(some[some > 0])) if some.any() else 1.0
-
     def neighbours(self, slots: Indices, rows: Indices, most: int) -> Neighbours:
         """Up to ``most`` neighbours of each point. ``rows`` has a row of each, and ``slots`` the
         point of each row or -1."""
-        width = min(most, len(rows) - 1)
+        width = min(most, len(rows) - 1, self.most_neighbours)
         if self.matrix is None:
             ends, lengths = slots[self.pairs.ends], self.pairs.lengths
-            listed = int(np.median(np.bincount(self.pairs.ends[0], minlength=self.size)))
-            width = min(width, listed) if listed >= _ENOUGH else width
         else:
             ends, lengths = self._nearest_pairs(self.matrix, rows, width)
-        kept = (ends >= 0).all(axis=0) & (ends[0] != ends[1])
-        ends, lengths = np.hstack([ends[:, kept], ends[::-1, kept]]), np.tile(lengths[kept], 2)
-        order = np.argsort(ends[0], kind="stable")
-        starts = np.append(0, np.cumsum(np.bincount(ends[0], minlength=len(rows))))
-        points, distances = np.empty((len(rows), width), np.int32), np.empty((len(rows), width))
-        graph = starts, ends[1, order].astype(np.int32), lengths[order]
-        parallel_ranges(_nearest_by_paths, len(rows), *graph, points, distances)
-        distances[distances == 0] = lengths.max(initial=self._usual())
-        near = Neighbours(points, distances, self._usual())
+        shape, lengths = (len(rows), width), lengths / self.unit
+        direct = np.full(shape, -1, np.int32), np.full(shape, np.inf)
+        _list_shortest(ends.astype(np.int32, order="C", copy=False), lengths, *direct)
+        points, distances = direct[0].copy(), direct[1].copy()
+        parallel_ranges(_fill_by_paths, len(rows), *direct, points, distances)
+        distances[np.isinf(distances)] = lengths.max(initial=1)
+        near = Neighbours(points, distances, 1.0)
         return near._replace(distances=near.scaled(distances))
 
     @staticmethod
@@ -129,7 +130,7 @@ class GivenDistances(NamedTuple):
                 for run in row_blocks(len(rows), len(rows))
             )
             others = np.concatenate([block.argmin(axis=1) for block in blocks])
-            lengths = matrix[rows, rows[others]]
+            lengths = matrix[rows, rows[others]] / self.unit
             rising = np.argsort(lengths, kind="stable")
             best = rising[np.unique(colours[rising], return_index=True)[1]]
             return Pairs(np.stack([best, others[best]]).astype(np.int32), lengths[best])
@@ -137,38 +138,48 @@ class GivenDistances(NamedTuple):
         return near.bridges(closest)
 
 
+def _usual(distances: Floats) -> float:
+    return float(np.median(distances[distances > 0])) if distances.any() else 1.0
+
+
+@kernel(_nrt=False, forceinline=True)
+def _insert(others: Indices, own: Floats, other: int, length: float) -> None:
+    """Keep a row of distinct others sorted by distance, and then by number."""
+    hole = len(own) - 1
+    if (length, other) >= (own[hole], others[hole]):
+        return
+    for place in range(hole):
+        hole = place if others[place] == other else hole
+    if length < own[hole] or others[hole] != other:
+        while hole and (own[hole - 1], others[hole - 1]) > (length, other):
+            others[hole], own[hole] = others[hole - 1], own[hole - 1]
+            hole -= 1
+        others[hole], own[hole] = other, length
+
+
 @kernel(_nrt=False)
-def _nearest_by_paths(
-    start: int,
-    stop: int,
-    starts: Indices,
-    targets: Indices,
-    lengths: Floats,
-    points: Indices,
-    distances: Floats,
+def _list_shortest(ends: Indices, lengths: Floats, points: Indices, distances: Floats) -> None:
+    """List each point's shortest links, whichever of their ends names them."""
+    for i in range(len(lengths)):
+        a, b = ends[0, i], ends[1, i]
+        if a != b and min(a, b) >= 0:
+            _insert(points[a], distances[a], b, lengths[i])
+            _insert(points[b], distances[b], a, lengths[i])
+
+
+@kernel(_nrt=False)
+def _fill_by_paths(
+    start: int, stop: int, targets: Indices, lengths: Floats, points: Indices, distances: Floats
 ) -> None:
-    """List each point's shortest links. If those are too few, go on as Dijkstra does."""
+    """Where the listed links are too few, go on as Dijkstra does. Pad with the point itself."""
     width = points.shape[1]
     for point in range(start, stop):
         others, own = points[point], distances[point]
-        via, offset, listed, expanded = point, 0.0, 0, 0
-        while True:
-            for link in range(starts[via], starts[via + 1]):
-                other, length = targets[link], offset + lengths[link]
-                hole = 0
-                while hole < listed and others[hole] != other:
-                    hole += 1
-                if other == point or (
-                    min(hole, width - 1) < listed and own[min(hole, width - 1)] <= length
-                ):
-                    continue
-                hole, listed = min(hole, width - 1), min(max(listed, hole + 1), width)
-                while hole and own[hole - 1] > length:
-                    others[hole], own[hole] = others[hole - 1], own[hole - 1]
-                    hole -= 1
-                others[hole], own[hole] = other, length
-            if expanded == listed or (listed == width and not expanded):
-                break
-            via, offset, expanded = others[expanded], own[expanded], expanded + 1
-        for hole in range(listed, width):
-            others[hole], own[hole] = point, own[listed - 1] if listed else 0.0
+        for i in range(width if own[-1] == np.inf else 0):
+            via, offset = others[i], own[i]
+            if offset == np.inf:
+                others[i], own[i] = point, own[i - 1] if i else np.inf
+                continue
+            for j in range(width):
+                if targets[via, j] != point:
+                    _insert(others, own, targets[via, j], offset + lengths[via, j])

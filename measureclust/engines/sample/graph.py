@@ -75,23 +75,27 @@ def _copy_within(start: int, stop: int, graph: WeightedGraph, parts: Indices, ou
             out[link] = graph.weights[link] * (parts[np.uint64(graph.targets[link])] == parts[node])
 
 
-@kernel(_nrt=False)
+@kernel
 def _vote(
     start: int, stop: int, graph: WeightedGraph, pieces: Indices, groups: Indices, out: Indices
 ) -> None:
-    targets, weights = graph.targets, graph.weights
+    targets, weights, shares = graph.targets, graph.weights, np.empty(len(groups))
     for node in range(start, stop):
         links, own, total = range(graph.starts[node], graph.stops[node]), 0.0, 0.0
         for link in links:
             total += weights[np.uint64(link)]
             own += weights[np.uint64(link)] * (groups[np.uint64(targets[link])] == groups[node])
+        if 2 * own >= total:
+            continue
+        for link in links:
+            shares[groups[targets[link]]] = 0
+        for link in links:
+            shares[groups[targets[link]]] += weights[link]
         best = own * (1 + 1e-3), np.inf
-        for link in links if 2 * own < total else range(0):
-            share = 0.0
-            for other in links:
-                share += weights[other] * (groups[targets[other]] == groups[targets[link]])
-            if (share, np.float64(weights[link])) > best:
-                best, out[node] = (share, np.float64(weights[link])), pieces[targets[link]]
+        for link in links:
+            share, weight = shares[groups[targets[link]]], np.float64(weights[link])
+            if (share, weight) > best:
+                best, out[node] = (share, weight), pieces[targets[link]]
 
 
 @kernel

@@ -115,7 +115,7 @@ def _from_distances(
     if len(rows) > 1:
         near = around = given.neighbours(sample.slots, rows, NEIGHBOURS)
         if k is not None:
-            most = near.points.shape[1] + 1 if given.matrix is None else len(rows)
+            most = min(given.most_neighbours + 1, len(rows))
             around = given.neighbours(sample.slots, rows, as_count(k, "k", least=2, most=most) - 1)
         count = around.points.shape[1] + 1
         levels = ball_levels(sample, around, sample.weights, count - 1)

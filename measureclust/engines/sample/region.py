@@ -15,6 +15,9 @@ from .rows import Sample
 if TYPE_CHECKING:
     import shapely
 
+# The least and the greatest latitude and longitude.
+_GLOBE = np.outer([-1, 1], [np.pi / 2, np.pi])
+
 
 class SampleRegion(Set):
     """The places that `locate` gives to one cluster or its descendants."""
@@ -39,7 +42,12 @@ class SampleRegion(Set):
         """The bounds of the balls about its sample points, which cover the set."""
         points = self.points
         reaches = self._radii()[:, None] / self._lengths_along_axes(points)
-        lo, hi = (points - reaches).min(axis=0).tolist(), (points + reaches).max(axis=0).tolist()
+        box = np.stack([(points - reaches).min(axis=0), (points + reaches).max(axis=0)])
+        if self._fitted.space.metric == "haversine":
+            # Past a pole or the antimeridian, the set goes on at the other side of the map.
+            box[:, 1] = _GLOBE[:, 1] if (np.abs(box) > _GLOBE[1]).any() else box[:, 1]
+            box = box.clip(*_GLOBE)
+        lo, hi = box.tolist()
         return (lo[0], hi[0]) if self.dimension == 1 else (tuple(lo), tuple(hi))
 
     @property
@@ -57,6 +65,8 @@ class SampleRegion(Set):
 
         # Near the origin and at unit size, the overlays keep their digits.
         own, radii = self.points, self._radii()
+        if len(self._fitted.weights) == 1:
+            return shapely.Point(own[0])
         centre = own.mean(axis=0)
         size = np.abs(own - centre).max() + radii.max()
         scale = self._lengths_along_axes(centre[None])[0] / size
@@ -73,7 +83,9 @@ class SampleRegion(Set):
         whole = shapely.make_valid(shapely.coverage_union_all(cells[~is_cut]))
         # A grid closes the slivers that clipping leaves between cells.
         area = shapely.union_all([whole, *cut], grid_size=1e-9).buffer(1e-7, join_style="bevel")
-        return shapely.transform(area, lambda corners: corners / scale + centre)
+        area = shapely.transform(area, lambda corners: corners / scale + centre)
+        is_on_globe = self._fitted.space.metric == "haversine"
+        return area & shapely.box(*_GLOBE.ravel()) if is_on_globe else area
 
     def _radii(self) -> Floats:
         return np.exp(np.log(self._levels.squares[self._members]) / 2 + self._fitted.space.log_unit)

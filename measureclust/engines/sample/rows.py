@@ -88,16 +88,18 @@ def read_distances(given: GivenDistances, weights: Data | None) -> tuple[Sample,
         slots[rows] = np.arange(len(rows))
         return slots[originals]
 
-    dimension, unit = 0, 1.0
+    dimension = 0
     if len(rows) > 1:
         near = given.neighbours(slots_of(rows), rows, NEIGHBOURS)
         # The distances put the points in an order that does not depend on that of the rows.
-        rows, unit = rows[np.lexsort(near.distances.T)], near.unit
-        thinness = np.log(near.distances[:, -1:] / near.distances).sum(axis=1).mean()
-        dimension = round(np.clip((near.points.shape[1] - 1) / max(thinness, 1e-9), 1, 1000))
+        rows = rows[np.lexsort(near.distances.T)]
+        # This is Levina and Bickel's estimate. The padding of a short row is no neighbour.
+        listed = (near.points != np.arange(len(rows))[:, None]).sum(axis=1)
+        growth = np.log(near.distances[:, -1:] / near.distances).sum(dtype=float)
+        dimension = round(np.clip((listed - 1).clip(0).sum() / max(growth, 1e-9), 1, 1000))
     slots = slots_of(rows)
     totals = np.bincount(slots[slots >= 0], weights[slots >= 0]).astype(float)
-    return Sample(DistanceSpace(slots, dimension, unit), totals, slots), rows
+    return Sample(DistanceSpace(slots, dimension, given.unit), totals, slots), rows
 
 
 def neighbours_in(cloud: Cloud) -> Neighbours:

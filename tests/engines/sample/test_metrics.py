@@ -1,7 +1,9 @@
 import numpy as np
 import pytest
-from scipy.sparse import csr_array
+from scipy.sparse import block_diag, csr_array, triu
+from scipy.sparse.csgraph import shortest_path
 from scipy.spatial.distance import cdist, pdist, squareform
+from shapely import Point
 from sklearn.metrics import adjusted_rand_score
 from sklearn.metrics.pairwise import haversine_distances
 from sklearn.neighbors import KNeighborsTransformer, kneighbors_graph
@@ -9,6 +11,7 @@ from sklearn.pipeline import make_pipeline
 
 import measureclust as mc
 from measureclust.estimators import DensityTree
+from measureclust.neighbours.given import GivenDistances
 
 RNG = np.random.default_rng(0)
 GROUPS = np.repeat(range(3), 150)
@@ -154,3 +157,74 @@ def test_one_cluster_stays_one_in_a_graph(d, neighbours):
 def test_errors_name_the_cause(data, metric, message):
     with pytest.raises(mc.InvalidInput, match=message):
         mc.estimate(data, metric=metric)
+
+
+@pytest.mark.parametrize("scale", [1e-200, 0.01, 100, 1e200])
+@pytest.mark.parametrize("sparse", [False, True])
+def test_distances_give_the_levels_and_balls_of_their_points(sparse, scale):
+    points = np.random.default_rng(0).normal(size=(300, 2))
+    new = np.column_stack([np.linspace(0, 8, 50), np.zeros(50)])
+    given = kneighbors_graph(points, 30, mode="distance") if sparse else cdist(points, points)
+    by_points = mc.estimate(points * scale, k=25)
+    by_distances = mc.estimate(given * scale, k=25, metric="precomputed")
+    # One counts the ball's centre and rim, and the other half of the rim only.
+    expected = by_points.log_densities + np.log(23.5 / 25)
+    assert by_distances.log_densities == pytest.approx(expected, abs=1e-4)
+    found = by_distances.locate(cdist(new, points) * scale)
+    assert np.array_equal(found, by_points.locate(new * scale))
+    assert set(found) == {0, -1}
+
+
+@pytest.mark.parametrize("links", [40, 120, 400])
+def test_a_thin_graph_is_filled_along_shortest_paths(links):
+    rng = np.random.default_rng(links)
+    graph = csr_array((1 + rng.random(links), rng.integers(60, size=(2, links))), shape=(60, 60))
+    graph = triu(graph, 1).tocsr()
+    given, rows = GivenDistances.of(graph), np.arange(60)
+    near = given.neighbours(rows, rows, 16)
+    paths = shortest_path(graph, directed=False)
+    is_short = np.count_nonzero((graph + graph.T).toarray(), axis=1) < 16
+    for row in rows[is_short]:
+        expected = np.sort(paths[row][np.isfinite(paths[row])])[1:17]
+        others = near.points[row, : len(expected)]
+        assert paths[row, others] == pytest.approx(expected)
+        assert near.distances[row, : len(expected)] * given.unit == pytest.approx(expected)
+        assert (near.points[row, len(expected) :] == row).all()
+
+
+def test_isolated_rows_are_noise_and_leave_the_dimension_alone():
+    graph = kneighbors_graph(X[:, :2], 15, mode="distance")
+    alone = mc.estimate(graph, metric="precomputed")
+    forest = mc.estimate(block_diag([graph, csr_array((200, 200))]), metric="precomputed")
+    assert (forest.flat_labels()[450:] == -1).all()
+    shift = np.median(forest.log_densities[:450] - alone.log_densities)
+    assert shift == pytest.approx(np.log(450 / 650), abs=0.05)
+
+
+def test_ties_in_a_graph_are_not_broken_by_the_order_of_its_rows():
+    points = np.unique(RNG.normal(size=(400, 2)).round(1), axis=0)
+    lengths = np.sqrt(cdist(points, points, "sqeuclidean").round(2))
+    lengths[lengths > 1] = 0
+    order = RNG.permutation(len(points))
+    first, second = (
+        mc.estimate(csr_array(given), metric="precomputed").log_densities
+        for given in (lengths, lengths[np.ix_(order, order)])
+    )
+    assert first[order] == pytest.approx(second)
+
+
+@pytest.mark.parametrize("place", ["pole", "antimeridian"])
+def test_an_area_on_the_globe_stays_on_the_map(place):
+    vectors = RNG.normal([0, 0, 50] if place == "pole" else [-50, 0, 10], 1, (200, 3))
+    x, y, z = vectors.T
+    places = np.column_stack([np.arctan2(z, np.hypot(x, y)), np.arctan2(y, x)])
+    region = mc.estimate(places, metric="haversine").leaves[0].region
+    area = region.to_shapely()
+    assert area.is_valid
+    assert all(area.intersects(Point(point)) for point in region.points)
+    for box in (np.reshape(area.bounds, (2, 2)), np.array(region.bounds)):
+        assert (np.abs(box) <= [np.pi / 2, np.pi]).all()
+
+
+def test_the_area_of_one_point_is_that_point():
+    assert mc.estimate([[1, 2]] * 3).leaves[0].region.to_shapely() == Point(1, 2)
