@@ -129,7 +129,7 @@ class Density(Immutable, Measure):
             ``[(lo, hi), ...]``, a pair for each axis. They may be infinite.
         log
             Whether ``f`` gives the logarithm, up to a constant. The density is ``exp(f)``, unless
-            its mass would lie beyond e^±300: then it is scaled to a mass of 1.
+            its mass would lie beyond e^±300: then it is scaled down or up.
         periodic
             The axes whose two bounds are the same place, as for angles.
         starts
@@ -231,15 +231,25 @@ class Density(Immutable, Measure):
         """By how much `_logarithm` exceeds the logarithm of the density."""
         if self._hints.offset is not None or not self._hints.log:
             return self._hints.offset or 0.0
-        return self._log_mass if abs(self._log_mass) > _LARGEST_LOG_MASS else 0.0
+        size = float(self._logarithm.glimpse.max()) if self._fits_cells else self._log_mass
+        return size if abs(size) > _LARGEST_LOG_MASS else 0.0
 
     @property
     def _fits_cells(self) -> bool:
         """Whether it is bounded on cells, where others are scanned."""
         if self._given is None:
             return True
-        is_plain = not any(part._hints.log for _, part in self._functions())
-        return is_plain and self._is_boxed and not self._has_narrow_mode
+        if not self._is_boxed or self._hints.is_normalised:
+            return False
+        if any(part._hints.log for _, part in self._functions()):
+            # Cells follow the edges of a support, but need values that do not underflow.
+            logs = self._logarithm.glimpse
+            if (
+                not logs.min() == -np.inf < logs.max()
+                or np.ptp(logs[logs > -np.inf]) > _LARGEST_LOG_MASS
+            ):
+                return False
+        return not self._has_narrow_mode
 
     @property
     def _is_boxed(self) -> bool:

@@ -80,6 +80,11 @@ class LogFunction:
             is_single = len(values) > 8 and (values.astype(np.float32) == values).all()
         return float(np.finfo(np.float32 if is_single else np.float64).eps)
 
+    @cached_property
+    def glimpse(self) -> Floats:
+        """The logarithm at some fixed points."""
+        return self(probes(self.box, 1024))
+
     def place(self, point: Floats) -> str:
         """A point in words."""
         return ", ".join(f"x{axis} = {value:.9g}" for axis, value in enumerate(point))

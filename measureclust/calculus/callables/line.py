@@ -15,7 +15,7 @@ _NODES, _FIRST_NODES = 8192, 128
 _OCTAVES, _FEW_OCTAVES, _MOST_OCTAVES = 40, 12, 330
 _PRECISION = 1e-11
 _NEW_NODES_FOR_EACH = 16
-# This far below the top, in the logarithm, a formula's values may be all rounding.
+# This far below the level of half the mass, in the logarithm, values may be all rounding.
 _FAINT = 30.0
 _BOOLE = np.array([7, 32, 12, 32, 7]) / 90
 _BOOLE_LESS_SIMPSON = _BOOLE - np.array([1, 4, 2, 4, 1]) / 12
@@ -265,7 +265,8 @@ class LineScan:
     def _noise(self, x: Floats, y: Floats, peaks: Indices) -> Floats:
         """How high a wiggle at each peak can be. A faint peak has to be smooth to count."""
         hints = self.function.hints
-        is_faint = (y[peaks] < y.max() - _FAINT) & (hints.is_normalised or not hints.log)
+        middle = np.quantile(self.y, 0.5, weights=self._shares(), method="inverted_cdf")
+        is_faint = (y[peaks] < middle - _FAINT) & (hints.is_normalised or not hints.log)
         lo, hi = (x[np.clip(peaks + way, 0, len(x) - 1)] - x[peaks] for way in (-1, 1))
         offsets = (lo + np.outer(_UNEVEN, hi - lo)).T / np.where(is_faint, 1, 8)[:, None]
         logs = self.logs(x[peaks, None] + offsets)
@@ -274,6 +275,10 @@ class LineScan:
         typical = np.median(np.nan_to_num(rough, posinf=0), axis=1)
         # Among thousands of wiggles some look smooth by chance, but not their neighbours too.
         typical = sliding_window_view(np.pad(typical, 2), 5).max(axis=1)
+        if hints.is_normalised:  # Far beyond its quantiles, a pdf may be the error of a quadrature.
+            rough[
+                (x[peaks] < self.function.starts.min()) | (x[peaks] > self.function.starts.max())
+            ] = np.inf
         return 30 * np.where(is_faint, np.where(rough < np.inf, rough, np.inf).max(axis=1), typical)
 
     @cached_property

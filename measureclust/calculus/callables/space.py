@@ -105,6 +105,10 @@ class SpaceScan:
         self._search(surface.enter(_on_all_scales(function, self._count, rng)))
         if not len(self.modes):
             raise NothingSeen
+        highest = self.modes[[surface.at(self.modes).argmax()]]
+        if abs(surface.spreads(highest)).max() > 1e30:
+            place = function.place(surface.leave(highest)[0])
+            raise InvalidInput(f"the density's mass is infinite: it does not fall off from {place}")
         for _ in range(rounds):
             count = len(self.modes)
             self._search(self._around_modes(rng))
@@ -252,6 +256,16 @@ def require_few(surface: Surface, modes: Floats) -> None:
         raise Undecided(
             f"the density has a pole at the bound {place}, along which modes cannot be told apart; "
             "cluster it in an unbounded variable, such as a logarithm or a logit"
+        )
+    if len(modes) > 1 and surface.is_sheer(modes).any():
+        # On a convex edge, each ascent may stall a little higher than the last.
+        modes = surface.summits(modes[:0], modes)[0]
+    if len(modes) > 1 and (is_sheer := surface.is_sheer(modes)).any():
+        place = surface.function.place(surface.leave(modes)[is_sheer.argmax()])
+        raise Undecided(
+            f"ascents end on a plateau or an edge of the support, as at {place}, where modes "
+            "cannot be told apart; state constraints as bounds, or use a finite box in the plane "
+            "or in space"
         )
     if len(modes) > MOST_MODES:
         raise Undecided(f"this function has over {MOST_MODES:,} modes, or its values are noisy")

@@ -12,7 +12,7 @@ _MOST_STEPS, _MOST_SADDLE_STEPS = 300, 60
 _FIRST_RADIUS, _LEAST_RADIUS = 30.0, 1e-5
 _SHARES = np.array([0.125, 0.25, 0.5, 0.75, 1])
 # From the lower end of a segment, near which a shallow valley lies.
-_DIPS = np.r_[2.0 ** np.r_[-19:-6:2, -6:-3], np.arange(1, 8) / 8]
+_DIPS, _EVENLY = 2.0 ** np.r_[-19:-6:2, -6:-3], np.linspace(0, 1, 8)
 _NEAREST = 3
 _BATCH = 1024
 
@@ -185,6 +185,9 @@ class Surface:
         places, is_at_rest = starts.copy(), np.ones(len(starts), bool)
         for start in range(0, len(starts), _BATCH):
             is_at_rest[start + self._ascend(places[start : start + _BATCH])] = False
+        # Right on an edge of the support, rounding would decide what is inside.
+        inward = places + 1e-5 * self._away_from_edges(places)
+        places = np.where((self.at(inward) > -np.inf)[:, None], inward, places)
         return self.folded(places), is_at_rest
 
     @np.errstate(all="ignore")
@@ -295,6 +298,29 @@ class Surface:
         ranges = np.ptp(spread, axis=0) + 1e-300
         return ((self.shortest(places[:, None] - others) / ranges) ** 2).sum(axis=2)
 
+    @np.errstate(all="ignore")
     def stays_above(self, lower: Floats, higher: Floats, floors: Floats) -> Mask:
         """Whether f was seen to stay above a floor on each of some segments."""
-        return self.along(lower, self.shortest(higher - lower), _DIPS).min(axis=1) >= floors
+        offsets = self.shortest(higher - lower)
+        logs = self.along(lower, offsets, _EVENLY)
+        # Between its samples, a valley may be deeper by a part of its second difference.
+        is_valley = (logs[:, 1:-1] < logs[:, :-2]) & (logs[:, 1:-1] < logs[:, 2:])
+        logs[:, 1:-1] -= np.where(is_valley, np.diff(logs, 2) / 2, 0)
+        holds = logs.min(axis=1) >= floors
+        near = np.flatnonzero(holds & (logs[:, 0] < floors + 2))
+        holds[near] = self.along(lower[near], offsets[near], _DIPS).min(axis=1) >= floors[near]
+        return holds
+
+    def is_sheer(self, places: Floats) -> Mask:
+        """Whether places lie on a plateau or an edge of the support, where slopes say nothing."""
+        is_flat = self.at(places[:, None] + 1e3 * self._nudges(places)) == self.at(places)[:, None]
+        return is_flat.all(axis=1) | (self._away_from_edges(places) != 0).any(axis=1)
+
+    def _nudges(self, places: Floats) -> Floats:
+        return 1e-6 * (abs(places[:, None]) + 1e-3) * np.eye(self.dimension)
+
+    def _away_from_edges(self, places: Floats) -> Floats:
+        """A nudge along each axis on which the opposite one would leave the support."""
+        nudges = self._nudges(places)
+        behind, ahead = self.at(places[:, None] + np.array([-nudges, nudges])) == -np.inf
+        return (1 * behind - ahead) * nudges.sum(axis=1)

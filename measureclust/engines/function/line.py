@@ -70,7 +70,7 @@ class FunctionProfile(Profile):
         return self._scan.mass(start.place, stop.place)
 
     def accuracy(self) -> tuple[Accuracy, float]:
-        levels = np.array([level for _, level in self._knots])
+        levels = np.array([level for _, level in self._knots[2:-2]])
         return "numerical", level_error(levels, self._scan.function.tie(levels), self._offset)
 
 

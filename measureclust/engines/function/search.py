@@ -8,9 +8,11 @@ from ..._core.arrays import Floats, Indices
 from ...calculus.callables.brackets import extrema
 from ...calculus.callables.space import Cloud, SpaceScan, require_few
 from ...calculus.callables.surface import Surface
+from ...calculus.gaussians import Gaussians
 from ..mixture.newton import Expansions
 from ..mixture.search import merged
 from ..mixture.sections import Turns
+from ..mixture.seeds import meetings
 from ..mixture.witnesses import Paths, Result, SaddleSearch, smallest
 
 _NEAREST_MODES = 5
@@ -100,7 +102,13 @@ class FunctionSearch(SaddleSearch):
         floors = levels[low] - self._tie(levels[low])
         is_joined = self._surface.stays_above(places[low], places[high], floors)
         self._join(low[is_joined], high[is_joined])
-        return places[:0], places[first], places[second]
+        # In many dimensions a saddle lies far from the segment, where the modes' Gaussians meet.
+        factors = np.linalg.qr(self.modes.axes.mT).R.mT
+        factors *= np.sign(factors.diagonal(0, 1, 2))[:, None]
+        bumps = Gaussians.weighted(np.ones(len(places)), places, factors)._replace(heights=levels)
+        with np.errstate(all="ignore"):
+            seeds = meetings(bumps, low[~is_joined], high[~is_joined])[0]
+        return seeds[np.isfinite(seeds).all(axis=1)], places[first], places[second]
 
     def _join(self, low: Indices, high: Indices) -> None:
         ends = self.modes.places[low], self.modes.places[high]

@@ -76,7 +76,7 @@ def bottlenecks(links: Floats) -> Floats:
     return joined
 
 
-def _meetings(bumps: Gaussians, first: Indices, second: Indices) -> tuple[Floats, Floats]:
+def meetings(bumps: Gaussians, first: Indices, second: Indices) -> tuple[Floats, Floats]:
     """For pairs of bumps, the point where the lower of the two is highest, and that level.
 
     It lies on their ridgeline (Ray and Lindsay, 2005), along which one falls as the other rises.
@@ -143,7 +143,7 @@ def contacts(
     Each path runs from a mean to the point where its bump meets another one.
     """
     n = len(bumps.heights)
-    places, levels = _meetings(bumps, first, second)
+    places, levels = meetings(bumps, first, second)
     slack = math.log(len(whole.heights)) + 1
     shaping = whole.at(places).level < levels + _DROWNED + slack * (not _are_few(bumps))
     if _are_few(bumps):

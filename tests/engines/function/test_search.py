@@ -170,3 +170,28 @@ def test_scipy(distribution, mode):
 def test_nan_is_refused_with_its_place():
     with pytest.raises(mc.InvalidInput, match=r"nan at x0 = .*, x1 = -"):
         searched(lambda p: np.log(p[:, 1]) - (p**2).sum(axis=1), [ALL] * 2)
+
+
+@pytest.mark.parametrize("slope", [0, 1])
+def test_an_improper_posterior_is_refused(slope):
+    with pytest.raises(mc.InvalidInput, match="mass is infinite"):
+        searched(lambda p: slope * p[:, 0] - p[:, 1] ** 2, [ALL] * 2)
+
+
+def test_a_support_with_edges():
+    def ring(points):
+        return np.where(abs(np.hypot(*points.T) - 1) < 0.3, -1000.0, -np.inf)
+
+    forest = searched(ring, [(-2, 2)] * 2)
+    assert forest.floats("mass") / forest[0].peak == pytest.approx([1.2 * np.pi], 1e-3)
+    with pytest.raises(mc.Undecided, match="plateau"):
+        searched(ring, [ALL] * 2)
+
+
+def test_a_saddle_far_from_the_segment_between_its_modes():
+    rng = np.random.default_rng(103)
+    shapes = rng.normal(size=(6, 10, 10)) * np.exp(rng.normal(size=(6, 1, 1)) / 2)
+    weights, means = rng.random(6) + 0.1, rng.normal(size=(6, 10)) * 5 / 10**0.5
+    P = mc.GaussianMixture(weights, means, shapes @ shapes.mT / 20 + 0.05 * np.eye(10))
+    forests = searched(P.log_density, [ALL] * 10, starts=means), mc.cluster(P, mass_tolerance=1)
+    np.testing.assert_allclose(*(np.sort(own.floats("log_birth")) for own in forests), atol=1e-6)
