@@ -20,7 +20,8 @@ _BESIDE_OTHERS, _BESIDE_ITSELF = 6, 10 / 3
 # Gaussian noise of this many steps leaves a ripple of 0.2%.
 _NOISE = 0.6
 _FEWEST_FOR_COMMON_FACTOR = 20
-_MOST_SPREAD_ROWS = 200_000
+# Beyond so many rows or values, a moved point stands for several. Wide rows are slow to search.
+_MOST_SPREAD_ROWS, _MOST_SPREAD_VALUES = 200_000, 1_600_000
 
 
 class Spread(NamedTuple):
@@ -64,7 +65,8 @@ def spread_out(space: PointSpace, weights: Floats, near: Neighbours) -> Spread |
     if counts.max() > 1 and all(
         2 * len(np.unique(column)) <= max(count, 2 * NEIGHBOURS) for column in others
     ):
-        share = min(max(_MOST_SPREAD_ROWS, 2 * count) / counts.sum(), 1)
+        most = min(_MOST_SPREAD_ROWS, _MOST_SPREAD_VALUES // points.shape[1])
+        share = min(max(most, 2 * count) / counts.sum(), 1)
         copies = np.ceil(counts * share).astype(np.int64)
     origins = np.arange(count, dtype=np.int32).repeat(copies)
     moved, rng = points[origins], np.random.default_rng(0)
