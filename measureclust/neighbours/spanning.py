@@ -20,7 +20,7 @@ from .partners import PartnerSearch, just_above
 _LISTED = 6
 
 
-class _Lists(NamedTuple):
+class _NearestLists(NamedTuple):
     """For each point, others padded with itself, and their costs. The rest reach its rim."""
 
     others: Indices
@@ -49,7 +49,7 @@ def spanning_edges(search: PartnerSearch, cap: float = np.inf) -> tuple[Indices,
         colours, np.full(count, -1), np.zeros(count), np.empty(count), ends, np.empty(count - 1)
     )
     asking, shape = np.empty(count, np.int64), (count, _LISTED)
-    lists = _Lists(np.empty(shape, np.int32), np.empty(shape), np.empty(count))
+    lists = _NearestLists(np.empty(shape, np.int32), np.empty(shape), np.empty(count))
     margin, lightest = guess_margin(_LISTED + 2, points.shape[1]), search.lightness.max()
     slots = np.arange(count, dtype=np.int32)
     search.cloud.search(_list, count, slots, margin, search.lightness, lightest, lists, grain=256)
@@ -77,7 +77,7 @@ def _list(
     margin: float,
     lightness: Floats,
     lightest: float,
-    lists: _Lists,
+    lists: _NearestLists,
 ) -> None:
     """List the points strictly inside the ball that holds two more than fit, itself included."""
     ones, guess, need = room.squares[:0], np.inf, min(_LISTED + 2.0, len(slots))
@@ -97,7 +97,9 @@ def _list(
 
 
 @kernel(_nrt=False)
-def _consult_lists(start: int, stop: int, parts: _Components, lists: _Lists, cap: float) -> None:
+def _consult_lists(
+    start: int, stop: int, parts: _Components, lists: _NearestLists, cap: float
+) -> None:
     """Replace the partners that have joined by the cheapest listed ones."""
     colours, partners, floors = parts.colours, parts.partners, parts.floors
     for slot in range(np.uint64(start), np.uint64(stop)):
