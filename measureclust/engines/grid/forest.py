@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, field, replace
+from typing import Self
 
 import numpy as np
 
@@ -10,7 +11,7 @@ from ..._core.arrays import Array, CellArray, Floats, Indices, Mask
 from ..._core.caches import cached_property
 from ..._core.errors import InvalidInput
 from ..._core.threads import parallel_map
-from ..._core.types import Data
+from ..._core.types import Data, Number
 from ..._core.validation import as_flag
 from ...measures.grid import CellReader, Grid, as_cells, cells_at, is_lazy
 from ...sets.axis import Axis
@@ -205,6 +206,20 @@ class GridForest(ClusterForest):
         if points is None:
             return lattice.labelled(basins)
         return locator.at(basins, lattice.points(points))
+
+    def above(self, level: Number | None = None, *, mass: Number | None = None) -> Self:
+        """As for any forest. It cuts in floats, so it refuses cells that floats would round."""
+        cut, scanner = super().above(level, mass=mass), self.locator.cells.scanner
+        if scanner.distinct is not None and level != -np.inf:
+            values = scanner.distinct[: int(self.graph.peak_levels.max(initial=-1)) + 1]
+            values = values[values >= (scanner.reader.floor or 0)]
+            is_long = (values > 2**53) | (values < -(2**53))
+            if (values != values.astype(float) if values.dtype.kind == "f" else is_long).any():
+                raise InvalidInput(
+                    f"above cuts in float64, which is too coarse for these {values.dtype} cells; "
+                    "cluster Grid(array, floor=level), which is exact, or array.astype(float)"
+                )
+        return cut
 
     @property
     def _order(self) -> Array:

@@ -183,3 +183,16 @@ def test_the_angle_is_the_orientation_of_scikit_image():
         (theirs,), table = measure.regionprops(image), mc.cluster(mc.Grid(image)).table()
         assert np.sin(table["angle"][0] - theirs.orientation) == pytest.approx(0, abs=1e-12)
         assert 4 * table["major"][0] == pytest.approx(theirs.axis_major_length)
+
+
+@pytest.mark.parametrize("cut", [{"level": 2**60 + 1}, {"level": 5}, {"mass": 0.5}])
+def test_a_cut_refuses_cells_that_floats_would_round(cut):
+    array = 2**60 + np.array([3, 1, 2, 0])
+    with pytest.raises(mc.InvalidInput, match=r"int64 cells; cluster Grid\(array, floor=level\)"):
+        mc.cluster(mc.Grid(array)).above(**cut)
+    assert mc.cluster(mc.Grid(array, floor=2**60 + 1)).labels.tolist() == [0, -1, 1, -1]
+
+
+def test_a_cut_overlooks_long_integers_that_are_outside():
+    array = np.ma.masked_greater([3, 1, 2, 2**63 - 1, -(2**63)], 9)
+    assert mc.cluster(mc.Grid(array, floor=0)).above(1).labels.tolist() == [0, -1, 1, -1, -1]
