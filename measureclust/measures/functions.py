@@ -15,6 +15,8 @@ from .._core.validation import as_count, as_points, real_array
 from ..calculus.callables.function import MOST_DIMENSIONS
 from ..calculus.formulas import Limit, as_limits
 
+_WIDEST = 1e90
+
 
 def require_function(f: object) -> None:
     """Refuse what cannot be called with the points alone."""
@@ -40,7 +42,10 @@ def as_bounds(bounds: ArrayLike) -> tuple[Limit, ...]:
         raise InvalidInput(
             f"a function can have at most {MOST_DIMENSIONS} variables, not {len(pairs)}"
         )
-    return as_limits([(sp.Symbol(f"x{axis}"), *pair) for axis, pair in enumerate(pairs)])
+    limits = as_limits([(sp.Symbol(f"x{axis}"), *pair) for axis, pair in enumerate(pairs)])
+    if any(_WIDEST < hi - lo < sp.oo for _, lo, hi in limits):
+        raise InvalidInput(f"finite bounds can be at most {_WIDEST:.0e} apart; change the unit")
+    return limits
 
 
 def as_axes(periodic: int | Iterable[int], box: Floats) -> tuple[int, ...]:
