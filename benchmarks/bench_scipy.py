@@ -17,7 +17,7 @@ from benchmarks.harness import measure, remark
 def fault(distribution: stats.rv_continuous, forest: mc.ClusterForest) -> str:
     """How a forest differs from what the distribution itself says, if it does."""
     ends = distribution.ppf([1e-5, 1e-3, 0.5, 1 - 1e-3])
-    pdf = distribution.pdf(np.unique(np.linspace(ends[:-1], ends[1:], 101)))
+    pdf = distribution.pdf(np.unique(np.linspace(ends[:-1], ends[1:], 301)))
     peaks = len(find_peaks(np.r_[0, np.round(pdf / pdf.max(), 9), 0], prominence=1e-6)[0])
     if len(forest.leaves) != peaks:
         return f"{len(forest.leaves)} leaves, but {peaks} peaks"
