@@ -8,7 +8,6 @@ import numpy as np
 
 from ..._core.arrays import Array, Floats, Indices
 from ..._core.kernels import kernel
-from ..._core.threads import parallel_ranges
 from ..._core.vectors import prefetch
 from ...sets.axis import Axis
 from ...sets.lattice import Lattice
@@ -101,17 +100,7 @@ def moments(
         # A child's cells count as they do in the child, plus a slab between the two births.
         even = summed(even, evenly=True)
         anchors[:, 0] = births
-    sums = summed(even)
-    columns = np.empty(sums.shape[::-1])
-    parallel_ranges(_transpose, n, sums, columns)
-    return Moments(lattice, columns)
-
-
-@kernel
-def _transpose(start: int, stop: int, rows: Floats, columns: Floats) -> None:
-    for row in range(start, stop):
-        for k in range(len(columns)):
-            columns[k, row] = rows[row, k]
+    return Moments(lattice, summed(even).T)
 
 
 def _steps(axis: Axis, cells: Indices) -> Array:

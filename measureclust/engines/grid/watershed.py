@@ -241,14 +241,11 @@ def saddles(cells: CellStore, graph: PeakGraph, basins: Callable[[], CellArray])
     splits[found[:, 0] <= 1] = np.nan
     places[found[parents, 0] > 1] = cells.array.size - 1
     frames, blocks = cells.framed(cells.levels(), cells.labels(), basins())
-    shared = cells.shared((splits, cells.scanner.steps()))
+    starts = np.cumsum(np.bincount(parents + 1, minlength=len(splits)))
+    shared = cells.shared((cells.scanner.steps(), splits, starts, parents.argsort(kind="stable")))
     tasks = [(shared, frame, *block) for frame, block in zip(frames, blocks, strict=True)]
-    cell, split, *leaves = np.hstack(cells.run(_meetings, tasks, "finding saddles"))
-    by_parent = np.argsort(parents, kind="stable")
-    keys = parents[by_parent].astype(np.int64) * len(parents) + by_parent
-    children = by_parent[keys.searchsorted(split * len(parents) + leaves, "right") - 1]
-    apart = children[0] != children[1]
-    np.minimum.at(places, children[:, apart].ravel(), np.tile(cell[apart], 2))
+    for children, first in cells.run(_meetings, tasks, "finding saddles"):
+        places[children] = np.minimum(places[children], first)
     return places
 
 
@@ -280,15 +277,41 @@ def _count_equal(
             found[rows[i], 1] += is_equal * cells[i]
 
 
-def _meetings(shared: tuple[Floats, Indices], frame: Frame, *arrays: Array) -> Indices:
-    """Columns of a cell at a split's level, that split, and two leaves whose basins meet there."""
-    (splits, steps), (levels, labels, leaves) = shared, map(np.ravel, arrays)
+def _meetings(shared: tuple[Array, ...], frame: Frame, *arrays: Array) -> tuple[Indices, Indices]:
+    """The clusters whose basins meet a sibling's in a block, and the first cell where each does."""
+    (steps, splits, starts, children), (levels, labels, leaves) = shared, map(np.ravel, arrays)
     cells = np.flatnonzero((levels == splits.take(labels)) & frame.inside().ravel())
-    own, found = leaves[cells], []
-    for offset in frame.offsets(steps):
-        meeting = cells[leaves[cells + offset] != own]
-        meeting = meeting[levels[meeting + offset] >= levels[meeting]]
-        found.append([meeting, labels[meeting], leaves[meeting], leaves[meeting + offset]])
-    table = np.hstack(found).astype(np.int64)
-    table[0] = frame.flat_indices(table[0])
-    return table
+    first = np.zeros(len(children), np.int64)
+    _meet(
+        cells, np.append(0, frame.offsets(steps)), levels, labels, leaves, starts, children, first
+    )
+    met = np.flatnonzero(first)
+    return children[met], frame.flat_indices(first[met] - 1)
+
+
+@kernel
+def _meet(
+    cells: Indices,
+    offsets: Indices,
+    levels: Floats,
+    labels: Indices,
+    leaves: Indices,
+    starts: Indices,
+    children: Indices,
+    first: Indices,
+) -> None:
+    """``first`` counts cells from 1, and is in the order of ``children``, grouped by parent.
+
+    The first offset is 0. The child that was ``last`` found around a leaf mostly still stands.
+    """
+    last = np.full(len(children), -1)
+    for cell in cells[::-1]:
+        start, stop, own = starts[labels[cell]], starts[labels[cell] + 1], -1
+        for offset in offsets:
+            other = np.uint64(cell + offset * (levels[np.uint64(cell + offset)] >= levels[cell]))
+            leaf = np.uint64(leaves[other])
+            if not start <= last[leaf] < stop:
+                last[leaf] = start + np.searchsorted(children[start:stop], leaves[other] + 1) - 1
+            own = last[leaf] if own < 0 else own
+            if last[leaf] != own:
+                first[own] = first[last[leaf]] = cell + 1
