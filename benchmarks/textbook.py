@@ -4,6 +4,8 @@ A tree is given by its leaves' peaks and the levels of its splits, each from cal
 closed form is at hand, the density has one summit, which `climb` finds with SciPy.
 """
 
+# ruff: noqa: E501
+
 from typing import NamedTuple
 
 import numpy as np
@@ -95,6 +97,7 @@ def _sine_model(coupling: int) -> sp.Expr:
 
 # The saddle lies on the diagonal, where x³ + x = 4.
 _MENG = optimize.brentq(lambda t: t**3 + t - 4, 1, 2, xtol=1e-14)
+_U, _V = sp.erfinv(2 * x - 1), sp.erfinv(2 * y - 1)
 _INSIDE = 0.05, 0.95
 _FRANK = 5 / (1 - np.exp(-5))
 _LOGISTIC = sp.Mul(
@@ -115,6 +118,7 @@ CASES = {
     "Jeffreys prior, two rates": Case(1 / sqrt(x * (1 - x) * y * (1 - y)), UNIT, UNIT, [INF], mass=pi**2),
     "inverse gammas": Case((x * y) ** -4 * exp(-1 / x - 2 / y), RAY, RAY, [8**4 * E**-8], mass=HALF),
     # Copulas.
+    "Gaussian copula": on_diagonal(2 / sqrt(3) * exp(-(_U**2 + _V**2 - 4 * _U * _V) / 3), [INF, INF], _INSIDE),
     "Clayton": on_diagonal(3 * (x * y) ** -3 * (x**-2 + y**-2 - 1) ** -Rational(5, 2), [INF, 3], _INSIDE),
     "Gumbel": on_diagonal(_gumbel(), [INF, INF], _INSIDE),
     "Frank": on_diagonal(5 * (1 - exp(-5)) * exp(-5 * (x + y)) / (1 - exp(-5) - (1 - exp(-5 * x)) * (1 - exp(-5 * y))) ** 2, [_FRANK] * 2, _INSIDE),

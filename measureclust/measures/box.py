@@ -8,10 +8,10 @@ from .._core.errors import InvalidInput, Undecided
 from .._core.types import Number
 from ..calculus.cells.field import BoxFunction
 from ..calculus.cells.logarithm import LogField
-from ..calculus.cells.poles import MOST_ORDER, pole_means
+from ..calculus.cells.poles import MOST_ORDER, pole_means, radial_orders
 from ..calculus.cells.quadrature import Pieces, integrate
 from ..calculus.cells.scale import FAINTEST, POLE
-from ..calculus.cells.subdivision import Subdivision, are_blurred, field_of
+from ..calculus.cells.subdivision import Subdivision, are_thin, field_of
 from ..numbers.symbolic import is_expandable, within_reason
 from ..sets.base import by_rejection
 
@@ -21,8 +21,6 @@ _MOST_CELLS = 500_000
 _WASTE = 1.5
 # An estimated upper bound is raised by this share of the cell's range.
 _HEADROOM = 0.25
-# The share of the mass that a cell at the resolution may hold.
-_MOST_AT_POINT = 1e-3
 
 
 class NoMass(InvalidInput):
@@ -158,14 +156,12 @@ def require_mass(cells: Subdivision) -> None:
         raise NoMass("the density is zero everywhere, or underflows, so it has no mass")
     if not (poles := low == POLE).any():
         return
-    volumes, lo, hi = (hi - lo).prod(axis=1), lo[poles], hi[poles]
-    rest = volumes[~poles] @ field.densities(low[~poles])
-    is_point = are_blurred(field, lo, hi).all(axis=1)
-    near = volumes[poles] * field.densities(
-        field.values(lo + (hi - lo) * 0.382 ** np.arange(1, 4)[: field.dimension])
+    lo, hi = lo[poles], hi[poles]
+    is_point = are_thin(field, lo, lo + (hi - lo) / 4).all(axis=1)
+    across = pole_means(field, lo, hi, np.zeros(len(lo)))[1]
+    infinite = (
+        np.where(is_point, radial_orders(field, lo, hi) / field.dimension, across) >= MOST_ORDER
     )
-    orders = pole_means(field, lo, hi, np.zeros(len(lo)))[1]
-    infinite = np.where(is_point, near > _MOST_AT_POINT * rest, orders >= MOST_ORDER)
     if infinite.any():
         place = field.place(lo[infinite.argmax()])
         raise InvalidInput(f"the density's mass is infinite, or beyond resolving, near {place}")

@@ -14,7 +14,7 @@ Interval = tuple[float, float]
 ZERO = (0.0, 0.0)
 ONE = (1.0, 1.0)
 WHOLE = (-math.inf, math.inf)
-POWER, EXP, LOG, SIN, COS, ATAN, ERF, LOGISTIC = range(8)
+POWER, EXP, LOG, SIN, COS, ATAN, ERF, ERFINV, LOGISTIC = range(9)
 
 _ARITHMETIC = 2.0**-51
 _LIBRARY = 2.0**-49
@@ -117,6 +117,19 @@ def logistic(a: Interval) -> Interval:
 
 
 @kernel
+def _erfinv(a: float) -> float:
+    """By Newton's method, in the tails on the logarithm of `erfc`."""
+    if abs(a) >= 1:
+        return math.copysign(math.inf, a)
+    w = math.sqrt(-math.log1p(-a * a)) if abs(a) > 0.5 else abs(a)
+    for _ in range(8):
+        tail = math.erfc(w)
+        excess = tail * math.log(tail / (1 - abs(a))) if abs(a) > 0.5 else abs(a) - math.erf(w)
+        w += excess * math.sqrt(math.pi) / 2 * math.exp(w * w)
+    return math.copysign(w, a)
+
+
+@kernel
 def log_sum(a: Interval, b: Interval) -> Interval:
     """``log(exp(a) + exp(b))``, which exceeds the larger by a share that falls with their gap."""
     lo = math.log1p(math.exp(-abs(a[0] - b[0]))) if min(a[0], b[0]) > -math.inf else 0.0
@@ -158,6 +171,11 @@ def derivatives(function: int, a: Interval, exponent: float) -> tuple[Interval, 
         slope = _widened(slope[0], slope[1], _LIBRARY)
         lo, hi = _widened(math.erf(a[0]), math.erf(a[1]), _LIBRARY)
         return (max(lo, -1.0), min(hi, 1.0)), slope, multiply(scale(-2.0, a), slope)
+    if function == ERFINV:
+        value = _widened(_erfinv(a[0]), _erfinv(a[1]), 8 * _LIBRARY)
+        slope = scale(math.sqrt(math.pi) / 2, _exp(square(value)))
+        slope = _widened(slope[0], slope[1], _LIBRARY)
+        return value, slope, multiply(scale(2.0, value), square(slope))
     value, rest = logistic(a), logistic((-a[1], -a[0]))
     slope = multiply(value, rest)
     return value, slope, multiply(slope, add(rest, (-value[1], -value[0])))

@@ -19,6 +19,7 @@ FORMULAS = [
     sp.exp(-(x**2) + x * y - y**2) * sp.log(3 + x) + 2**y,
     sp.atan(5 * x * y) + sp.erf(x - y) * sp.tanh(4 * y) + sp.cosh(x) - sp.sinh(y),
     (x**2 + y**2) ** sp.Rational(1, 3) + (x - 3) ** -3 + sp.sqrt(x + 2) / (2 + 3 * sp.exp(y)) ** 2,
+    sp.erfinv(x / 2.0000001) * sp.erfinv(y / 3),
     sp.Max(x, y**2, 0.3) - sp.Min(x * y, 0) + abs(x - y),
     sp.Piecewise((2 + x * y, x**2 + y**2 < 1), (y / 4, (x > 1) | (y > 1.5)), (0, True)),
     sp.sign(x - y) * x + sp.Heaviside(y) + sp.Piecewise((1 - x**2, x**2 < 1), (0, True)),

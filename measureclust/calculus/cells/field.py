@@ -195,7 +195,7 @@ class DensityField(Field):
                 )
         super().__init__(density, density.box, density.variables)
         #: The formula, with no values of its own on curves, or None for a callable.
-        self.expr = None if density.expr is None else almost_everywhere(density.expr)
+        self.expr: sp.Expr = None if density.expr is None else almost_everywhere(density.expr)
         is_same = self.expr == density.expr
         self._source = density if is_same else type(density)(self.expr, *density.limits)
 

@@ -102,7 +102,11 @@ def run(
             jets[step, 0, 0], jets[step, 0, 1] = given
             continue
         left, right = read(jets, a, 0), read(jets, b, 0)
-        if operation in (ADD, SCALE):
+        if operation == SCALE and number == (-1.0, -1.0):  # Exact, so that 1 - x ends at zero.
+            for slot in range(slots):
+                jets[step, slot, 0], jets[step, slot, 1] = -jets[a, slot, 1], -jets[a, slot, 0]
+            value = read(jets, step, 0)
+        elif operation in (ADD, SCALE):
             for slot in range(slots):
                 own = read(jets, a, slot)
                 own = add(own, read(jets, b, slot)) if operation == ADD else multiply(number, own)

@@ -5,10 +5,12 @@ from functools import reduce
 
 import numpy as np
 import sympy as sp
+from sympy.logic.boolalg import Boolean
 
 from ..._core.arrays import Floats, Mask
 from ..._core.caches import cached_property
-from .field import LEAST_LEVEL, CellBounds, DensityField, inside, lattice
+from ..._core.errors import InvalidInput
+from .field import LARGEST_VALUE, LEAST_LEVEL, CellBounds, DensityField, inside, lattice
 from .formula import FormulaField
 from .scale import LOG_OF_ZERO, LogScale
 from .tape import Log, LogSum, Positive, Tape
@@ -39,8 +41,14 @@ class LogField(LogScale):
             return np.log(np.abs(self.plain.function(points)))
 
     def probe(self) -> None:
+        self.offset = _rough_top(self.unchecked, self.box)
+        if self.offset > np.log(LARGEST_VALUE):
+            raise InvalidInput(
+                f"the density must stay below {LARGEST_VALUE:.0e}, but reaches about "
+                f"exp({self.offset}); scale it down by that factor"
+            )
         self.plain.probe()
-        self.positive, self.offset = self.plain.positive, _rough_top(self.unchecked, self.box)
+        self.positive = self.plain.positive
 
     def _logarithms(self, points: Floats) -> Floats:
         with np.errstate(divide="ignore"):
@@ -82,7 +90,7 @@ class LogFormulaField(LogField):
         # At a zero the logarithm has no slope, but the formula itself may have one.
         plain = self.plain.bounds_of(self._plain_tape, 0.0, lo[rows], hi[rows], sloped[rows])
         trusted = np.minimum(plain.high, np.exp(np.minimum(logs.high[rows], 0))) > LEAST_LEVEL
-        rows, plain = rows[trusted], _logs_of(CellBounds(*(column[trusted] for column in plain)))
+        rows, plain = rows[trusted], _logs_of(plain._make(column[trusted] for column in plain))
         logs.low[rows] = np.maximum(logs.low[rows], plain.low)
         logs.high[rows] = np.minimum(logs.high[rows], plain.high)
         logs.sloped[rows], logs.jumps[rows] = plain.sloped, plain.jumps
@@ -93,7 +101,7 @@ def _logs_of(bounds: CellBounds) -> CellBounds:
     """Plain bounds as bounds on the logarithm."""
     with np.errstate(all="ignore"):
         low = np.log(np.where(bounds.low > LEAST_LEVEL, bounds.low, 0))
-        high, noise = np.log(bounds.high.clip(0)), bounds.noise / bounds.low
+        high, noise = np.log(bounds.high.clip(0)), bounds.noise / np.abs(bounds.low)
     low, high = low * (1 - _ROUNDING * np.sign(low)), high * (1 + _ROUNDING * np.sign(high))
     return bounds._replace(low=low, high=high, noise=noise + _ROUNDING * np.abs(low))
 
@@ -119,11 +127,16 @@ def _is_taken_apart(total: sp.Expr, field: FormulaField) -> bool:
     return field.least(total) < LEAST_LEVEL or all(map(field.is_positive, total.args))
 
 
-def logarithm(expr: sp.Expr, field: FormulaField) -> sp.Expr:
-    """`Log` of a formula, taken inward as far as its parts are nonnegative on a field's box."""
+def logarithm(expr: sp.Expr, field: FormulaField, margins: tuple[sp.Expr, ...] = ()) -> sp.Expr:
+    """`Log` of a formula, taken inward as far as its parts are nonnegative on a field's box.
+
+    The ``margins`` are known to be so, from the conditions under which the formula holds.
+    """
 
     def is_nonnegative(part: sp.Expr) -> bool:
-        return part.func is sp.exp or field.is_nonnegative(part)
+        if part.func is sp.exp or part in margins or (part.is_Pow and part.base in margins):
+            return True
+        return field.is_nonnegative(part)
 
     def inward(part: sp.Expr) -> sp.Expr:
         if part.is_number and part.is_nonpositive:
@@ -132,10 +145,11 @@ def logarithm(expr: sp.Expr, field: FormulaField) -> sp.Expr:
             return part.args[0]
         if part.func is Positive:
             return inward(part.args[0])
-        if part.is_Pow and (not part.exp.is_integer or is_nonnegative(part.base)):
+        if part.is_Pow and (not part.exp.is_even or is_nonnegative(part.base)):
             return part.exp * inward(part.base)
-        if part.is_Pow and part.exp.is_even:
-            return part.exp / 2 * Log(part.base**2)
+        if part.is_Pow:
+            is_negative = is_nonnegative(-part.base)
+            return part.exp * (inward(-part.base) if is_negative else Log(part.base**2) / 2)
         if part.is_Mul:
             apart = [factor for factor in part.args if is_nonnegative(factor)]
             rest = sp.Mul(*(factor for factor in part.args if factor not in apart))
@@ -146,7 +160,12 @@ def logarithm(expr: sp.Expr, field: FormulaField) -> sp.Expr:
             logarithms = [inward(one) for one in part.args if one != 0 or part.func is sp.Min]
             return part.func(*logarithms, evaluate=False)
         if part.func is sp.Piecewise:
-            return sp.Piecewise(*((inward(piece), where) for piece, where in part.args))
+            pieces = ((logarithm(f, field, _margins(where)), where) for f, where in part.args)
+            return sp.Piecewise(*pieces)
         return sp.log(part) if part.is_positive and part.is_number else Log(part)
 
     return inward(expr)
+
+
+def _margins(condition: Boolean) -> tuple[sp.Expr, ...]:
+    return tuple(one.gts - one.lts for one in sp.And.make_args(condition) if hasattr(one, "gts"))

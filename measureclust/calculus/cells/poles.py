@@ -11,6 +11,7 @@ _NODES, _WEIGHTS = np.polynomial.legendre.leggauss(9)
 _TICKS, _ZOOMS = np.linspace(-1, 1, 7), 17
 # Nearer to a pole than this share of a cell, or of its place, the density is taken for a power.
 _NEAR, _NEAREST = 1e-4, 2.0**-44
+_RADII = 2.0 ** np.array([10, 20])
 #: A pole of this order along a curve has no finite mass, or none that floats can resolve.
 MOST_ORDER = 0.99
 
@@ -53,3 +54,14 @@ def pole_means(field: LogScale, lo: Floats, hi: Floats, level: Floats) -> tuple[
             means = means + span[:, 0] / 2 * (values[:, :-2] @ _WEIGHTS) + tail
     weights = lattice(_LINE_WEIGHTS / 2, d - 1).prod(axis=1)
     return np.reshape(means, (n, -1)) @ weights, np.reshape(orders, (n, -1)).min(axis=1)
+
+
+def radial_orders(field: LogScale, lo: Floats, hi: Floats) -> Floats:
+    """The highest power by which the density falls on a few rays from each of some tiny cells."""
+    rays = lattice((-1, 1), field.dimension) * np.sqrt([2, 3, 7][: field.dimension])
+    points = lo[:, None, None] + (hi - lo)[:, None, None] * rays[:, None] * _RADII[:, None]
+    within = points.clip(*field.box.T)
+    logs = np.where((within == points).all(axis=3), field.logarithms(within), -np.inf)
+    with np.errstate(invalid="ignore"):
+        falls = np.nan_to_num(logs[..., 0] - logs[..., 1], posinf=0)
+    return falls.max(axis=1) / np.log(_RADII[1] / _RADII[0])

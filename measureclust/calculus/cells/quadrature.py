@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..._core.arrays import Floats, Indices, Mask
+from ..._core.arrays import Array, Floats, Indices, Mask
 from .field import Field, halves, inside, lattice, orthants
 from .poles import pole_means
 from .scale import POLE, LogScale
@@ -94,7 +94,7 @@ def _narrowed(field: LogScale, pieces: Pieces) -> tuple[Indices, Floats, Floats,
 
     Steep cells are halved across their steepest axis alone, which finds a thin ridge far sooner.
     """
-    columns = [np.arange(len(pieces.lo)), *pieces[:4]]
+    columns: list[Array] = [np.arange(len(pieces.lo)), *pieces[:4]]
     for _ in range(_NARROWINGS):
         source, lo, hi, low, high = columns
         with np.errstate(over="ignore", invalid="ignore"):

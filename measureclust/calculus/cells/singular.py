@@ -42,6 +42,8 @@ def sample(field: LogScale, lo: Floats, hi: Floats) -> Samples:
     above = ranked[rows, gaps.argmax(axis=1) + 1]
     *_, second, widest = np.sort(gaps, axis=1).T
     jumps = widest > 2 * np.maximum(most - above, second)
+    # A lone high sample is a pole or a spike, not a side.
+    jumps &= np.count_nonzero(ranked >= above[:, None], axis=1) > field.dimension
     low = np.where(jumps, above, ranked[:, 0])
     is_steady = most - low < _STEADY
     rise = most - logs[:, within].max(axis=1).clip(-1e300)

@@ -27,8 +27,8 @@ _NEARLY_LEVEL = 1e-5
 _CURVE, _SMALL = 2_000, {1: 2.0**-20, 2: 2.0**-9, 3: 2.0**-5}
 # So do so many cells whose bounds are so many times wider than the range of their samples.
 _BAND, _LOOSE = 8_000, 4
-# Samples may stand for a cell of this length, if it is as thin as can be.
-_SHORT = 2.0**-5
+# Samples may stand for a cell of this length, if it is as thin as can be. Cuts end at the next.
+_SHORT, _SHORTEST = 2.0**-5, 2.0**-24
 # Off the middle of a cell, where singularities tend to lie.
 _SLICE = 0.382
 _COLUMNS = ("lo", "hi", "low", "high", "sloped", "axis", "jumps", "child", "final", "guessed")
@@ -68,11 +68,6 @@ def logarithmic(plain: DensityField) -> LogField:
 def are_thin(field: LogScale, lo: Floats, hi: Floats) -> Mask:
     """For each cell and axis, whether the resolution is reached."""
     return hi - lo <= RESOLUTION * np.maximum(np.abs(lo), field.lengths)
-
-
-def are_blurred(field: LogScale, lo: Floats, hi: Floats) -> Mask:
-    """Likewise, whether it is nearly reached."""
-    return are_thin(field, lo, lo + (hi - lo) / 64)
 
 
 class CellTree(NamedTuple):
@@ -159,7 +154,7 @@ class Subdivision:
     def split(self, cells: Indices) -> Indices:
         """Halve some leaves, and return the new ones: two for each, in order."""
         start, is_singular = self.size, self._is_singular(cells)
-        self._is_sampling |= np.count_nonzero(self._is_small(cells[is_singular])) > _CURVE
+        self._is_sampling |= int(self._is_small(cells[is_singular]).sum()) > _CURVE
         if is_singular.any():
             self.axis[cells[is_singular]] = self._axes_across(cells[is_singular])
         self.child[cells] = start + 2 * np.arange(len(cells))
@@ -225,19 +220,19 @@ class Subdivision:
         thin, is_singular = self._thin(cells), self._is_singular(cells)
         if not (thin.any() or (self._is_sampling and is_singular.any())):
             return
-        ended = np.where(is_singular, thin.all(axis=1), thin[cells - start, axis])
+        longest = np.where(thin.any(axis=1), self._widths(cells).max(axis=1), np.inf)
+        ended = np.where(is_singular, longest <= _SHORTEST, thin[cells - start, axis])
         self.final[cells[ended]] = True
         if len(rows := np.flatnonzero(thin.any(axis=1) & is_singular & (low == 0))):
             zeros = rows[singular.falls_towards(field, lo[rows], hi[rows], thin[rows])]
             self.hidden = high[zeros].max(initial=self.hidden)
             self._settle(cells[zeros], 0, FAINTEST)
             is_uneven[zeros] = False
-        is_strip = thin.any(axis=1) & (self._widths(cells).max(axis=1) <= _SHORT)
         on_curve = self._is_sampling & self._is_small(cells)
         if not field.proved:  # Its bounds on a jump are estimates already.
             on_curve &= np.where(jumps, self.erodes, low == 0)
             is_uneven |= jumps & self.erodes
-        doubtful = is_uneven & (ended | (is_singular & (is_strip | on_curve)))
+        doubtful = is_uneven & (ended | (is_singular & ((longest <= _SHORT) | on_curve)))
         if doubtful.any():
             self._guess(cells[doubtful])
 

@@ -11,7 +11,19 @@ import sympy as sp
 from sympy.logic.boolalg import Boolean
 
 from ..._core.arrays import Floats, Indices
-from ...numbers.intervals import ATAN, COS, ERF, EXP, LOG, LOGISTIC, POWER, SIN, ZERO, Interval
+from ...numbers.intervals import (
+    ATAN,
+    COS,
+    ERF,
+    ERFINV,
+    EXP,
+    LOG,
+    LOGISTIC,
+    POWER,
+    SIN,
+    ZERO,
+    Interval,
+)
 from .jets import ABS, ADD, CONSTANT, JUMP, KINK, LOG_SUM, MAX, MULTIPLY, SCALE, VARIABLE
 
 
@@ -50,6 +62,7 @@ _ELEMENTARY = {
     sp.cos: COS,
     sp.atan: ATAN,
     sp.erf: ERF,
+    sp.erfinv: ERFINV,
     Log: LOG,
 }
 _REWRITTEN: dict[type, Callable[..., sp.Expr]] = {

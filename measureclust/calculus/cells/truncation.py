@@ -44,7 +44,7 @@ def widen(field: LogField) -> None:
 def whole_domain(limits: Floats, radius: float = _RADII[-1]) -> Floats:
     """The limits, cut at a distance along each axis that has an infinite one."""
     origin = np.where(np.isfinite(limits), limits, 0).sum(axis=1, keepdims=True)
-    return np.where(np.isinf(limits), origin + [-radius, radius], limits)
+    return np.where(np.isinf(limits), origin + radius * np.array([-1, 1]), limits)
 
 
 def truncate(field: LogField) -> None:

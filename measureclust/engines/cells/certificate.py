@@ -7,7 +7,7 @@ import numpy as np
 from ..._core.arrays import Floats, Indices
 from ..._core.errors import Undecided
 from ...calculus.cells.scale import FAINTEST, POLE, LogScale
-from ...calculus.cells.subdivision import Subdivision, are_blurred
+from ...calculus.cells.subdivision import Subdivision, are_thin
 from ...measures.box import require_mass
 from .connectivity import Connectivity, ErrorScale
 
@@ -15,7 +15,7 @@ from .connectivity import Connectivity, ErrorScale
 # by twice the latter is a leaf.
 _AIM = {1: 1e-11, 2: 1e-10, 3: 1e-6}
 _AIM_WITH_TAU = {1: 1e-11, 2: 1e-5, 3: 1e-3}
-_WORST = {1: 1e-4, 2: 1e-3, 3: 3e-2}
+_WORST = {1: 1e-4, 2: 4e-3, 3: 4e-2}
 # Past this many cells in one step, as along a ridge of maxima, the error reached so far will do.
 _CROWD = 12_000
 _CROWD_WITH_TAU = 600
@@ -26,6 +26,8 @@ _VISITS_PER_CELL, _VISITS_WITH_TAU = 16, 5
 _FIRST_ERROR, _STEP = 0.1, 4
 # Rounding errors grow with the level, however little the density varies.
 _LEAST_UNIT = 1e-3
+# A cell that is at most so many times wider than the resolution is not resolved.
+_BLUR = 64
 
 
 class CellProof(NamedTuple):
@@ -66,7 +68,8 @@ class CellProof(NamedTuple):
         rows = rows[(graph.low[graph.elder[sources[rows]]] == POLE) & (joins[rows] > 0)]
         gates = graph.lower.gate[graph.links[graph.link[sources[rows]]]]
         gates = gates[np.arange(len(rows)), graph.low[gates].argmin(axis=1)]
-        proved[rows] = ~are_blurred(self.field, graph.lo[gates], graph.hi[gates]).any(axis=1)
+        lo, hi = graph.lo[gates], graph.hi[gates]
+        proved[rows] = ~are_thin(self.field, lo, lo + (hi - lo) / _BLUR).any(axis=1)
         return sources[proved], joins[proved]
 
     def deepest_valley(self) -> float:
@@ -89,6 +92,8 @@ class _Refiner:
         self.cells, self.reach, self.tolerance, self.max_cells = cells, reach, tolerance, max_cells
         self.dimension = cells.field.dimension
         self.patience, self.scale = 0, ErrorScale(1.0)
+        #: Whether a whole curve of passes may be left less exact than the summits.
+        self.may_blur = tolerance is None
 
     def run(self) -> CellProof:
         cells, error = self.cells, self._level_summits()
@@ -113,6 +118,12 @@ class _Refiner:
                     break
                 # A larger error is of no help at a zero.
                 may_settle &= not (len(short) and connectivity.roots_touch())
+                may_blur = (
+                    self.may_blur and len(short) > 4 * self._crowd and error * _STEP < _FIRST_ERROR
+                )
+                if may_blur and not may_settle and not connectivity.roots_touch():
+                    error *= _STEP
+                    continue
                 if len(short) and not (may_settle and self._is_crowded(len(short))):
                     break
                 if not may_settle:
@@ -124,7 +135,11 @@ class _Refiner:
                 errors = error * widths / self.scale.slack(error, high)
                 if errors.max(initial=0) > self._worst():
                     raise self._undecided(uneven[[errors.argmax()]], "rounding errors hide")
-                return CellProof(cells.field, connectivity, errors.max(initial=error), self.scale)
+                proof = CellProof(cells.field, connectivity, errors.max(initial=error), self.scale)
+                if error <= self._worst() or self._keeps_all_summits(proof):
+                    return proof
+                error, self.may_blur = self._worst(), False
+                continue
             need = need[short]
             for _ in range(self.dimension):
                 short, need = self._split(short), np.repeat(need, 2)
@@ -140,6 +155,7 @@ class _Refiner:
             before = cells.leaf_count
             doubtful = self._level(doubtful, error)
             added, worst = cells.leaf_count - before, self._worst()
+            added += np.count_nonzero(cells.guessed) * cells.field.proved  # They are slow to close.
             if error <= min(aim, worst) or (added > _CROWD and error <= worst):
                 require_mass(cells)
                 return error
@@ -177,10 +193,18 @@ class _Refiner:
         self._split(lost[uneven])
         return len(lost) > 0
 
+    def _keeps_all_summits(self, proof: CellProof) -> bool:
+        """Whether all summits that might stand out at the worst error do so at a larger one."""
+        return len(proof._replace(error=self._worst()).summits()[0]) == len(proof.summits()[0])
+
     def _is_crowded(self, count: int) -> bool:
         """Whether cutting so many cells to stop leaks is too much for an error not asked for."""
-        limit = _CROWD if self.reach is None else _CROWD_WITH_TAU
-        return count > limit or self.patience < 0 or self.cells.leaf_count > self.max_cells // 2
+        is_large = self.cells.leaf_count > self.max_cells // 2
+        return count > self._crowd or self.patience < 0 or is_large
+
+    @property
+    def _crowd(self) -> int:
+        return _CROWD if self.reach is None else _CROWD_WITH_TAU
 
     def _rescale(self) -> None:
         """Measure errors against the range of the density, as far as it is known."""
@@ -194,7 +218,12 @@ class _Refiner:
     def _worst(self) -> float:
         if self.tolerance is None:
             return _WORST[self.dimension]
-        top = float(self.cells.field.densities(np.array(self.cells.field.reached)))
+        cells = self.cells
+        # The flanks of a pole are no levels of the forest.
+        lows = cells.low[(cells.child < 0) & ~cells.sloped & ~cells.final]
+        top = float(
+            cells.field.densities(np.array(lows.max() if len(lows) else cells.field.reached))
+        )
         return min(self.tolerance / (2.5 * self.scale.unit * top or 1e-300), _FIRST_ERROR)
 
     def _split(self, chosen: Indices) -> Indices:

@@ -19,8 +19,8 @@ def choose(
 ) -> ClusterForest:
     """The forest under a family, given those in which all point contacts join, and none."""
     slack = _SAME_LEVEL + joined.relative_tolerance + parted.relative_tolerance
-    births = (np.sort(forest.floats("log_birth")) for forest in (joined, parted))
-    if len(joined) == len(parted) and np.allclose(*births, rtol=0, atol=slack):
+    first, second = (np.sort(forest.floats("log_birth")) for forest in (joined, parted))
+    if len(joined) == len(parted) and np.allclose(first, second, rtol=0, atol=slack):
         return joined
     if isinstance(family, Balls) and isinstance(field, LogFormulaField):
         borders = _borders(field.plain.expr)

@@ -139,7 +139,8 @@ class CellLocator(Locator):
             # A step that overshoots a ridge is tried again, shorter.
             shares = np.where(rose, 1, shares / 4)
             going = self.in_valley[cells[walkers]] & (shares > _PROBE)
-            walkers, points, levels, shares = (a[going] for a in (walkers, points, levels, shares))
+            walkers, points = walkers[going], points[going]
+            levels, shares = levels[going], shares[going]
         return cells
 
     def _peaks_of_cells(self, points: Floats) -> Indices:

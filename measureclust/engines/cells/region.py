@@ -70,7 +70,9 @@ class LevelRegion(LevelComponent[Locator]):
         for _ in range(_OUTER_ROUNDS):
             low, high, *_ = self._field.bounds(lo, hi)
             ends, middle = np.hstack([-lo, hi]), 0.5 * (lo + hi)
-            inner = middle[self._field.values(middle) > level]
+            values = self._field.values(middle)
+            # At a singular wall there is no upper bound, though the density may vanish there.
+            high, inner = np.where(np.isinf(high), values, high), middle[values > level]
             proved = np.vstack([proved, ends[low > level], np.hstack([-inner, inner])]).max(axis=0)
             outer = (high > level) & (ends > proved).any(axis=1)
             lo, hi = lo[outer], hi[outer]

@@ -82,9 +82,23 @@ def test_muller_brown_has_one_tree_at_every_temperature(kT, factor):
 
 
 def test_a_slight_and_narrow_summit_on_a_faint_ridge_is_a_leaf():
-    ring = sp.exp(-500 - 50 * (x**2 + y**2 - 1) ** 2) + sp.exp(-5000 * (x**2 + y**2))
+    ring = sp.exp(-500 - 50 * (x**2 + y**2 - 1) ** 2) + sp.exp(
+        -5000 * ((x - 2) ** 2 + (y - 2) ** 2)
+    )
     needles = sum(sp.exp(-(10**8) * ((x - a) ** 2 + y**2)) for a in (-1, 1)) / 99
     assert len(mc.cluster(square(ring * (1 + needles), -2, 2)).leaves) == 3
+
+
+def test_a_whole_curve_of_bridges_keeps_its_leaves():
+    forest = mc.cluster(mc.catalog.bullseye(), tau=0.3, max_cells=200_000)
+    level = lambda r: (1 - r**2) ** 2 * (4 - r**2)  # noqa: E731
+    inner = optimize.brentq(lambda r: level(r) - level(r + 0.3), 0.7, 1)
+    assert [leaf.birth for leaf in forest.leaves] == pytest.approx([level(inner)] * 2, rel=1e-6)
+
+
+def test_the_pole_of_an_unknown_function():
+    (root,) = mc.cluster(square(sp.besselk(0, sp.sqrt(x**2 + y**2)), -5, 5))
+    assert (root.peak, root.birth) == (np.inf, 0)
 
 
 def test_a_summit_beyond_all_mass_is_a_leaf():
