@@ -90,7 +90,7 @@ class LogFormulaField(LogField):
         # At a zero the logarithm has no slope, but the formula itself may have one.
         plain = self.plain.bounds_of(self._plain_tape, 0.0, lo[rows], hi[rows], sloped[rows])
         trusted = np.minimum(plain.high, np.exp(np.minimum(logs.high[rows], 0))) > LEAST_LEVEL
-        rows, plain = rows[trusted], _logs_of(plain._make(column[trusted] for column in plain))
+        rows, plain = rows[trusted], _logs_of(CellBounds._make(column[trusted] for column in plain))
         logs.low[rows] = np.maximum(logs.low[rows], plain.low)
         logs.high[rows] = np.minimum(logs.high[rows], plain.high)
         logs.sloped[rows], logs.jumps[rows] = plain.sloped, plain.jumps

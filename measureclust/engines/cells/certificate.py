@@ -155,7 +155,7 @@ class _Refiner:
             before = cells.leaf_count
             doubtful = self._level(doubtful, error)
             added, worst = cells.leaf_count - before, self._worst()
-            added += np.count_nonzero(cells.guessed) * cells.field.proved  # They are slow to close.
+            added += int(cells.guessed.sum()) * cells.field.proved  # They are slow to close.
             if error <= min(aim, worst) or (added > _CROWD and error <= worst):
                 require_mass(cells)
                 return error
