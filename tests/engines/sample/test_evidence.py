@@ -7,6 +7,7 @@ import pytest
 from scipy.sparse import csr_array
 from scipy.sparse.csgraph import connected_components, dijkstra
 
+import measureclust as mc
 from measureclust.engines.sample import necks, valleys
 from measureclust.engines.sample.bands import find_band
 from measureclust.engines.sample.links import SHARP, Links
@@ -138,3 +139,11 @@ def test_a_peak_is_judged_by_its_rise_above_the_pass_to_a_higher_one(seed):
     # A peak need not border on a higher one's basin, but the lowest does.
     lowest = kept[heights[kept].argmin()]
     assert found[lowest] == pytest.approx(expected[lowest])
+
+
+@pytest.mark.parametrize(("count", "width", "seed"), [(3000, 0.003, 3), (12_000, 0.001, 0)])
+def test_noise_across_a_line_makes_no_valleys(count, width, seed):
+    # These split unless the scatter of the radii, and that of the blocks, count as noise.
+    rng = R(seed)
+    X = np.column_stack([rng.random(count), rng.normal(0, width, count)])
+    assert len(mc.estimate(X).leaves) == 1
