@@ -282,9 +282,7 @@ def _meetings(shared: tuple[Array, ...], frame: Frame, *arrays: Array) -> tuple[
     (steps, splits, starts, children), (levels, labels, leaves) = shared, map(np.ravel, arrays)
     cells = np.flatnonzero((levels == splits.take(labels)) & frame.inside().ravel())
     first = np.zeros(len(children), np.int64)
-    _meet(
-        cells, np.append(0, frame.offsets(steps)), levels, labels, leaves, starts, children, first
-    )
+    _meet(cells, frame.offsets(steps), levels, labels, leaves, starts, children, first)
     met = np.flatnonzero(first)
     return children[met], frame.flat_indices(first[met] - 1)
 
@@ -300,18 +298,21 @@ def _meet(
     children: Indices,
     first: Indices,
 ) -> None:
-    """``first`` counts cells from 1, and is in the order of ``children``, grouped by parent.
-
-    The first offset is 0. The child that was ``last`` found around a leaf mostly still stands.
-    """
-    last = np.full(len(children), -1)
+    """``first`` counts cells from 1, and is in the order of ``children``, grouped by parent."""
+    others = np.empty(len(offsets) + 1, leaves.dtype)
     for cell in cells[::-1]:
-        start, stop, own = starts[labels[cell]], starts[labels[cell] + 1], -1
+        others[0], count = leaves[cell], 1
         for offset in offsets:
-            other = np.uint64(cell + offset * (levels[np.uint64(cell + offset)] >= levels[cell]))
-            leaf = np.uint64(leaves[other])
-            if not start <= last[leaf] < stop:
-                last[leaf] = start + np.searchsorted(children[start:stop], leaves[other] + 1) - 1
-            own = last[leaf] if own < 0 else own
-            if last[leaf] != own:
-                first[own] = first[last[leaf]] = cell + 1
+            other = np.uint64(cell + offset)
+            others[count] = leaves[other]
+            count += (levels[other] >= levels[cell]) & (leaves[other] != leaves[cell])
+        start, stop, own = starts[labels[cell]], starts[labels[cell] + 1], -1
+        for k in range(count if count > 1 else 0):
+            # In preorder, a leaf lies in the last child up to it. This bisection has no branches.
+            child, span = start, stop - start
+            while span > 1:
+                child += (span >> 1) * (children[np.uint64(child + (span >> 1))] <= others[k])
+                span -= span >> 1
+            own = own if k else child
+            if child != own:
+                first[own] = first[child] = cell + 1
