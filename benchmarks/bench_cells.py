@@ -43,9 +43,9 @@ def _textbook() -> None:
     seconds, right = {}, 0
     for name, case in CASES.items():
         clear_cache()
-        start = time.perf_counter()
+        start = time.process_time()
         forest = mc.cluster(case.density)
-        seconds[name], faults = time.perf_counter() - start, case.faults(forest)
+        seconds[name], faults = time.process_time() - start, case.faults(forest)
         right += not faults
         print(f"| {name} | {seconds[name]:.2f} s | {forest.accuracy} | {'; '.join(faults)} | | |")
     slowest = max(seconds, key=seconds.__getitem__)

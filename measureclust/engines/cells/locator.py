@@ -22,7 +22,7 @@ from .searches import ROUNDING
 PRECISION = {1: 1e-10, 2: 5e-7, 3: 5e-6}
 _UPHILL_STEPS = 8
 # In widths of a point's cell.
-_PROBE, _FINE_PROBE = 2.0**-6, 2.0**-14
+_STRIDE, _PROBE, _FINE_PROBE = 0.25, 2.0**-6, 2.0**-14
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -152,7 +152,7 @@ class CellLocator(Locator):
             self.cells.widths(self.cells.cells(points)),
         )
         gradients = self._differences(points, _FINE_PROBE * width) / width
-        return self.field.values(points), gradients, width.max(axis=1)
+        return self.field.values(points), gradients, _STRIDE * width.max(axis=1)
 
     def _differences(self, points: Floats, steps: Floats) -> Floats:
         """For each axis, by how much the field rises from a step back to a step ahead."""
