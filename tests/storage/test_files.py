@@ -6,6 +6,7 @@ import stat
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import dask
 import dask.array as da
@@ -14,8 +15,8 @@ import pytest
 
 import measureclust as mc
 from measureclust.storage.archive import PIECE
-from tests.storage.cases import assert_same_table, case, reloaded
-from tests.storage.files import as_array, as_bytes, pack, unpacked
+from tests.storage.cases import case, reloaded
+from tests.storage.files import as_array, unpacked
 
 
 @pytest.mark.parametrize("step", ["fsync", "replace"])
@@ -161,17 +162,14 @@ def test_a_floor_cuts_the_same_cells_after_loading(floor, tmp_path):
     assert levels.tolist() == np.where(cells > floor, cells, 0).tolist()
 
 
-def test_version_1_did_not_round_its_floor(tmp_path):
+def test_version_1_did_not_round_its_floor():
+    # Version 0.1.0 wrote this file from these cells, with floor=0.1.
     cells = np.float32([0.1, 0.5, 0.1, 0.4])
-    saved = mc.cluster(mc.Grid(cells, floor=np.float64(0.1)))
-    mc.save(path := tmp_path / "result", saved)
-    manifest, members = unpacked(path)
-    graph, geometry = manifest.pop("graph"), manifest.pop("locator")
-    del geometry["rounds_floor"]
-    members["summits.npy"] = as_bytes(np.array([1, 1, 3]))
-    geometry["summits"] = {"array": "summits.npy"}
-    manifest |= {"version": 1, "parents": graph["parents"], "geometry": geometry}
-    assert_same_table(mc.load(pack(path, manifest, members)), saved)
+    loaded = mc.load(Path(__file__).with_name("version_1_float32_floor.mcz"))
+    unrounded = mc.cluster(mc.Grid(cells, floor=np.float64(0.1)))
+    assert loaded.labels.tolist() == unrounded.labels.tolist() == [0, 1, 0, 2]
+    assert loaded.locate([0.5, 1.5]).tolist() == [0, 1]
+    assert loaded.table()["mass"] == pytest.approx(unrounded.table()["mass"])
 
 
 @pytest.mark.parametrize("count", [PIECE // 64, PIECE // 64 + 1, PIECE // 8, PIECE // 8 + 1])

@@ -24,7 +24,7 @@ _MOST_PARTS, _MOST_MODES_FITTED, _HEAVY = 32, 48, 32
 _WALKERS, _CHAIN_STEPS, _MOST_FITS = 2048, 96, 12
 
 
-class Cloud(NamedTuple):
+class Probes(NamedTuple):
     """Places with their levels and nearest neighbours, and the top that each reaches by those."""
 
     places: Floats
@@ -93,7 +93,7 @@ class SpaceScan:
         self.surface = surface = Surface(function)
         self.modes, d = np.empty((0, function.dimension)), function.dimension
         #: Each cloud, with the mode above each of its tops, or -1.
-        self.clouds: list[tuple[Cloud, Indices]] = []
+        self.clouds: list[tuple[Probes, Indices]] = []
         self._count, self._ascents = (2**14, MOST_MODES) if d <= 3 else (2**12, 128)
         rng = np.random.default_rng(0)
         if function.hints.is_unimodal:
@@ -153,7 +153,7 @@ class SpaceScan:
             counts = (is_at_rest | (reached == top)) & (reached > top - _DEEPEST)
             self.modes, homes[rows[counts]] = surface.summits(self.modes, ends[counts])
             require_few(surface, self.modes)
-        self.clouds.append((Cloud(places, levels, neighbours, tops), homes))
+        self.clouds.append((Probes(places, levels, neighbours, tops), homes))
 
     def _around_modes(self, rng: np.random.Generator) -> Floats:
         """Places near each mode on many scales, and over the range of all modes."""

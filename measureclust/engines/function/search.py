@@ -6,7 +6,7 @@ import numpy as np
 
 from ..._core.arrays import Floats, Indices
 from ...calculus.callables.brackets import extrema
-from ...calculus.callables.space import Cloud, SpaceScan, require_few
+from ...calculus.callables.space import Probes, SpaceScan, require_few
 from ...calculus.callables.surface import Surface
 from ...calculus.gaussians import Gaussians
 from ..mixture.newton import Expansions
@@ -172,7 +172,7 @@ class FunctionSearch(SaddleSearch):
         self.saddles = self.saddles.plus(self._unexplained())
 
 
-def _crossings(cloud: Cloud, homes: Indices) -> Floats:
+def _crossings(cloud: Probes, homes: Indices) -> Floats:
     """The ends of the highest few edges of a cloud between each two basins."""
     first, second = (
         np.repeat(np.arange(len(homes)), cloud.neighbours.shape[1]),

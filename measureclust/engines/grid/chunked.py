@@ -21,7 +21,7 @@ from .labelling import BirthIndex
 from .passes import Passes
 from .scanning import TileBorder, TileGraph, TileScanner, all_seams, renamed, seams, stitch
 from .stores import Adder, CellStore, Collector, Source, T, Tasks, beyond
-from .tiles import Box, Frame, Tile, chunks_of, small_tiles, tiles_of
+from .tiles import Box, PaddedBlock, Tile, chunks_of, small_tiles, tiles_of
 
 #: A result that Dask has yet to compute.
 Task = Any
@@ -123,14 +123,14 @@ class ChunkedCells(CellStore):
         blocks, boxes = [own for own, _ in self._label_blocks(owner)], [t.core for t in self.tiles]
         return _assembled(blocks, boxes, self._leaves[0].dtype)
 
-    def framed(self, *arrays: CellArray) -> tuple[list[Frame], list[Sequence[Task]]]:
+    def framed(self, *arrays: CellArray) -> tuple[list[PaddedBlock], list[Sequence[Task]]]:
         depths = dict(enumerate(self.scanner.halo))
         chunks = tuple(map(ensure_minimum_chunksize, self.scanner.halo, self.chunks))
         blocks = []
         for array in arrays:
             ends = {k: "periodic" if k in self.periodic else beyond(array) for k in depths}
             blocks.append(overlap(array.rechunk(chunks), depths, ends).to_delayed().ravel())
-        return Frame.around(chunks, self.scanner.halo, self.periodic), list(
+        return PaddedBlock.around(chunks, self.scanner.halo, self.periodic), list(
             zip(*blocks, strict=True)
         )
 
@@ -141,7 +141,11 @@ class ChunkedCells(CellStore):
         return _computed([_task(function, *task) for task in tasks], description)
 
     def joined(
-        self, function: Callable[..., Array], tasks: Tasks, frames: list[Frame], dtype: DTypeLike
+        self,
+        function: Callable[..., Array],
+        tasks: Tasks,
+        frames: list[PaddedBlock],
+        dtype: DTypeLike,
     ) -> CellArray:
         blocks = [_task(function, *task) for task in tasks]
         return _assembled(blocks, [frame.box for frame in frames], dtype)

@@ -16,7 +16,7 @@ from ...measures.grid import is_lazy
 from .labelling import BirthIndex
 from .passes import Passes
 from .scanning import TileBorder, TileGraph, TileScanner, all_seams, index_type, renamed
-from .tiles import Frame, Tile, chunks_of, small_tiles
+from .tiles import PaddedBlock, Tile, chunks_of, small_tiles
 
 #: ``add(rows, values, start, *known, *totals)`` adds a tile's cells to their clusters' rows.
 Adder = Callable[..., None]
@@ -76,7 +76,7 @@ class CellStore(ABC):
         """The same cells, of which those up to a level of the graph are in no cluster."""
 
     @abstractmethod
-    def framed(self, *arrays: CellArray) -> tuple[list[Frame], list[Sequence[Any]]]:
+    def framed(self, *arrays: CellArray) -> tuple[list[PaddedBlock], list[Sequence[Any]]]:
         """Large blocks with margins, and in each these arrays. Beyond the array is outside."""
 
     @abstractmethod
@@ -85,7 +85,11 @@ class CellStore(ABC):
 
     @abstractmethod
     def joined(
-        self, function: Callable[..., Array], tasks: Tasks, frames: list[Frame], dtype: DTypeLike
+        self,
+        function: Callable[..., Array],
+        tasks: Tasks,
+        frames: list[PaddedBlock],
+        dtype: DTypeLike,
     ) -> CellArray:
         """The array whose blocks a function gives."""
 
@@ -223,10 +227,10 @@ class Cells(CellStore):
         self._each(cut_tile, "cutting cells")
         return cut
 
-    def framed(self, *arrays: Array) -> tuple[list[Frame], list[Sequence[Array]]]:
+    def framed(self, *arrays: Array) -> tuple[list[PaddedBlock], list[Sequence[Array]]]:
         halo = self.scanner.halo
         chunks = chunks_of(tuple((n,) for n in self.array.shape), _FRAME_CELLS, halo)
-        frames = Frame.around(chunks, halo, self.periodic)
+        frames = PaddedBlock.around(chunks, halo, self.periodic)
         wrapped = [(m * (k in self.periodic),) * 2 for k, m in enumerate(halo)]
         closed = [(m * (k not in self.periodic),) * 2 for k, m in enumerate(halo)]
         if self.periodic:
@@ -238,7 +242,11 @@ class Cells(CellStore):
         return parallel_map(lambda task: function(*task), tasks)
 
     def joined(
-        self, function: Callable[..., Array], tasks: Tasks, frames: list[Frame], dtype: DTypeLike
+        self,
+        function: Callable[..., Array],
+        tasks: Tasks,
+        frames: list[PaddedBlock],
+        dtype: DTypeLike,
     ) -> Array:
         whole = np.empty(self.array.shape, dtype)
         for frame, block in zip(frames, self.run(function, tasks, ""), strict=True):

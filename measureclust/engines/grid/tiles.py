@@ -116,7 +116,7 @@ def _along_axis(
     return sides
 
 
-class Frame(NamedTuple):
+class PaddedBlock(NamedTuple):
     """A block of an array with a margin on all sides, so that each cell has all its neighbours."""
 
     #: The block's place in an array of the shape ``whole``.
@@ -128,7 +128,7 @@ class Frame(NamedTuple):
     @classmethod
     def around(
         cls, chunks: Chunks, margin: Sequence[int], periodic: tuple[int, ...]
-    ) -> "list[Frame]":
+    ) -> "list[PaddedBlock]":
         """The frames of all chunks, in C order."""
         whole, tiles = tuple(map(sum, chunks)), tiles_of(chunks, [0] * len(chunks), ())
         return [cls(tile.core, margin, whole, periodic) for tile in tiles]

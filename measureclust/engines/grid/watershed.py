@@ -18,7 +18,7 @@ from ..._core.vectors import prefetch
 from ...trees.graph import PeakGraph
 from ...trees.walks import subtree_sums
 from .stores import CellStore
-from .tiles import Frame
+from .tiles import PaddedBlock
 
 _BATCH = 1024
 _LOOKAHEAD = 32
@@ -78,17 +78,21 @@ def watershed(cells: CellStore, flood: Flood) -> CellArray:
     return cells.joined(_core, tasks, frames, flood.markers.dtype)
 
 
-def _rim(shared: tuple[Flood, Indices], frame: Frame, *arrays: Array) -> Indices:
+def _rim(shared: tuple[Flood, Indices], frame: PaddedBlock, *arrays: Array) -> Indices:
     rim = frame.rim()
     return np.column_stack([found[rim] for found in _flooded(shared, frame, *arrays)])
 
 
-def _core(shared: tuple[Flood, Indices], frame: Frame, *arrays: Array) -> Indices:
+def _core(shared: tuple[Flood, Indices], frame: PaddedBlock, *arrays: Array) -> Indices:
     return _flooded(shared, frame, *arrays)[1][frame.core]
 
 
 def _flooded(
-    shared: tuple[Flood, Indices], frame: Frame, margin: Indices, levels: Floats, labels: Indices
+    shared: tuple[Flood, Indices],
+    frame: PaddedBlock,
+    margin: Indices,
+    levels: Floats,
+    labels: Indices,
 ) -> tuple[Indices, Indices]:
     """For each cell of a block, the steps to the edge of its plateau, and its marker."""
     (flood, steps), inside = shared, frame.inside().ravel()
@@ -277,7 +281,9 @@ def _count_equal(
             found[rows[i], 1] += is_equal * cells[i]
 
 
-def _meetings(shared: tuple[Array, ...], frame: Frame, *arrays: Array) -> tuple[Indices, Indices]:
+def _meetings(
+    shared: tuple[Array, ...], frame: PaddedBlock, *arrays: Array
+) -> tuple[Indices, Indices]:
     """The clusters whose basins meet a sibling's in a block, and the first cell where each does."""
     (steps, splits, starts, children), (levels, labels, leaves) = shared, map(np.ravel, arrays)
     cells = np.flatnonzero((levels == splits.take(labels)) & frame.inside().ravel())

@@ -12,8 +12,8 @@ from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 
 import measureclust as mc
-from measureclust.engines.line.formula import FormulaProfile
 from measureclust.engines.line.extrema import Extrema
+from measureclust.engines.line.formula import FormulaProfile
 from tests.engines.line import oracle
 
 x = sp.Symbol("x")
