@@ -14,13 +14,14 @@ from sklearn.metrics import adjusted_rand_score
 import measureclust as mc
 
 from .bench_ward import blobs, noise
-from .harness import measure, remark, report
+from .harness import measure, report
 
-K = 10
+# The peers take as many neighbours as `estimate` links, and the point itself.
+K = 17
 
 
-def labels(X: np.ndarray, k: int | None = K) -> np.ndarray:
-    return mc.estimate(X, k=k).flat_labels()
+def labels(X: np.ndarray) -> np.ndarray:
+    return mc.estimate(X).flat_labels()
 
 
 def hdbscan_labels(X: np.ndarray) -> np.ndarray:
@@ -31,7 +32,7 @@ def hdbscan_labels(X: np.ndarray) -> np.ndarray:
 
 def race(case: str, X: np.ndarray) -> None:
     """quitefastmst stops at a spanning tree, and does not count a point as its own neighbour."""
-    case = f"estimate, k = {K}, {case}, {len(X):,} × {X.shape[1]}"
+    case = f"estimate, {case}, {len(X):,} × {X.shape[1]}"
     ours = measure(partial(labels, X))
     tree = measure(partial(quitefastmst.mst_euclid, X, M=K - 1))
     forest, some = mc.estimate(X, k=K), slice(None, None, len(X) // 500)
@@ -49,11 +50,7 @@ def run(data: Path | None) -> None:
     for call in (labels, hdbscan_labels):
         call(blobs(3000, 2))
         call(blobs(5000, 64))
-    X = blobs(1_000_000, 2)
-    race("blobs", X)
-    small, default = (measure(partial(labels, X, k)) for k in (K, None))
-    ratio = default.seconds / small.seconds
-    remark("estimate, default k, 1,000,000 × 2", default, f"{ratio:.1f} times the time of k = {K}")
+    race("blobs", blobs(1_000_000, 2))
     for make, n, d in [(blobs, 100_000, 5), (blobs, 30_000, 16), (blobs, 10_000, 128)]:
         race(make.__name__, make(n, d))
     race("noise", noise(5_000, 128))
