@@ -15,13 +15,13 @@ from scipy.sparse import csr_array
 
 from .._core.arrays import Array, Floats, Indices, Seed, frozen
 from .._core.errors import InvalidInput
+from .._core.executors import outcomes, require_executor
 from .._core.progress import progress
 from .._core.results import Frozen, Summary
 from .._core.types import Data
 from .._core.validation import as_count, as_generator
 from ..trees.text import clipped, counted, left_out
 from .partitioners import Partitioner, partitioner
-from .tasks import outcomes, require_executor
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

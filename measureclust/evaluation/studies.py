@@ -13,6 +13,7 @@ from scipy.special import stdtrit
 
 from .._core.arrays import Array, Floats, Seed
 from .._core.errors import InvalidInput
+from .._core.executors import outcomes, require_executor
 from .._core.progress import progress
 from .._core.results import Frozen, Summary
 from .._core.validation import as_count, as_generator
@@ -24,7 +25,6 @@ from ..measures.base import Measure
 from ..trees.forest import ClusterForest
 from ..trees.text import clipped, counted, left_out
 from .comparison import MOST_POINTS, compare, require_truth
-from .tasks import outcomes, require_executor
 
 #: Each score, with the greatest value that it can take.
 SCORES = {

@@ -1,0 +1,71 @@
+"""Running independent tasks in turn, or on the caller's executor."""
+
+import functools
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import CancelledError, Executor
+from typing import Any, TypeVar
+
+from .errors import InvalidInput
+from .threads import get_threads
+
+Shared = TypeVar("Shared")
+Task = TypeVar("Task")
+Result = TypeVar("Result")
+
+# Several tasks for each thread even out their costs, and little is lost with a worker.
+_TASKS_PER_DASK_THREAD = 4
+_MOST_SHIPMENTS = 4
+
+
+def require_executor(executor: object) -> None:
+    """Refuse anything but None and what can ``submit``, as a Dask ``Client`` does."""
+    if executor is not None and not hasattr(executor, "submit"):
+        raise InvalidInput(f"executor must have a submit method, unlike {type(executor).__name__}")
+
+
+def outcomes(
+    tasks: Sequence[Callable[[], Result]], executor: Executor | None
+) -> Iterator[Callable[[], Result]]:
+    """For each task, the call that runs it or waits for it. Ctrl-C cancels what is left."""
+    if executor is None:
+        yield from tasks
+        return
+    futures = [executor.submit(task) for task in tasks]
+    try:
+        yield from (future.result for future in futures)
+    finally:
+        for future in futures:
+            future.cancel()
+
+
+def task_count(executor: Any) -> int:
+    """How many tasks to give `spread`, so that each worker gets the shared data once.
+
+    Only Dask's workers keep data between tasks. The others get one task each.
+    """
+    if hasattr(executor, "scatter"):
+        return _TASKS_PER_DASK_THREAD * max(sum(executor.nthreads().values()), 1)
+    return getattr(executor, "_max_workers", None) or get_threads()
+
+
+def spread(
+    function: Callable[[Shared, Task], Result], shared: Shared, tasks: Sequence[Task], executor: Any
+) -> Iterator[Result]:
+    """``function(shared, task)`` for each task in order, on an executor."""
+    if not hasattr(executor, "scatter"):
+        calls = [functools.partial(function, shared, task) for task in tasks]
+        yield from (outcome() for outcome in outcomes(calls, executor))
+        return
+    done = 0
+    for shipments in range(1, _MOST_SHIPMENTS + 1):
+        [handle] = executor.scatter([shared], broadcast=True, hash=False)
+        # Dask cancels a task, and frees its result, once its future is dropped.
+        futures = [executor.submit(function, handle, task) for task in tasks[done:]][::-1]
+        try:
+            while futures:
+                yield futures.pop().result()
+                done += 1
+            return
+        except CancelledError:  # The last worker that held the data has died.
+            if shipments == _MOST_SHIPMENTS:
+                raise
