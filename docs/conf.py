@@ -49,7 +49,7 @@ def with_contents(index: str) -> str:
     """The index, with the pages that each section links to as one group of the sidebar."""
     for section in index.split("\n## ")[1:]:
         caption = section.splitlines()[0]
-        pages = "\n".join(re.findall(r"\]\((\w+)\.md\)", section))
+        pages = "\n".join(re.findall(r"\]\(([\w/]+)\.md\)", section))
         index += f"\n```{{toctree}}\n:hidden:\n:caption: {caption}\n{pages}\n```\n"
     return index
 
@@ -70,7 +70,7 @@ def expand(app: Sphinx, page: str, source: list[str]) -> None:
     source[0] = source[0].replace("\n\n```\n", "\n```\n")
     if page == "index":
         source[0] = with_contents(source[0])
-    elif page == "api":
+    elif page == "reference/api":
         source[0] = NAME_LIST.sub(with_entries, source[0])
 
 

@@ -1,6 +1,12 @@
-"""Draw the manual's figures into the folder that is given, or else into docs/figures."""
+"""Draw the manual's figures into the folder that is given, or else into docs/figures.
 
+A picture in the guide that follows an example is drawn by running that page up to there.
+"""
+
+import doctest
+import re
 import sys
+from collections.abc import Iterator
 from pathlib import Path
 
 import matplotlib.pyplot as plt
@@ -10,6 +16,9 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 import measureclust as mc
+
+DOCS = Path(__file__).parent
+PICTURE_OF_EXAMPLE = re.compile(r"(?s)(.*?)```\n\n!\[[^\]]*\]\(\.\./figures/(\w+)\.png\)")
 
 x, y = sp.symbols("x y")
 HILLS = mc.Density(8 + x / 2 - x**2 * (x**2 - 3) ** 2, (x, -2, 2))
@@ -29,14 +38,8 @@ def overview() -> Figure:
     return mc.compare(mc.cluster(HILLS), X, mc.ward(X)).plot().figure
 
 
-def tutorial() -> Figure:
-    P = mc.GaussianMixture([0.5, 0.3, 0.2], [-3, 1, 3], [1, 0.25, 0.25])
-    X = P.sample(5000, rng=0)
-    return mc.compare(mc.cluster(P), X, mc.ward(X)).plot().figure
-
-
 def levels() -> Figure:
-    figure, axes = panels("Islands at three levels", "The clusters", "The structured forest")
+    figure, axes = panels("Islands at three levels", "The clusters", "Their tree")
     places = np.linspace(-2, 2, 800)
     heights = HILLS.density(places)
     axes[0].plot(places, heights, color="0.2", linewidth=1)
@@ -93,19 +96,6 @@ def ward() -> Figure:
     return figure
 
 
-def segments() -> Figure:
-    figure, axes = panels("Ward's tree", "The customers", "Stability")
-    kinds = np.repeat([[3, 20], [24, 25], [4, 160]], [300, 200, 100], axis=0)
-    customers = kinds * np.random.default_rng(0).lognormal(0, 0.2, (600, 2))
-    features = np.log(customers) / np.log(customers).std(axis=0)
-    H = mc.ward(features)
-    H.plot(axes[0], k=3)
-    axes[1].scatter(*customers.T, 6, np.array(mc.plot.colours(H, 3))[H.cut(3)], linewidths=0)
-    axes[1].set(xlabel="visits", ylabel="basket")
-    mc.stability(features, n_clusters=range(2, 7), rng=0).plot(axes[2])
-    return figure
-
-
 def price() -> Figure:
     figure, axes = panels("Best at k = 3", "Best at k = 2", "Each pays at the other level")
     X, names = [0, 2, 3, 5], ["0", "2", "3", "5"]
@@ -120,8 +110,20 @@ def price() -> Figure:
     return figure
 
 
+def figures() -> Iterator[tuple[str, Figure]]:
+    """Each figure with its name."""
+    for draw in (overview, levels, ties, tau, mixed, ward, price):
+        yield draw.__name__, draw()
+    for page in sorted(DOCS.glob("guide/*.md")):
+        variables: dict[str, object] = {}
+        for text, name in PICTURE_OF_EXAMPLE.findall(page.read_text("utf-8")):
+            for example in doctest.DocTestParser().get_examples(text):
+                exec(example.source, variables)
+            yield name, plt.gcf()
+
+
 if __name__ == "__main__":
-    folder = Path(sys.argv[1]) if len(sys.argv) > 1 else Path(__file__).with_name("figures")
-    for draw in (overview, tutorial, levels, ties, tau, mixed, ward, segments, price):
-        draw().savefig(folder / f"{draw.__name__}.png", dpi=100)
-        plt.close()
+    folder = Path(sys.argv[1]) if len(sys.argv) > 1 else DOCS / "figures"
+    for name, figure in figures():
+        figure.savefig(folder / f"{name}.png", dpi=100)
+        plt.close("all")

@@ -12,10 +12,12 @@ from measureclust import estimators, plot
 
 ROOT = Path(__file__).parents[1]
 DOCS, README = ROOT / "docs", ROOT / "README.md"
-PAGES = [README, *sorted(DOCS.glob("*.md"))]
+PAGES = [README, DOCS / "index.md", *sorted(DOCS.glob("[a-z]*/*.md"))]
 FENCE = re.compile(r"^ *(```|~~~)([^\n]*)\n(.*?)^ *\1$", re.MULTILINE | re.DOTALL)
 
-each_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.stem)
+each_page = pytest.mark.parametrize(
+    "page", [*PAGES, ROOT / "CHANGELOG.md"], ids=lambda page: f"{page.parent.name}/{page.stem}"
+)
 
 
 def prose(page):
@@ -42,7 +44,7 @@ def test_the_reference_lists_each_public_name_once():
         for name, value in vars(estimators).items()
         if getattr(value, "__module__", None) == estimators.__name__ and name[0] != "_"
     ]
-    paragraphs = prose(DOCS / "api.md").split("\n\n")
+    paragraphs = prose(DOCS / "reference/api.md").split("\n\n")
     lists = [text for text in paragraphs if re.fullmatch(r"(`[\w.]+`,?\s?)+", text)]
     assert sorted(re.findall(r"[\w.]+", " ".join(lists))) == sorted(public)
 
@@ -69,6 +71,13 @@ def test_links_lead_somewhere(page):
 @pytest.mark.parametrize("contents", [README, DOCS / "index.md"], ids=lambda page: page.stem)
 def test_the_contents_list_every_page(contents):
     assert set(PAGES) - {target for target, _ in links(contents)} <= {README, DOCS / "index.md"}
+
+
+@pytest.mark.parametrize(
+    "pattern, most", [("guide/*.md", 7000), ("reference/performance.md", 1500)]
+)
+def test_what_is_read_from_end_to_end_stays_short(pattern, most):
+    assert 0 < sum(len(page.read_text("utf-8").split()) for page in DOCS.glob(pattern)) <= most
 
 
 def test_the_script_draws_the_figures_that_the_pages_show(tmp_path, monkeypatch):
