@@ -1,6 +1,6 @@
 """`save` and `load`: forests and hierarchies in files that hold data only.
 
-The manual's page on saving specifies the format. It is a promise to all later releases, so it
+The manual's page on files specifies the format. It is a promise to all later releases, so it
 speaks of measures, sets and trees, and never of this package's classes.
 """
 
