@@ -12,6 +12,8 @@ from .slopes import CellBatch, Workspace, bound_cells
 from .tape import Tape
 
 _SUSPECTS = 128
+# The share of the density's top below which a valley of zeros is not searched for passes.
+_TROUGH = 0.01
 _HALVINGS_PER_AXIS = 24
 
 
@@ -19,6 +21,10 @@ class FormulaField(DensityField):
     """Bounds by interval arithmetic. Raises `Unsupported` for a function that the tape lacks."""
 
     proved = True
+    #: The highest density on a cell that counts as sloped though it may hold a pass.
+    trough = 0.0
+    #: The range of the logarithm from which a cell on a level valley does not count as sloped.
+    valley_range = np.inf
 
     def __init__(self, density: BoxFunction) -> None:
         super().__init__(density)
@@ -44,6 +50,14 @@ class FormulaField(DensityField):
         spreads[wild] = spreads[wild] > 0
         spreads *= np.where(wild[:, None], widths, widths**0.03125)
         low, high, noise = ranges.T
+        # Such a floor has to be followed anyway, and that costs least here.
+        sloped[cells.in_valley & (high - low > self.valley_range) & (floor < 0)] = False
+        # A valley of zeros never becomes level, but it bends upward.
+        troughs = cells.hollow & ~sloped
+        if troughs.any():
+            troughs &= high <= (_TROUGH * self.reached or np.inf)
+            sloped |= troughs
+            self.trough = high[troughs].max(initial=self.trough)
         return CellBounds(low, high, noise, sloped, spreads.argmax(axis=1), wild)
 
     def _bound(
@@ -103,5 +117,5 @@ class FormulaField(DensityField):
 
 
 def _batch(lo: Floats, hi: Floats, sloped: Mask) -> CellBatch:
-    results = np.zeros(len(lo), bool), np.empty((len(lo), 3)), np.empty(lo.shape)
+    results = *np.zeros((3, len(lo)), bool), np.empty((len(lo), 3)), np.empty(lo.shape)
     return CellBatch(np.ascontiguousarray(lo), np.ascontiguousarray(hi), sloped, *results)

@@ -20,7 +20,7 @@ _SEARCH_STEPS = 24
 def slope_kinks(start: int, stop: int, work: Workspace, cells: CellBatch) -> None:
     """For each kinked cell, try a direction that suits all its corners, and the test for a step."""
     steps, numbers, box, _, _, point, inputs, walls, sides = work
-    lo, hi, sloped, kinked, _, _ = cells
+    lo, hi, sloped, kinked, _, _, _, _ = cells
     d = lo.shape[1]
     direction, wishes = np.zeros(d), np.empty(((2 << d) + d, d))
     for k in range(start, stop):

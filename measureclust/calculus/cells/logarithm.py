@@ -76,6 +76,13 @@ class LogFormulaField(LogField):
 
     _logarithms = unchecked
 
+    def follow_valleys(self, error: float) -> None:
+        self.plain.valley_range = error
+
+    def unseen_passes(self, jumps: Mask) -> tuple[float, Mask]:
+        level = self.levels(np.array(self.plain.trough * (1 + 1e-9)))
+        return float(level), jumps & self.plain.tape.has_jumps
+
     @cached_property
     def _plain_tape(self) -> Tape:
         plain = self.plain

@@ -29,6 +29,13 @@ class LogScale(Field):
     @abstractmethod
     def _log_bounds(self, lo: Floats, hi: Floats, sloped: Mask | None) -> CellBounds: ...
 
+    def unseen_passes(self, jumps: Mask) -> tuple[float, Mask]:
+        """Where a pass may lie in a sloped cell: up to a level, and in some of those that jump."""
+        return np.inf, jumps
+
+    def follow_valleys(self, error: float) -> None:  # noqa: B027
+        """Have cells on level valleys cut until log f varies less, if such cells are known."""
+
     def log_densities(self, values: Floats) -> Floats:
         """The logarithms of `densities`."""
         with np.errstate(divide="ignore", over="ignore"):

@@ -15,6 +15,7 @@ import numpy as np
 from ..._core.arrays import Floats, Indices, Mask
 from ..._core.kernels import kernel
 from ...numbers.intervals import ZERO, Interval, add, magnitude, multiply, scale
+from .contours import contour_advances, inner_step
 from .jets import BOTH, CURVED, STRAIGHT, read, run, second
 
 _MARGIN = 2.0**-24
@@ -48,6 +49,10 @@ class CellBatch(NamedTuple):
     sloped: Mask
     #: Whether the cell has failed the tests, and bends as at a kink.
     kinked: Mask
+    #: Whether it may reach zero, and bends upward along an axis. It may then hold a pass.
+    hollow: Mask
+    #: Whether it has passed the test of `contours` alone, and may lie on a valley's floor.
+    in_valley: Mask
     #: The lower bound, the upper bound and the rounding error at the centre.
     ranges: Floats
     #: A bound on the change along each axis.
@@ -57,10 +62,10 @@ class CellBatch(NamedTuple):
 @kernel
 def bound_cells(start: int, stop: int, work: Workspace, cells: CellBatch) -> None:
     """For each cell, bound the last step, and try the tests that suit a smooth density."""
-    steps, numbers, box, _, floor, point, inputs, walls, sides = work
-    lo, hi, sloped, kinked, ranges, spreads = cells
+    steps, numbers, box, drift, floor, point, inputs, walls, sides = work
+    lo, hi, sloped, kinked, hollow, in_valley, ranges, spreads = cells
     d, last, direction = lo.shape[1], len(steps) - 1, np.zeros(lo.shape[1])
-    nowhere, centre, cell = sides[0], sides[1], sides[2]
+    nowhere, centre, cell, inner = sides[0], sides[1], sides[2], np.empty(len(steps), np.int64)
     for k in range(start, stop):
         place(lo[k], hi[k], box, point, inputs, walls)
         run(steps, numbers, point, d, STRAIGHT, nowhere, 0.0, BOTH, centre)
@@ -77,12 +82,13 @@ def bound_cells(start: int, stop: int, work: Workspace, cells: CellBatch) -> Non
         ranges[k, 2] = centre[last, 0, 1] - centre[last, 0, 0]
         if sloped[k] or ranges[k, 1] <= floor:
             continue
+        bend = ZERO
         for i in range(d):
+            bend = add(bend, read(cell, last, second(d, i, i)))
             slope = read(cell, last, i + 1)
             sloped[k] |= (slope[0] >= 0 and walls[i, 1] > 0) or (slope[1] < 0 and walls[i, 0] < 0)
-            # A valley of zeros never becomes level, but it bends upward.
             is_convex = cell[last, second(d, i, i), 0] > 0 and walls[i, 0] < 0 < walls[i, 1]
-            sloped[k] |= is_convex and ranges[k, 0] <= floor
+            hollow[k] |= is_convex and ranges[k, 0] <= floor
         bounded = math.isfinite(taylor[1] - taylor[0])
         for attempt in range(d + 1 if bounded else 0):
             if not sloped[k]:
@@ -90,6 +96,10 @@ def bound_cells(start: int, stop: int, work: Workspace, cells: CellBatch) -> Non
                 sloped[k] = _taylor_slope(centre, cell, direction)[0] > 0
         if bounded and not sloped[k]:
             sloped[k] = rises_along(work, direction)
+        if not sloped[k]:
+            step = inner_step(steps, cell, inner)
+            sloped[k] = step > 0 and contour_advances(cell, step, drift, point, walls)
+            in_valley[k] = sloped[k] and 0 < bend[1] < math.inf
         wide = not taylor[1] - taylor[0] < _KINKED * (ranges[k, 1] - ranges[k, 0])
         kinked[k] = wide and not sloped[k]
 

@@ -29,6 +29,8 @@ _CURVE, _SMALL = 2_000, {1: 2.0**-20, 2: 2.0**-9, 3: 2.0**-5}
 _BAND, _LOOSE = 8_000, 4
 # Samples may stand for a cell of this length, if it is as thin as can be. Cuts end at the next.
 _SHORT, _SHORTEST = 2.0**-5, 2.0**-24
+# On the field's scale, about 1e-11 of the top.
+_FAINT = 0.02
 # Off the middle of a cell, where singularities tend to lie.
 _SLICE = 0.382
 _COLUMNS = ("lo", "hi", "low", "high", "sloped", "axis", "jumps", "child", "final", "guessed")
@@ -217,6 +219,8 @@ class Subdivision:
         no = np.zeros(len(lo), bool)
         self._append(lo, hi, low, high, sloped, axis, jumps, np.full(len(lo), -1), final, no)
         cells = np.arange(start, self.size)
+        if field.proved and (is_faint := (low == 0) & (high > 0) & (high < _FAINT)).any():
+            is_uneven[is_faint] &= ~self._settle_rounded_zeros(cells[is_faint])
         thin, is_singular = self._thin(cells), self._is_singular(cells)
         if not (thin.any() or (self._is_sampling and is_singular.any())):
             return
@@ -235,6 +239,18 @@ class Subdivision:
         doubtful = is_uneven & (ended | (is_singular & ((longest <= _SHORT) | on_curve)))
         if doubtful.any():
             self._guess(cells[doubtful])
+
+    def _settle_rounded_zeros(self, cells: Indices) -> Mask:
+        """Close the tiny cells whose bounds are mostly rounding, as where two edges cross."""
+        are_zero = self._widths(cells).max(axis=1) <= _SHORTEST
+        if len(tiny := cells[are_zero]):
+            field, middle = self.field, 0.5 * (self.lo[tiny] + self.hi[tiny])
+            low, high, *_ = field.bounds(middle, middle)
+            gain = field.log_densities(self.high[tiny]) - field.log_densities(high)
+            are_zero[are_zero] = (low == 0) & (gain < 1)
+            self.hidden = self.high[cells[are_zero]].max(initial=self.hidden)
+            self._settle(cells[are_zero], 0, FAINTEST)
+        return are_zero
 
     def _guess_loose(self, cells: Indices, has_guessed_parent: Mask) -> None:
         """Guess bounds that are far too wide along a whole curve, as beside the 0/0 of sin(x)/x."""

@@ -54,6 +54,7 @@ class Positive(sp.Function):
         return np.maximum(value, 0.0)
 
 
+_Proportions = frozenset[tuple[sp.Expr, sp.Expr]]
 _ORDERS = (sp.Ge, sp.Gt, sp.Le, sp.Lt)
 _ELEMENTARY = {
     sp.exp: EXP,
@@ -86,7 +87,8 @@ class Unsupported(Exception):
 class Tape(NamedTuple):
     """Steps whose operands are earlier steps. The last one is the formula."""
 
-    #: For each step, its operation and three operands.
+    #: For each step, its operation and three operands. The third of a sum is 0, or an earlier step
+    #: from which it differs only by a factor and a constant.
     steps: Indices
     #: For each step, an interval around its constant, factor or exponent.
     numbers: Floats
@@ -139,6 +141,8 @@ class _Recorder:
     def __init__(self, variables: Sequence[sp.Symbol]) -> None:
         self.rows: dict[tuple[int, int, int, int, Interval], int] = {}
         self.known = {symbol: self.step(VARIABLE, axis) for axis, symbol in enumerate(variables)}
+        #: The first step with each list of terms, in their proportions.
+        self.sums: dict[_Proportions, int] = {}
 
     def step(self, code: int, a: int = 0, b: int = 0, c: int = 0, number: Interval = ZERO) -> int:
         return self.rows.setdefault((code, a, b, c, number), len(self.rows))
@@ -152,7 +156,7 @@ class _Recorder:
         if expr.is_number and not expr.has(Log, LogSum, Positive):
             return self.step(CONSTANT, number=_enclosure(expr))
         if expr.is_Add:
-            return reduce(lambda a, b: self.step(ADD, a, b), map(self.value, expr.args))
+            return self._sum(expr.args)
         if expr.is_Mul:
             factors = [self.value(factor) for factor in expr.args if not factor.is_number]
             product = reduce(lambda a, b: self.step(MULTIPLY, a, b), factors)
@@ -176,6 +180,25 @@ class _Recorder:
         if expr.func is sp.Piecewise:
             return self._pieces(expr.args)
         raise Unsupported
+
+    def _sum(self, terms: Sequence[sp.Expr]) -> int:
+        """Terms that make a multiple of an earlier sum come first, and their step names that."""
+        steps = {term: self.value(term) for term in terms}
+        parts = {term: term.as_coeff_Mul() for term in terms if not term.is_number}
+        factors = {rest: factor for factor, rest in parts.values()}
+        twin, group = 0, list(terms)
+        for known, step in self.sums.items():
+            own = {rest: factors.get(rest) for rest, _ in known}
+            if all(own.values()) and len(factors) == len(parts) and _proportions(own) == known:
+                twin, group = step, [t for t in terms if t not in parts or parts[t][1] in own]
+        total = steps[group[0]]
+        for term in group[1:]:
+            total = self.step(ADD, total, steps[term], twin if term is group[-1] else 0)
+        for term in terms:
+            total = total if term in group else self.step(ADD, total, steps[term])
+        if len(factors) == len(parts) > 1:
+            self.sums.setdefault(_proportions(factors), total)
+        return total
 
     def _scaled(self, step: int, factor: sp.Expr) -> int:
         return self.step(SCALE, step, number=_enclosure(factor))
@@ -235,6 +258,11 @@ class _Recorder:
             holds = (sp.expand(condition.lhs - condition.rhs) == 0) == isinstance(condition, sp.Eq)
             return self.value(sp.Integer(1 if holds else -1))
         raise Unsupported
+
+
+def _proportions(factors: dict[sp.Expr, sp.Expr]) -> _Proportions:
+    unit = factors[min(factors, key=hash)]
+    return frozenset((term, factor / unit) for term, factor in factors.items())
 
 
 def _one_sided(expr: sp.Expr, condition: Boolean) -> sp.Expr:

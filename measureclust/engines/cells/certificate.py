@@ -19,11 +19,13 @@ _WORST = {1: 1e-4, 2: 4e-3, 3: 4e-2}
 # Past this many cells in one step, as along a ridge of maxima, the error reached so far will do.
 _CROWD = 12_000
 _CROWD_WITH_TAU = 600
+# Past this many, as along a valley of passes, cells are left to blur its floor so much.
+_VALLEY, _BLUR_OF_VALLEYS = 200, 2e-2
 # So it will after this many rounds on the first cells, and this many visits to cells besides.
 _ROUNDS, _PATIENCE = 60, 400_000
 # Rounds that cut few cells out of many count against the budget too.
 _VISITS_PER_CELL, _VISITS_WITH_TAU = 16, 5
-_FIRST_ERROR, _STEP = 0.1, 4
+_FIRST_ERROR, _STEP, _FEW = 0.1, 4, 4_000
 # Rounding errors grow with the level, however little the density varies.
 _LEAST_UNIT = 1e-3
 # A cell that is at most so many times wider than the resolution is not resolved.
@@ -37,6 +39,8 @@ class CellProof(NamedTuple):
     connectivity: Connectivity
     error: float
     scale: ErrorScale
+    #: The error up to which a cell in a valley may drain to the wrong side.
+    blur: float
 
     def slack(self, level: Floats | float) -> Floats:
         return self.scale.slack(self.error, level)
@@ -91,7 +95,7 @@ class _Refiner:
     ) -> None:
         self.cells, self.reach, self.tolerance, self.max_cells = cells, reach, tolerance, max_cells
         self.dimension = cells.field.dimension
-        self.patience, self.scale = 0, ErrorScale(1.0)
+        self.patience, self.scale, self.blur = 0, ErrorScale(1.0), 0.0
         #: Whether a whole curve of passes may be left less exact than the summits.
         self.may_blur = tolerance is None
 
@@ -110,8 +114,12 @@ class _Refiner:
                 connectivity, slack
             ):
                 continue
-            while (need := connectivity.needs(error, self.scale)) is not None:
+            while (need := connectivity.needs(error, self.blur, self.scale)) is not None:
                 short: Indices = np.flatnonzero((cells.low < need) & ~cells.final)
+                has_gaps = self.reach is None and connectivity.critical.has_gaps
+                if len(short) > _VALLEY and has_gaps and not self.blur:
+                    self.blur = _BLUR_OF_VALLEYS
+                    continue
                 may_settle = error < self._worst()
                 if cells.part_at_zeros(short):
                     short = short[~cells.final[short]]
@@ -135,7 +143,9 @@ class _Refiner:
                 errors = error * widths / self.scale.slack(error, high)
                 if errors.max(initial=0) > self._worst():
                     raise self._undecided(uneven[[errors.argmax()]], "rounding errors hide")
-                proof = CellProof(cells.field, connectivity, errors.max(initial=error), self.scale)
+                reached = errors.max(initial=error)
+                blur = max(4 * reached, 1.25 * self.blur)
+                proof = CellProof(cells.field, connectivity, reached, self.scale, blur)
                 if error <= self._worst() or self._keeps_all_summits(proof):
                     return proof
                 error, self.may_blur = self._worst(), False
@@ -159,7 +169,9 @@ class _Refiner:
             if error <= min(aim, worst) or (added > _CROWD and error <= worst):
                 require_mass(cells)
                 return error
-            error = max(error / _STEP, worst if error > worst else aim)
+            # Few cells cost less than the rounds that cut them.
+            step = max(_STEP, _FEW / (len(doubtful) + 1))
+            error = max(error / step, worst if error > worst else aim)
 
     def _level(self, fresh: Indices, error: float) -> Indices:
         """Cut cells until those parts that may hold a summit are level, and return these parts."""
@@ -214,6 +226,8 @@ class _Refiner:
         least, most = cells.field.log_densities(np.array([lows.min(), cells.field.reached]))
         unit = np.clip(most - least, _LEAST_UNIT, 1) if lows.min() > 0 else 1
         self.scale = ErrorScale(float(unit))
+        if self.reach is None:
+            cells.field.follow_valleys(_BLUR_OF_VALLEYS * unit)
 
     def _worst(self) -> float:
         if self.tolerance is None:

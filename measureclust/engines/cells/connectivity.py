@@ -8,6 +8,7 @@ from ..._core.arrays import Floats, Indices, Mask
 from ...calculus.cells.scale import FAINTEST, POLE, LogScale
 from ...calculus.cells.subdivision import CellTree, Subdivision
 from . import graph
+from .critical import CriticalLevels
 from .graph import Adjacency, Flooding, Unions
 
 _ROUNDING = 2e-14
@@ -38,7 +39,7 @@ class Connectivity:
         self.child = cells.child.copy()
         self.tree = CellTree.of(self.lo, self.hi, cells.axis, self.child)
         self.sources, self.reach, self.hidden = sources, reach, cells.hidden
-        size = cells.size
+        self.critical, size = CriticalLevels.of(cells, sources), cells.size
         self._pairs = np.empty((0, 2), np.int64)
         count = size * 3**cells.field.dimension // 3 + 1
         while count > len(self._pairs):
@@ -50,8 +51,8 @@ class Connectivity:
 
         self.elder, self.link = np.full((2, size), -1)
         self._unions = Unions(np.arange(size), np.zeros(size), self.elder, self.link)
-        links, levels = self._links(self.lower, np.zeros(size))
-        falling = np.argsort(-levels)
+        links, levels = self._lower_links()
+        falling = np.argsort(-levels, kind="stable")
         #: Pairs of cells that join sources by the lower bounds, and the falling levels of that.
         self.links, self.levels = links[falling], levels[falling]
         owners = self.lower.owner[self.links[:, 0]], self.lower.owner[self.links[:, 1]]
@@ -65,9 +66,22 @@ class Connectivity:
         count = graph.flood(falling, self._lists, self.sources, self.low, paths)
         return paths._replace(order=order[:count], level=np.where(owner < 0, 0, heights[gate]))
 
-    def _links(self, basins: Flooding, need: Floats) -> tuple[Indices, Floats]:
-        """Pairs of cells that join different basins, and the levels at which they do."""
+    def _lower_links(self) -> tuple[Indices, Floats]:
+        """Links by the lower bounds. Those of cells that touch hold up to a critical level."""
+        links, levels = self._links(self.lower, None)
+        falling = np.argsort(-levels)
+        links, levels = links[falling], self.critical.above(levels[falling])
         if self.reach is None:
+            return links, levels
+        bridges, heights = self._links(self.lower, np.zeros(len(self.low)))
+        return np.vstack([bridges, links]), np.append(heights, levels)
+
+    def _links(self, basins: Flooding, need: Floats | None) -> tuple[Indices, Floats]:
+        """Pairs of cells that join different basins, and the levels at which they do.
+
+        Without a ``need``, only those that touch.
+        """
+        if self.reach is None or need is None:
             owners = basins.owner[self._pairs]
             pairs = self._pairs[owners[:, 0] != owners[:, 1]]
             pairs = pairs[(basins.owner[pairs[:, 0]] >= 0) & (basins.owner[pairs[:, 1]] >= 0)]
@@ -91,15 +105,19 @@ class Connectivity:
         pairs, _ = self._links(self.upper, np.zeros(len(self.low)))
         return not self.joining_levels(*self.upper.owner[pairs.T]).all()
 
-    def needs(self, error: float, scale: ErrorScale) -> Floats | None:
+    def needs(self, error: float, blur: float, scale: ErrorScale) -> Floats | None:
         """None if both kinds of bound agree within ``error`` on how all sources join.
 
         Otherwise, for each cell on a path that leaks, a lower bound that would narrow the leak.
+        Up to ``blur``, an upper bound may be higher than the last critical level.
         """
         upper = self.upper
         pairs, levels = self._links(upper, upper.level - scale.slack(error, upper.level))
         owners = upper.owner[pairs[:, 0]], upper.owner[pairs[:, 1]]
-        wanted = levels - scale.slack(error, levels)
+        critical = self.critical.below(levels) if self.reach is None else levels
+        wanted = np.maximum(
+            critical - scale.slack(error, critical), levels - scale.slack(max(error, blur), levels)
+        )
         proved = self.joining_levels(*owners)
         leaks = proved < wanted
         if not leaks.any():
@@ -140,8 +158,10 @@ class Connectivity:
         sources = np.flatnonzero(self.sources)
         low, high, nearest = self.low[sources], self.high[sources], lowest.copy()
         for k, cell in enumerate(lowest):
-            level = sources[(low <= upper[k]) & (high >= self.low[cell])]
+            level = sources[(low <= upper[k]) & (high >= self.levels[links[k]])]
             if len(level):
                 gaps = np.maximum(self.lo[level] - self.hi[cell], self.lo[cell] - self.hi[level])
                 nearest[k] = level[gaps.max(axis=1).argmin()]
-        return np.column_stack([lowest, nearest])
+        # A cell far below a critical level is too large to start a search from.
+        is_far = self.low[lowest] < self.levels[links]
+        return np.column_stack([np.where(is_far, nearest, lowest), nearest])

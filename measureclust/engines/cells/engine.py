@@ -171,7 +171,7 @@ def _measured(proof: CellProof, graph: PeakGraph, peaks: Indices) -> tuple[CellL
     deepest = clusters_at(parents, locator.floors, locator.leaves, cells.high)
     has_siblings = (parents >= 0) | (np.count_nonzero(parents < 0) > 1)
     births = graph.births[deepest]
-    is_shallow = cells.high - births <= 4 * proof.slack(births)
+    is_shallow = cells.high - births <= proof.scale.slack(proof.blur, births)
     locator = replace(locator, in_valley=(peaks >= 0) & has_siblings[deepest] & is_shallow)
     volumes, masses = measure(locator, deepest, np.where(cells.jumps, 0, cells.low), cells.high)
     return replace(locator, volumes=volumes), masses

@@ -7,7 +7,7 @@ from ...calculus.cells.quadrature import Pieces, integrate
 from ...trees.walks import subtree_sums
 from .locator import PRECISION, CellLocator
 
-_MOST_VALLEY_POINTS = 2**17
+_MOST_VALLEY_POINTS = 2**15
 
 
 def measure(locator: CellLocator, deepest: Indices, low: Floats, high: Floats) -> Floats:
