@@ -54,6 +54,29 @@ class CellReader:
             values[data <= (floor if data.dtype.kind == "f" else math.floor(floor))] = -np.inf
         return values
 
+    def zero_of_16_bits(self, dtype: np.dtype[np.generic]) -> int | None:
+        """A whole number that leaves each cell inside 1 to 65,535 above it, if the type has one."""
+        if dtype.kind == "f" or dtype.itemsize > 2:
+            return None
+        count = 256**dtype.itemsize
+        least = -count // 2 if dtype.kind == "i" else 0
+        zero = math.floor(min(max(self.floor or 0, least - 1), 0))
+        return zero if least + count - zero <= 2**16 else None
+
+    def in_16_bits(self, block: Array, start: Indices | int, zero: int) -> Array:
+        """How far each cell is above that number, and 0 outside."""
+        data, floor = np.ma.getdata(block), self.floor or 0
+        grades = data.astype(np.uint16, order="C")
+        if zero:
+            grades += -zero
+        if self.floor is None and data.dtype.kind == "i" and data.min() < 0:
+            self.values(block, start)  # Names the cell, unless it is masked.
+        if floor > 0 or data.dtype.kind == "i":
+            grades *= data > math.floor(min(max(floor, zero), 2**16))
+        if np.ma.is_masked(block):
+            grades *= ~np.ma.getmaskarray(block)
+        return grades
+
     def weights(self, block: Array, start: Indices | int = 0) -> Floats:
         """The values, and 0 outside."""
         return np.nan_to_num(self.values(block, start), copy=False, neginf=0.0)

@@ -1,6 +1,6 @@
-"""The basins of an array and the highest passes between them.
+"""The basins of an array and the passes between them.
 
-Every cell points to its highest neighbour, and the cells that end at one peak form its basin.
+Every cell points to a higher neighbour, and the cells that end at one peak form its basin.
 A cell is joined to its peak at the cell's own level, so only passes between basins shape the
 forest. Of equal cells, the first in C order counts as higher.
 """
@@ -11,80 +11,76 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..._core.arrays import Floats, Indices
+from ..._core.arrays import Array, Floats, Indices
 from ..._core.kernels import kernel
-from .passes import Passes, spanning, without_shoulders
+from ..._core.unions import find_root
+from .exits import Neighbourhood, exits_and_uphill, further_exits
+from .passes import CellGraph, Passes, by_elder_rule, gather, lowest
+
+#: With more axes, a cell shares a corner with too many others to look at each.
+MOST_AXES = 3
 
 
 class Watershed(NamedTuple):
     """An array of levels as a graph of peaks and passes."""
 
-    #: For each cell, in the array's shape: its peak, or -1 if its level is -inf.
+    #: For each cell, in the array's shape: its peak, or -1 if it is outside.
     basins: Indices
-    #: For each peak, the flat index of its cell.
+    #: For each peak, the flat index of its cell. They rise.
     peak_cells: Indices
     passes: Passes
 
 
 #: Which cells are joined, as a function that gives a watershed with passes to spare.
-Adjacency = Callable[[Floats], Watershed]
+Adjacency = Callable[[Array], Watershed]
 
 
-def basins_and_passes(levels: Floats, adjacency: Adjacency) -> Watershed:
-    """The watershed of a C-contiguous float64 array in which -inf is outside.
+def basins_and_passes(levels: Array, adjacency: Adjacency) -> tuple[Indices, CellGraph]:
+    """The basins and the graph of a C-contiguous array in which the `lowest` level is outside.
 
     There is one peak for each local maximum or plateau, and there are fewer passes than peaks.
     """
-    if levels.max() == -np.inf:
-        return Watershed(
-            np.full(levels.shape, -1, np.int32), np.empty(0, np.int32), Passes.empty(0)
+    if levels.max() == lowest(levels):
+        nothing = Passes.empty(0, levels.dtype)
+        return np.full(levels.shape, -1, np.int32), CellGraph(
+            nothing.first, nothing.levels, nothing
         )
     basins, cells, passes = adjacency(levels)
     basins = np.ascontiguousarray(basins)
-    passes = spanning(len(cells), passes)
-    staying, renamed, passes = without_shoulders(cells, levels.ravel()[cells], passes)
-    if len(staying) < len(cells):
-        renumber(basins.ravel(), renamed)
-    return Watershed(basins, cells[staying], passes)
+    graph, numbers = by_elder_rule(CellGraph(cells, levels.take(cells), passes))
+    if len(graph.peak_cells) < len(cells):
+        gather(numbers, basins.ravel(), basins.ravel())
+    return basins, graph
 
 
-@kernel
-def renumber(items: Indices, numbers: Indices) -> None:
-    """``items[:] = numbers[items]``, without NumPy's copies, the wider one of the indices too."""
-    for i in range(len(items)):
-        items[i] = numbers[items[i]]
-
-
-def by_faces(levels: Floats) -> Watershed:
+def by_faces(levels: Array) -> Watershed:
     """Join the cells that share a face."""
-    flat, axes = levels.ravel(), _axes(levels.shape)
-    highest, uphill = flat.copy(), np.arange(len(flat), dtype=np.uint32)
-    own = uphill.copy()
-    for axis in axes:
-        _raise_to_neighbours(*axis, True, flat, own, highest, uphill)
-        _raise_to_neighbours(*axis, False, flat, own, highest, uphill)
-    basins, peak_cells = follow_uphill(flat, uphill)
-    passes, count = Passes.empty(len(axes) * len(flat)), 0
-    for axis in axes:
-        count = _add_crossings(*axis, basins, flat, flat, *passes, count)
-    return _watershed(levels, basins, peak_cells, passes, count)
+    return _by_exits(levels, Neighbourhood.of(levels.shape, corners=False))
 
 
-def by_corners(levels: Floats) -> Watershed:
+def _by_exits(levels: Array, around: Neighbourhood) -> Watershed:
+    flat = levels.ravel()
+    exits, uphill = exits_and_uphill(flat, around)
+    basins, cells = follow_uphill(flat, uphill)
+    passes = further_exits(flat, basins, exits, around.offsets)
+    return Watershed(basins.reshape(levels.shape), cells, passes)
+
+
+def by_corners(levels: Array) -> Watershed:
     """Join the cells that share at least a corner.
 
     Closed cells are connected just as their edges are. So instead of 3^d neighbours for each cell,
     this looks at d edges for each corner, at the level of the highest cell along the edge.
     """
     flat, axes = levels.ravel(), _axes(levels.shape)
-    if len(axes) < 2:
-        return by_faces(levels)
+    if len(axes) <= MOST_AXES:
+        return _by_exits(levels, Neighbourhood.of(levels.shape, corners=True))
     own = np.arange(len(flat), dtype=np.uint32)
     corner_levels, corner_cells = _dilated(flat, own, axes, forward=True)
     _, uphill = _dilated(corner_levels, corner_cells, axes, forward=False)
     basins, peak_cells = follow_uphill(flat, uphill)
     corner_basins = corner_cells.view(np.int32)
-    renumber(corner_basins, basins)
+    gather(basins, corner_basins, corner_basins)
     passes, count = Passes.empty(len(axes) * len(flat)), 0
     for axis in axes:
         edge_levels = flat
@@ -92,14 +88,7 @@ def by_corners(levels: Floats) -> Watershed:
             if other != axis:
                 edge_levels = _higher_with_next(*other, edge_levels)
         count = _add_crossings(*axis, corner_basins, corner_levels, edge_levels, *passes, count)
-    return _watershed(levels, basins, peak_cells, passes, count)
-
-
-def _watershed(
-    levels: Floats, basins: Indices, cells: Indices, passes: Passes, count: int
-) -> Watershed:
-    used = Passes(passes.first[:count], passes.second[:count], passes.levels[:count])
-    return Watershed(basins.reshape(levels.shape), cells, used)
+    return Watershed(basins.reshape(levels.shape), peak_cells, passes.head(count))
 
 
 def _axes(shape: tuple[int, ...]) -> list[tuple[int, int]]:
@@ -152,40 +141,40 @@ def _higher_with_next(step: int, run: int, levels: Floats) -> Floats:
     return higher
 
 
-def follow_uphill(levels: Floats, uphill: Indices) -> tuple[Indices, Indices]:
-    """Each item's basin, or -1 at level -inf, and each basin's peak.
+def follow_uphill(levels: Array, uphill: Indices) -> tuple[Indices, Indices]:
+    """Each item's basin, or -1 at the `lowest` level, and each basin's peak.
 
     ``uphill`` is a uint32 array without cycles in which peaks point to themselves. It is
     overwritten.
     """
-    basins = np.empty(len(levels), np.int32)
-    return basins, _fill_basins(levels, uphill, basins)
+    basins, peaks = np.empty(len(levels), np.int32), np.empty(len(levels), np.int32)
+    return basins, peaks[: _fill_basins(levels, lowest(levels), uphill, basins, peaks)].copy()
 
 
-@kernel
-def _fill_basins(levels: Floats, uphill: Indices, basins: Indices) -> Indices:
-    """Each sweep at least halves every path, and ends those that run against it."""
-    n = len(levels)
-    peaks = np.empty(n, np.int32)
-    count = 0
+@kernel(_nrt=False)
+def _fill_basins(
+    levels: Array, outside: float, uphill: Indices, basins: Indices, peaks: Indices
+) -> int:
+    """A sweep ends the paths that run against it, so after one each way few are left."""
+    n, count = len(levels), 0
     for item in range(n):
-        inside = levels[item] > -np.inf
-        uphill[item] = uphill[item] if inside else np.uint32(item)
-        basins[item], peaks[np.uint64(count)] = count if inside else -1, item
-        count += inside & (uphill[item] == item)
-    moved = True
-    while moved:
-        moved = False
-        for item in range(n):
-            uphill[item] = uphill[uphill[item]]
-        for item in range(n):
-            last = np.uint64(n - 1 - item)
-            above = uphill[uphill[last]]
-            uphill[last] = above
-            moved |= uphill[above] != above
+        uphill[item] = uphill[item] if levels[item] > outside else np.uint32(item)
+        basins[item] = -1
     for item in range(n):
-        basins[item] = basins[uphill[item]]
-    return peaks[:count].copy()
+        peaks[np.uint64(count)] = item
+        count += (uphill[item] == item) & (levels[item] > outside)
+        uphill[item] = uphill[uphill[item]]
+    for number in range(count):
+        basins[np.uint64(peaks[number])] = number
+    for item in range(n):
+        last = np.uint64(n - 1 - item)
+        uphill[last] = uphill[uphill[last]]
+    for item in range(n):
+        basin = basins[uphill[item]]
+        if basin < 0 and levels[item] > outside:
+            basin = basins[find_root(uphill, item)]
+        basins[item] = basin
+    return count
 
 
 @kernel

@@ -13,13 +13,13 @@ from dask.array.overlap import ensure_minimum_chunksize, overlap
 from dask.callbacks import Callback
 from numpy.typing import DTypeLike
 
-from ..._core.arrays import Array, CellArray, Floats, Indices
+from ..._core.arrays import Array, CellArray, Indices
 from ..._core.checksums import checksum, unchanged
 from ..._core.progress import progress
 from .basins import Watershed
 from .labelling import BirthIndex
-from .passes import Passes
-from .scanning import TileBorder, TileGraph, TileScanner, all_seams, renamed, seams, stitch
+from .passes import CellGraph, Passes
+from .scanning import TileBorder, TileScanner, all_seams, renamed, seams, stitch
 from .stores import Adder, CellStore, Collector, Source, T, Tasks, beyond
 from .tiles import Box, PaddedBlock, Tile, chunks_of, small_tiles, tiles_of
 
@@ -86,7 +86,7 @@ class ChunkedCells(CellStore):
             for tile, block in zip(self.tiles, blocks, strict=True)
         ]
 
-    def scan(self) -> tuple[list[TileGraph], list[list[Passes]]]:
+    def scan(self) -> tuple[list[CellGraph], list[list[Passes]]]:
         scanner, tiles = _constant(self._in_parts), list(map(_constant, self.tiles))
         scans = [
             tuple(_task(_scan, scanner, tile, pieces, nout=3))
@@ -105,8 +105,11 @@ class ChunkedCells(CellStore):
         )
         return found[:n], found[n : 2 * n]
 
-    def label(self, births: BirthIndex, home: Indices, numbers: list[Indices]) -> None:
-        self._births, self._leaves = births, [home[own] for own in numbers]
+    def label(
+        self, births: BirthIndex, leaves: list[Indices], add: Adder, totals: tuple[Array, ...]
+    ) -> None:
+        self._births, self._leaves = births, leaves
+        self.accumulate(add, None, (self.array, self.scanner.reader.values), (), totals)
 
     def _label_blocks(self, owner: Indices | None) -> list[tuple[Task, Task]]:
         """For each tile, its labels and its cells."""
@@ -195,7 +198,7 @@ def _assembled(blocks: list[Task], boxes: list[Box], dtype: DTypeLike) -> CellAr
     return da.block(nested.reshape(counts).tolist())
 
 
-def _in_small_tiles(scanner: TileScanner, levels: Floats) -> Watershed:
+def _in_small_tiles(scanner: TileScanner, levels: Array) -> Watershed:
     """The scanner's adjacency, whose working arrays would be many times a whole chunk.
 
     Dask cannot spill those, so they would count in full against a worker's memory limit.
@@ -217,9 +220,9 @@ def _cut(block: Array, box: Box) -> Array:
 
 def _scan(
     scanner: TileScanner, tile: Tile, blocks: list[Array]
-) -> tuple[TileGraph, TileBorder, int]:
+) -> tuple[CellGraph, TileBorder, int]:
     _, graph, border = scanner.scan(tile, scanner.assemble(tile, blocks))
-    return graph, border, checksum(blocks[0])
+    return graph.copy(), border, checksum(blocks[0])
 
 
 def _labels(
@@ -229,8 +232,10 @@ def _labels(
     leaves: Indices,
 ) -> Indices:
     scanner, births, floor, owner = shared
-    basins, levels = scanner.basins(tile, blocks, len(leaves))
-    return renamed(births.labels(np.where(levels > floor, basins, -1), levels, leaves), owner)
+    basins, grades = scanner.basins(tile, blocks, len(leaves))
+    if floor > -np.inf:
+        basins = np.where(scanner.graded(grades) > floor, basins, -1)
+    return renamed(births.labels(basins, grades, leaves), owner)
 
 
 def _collected(shared: Any, labels: Indices, block: Array, start: Indices) -> Array:

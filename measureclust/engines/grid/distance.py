@@ -98,9 +98,10 @@ class WithinDistance:
         blocks = _by_block(levels, counts, block)
         places = np.ascontiguousarray(np.indices(counts).reshape(len(shape), -1).T)
         inside = blocks.max(axis=1) > -np.inf
-        numbers = np.where(inside, np.cumsum(inside) - 1, -1).astype(np.int32)
         within = np.unravel_index(blocks.argmax(axis=1)[inside], block)
         peak_cells = np.ravel_multi_index(tuple((places[inside] * block).T + within), shape)
+        order, numbers = np.argsort(peak_cells), np.full(len(blocks), -1, np.int32)
+        numbers[np.flatnonzero(inside)[order]] = np.arange(len(order))
 
         spacing = np.array(self.spacing)
         boxes = _Boxes(*_halvings(np.array(block), spacing))
@@ -122,7 +123,7 @@ class WithinDistance:
         owners = np.ix_(*(np.arange(n) // side for n, side in zip(shape, block, strict=True)))
         basins = np.where(levels > -np.inf, numbers.reshape(counts)[owners], np.int32(-1))
         passes = Passes(*map(np.concatenate, zip(*found, strict=True)))
-        return Watershed(basins, peak_cells.astype(np.int32), passes)
+        return Watershed(basins, peak_cells[order].astype(np.int32), passes)
 
 
 def _by_block(levels: Floats, counts: list[int], block: list[int]) -> Floats:

@@ -1,28 +1,32 @@
 """The forest of a `Grid`."""
 
 from fractions import Fraction
+from functools import partial
 from typing import Any
 
 import numpy as np
 
-from ..._core.arrays import Array, Floats
+from ..._core.arrays import Array, Indices
 from ..._core.errors import InvalidInput
 from ...axioms.bases import Balls, ClusteringBase, DyadicBoxes
 from ...measures.grid import Grid, is_lazy
 from ...sets.axis import rounding
-from ...trees.forest import build_forest
-from ...trees.graph import PeakGraph
 from .basins import Adjacency, by_corners, by_faces
 from .distance import WithinDistance
 from .forest import GridForest, GridLocator
+from .heap import release_freed_memory
 from .labelling import BirthIndex
 from .masses import totals
+from .passes import by_elder_rule, gather
 from .scanning import TileScanner, stitch
 from .signal import sweep_signal
 from .stores import Cells, CellStore
+from .tree import CellTree, in_preorder
 
 # Longer ones go through tiles, which need far less memory.
 _LONGEST_SIGNAL = 2**26
+# With fewer bytes of peaks, touching the pages again costs more than their memory is worth.
+_WORTH_RELEASING = 2**21
 
 
 def cluster_grid(P: Grid, base: ClusteringBase) -> GridForest:
@@ -38,22 +42,46 @@ def cluster_grid(P: Grid, base: ClusteringBase) -> GridForest:
         cells = Cells(array, scanner, P.lattice.periodic, is_shared=P._is_shared)
 
     if isinstance(cells, Cells) and _is_plain_signal(P, scanner):
-        graph, labels, size, mass = sweep_signal(cells.levels())
+        tree, labels, size, mass = sweep_signal(cells.levels())
         cells.with_labels(labels)
-        births = graph.births
         with np.errstate(over="ignore"):
             mass *= P.lattice.unit_volume * P.weight
     else:
-        (peak_cells, peak_levels, passes), numbers = stitch(cells.tiles, *cells.scan())
-        graph = PeakGraph(peak_levels, *passes, -np.inf, peak_cells)
-        births = graph.births
-        cells.label(BirthIndex.of(births), graph.tree.home, numbers)
-        size, mass = totals(cells, P, graph.tree.parent)
-    births, peaks = _as_values(P, scanner.distinct, births, graph.peaks)
+        tree, index, leaves = _tree_of_tiles(cells)
+        size, mass = totals(P, tree.parents, partial(cells.label, index, leaves))
+    births, peaks = _as_values(P, scanner.distinct, tree)
     columns = {"birth": births, "peak": peaks, "mass": mass, "size": size}
     if is_lazy(array):
         P = P._holding(cells.array)
-    return build_forest(GridLocator(graph, P, cells, size), columns, "exact", kind=GridForest)
+    return GridForest(tree.parents, columns, GridLocator(tree, P, cells, size), "exact")
+
+
+def _tree_of_tiles(cells: CellStore) -> tuple[CellTree, BirthIndex, list[Indices]]:
+    """The tree, the index of its births, and for each tile the leaves of its peaks.
+
+    A noisy array has a peak for every few cells, so each array goes as soon as it can.
+    """
+    graph, by_tile = stitch(cells.tiles, *cells.scan())
+    release = release_freed_memory if graph.peak_levels.nbytes > _WORTH_RELEASING else lambda: None
+    (peak_cells, grades, passes), numbers = by_elder_rule(graph)
+    for own in by_tile:
+        gather(numbers, own, own)
+    del graph, numbers
+    release()
+    parents, births, summits, leaves = in_preorder(len(grades), passes)
+    for own in by_tile:
+        gather(leaves, own, own)
+    del passes, leaves
+    release()
+    index = BirthIndex.of(births)
+    births, peaks = cells.scanner.graded(index.births), np.empty(len(parents))
+    gather(cells.scanner.graded(grades), summits, peaks)
+    del grades
+    places = summits.astype(peak_cells.dtype, copy=False)
+    gather(peak_cells, summits, places)
+    del peak_cells
+    release()
+    return CellTree(parents, births, peaks, places), index, by_tile
 
 
 def _is_plain_signal(P: Grid, scanner: TileScanner) -> bool:
@@ -87,17 +115,15 @@ def _adjacency(P: Grid, base: ClusteringBase) -> Adjacency:
     return by_corners
 
 
-def _as_values(
-    P: Grid, distinct: Array | None, births: Floats, peaks: Floats
-) -> tuple[Array, Array]:
+def _as_values(P: Grid, distinct: Array | None, tree: CellTree) -> tuple[Array, Array]:
     """Births and peaks on the scale of the measure. Integers beyond floats keep every digit."""
-    roots = births == -np.inf
+    births, peaks = tree.births, tree.peaks
     weight: Any = P.weight
     if distinct is not None:
         values = distinct if distinct.dtype.kind == "f" else distinct.astype(object)
         births, peaks = values[np.maximum(births, 0).astype(int)], values[peaks.astype(int)]
         weight = Fraction(weight) if values.dtype == object else weight
-    births[roots] = P.reader.floor or 0
+    births[tree.parents < 0] = P.reader.floor or 0
     if weight == 1:
         return births, peaks
     try:

@@ -19,19 +19,21 @@ from ...trees.columns import by_axis, with_names
 from ...trees.forest import ClusterForest
 from ...trees.graph import PeakGraph
 from ...trees.locator import Locator, Picture, Pruning
+from ...trees.peaks import highest_leaves
 from .masses import level_keeping, totals
 from .moments import Moments, moments
 from .region import CellIndex, CellSet
 from .scanning import index_type
 from .stores import CellStore
+from .tree import CellTree
 from .watershed import Flood, saddles, watershed
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class GridLocator(Locator):
-    """The cells of each cluster. The places of the graph's peaks are the flat indices of cells."""
+    """The cells of each cluster. The tree is all that it needs, so the graph is made on demand."""
 
-    graph: PeakGraph
+    tree: CellTree
     grid: Grid
     cells: CellStore
     sizes: Indices
@@ -41,6 +43,11 @@ class GridLocator(Locator):
 
     tag = "grid"
     nodes_are_exact = True
+
+    @cached_property
+    def graph(self) -> PeakGraph:  # type: ignore[override]
+        """The places of its peaks are the flat indices of cells."""
+        return self.tree.graph()
 
     @property
     def dimension(self) -> int:  # type: ignore[override]
@@ -52,7 +59,7 @@ class GridLocator(Locator):
 
     @cached_property
     def _shared(self) -> CellIndex:
-        return CellIndex(self.grid.lattice, self.cells, self.graph.tree.parent)
+        return CellIndex(self.grid.lattice, self.cells, self.tree.parents)
 
     def region(self, index: int) -> CellSet:
         return CellSet(self._shared, index, int(self.sizes[index]))
@@ -70,16 +77,21 @@ class GridLocator(Locator):
 
     def watershed(self, clusters: Indices) -> CellArray:
         """For each cell, which of these clusters' summits floods it, or -1."""
-        tree = self.graph.tree
-        leaves = tree.home[tree.summit[clusters]]
-        return watershed(self.cells, Flood.of(self.graph, self.floor, leaves))
+        leaves = highest_leaves(self.tree.parents, self.tree.peaks)[clusters]
+        return watershed(self.cells, Flood.of(self.tree, self.floor, leaves))
 
     @cached_property
     def basins(self) -> CellArray:
         """The leaf that each cell reaches uphill. It is lazy for a Dask array."""
-        parents = self.graph.tree.parent
-        leaves = np.flatnonzero(np.bincount(parents + 1, minlength=len(parents) + 1)[1:] == 0)
-        return looked_up(self.watershed(leaves), np.append(leaves, -1).astype(parents.dtype))
+        leaves = self.tree.leaves
+        return looked_up(self.watershed(leaves), np.append(leaves, -1).astype(leaves.dtype))
+
+    def peak_labels(self, marks: Indices) -> Indices:
+        """The graph's passes do not say which peaks are neighbours, so the cells are flooded."""
+        parents = self.tree.parents
+        tops = np.flatnonzero((marks >= 0) & ((parents < 0) | (marks != marks[parents])))
+        reached = cells_at(self.watershed(tops), self._indices(self.tree.leaves))
+        return np.append(marks[tops], -1)[np.asarray(reached)]
 
     def at(self, array: CellArray, points: Floats) -> Indices:
         """An array's entries at points, or -1. On a border, the deepest cluster's cell counts."""
@@ -97,7 +109,7 @@ class GridLocator(Locator):
 
     @cached_property
     def _saddle_cells(self) -> Indices:
-        return saddles(self.cells, self.graph, lambda: self.basins)
+        return saddles(self.cells, self.tree, lambda: self.basins)
 
     def saddles(self, pruning: Pruning) -> Floats:
         """The place at which each cluster is born, or NaN for a root."""
@@ -111,7 +123,12 @@ class GridLocator(Locator):
     def above(self, level: float, is_cut: Mask) -> GridLocator:
         floor = max(self.cells.scanner.level_of(level, self.grid.weight), self.floor)
         cells = self.cells.above(floor)
-        sizes, masses = totals(cells, self.grid, self.graph.tree.parent)
+        source = cells.array, self.grid.reader.values
+        sizes, masses = totals(
+            self.grid,
+            self.tree.parents,
+            lambda add, sums: cells.accumulate(add, None, source, (), sums),
+        )
         return replace(self, cells=cells, sizes=sizes, floor=floor, masses=masses)
 
     def totals(self, pruning: Pruning) -> dict[str, Array]:
@@ -122,11 +139,10 @@ class GridLocator(Locator):
 
     def summit_cells(self, clusters: Indices | int) -> Indices:
         """The flat index of each cluster's first highest cell."""
-        assert self.graph.peak_places is not None
-        return self.graph.peak_places[self.graph.tree.summit[clusters]]
+        return self.tree.summits[clusters]
 
-    def _summits(self, pruning: Pruning) -> Indices:
-        cells = self.summit_cells(pruning.origins)
+    def _indices(self, clusters: Indices) -> Indices:
+        cells = self.summit_cells(clusters)
         return np.transpose(np.unravel_index(cells, self.grid.lattice.shape))
 
     def moments(
@@ -135,7 +151,7 @@ class GridLocator(Locator):
         """The moments of an array over the clusters of a pruning."""
         pruning, source = pruning._replace(owner=_narrow(pruning.owner)), (array, reader.values)
         return moments(
-            self.cells, self.grid.lattice, pruning, self._summits(pruning), source, births
+            self.cells, self.grid.lattice, pruning, self._indices(pruning.origins), source, births
         )
 
     def _positions(self, name: str, points: Floats) -> dict[str, Array]:
@@ -143,7 +159,7 @@ class GridLocator(Locator):
         return {f"{name}_{k}": axis.as_given(points[:, k]) for k, axis in enumerate(axes)}
 
     def _places(self, pruning: Pruning) -> dict[str, Array]:
-        summits = self._summits(pruning)
+        summits = self._indices(pruning.origins)
         modes = np.transpose(list(map(Axis.centres, self.grid.lattice.axes, summits.T)))
         return {
             **by_axis("peak_index", summits),
@@ -211,7 +227,7 @@ class GridForest(ClusterForest):
         """As for any forest. It cuts in floats, so it refuses cells that floats would round."""
         cut, scanner = super().above(level, mass=mass), self.locator.cells.scanner
         if scanner.distinct is not None and level != -np.inf:
-            values = scanner.distinct[: int(self.graph.peak_levels.max(initial=-1)) + 1]
+            values = scanner.distinct[: int(self.locator.tree.peaks.max(initial=-1)) + 1]
             values = values[values >= (scanner.reader.floor or 0)]
             is_long = (values > 2**53) | (values < -(2**53))
             if (values != values.astype(float) if values.dtype.kind == "f" else is_long).any():
@@ -223,12 +239,13 @@ class GridForest(ClusterForest):
 
     @property
     def _order(self) -> Array:
-        is_plain = self.locator.grid.weight == 1 and self.columns["peak"].dtype == float
-        return self.columns["peak"] if is_plain else super()._order
+        peaks = self.locator.tree.peaks
+        return peaks if self._origin is None else peaks[self._origin]
 
     def places(self) -> Floats:
         """The ``(2, c, d)`` centres of the cells of each cluster's summit and saddle, or NaN."""
-        return np.array([super().places()[0], self.locator.saddles(self._pruning)])
+        modes = self.locator.coordinates(self.locator.summit_cells(self.origins))
+        return np.array([modes, self.locator.saddles(self._pruning)])
 
     def measure(self, array: CellArray) -> dict[str, Array]:
         """A table of the same clusters on another array of the same shape.

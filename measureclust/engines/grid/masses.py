@@ -1,26 +1,28 @@
 """The sizes and masses of an array's clusters, and the level above which a given mass lies."""
 
+import math
+from collections.abc import Callable
 from functools import partial
 
 import numpy as np
 
-from ..._core.arrays import Floats, Indices
+from ..._core.arrays import Array, Floats, Indices
 from ..._core.kernels import kernel
-from ..._core.vectors import prefetch
 from ...measures.grid import Grid
 from ...sets.lattice import Lattice
 from .scanning import index_type
-from .stores import CellStore
+from .stores import Adder, CellStore
 
-_LOOKAHEAD = 32
 _BINS = 2**13
 
 
-def totals(cells: CellStore, P: Grid, parents: Indices) -> tuple[Indices, Floats]:
-    """Each cluster's size and mass, descendants included."""
-    size, mass = np.zeros(len(parents), index_type(cells.array.size)), np.zeros(len(parents))
-    source = cells.array, P.reader.values
-    cells.accumulate(partial(_add_cells, P.lattice), None, source, (), (size, mass))
+def totals(
+    P: Grid, parents: Indices, accumulate: Callable[[Adder, tuple[Array, ...]], None]
+) -> tuple[Indices, Floats]:
+    """Each cluster's size and mass, descendants included. ``accumulate`` supplies the cells."""
+    count = len(parents)
+    size, mass = np.zeros(count, index_type(math.prod(P.lattice.shape))), np.zeros(count)
+    accumulate(partial(_add_cells, P.lattice), (size, mass))
     _add_to_ancestors(parents, size, mass)
     with np.errstate(over="ignore"):
         mass *= P.lattice.unit_volume * P.weight
@@ -33,24 +35,22 @@ def _add_cells(
     _tally(rows.ravel(), lattice.weighted(values, start).ravel(), size, mass)
 
 
-@kernel
-def _tally(rows: Indices, values: Floats, size: Indices, mass: Floats) -> None:
+@kernel(_nrt=False)
+def _tally(rows: Indices, values: Array, size: Indices, mass: Floats) -> None:
     for cell in range(len(rows)):
-        ahead = rows[min(cell + _LOOKAHEAD, len(rows) - 1)]
-        prefetch(size, ahead)
-        prefetch(mass, ahead)
         if rows[cell] >= 0:
-            size[rows[cell]] += 1
-            mass[rows[cell]] += values[cell]
+            size[np.uint64(rows[cell])] += 1
+            mass[np.uint64(rows[cell])] += values[cell]
 
 
-@kernel
+@kernel(_nrt=False)
 def _add_to_ancestors(parents: Indices, size: Indices, mass: Floats) -> None:
     """`subtree_sums` of both columns, in place."""
-    for node in range(len(parents) - 1, -1, -1):
+    for step in range(len(parents)):
+        node = np.uint64(len(parents) - 1 - step)
         if parents[node] >= 0:
-            size[parents[node]] += size[node]
-            mass[parents[node]] += mass[node]
+            size[np.uint64(parents[node])] += size[node]
+            mass[np.uint64(parents[node])] += mass[node]
 
 
 def level_keeping(

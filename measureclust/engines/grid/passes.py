@@ -3,10 +3,14 @@
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import DTypeLike
 
-from ..._core.arrays import Floats, Indices
+from ..._core.arrays import Array, Indices
 from ..._core.kernels import kernel
 from ..._core.unions import find_root
+from .instructions import choose
+
+_BATCH = 64
 
 
 class Passes(NamedTuple):
@@ -14,138 +18,134 @@ class Passes(NamedTuple):
 
     first: Indices
     second: Indices
-    levels: Floats
+    levels: Array
 
     @classmethod
-    def empty(cls, count: int) -> "Passes":
+    def empty(cls, count: int, level: DTypeLike = float, index: DTypeLike = np.int32) -> "Passes":
         """Room for ``count`` passes."""
-        return cls(np.empty(count, np.int32), np.empty(count, np.int32), np.empty(count))
+        return cls(np.empty(count, index), np.empty(count, index), np.empty(count, level))
 
     def head(self, count: int) -> "Passes":
-        """A copy of the first ``count`` passes."""
-        return Passes(
-            self.first[:count].copy(), self.second[:count].copy(), self.levels[:count].copy()
-        )
+        """The first ``count`` passes."""
+        return Passes(self.first[:count], self.second[:count], self.levels[:count])
+
+    def copy(self) -> "Passes":
+        """One that keeps no larger arrays alive."""
+        return Passes(self.first.copy(), self.second.copy(), self.levels.copy())
 
 
-def spanning(peaks: int, passes: Passes) -> Passes:
-    """A maximum spanning forest: fewer passes than peaks, which join the same at every level.
+class CellGraph(NamedTuple):
+    """Peaks, by the flat indices of their cells, and the passes between them."""
 
-    The peaks' numbers must be int32. Nothing is sorted.
+    peak_cells: Indices
+    peak_levels: Array
+    passes: Passes
+
+    def copy(self) -> "CellGraph":
+        """One that keeps no larger arrays alive."""
+        return CellGraph(self.peak_cells.copy(), self.peak_levels.copy(), self.passes.copy())
+
+
+def lowest(levels: Array) -> np.generic:
+    """The level of the outside: -inf among floats, and 0 among integers."""
+    return levels.dtype.type(-np.inf if levels.dtype.kind == "f" else 0)
+
+
+@kernel(_nrt=False)
+def scatter(values: Array, places: Indices, into: Array) -> None:
+    """``into[places] = values``, without NumPy's wider copy of the indices."""
+    for i in range(len(places)):
+        into[np.uint64(places[i])] = values[i]
+
+
+@kernel(_nrt=False)
+def gather(values: Array, places: Indices, into: Array) -> None:
+    """``into[:] = values[places]``, likewise. It may overwrite the places."""
+    for i in range(len(places)):
+        into[i] = values[places[i]]
+
+
+def by_elder_rule(graph: CellGraph) -> tuple[CellGraph, Indices]:
+    """The least graph with the same forest, and each old peak's number in it, followed by -1.
+
+    Its passes fall, and each leads from a peak to the summit that absorbs it there: one that is
+    higher, or as high and earlier. A peak that is absorbed at its own level is merged into that
+    summit. The peaks must be in the order of their cells. Those of ``graph`` are overwritten.
     """
-    first, second, levels = passes
-    kept = Passes.empty(min(peaks, len(levels)))
-    unsigned = first.view(np.uint32), second.view(np.uint32)
-    return kept.head(_boruvka(peaks, *unsigned, levels, *kept))
+    cells, levels, passes = graph
+    index = passes.first.dtype
+    rising = _rising(passes.levels).astype(index)
+    kept = Passes.empty(len(cells), levels.dtype, index)
+    link, numbers = np.empty(len(cells), index), np.empty(len(cells) + 1, index)
+    peaks, count = _absorb(
+        cells, levels, *passes, rising, link, numbers, np.empty((_BATCH, 3), index), *kept
+    )
+    return CellGraph(cells[:peaks], levels[:peaks], kept.head(count)), numbers
 
 
-@kernel
-def _boruvka(
-    groups: int,
-    first: Indices,
-    second: Indices,
-    levels: Floats,
-    kept_first: Indices,
-    kept_second: Indices,
-    kept_levels: Floats,
-) -> int:
-    """In each round every group of peaks takes its highest pass, so the groups at least halve.
-
-    The ``live`` passes are those between different groups: ``source`` holds their numbers,
-    ``left`` and ``right`` their groups. Passes chosen in a cycle are equal, so any one may go.
-    """
-    live = len(levels)
-    left, right, source = first.copy(), second.copy(), np.empty(live, np.uint32)
-    for i in range(live):
-        source[i] = i
-    highest = np.empty(groups)
-    chosen = np.empty(groups, np.uint32)
-    link = np.empty(groups, np.uint32)
-    renamed = np.empty(groups, np.uint32)
-    kept = 0
-    while live:
-        for group in range(groups):
-            highest[group], link[group] = -np.inf, group
-        for i in range(live):
-            level, a, b = levels[source[i]], left[i], right[i]
-            highest[a] = max(highest[a], level)
-            highest[b] = max(highest[b], level)
-        for i in range(live):
-            level, a, b = levels[source[i]], left[i], right[i]
-            chosen[a] += (i - chosen[a]) * (highest[a] == level)
-            chosen[b] += (i - chosen[b]) * (highest[b] == level)
-        for group in range(groups):
-            if highest[group] > -np.inf:
-                best = chosen[group]
-                other = find_root(link, left[best] ^ right[best] ^ group)
-                link[group] = other
-                if other != group:
-                    kept_first[kept], kept_second[kept] = first[source[best]], second[source[best]]
-                    kept_levels[kept] = highest[group]
-                    kept += 1
-        count = 0
-        for group in range(groups):
-            renamed[group] = count
-            count += (link[group] == group) & (highest[group] > -np.inf)
-        for group in range(groups):
-            chosen[group] = renamed[find_root(link, group)]
-        groups, count = count, 0
-        for i in range(live):
-            a, b = chosen[left[i]], chosen[right[i]]
-            slot = np.uint64(count)
-            left[slot], right[slot], source[slot] = a, b, source[i]
-            count += a != b
-        live = count
-    return kept
+def _rising(levels: Array) -> Indices:
+    """The order of some levels. For integers of 16 bits, NumPy's stable sort only counts."""
+    return levels.argsort(kind=None if levels.dtype.kind == "f" else "stable")
 
 
-def without_shoulders(
-    peak_cells: Indices, peak_levels: Floats, passes: Passes
-) -> tuple[Indices, Indices, Passes]:
-    """Merge each peak that is only as high as a pass next to it into the peak beyond.
-
-    Returns the peaks that stay, the new number of each old peak followed by -1, and the other
-    passes. Of equal peaks, the one in the first cell stays. ``passes`` is overwritten.
-    """
-    renamed = np.full(len(peak_cells) + 1, -1, np.int32)
-    staying = np.empty(len(peak_cells), np.int32)
-    peaks, count = _absorb_shoulders(peak_cells, peak_levels, *passes, staying, renamed)
-    return staying[:peaks], renamed, passes.head(count)
+@kernel(inline="always")
+def _summit(link: Indices, peak: int) -> np.uint64:
+    """`find_root`, whose first step needs no branch."""
+    root = np.uint64(link[np.uint64(peak)])
+    return root if np.uint64(link[root]) == root else np.uint64(find_root(link, peak))
 
 
-@kernel
-def _absorb_shoulders(
+@kernel(_nrt=False)
+def _absorb(
     cells: Indices,
-    peak_levels: Floats,
+    heights: Array,
     first: Indices,
     second: Indices,
-    levels: Floats,
-    staying: Indices,
-    renamed: Indices,
+    levels: Array,
+    rising: Indices,
+    link: Indices,
+    numbers: Indices,
+    batch: Indices,
+    absorbed: Indices,
+    absorbers: Indices,
+    kept_levels: Array,
 ) -> tuple[int, int]:
-    """Union-find in which every peak is joined to its root at the peak's own level."""
-    link = np.empty(len(cells), np.uint32)
+    """Kruskal's method, in which a component is named after its summit.
+
+    It always writes and only sometimes advances, since no branch here could be predicted. Most of
+    the way to the summits is gone for a whole ``batch``, so that the waits for memory overlap.
+    Until the peaks are counted, ``numbers`` has the peak that each is merged into.
+    """
     for peak in range(len(link)):
-        link[peak] = peak
+        link[peak] = numbers[peak] = peak
     count = 0
-    for i in range(len(levels)):
-        a, b = find_root(link, first[i]), find_root(link, second[i])
-        if levels[i] < min(peak_levels[a], peak_levels[b]):
-            first[count], second[count], levels[count] = a, b, levels[i]
-            count += 1
-        elif peak_levels[a] > peak_levels[b] or (
-            peak_levels[a] == peak_levels[b] and cells[a] < cells[b]
-        ):
-            link[b] = a
-        else:
-            link[a] = b
+    for stop in range(len(rising), 0, -_BATCH):
+        apart = 0
+        for step in range(min(_BATCH, stop)):
+            i, slot = np.uint64(rising[np.uint64(stop - 1 - step)]), np.uint64(apart)
+            a = link[np.uint64(link[np.uint64(first[i])])]
+            b = link[np.uint64(link[np.uint64(second[i])])]
+            batch[slot, 0], batch[slot, 1], batch[slot, 2] = a, b, i
+            apart += a != b
+        for step in range(apart):
+            a, b = _summit(link, batch[step, 0]), _summit(link, batch[step, 1])
+            level, slot = levels[np.uint64(batch[step, 2])], np.uint64(count)
+            wins = (heights[b] > heights[a]) | (heights[b] == heights[a]) & (b < a)
+            high, low = choose(wins, b, a), choose(wins, a, b)
+            stands = min(heights[a], heights[b]) > level
+            link[low], numbers[low] = high, choose(stands, low, high)
+            absorbed[slot], absorbers[slot], kept_levels[slot] = low, high, level
+            count += stands & (a != b)
     peaks = 0
     for peak in range(len(link)):
-        if link[peak] == peak:
-            staying[peaks], renamed[peak] = peak, peaks
-            peaks += 1
+        slot = np.uint64(peaks)
+        link[peak], cells[slot], heights[slot] = peaks, cells[peak], heights[peak]
+        peaks += numbers[peak] == peak
     for peak in range(len(link)):
-        renamed[peak] = renamed[find_root(link, peak)]
-    for i in range(count):
-        first[i], second[i] = renamed[first[i]], renamed[second[i]]
+        numbers[peak] = _summit(numbers, numbers[peak])
+    for peak in range(len(link)):
+        numbers[peak] = link[np.uint64(numbers[peak])]
+    numbers[-1] = -1
+    for k in range(count):
+        absorbed[k], absorbers[k] = link[np.uint64(absorbed[k])], link[np.uint64(absorbers[k])]
     return peaks, count

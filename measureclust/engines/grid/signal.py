@@ -6,15 +6,14 @@ import numpy as np
 
 from ..._core.arrays import Floats, Indices
 from ..._core.kernels import kernel
-from ...trees.graph import PeakGraph
-from ...trees.sweep import MergeTree
 from .scanning import index_type
+from .tree import CellTree
 
 
 class Signal(NamedTuple):
-    """A graph that knows its tree, each cell's cluster, and each cluster's size and sum."""
+    """The tree, each cell's cluster, and each cluster's size and sum."""
 
-    graph: PeakGraph
+    tree: CellTree
     labels: Indices
     size: Indices
     total: Floats
@@ -24,19 +23,13 @@ def sweep_signal(levels: Floats) -> Signal:
     """The clusters of levels in which -inf is outside."""
     # The kernel numbers things downward from here, and touches only the memory that it needs.
     room, index = len(levels) + 2, index_type(len(levels))
-    clusters, peaks, passes = ([np.empty(room, index) for _ in range(n)] for n in (4, 2, 2))
-    total, peak_levels, pass_levels, labels = *np.empty((3, room)), np.empty(len(levels), index)
-    found = _sweep(levels, labels, *clusters, total, *peaks, peak_levels, *passes, pass_levels)
-    cluster, peak, pass_ = found
-
-    parent, birth_pass, summit, size = (column[cluster:] for column in clusters)
-    home, cells = (column[peak:] for column in peaks)
-    tree = MergeTree(
-        *map(_counted, (parent, birth_pass, summit, home), (*found[::2], peak, cluster))
+    parents, summits, size, labels = (np.empty(n, index) for n in (room, room, room, len(levels)))
+    births, peaks, total = (np.empty(room) for _ in range(3))
+    first = _sweep(levels, labels, parents, births, peaks, summits, size, total)
+    tree = CellTree(
+        _counted(parents[first:], first), births[first:], peaks[first:], summits[first:]
     )
-    first, second = (_counted(column[pass_:], peak) for column in passes)
-    graph = PeakGraph(peak_levels[peak:], first, second, pass_levels[pass_:], -np.inf, cells)
-    return Signal(graph.with_tree(tree), _counted(labels, cluster), size, total[cluster:])
+    return Signal(tree, _counted(labels, first), size[first:], total[first:])
 
 
 @kernel
@@ -52,23 +45,18 @@ def _sweep(
     levels: Floats,
     labels: Indices,
     parent: Indices,
-    birth_pass: Indices,
+    births: Floats,
+    peaks: Floats,
     summit: Indices,
     size: Indices,
     total: Floats,
-    home: Indices,
-    peak_cells: Indices,
-    peak_levels: Floats,
-    first: Indices,
-    second: Indices,
-    pass_levels: Floats,
-) -> tuple[int, int, int]:
+) -> int:
     """From right to left, so that clusters close in reverse preorder. The number 0 means none.
 
     The stack holds the cells with no lower one to their left so far, each with the cluster of the
-    higher cells to its right. Returns the lowest numbers of a cluster, a peak and a pass.
+    higher cells to its right. Returns the lowest number of a cluster.
     """
-    cluster = peak = pass_ = len(parent)
+    cluster = len(parent)
     cells, hills = np.empty_like(parent), np.empty_like(parent)
     heights, depth, one = np.empty(len(parent)), np.uint64(0), np.uint64(1)
     heights[0] = -np.inf
@@ -84,26 +72,19 @@ def _sweep(
             if children != 1:
                 cluster -= 1
                 only = np.uint64(cluster)
-                parent[only] = birth_pass[only] = size[only] = total[only] = 0
-            if children == 0:
-                peak -= 1
-                summit[only], home[peak] = peak, cluster
-                peak_cells[peak], peak_levels[peak] = cells[depth], height
-            elif children > 1:
-                top = np.uint64(0)
+                parent[only] = size[only] = total[only] = 0
+                births[only], peaks[only], summit[only] = -np.inf, height, cells[depth]
+            if children > 1:
+                top = only
                 for entry in range(np.int64(depth) + 1, np.int64(below), -1):
                     child = hill if entry > np.int64(depth) else np.uint64(hills[entry])
                     if not child:
                         continue
-                    own = np.uint64(summit[child])
-                    if top:
-                        pass_ -= 1
-                        first[pass_], second[pass_], pass_levels[pass_] = top, own, height
-                    parent[child], birth_pass[child] = cluster, pass_ - (top == 0)
+                    parent[child], births[child] = cluster, height
                     size[only] += size[child]
                     total[only] += total[child]
-                    top = own if (top == 0) | (peak_levels[own] > peak_levels[top]) else top
-                summit[only] = top
+                    top = child if peaks[child] > peaks[top] else top
+                peaks[only], summit[only] = peaks[top], summit[top]
             while depth > below:
                 labels[np.uint64(cells[depth])] = only
                 size[only] += 1
@@ -115,4 +96,4 @@ def _sweep(
             cells[depth], hills[depth], heights[depth] = cell, hill, level
         elif cell >= 0:
             labels[cell] = 0
-    return cluster, peak, pass_
+    return cluster

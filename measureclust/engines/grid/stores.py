@@ -2,7 +2,10 @@
 
 import copy
 from abc import ABC, abstractmethod
+from collections import deque
 from collections.abc import Callable, Sequence
+from itertools import islice
+from threading import get_ident
 from typing import Any, TypeVar
 
 import numpy as np
@@ -11,11 +14,11 @@ from numpy.typing import DTypeLike
 from ..._core.arrays import Array, CellArray, Floats, Indices, frozen
 from ..._core.checksums import checksum, unchanged
 from ..._core.progress import progress
-from ..._core.threads import parallel_map
+from ..._core.threads import get_threads, parallel_map
 from ...measures.grid import is_lazy
 from .labelling import BirthIndex
-from .passes import Passes
-from .scanning import TileBorder, TileGraph, TileScanner, all_seams, index_type, renamed
+from .passes import CellGraph, Passes
+from .scanning import TileBorder, TileScanner, all_seams, index_type, renamed
 from .tiles import PaddedBlock, Tile, chunks_of, small_tiles
 
 #: ``add(rows, values, start, *known, *totals)`` adds a tile's cells to their clusters' rows.
@@ -27,6 +30,8 @@ Tasks = Sequence[tuple[object, ...]]
 T = TypeVar("T")
 
 _FRAME_CELLS = 2**25
+#: For each thread, the most tiles that wait to be used.
+_TILES_AHEAD = 16
 
 
 class CellStore(ABC):
@@ -38,12 +43,18 @@ class CellStore(ABC):
     tiles: list[Tile]
 
     @abstractmethod
-    def scan(self) -> tuple[list[TileGraph], list[list[Passes]]]:
+    def scan(self) -> tuple[list[CellGraph], list[list[Passes]]]:
         """Each tile's graph and seams."""
 
     @abstractmethod
-    def label(self, births: BirthIndex, home: Indices, numbers: list[Indices]) -> None:
-        """Learn the tree. ``numbers`` has each tile's peaks, and ``home`` the leaf of each."""
+    def label(
+        self,
+        births: BirthIndex,
+        leaves: list[Indices],
+        add: Adder,
+        totals: tuple[Array, ...],
+    ) -> None:
+        """Learn the tree and the leaf of each tile's peaks, and `accumulate` the cells' values."""
 
     @abstractmethod
     def levels(self) -> CellArray:
@@ -124,13 +135,34 @@ class Cells(CellStore):
         return self
 
     def _each(self, function: Callable[[int], T], description: str) -> list[T]:
-        def step(index: int) -> T:
-            result = function(index)
-            bar.update()
-            return result
+        results: list[T] = []
+        self._in_turn(function, lambda _, result: results.append(result), description)
+        return results
 
-        with progress(len(self.tiles), description, "tiles") as bar:
-            return parallel_map(step, range(len(self.tiles)))
+    def _in_turn(
+        self, read: Callable[[int], T], use: Callable[[int, T], object], description: str
+    ) -> None:
+        """Threads ``read`` the tiles, and between its own the caller ``use``s them in their order.
+
+        So sums round in one way, and what is kept lies in the caller's heap and not in many.
+        """
+        waiting, caller, ready = deque(range(len(self.tiles))), get_ident(), dict[int, T]()
+
+        def use_ready() -> None:
+            while waiting and waiting[0] in ready:
+                use(waiting[0], ready.pop(waiting[0]))
+                waiting.popleft()
+                bar.update()
+
+        def step(index: int) -> None:
+            ready[index] = read(index)
+            if get_ident() == caller:
+                use_ready()
+
+        with progress(len(waiting), description, "tiles") as bar:
+            while waiting:
+                parallel_map(step, list(islice(waiting, _TILES_AHEAD * get_threads())))
+                use_ready()
 
     def _pieces(self, tile: Tile) -> list[Array]:
         """A tile's cells: in one block, unless its halo wraps."""
@@ -144,10 +176,10 @@ class Cells(CellStore):
         block = self.array[self.tiles[index].core]
         return unchanged(block.copy(), self._checksums[index]) if self._is_shared else block
 
-    def scan(self) -> tuple[list[TileGraph], list[list[Passes]]]:
+    def scan(self) -> tuple[list[CellGraph], list[list[Passes]]]:
         self._labels = np.empty(self.array.shape, index_type(self.array.size))
 
-        def scan_tile(index: int) -> tuple[TileGraph, TileBorder]:
+        def scan_tile(index: int) -> tuple[CellGraph, TileBorder]:
             tile = self.tiles[index]
             blocks = self._pieces(tile)
             if self._is_shared:
@@ -157,19 +189,42 @@ class Cells(CellStore):
             self._labels[tile.core], graph, border = self.scanner.scan(tile, levels)
             return graph, border
 
-        graphs, borders = zip(*self._each(scan_tile, "finding peaks"), strict=True)
+        def keep(_: int, scanned: tuple[CellGraph, TileBorder]) -> None:
+            graphs.append(scanned[0].copy())
+            borders.append(scanned[1])
+
+        graphs, borders = list[CellGraph](), list[TileBorder]()
+        self._in_turn(scan_tile, keep, "finding peaks")
         self._occupied = [border.peaks > 0 for border in borders]
-        return list(graphs), all_seams(self.tiles, borders)
+        return graphs, all_seams(self.tiles, borders)
 
-    def label(self, births: BirthIndex, home: Indices, numbers: list[Indices]) -> None:
-        def label_tile(index: int) -> None:
-            if self._occupied[index]:
-                tile = self.tiles[index]
-                basins = self._labels[tile.core]
-                levels = self.scanner.levels(self._core(index), tile.start)
-                self._labels[tile.core] = births.labels(basins, levels, home[numbers[index]])
+    def label(
+        self, births: BirthIndex, leaves: list[Indices], add: Adder, totals: tuple[Array, ...]
+    ) -> None:
+        scanner = self.scanner
 
-        self._each(label_tile, "labelling cells")
+        def labelled(index: int) -> tuple[Indices, Array]:
+            tile, block = self.tiles[index], self._core(index)
+            grades = scanner.grades(block, tile.start)
+            self._labels[tile.core] = own = births.labels(
+                self._labels[tile.core], grades, leaves[index]
+            )
+            are_values = scanner.distinct is None and not scanner.zero
+            return own, grades if are_values else scanner.reader.values(block, tile.start)
+
+        self._add_tiles(labelled, add, totals)
+
+    def _add_tiles(
+        self,
+        read: Callable[[int], tuple[Indices, Array | None]],
+        add: Adder,
+        rest: tuple[Array, ...],
+    ) -> None:
+        def use(index: int, cells: tuple[Indices, Array | None] | None) -> None:
+            if cells is not None:
+                add(*cells, self.tiles[index].start, *rest)
+
+        self._in_turn(lambda i: read(i) if self._occupied[i] else None, use, "measuring clusters")
 
     def levels(self) -> Floats:
         levels = np.empty(self.array.shape)
@@ -199,12 +254,11 @@ class Cells(CellStore):
         totals: tuple[Array, ...],
         combine: np.ufunc = np.add,
     ) -> None:
-        with progress(len(self.tiles), "measuring clusters", "tiles") as bar:
-            for index, tile in enumerate(self.tiles):
-                if self._occupied[index]:
-                    labels = np.ascontiguousarray(renamed(self._labels[tile.core], owner))
-                    add(labels, self._values(index, source), tile.start, *known, *totals)
-                bar.update()
+        def read(index: int) -> tuple[Indices, Array | None]:
+            labels = renamed(self._labels[self.tiles[index].core], owner)
+            return np.ascontiguousarray(labels), self._values(index, source)
+
+        self._add_tiles(read, add, (*known, *totals))
 
     def collect(
         self, function: Collector, owner: Indices | None, source: Source = None

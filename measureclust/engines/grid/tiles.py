@@ -18,7 +18,11 @@ Chunks = tuple[tuple[int, ...], ...]
 
 #: The work on so many cells stays in the processor's cache.
 TILE_CELLS = 2**17
+#: An array is cut for a second thread if it has more.
+_FEW_CELLS = 2**15
 
+#: Long rows are quicker to copy, and leave the peaks of the tiles nearly in order.
+_ROW_PER_SIDE = 32
 _SHORTEST_SIDE = 16
 _SIDE_PER_HALO = 6
 
@@ -56,18 +60,20 @@ class Tile(NamedTuple):
 
 def small_tiles(shape: Sequence[int], halo: Sequence[int], periodic: Sequence[int]) -> list[Tile]:
     """The tiles of an array in memory."""
-    return tiles_of(chunks_of(tuple((n,) for n in shape), TILE_CELLS, halo), halo, periodic)
+    most = min(TILE_CELLS, max(_FEW_CELLS, math.prod(shape) - 1))
+    return tiles_of(chunks_of(tuple((n,) for n in shape), most, halo), halo, periodic)
 
 
 def chunks_of(given: Chunks, most_cells: int, halo: Sequence[int]) -> Chunks:
     """Cut chunks evenly until they have about ``most_cells``, unless halos would dominate."""
     sides = [max(lengths) for lengths in given]
     shortest = [max(_SHORTEST_SIDE, _SIDE_PER_HALO * depth) for depth in halo]
+    longer = [1] * (len(sides) - 1) + [_ROW_PER_SIDE]
     while math.prod(sides) > most_cells:
         axes = [axis for axis, side in enumerate(sides) if side >= 2 * shortest[axis]]
         if not axes:
             break
-        longest = max(axes, key=lambda axis: sides[axis] / shortest[axis])
+        longest = max(axes, key=lambda axis: sides[axis] / shortest[axis] / longer[axis])
         sides[longest] = -(-sides[longest] // 2)
     return tuple(
         tuple(part for length in lengths for part in _even_parts(length, -(-length // side)))

@@ -15,10 +15,10 @@ from ..._core.arrays import Array, CellArray, Floats, Indices, Mask
 from ..._core.kernels import kernel
 from ..._core.threads import parallel_ranges
 from ..._core.vectors import prefetch
-from ...trees.graph import PeakGraph
 from ...trees.walks import subtree_sums
 from .stores import CellStore
 from .tiles import PaddedBlock
+from .tree import CellTree
 
 _BATCH = 1024
 _LOOKAHEAD = 32
@@ -32,10 +32,10 @@ class Flood(NamedTuple):
     markers: Indices
 
     @classmethod
-    def of(cls, graph: PeakGraph, floor: float, leaves: Indices) -> "Flood":
-        """From the leaves of the graph's tree that are the markers 0, 1, ..., above a floor."""
-        births = graph.births
-        parents = np.where(births > floor, graph.tree.parent, -1)
+    def of(cls, tree: CellTree, floor: float, leaves: Indices) -> "Flood":
+        """From the leaves of the tree that are the markers 0, 1, ..., above a floor."""
+        births = tree.births
+        parents = np.where(births > floor, tree.parents, -1)
         counts, markers = np.zeros((2, len(parents) + 1), parents.dtype)
         counts[leaves], markers[leaves] = 1, np.arange(len(leaves))
         counts[:-1], markers[:-1] = (subtree_sums(parents, own[:-1]) for own in (counts, markers))
@@ -225,15 +225,15 @@ def _follow(start: int, stop: int, uphill: Indices, markers: Indices) -> None:
         uphill[cell], markers[cell] = end, markers[end]
 
 
-def saddles(cells: CellStore, graph: PeakGraph, basins: Callable[[], CellArray]) -> Indices:
+def saddles(cells: CellStore, tree: CellTree, basins: Callable[[], CellArray]) -> Indices:
     """For each cluster, the flat index of the cell at which it is born. Roots get 0.
 
     That is a highest cell of the parent's own. If there are several, it is the first at which the
     cluster's ``basins`` meet those of a sibling. ``basins`` gives each cell's leaf.
     """
-    parents, shape = graph.tree.parent, cells.scanner.shape
+    parents, shape = tree.parents, cells.scanner.shape
     splits = np.full(len(parents) + 1, np.nan)
-    splits[parents], splits[-1] = graph.births, np.nan
+    splits[parents], splits[-1] = tree.births, np.nan
 
     found = np.zeros((len(parents) + 1, 2), np.int64)
     source = cells.array, cells.scanner.levels

@@ -5,6 +5,7 @@ import pickle
 import higra
 import numpy as np
 import pytest
+from skimage import data
 
 import measureclust as mc
 from measureclust.engines.grid import tiles
@@ -63,6 +64,43 @@ def test_dtype_and_layout_do_not_matter(dtype):
     array = np.random.default_rng(0).integers(6, size=(8, 9))
     forest = mc.cluster(mc.Grid(np.asfortranarray(array.astype(dtype))[::-1].T))
     assert found(forest) == expected(array[::-1].T, by_labelling(0))
+
+
+@pytest.mark.parametrize("dtype", ["?", "u1", "i1", ">u2", "i2"])
+@pytest.mark.parametrize("floor", [-(2**20), -(2**15), -1, 0, 2.5, 2**20])
+def test_small_integers_have_the_forest_of_their_floats(dtype, floor, tiny_tiles):
+    rng = np.random.default_rng(0)
+    ends = np.array([0, 1, 3, 2**7, 2**8, 2**15, 2**16])
+    array = (rng.choice(ends, (14, 15)) - rng.integers(2, size=(14, 15))).astype(dtype)
+    masked = np.ma.array(array, mask=rng.random(array.shape) < 0.1)
+    for base in (None, mc.Balls(2)):
+        ours, theirs = (
+            mc.cluster(mc.Grid(cells, floor=floor), base)
+            for cells in (masked, masked.astype(float))
+        )
+        np.testing.assert_equal((ours.table(), ours.labels), (theirs.table(), theirs.labels))
+
+
+@pytest.mark.parametrize("top", [255, 257, 258, 259, 60_000])
+def test_a_photograph_of_few_or_many_levels_against_higra(top):
+    array = (data.coins().clip(1, 150) / 150 * top).astype(np.uint16)
+    forest = mc.cluster(mc.Grid(array), mc.Balls(2))
+    tree, _ = higra.component_tree_max_tree(higra.get_4_adjacency_graph(array.shape), array)
+    parents, areas = tree.parents(), higra.attribute_area(tree)
+    starts = np.bincount(parents[array.size : -1], minlength=len(parents))[parents] > 1
+    starts[: array.size], starts[-1] = False, True
+    sizes = higra.propagate_sequential(tree, areas, ~starts)[: array.size]
+    np.testing.assert_array_equal(forest.columns["size"][forest.labels.ravel()], sizes)
+
+
+def test_a_pruned_peak_spills_to_its_neighbour_in_a_sum_too():
+    grid = mc.Grid(np.random.default_rng(0).random((20, 20)) + 1)
+    points = mc.cluster(grid).places()[0]
+    alone, summed = (
+        mc.cluster(P).prune(min_mass=9).flat_labels(points, assign_all=True)
+        for P in (grid, grid + 99 * mc.Dirac((-5, -5)))
+    )
+    assert len(set(zip(alone, summed, strict=True))) == len(set(alone)) == len(set(summed)) > 2
 
 
 def test_integers_beyond_floats_and_weights_keep_their_tree():

@@ -81,7 +81,7 @@ def assert_level_sets(forest, array):
 
 @pytest.mark.parametrize("extra", [0, 1])
 def test_one_tile_or_two(extra):
-    array = np.random.default_rng(0).integers(4, size=(tiles.TILE_CELLS // 256 + extra, 256))
+    array = np.random.default_rng(0).integers(4, size=(tiles._FEW_CELLS // 256 + extra, 256))
     assert len(tiles.small_tiles(array.shape, [1, 1], ())) == 1 + extra
     assert_level_sets(mc.cluster(mc.Grid(array)), array)
 
