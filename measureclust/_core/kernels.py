@@ -10,17 +10,21 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from numba.core import config
+from numba.core import config, types
 from numba.core.caching import FunctionCache, IndexDataCacheFile
 from numba.core.compiler_lock import global_compiler_lock
 from numba.core.extending import _Intrinsic
-from numba.core.registry import CPUDispatcher
+from numba.core.registry import cpu_target
 from numba.core.runtime import rtsys
 from numba.extending import is_jitted
 
+from .caches import cached_property
+from .compiler import linking, lowering, target
 from .forks import free_after_fork
 
 free_after_fork(global_compiler_lock)
+
+_COMPILER_FILES = set(map(inspect.getfile, (linking, lowering, target)))
 
 
 def kernel(function: Callable[..., Any] | None = None, /, **options: object) -> Any:
@@ -33,15 +37,25 @@ def kernel(function: Callable[..., Any] | None = None, /, **options: object) -> 
     """
     if function is None:
         return functools.partial(kernel, **options)
-    options |= {"nopython": True, "nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
-    compiled: Any = _Kernel(function, targetoptions=options)
+    compiled: Any = _Kernel(function, {}, options | {"nogil": True, "error_model": "numpy"})
     with contextlib.suppress(RuntimeError):  # No folder is writable: compile in each process.
         compiled._cache = _CalleeAwareCache(function)
     return compiled
 
 
-class _Kernel(CPUDispatcher):
+class _Kernel(target.Compiled):
     """Compiles under ``NUMBA_DISABLE_JIT`` too: Python has no intrinsics, and other integers."""
+
+    @cached_property
+    def _callee(self) -> target.Callee:
+        return target.Callee(self.py_func, **self.targetoptions)
+
+    def get_call_template(self, args: Any, kws: Any) -> object:
+        # A constant argument would get a version of its own.
+        return self._callee.get_call_template(tuple(map(types.unliteral, args)), kws)
+
+    def get_overload(self, sig: Any) -> object:
+        return self._callee.get_overload(sig)
 
     @global_compiler_lock
     def compile(self, sig: Any) -> object:
@@ -89,7 +103,7 @@ class _CalleeAwareCache(FunctionCache):
 
     def load_overload(self, sig: object, target_context: object) -> object:
         # numba would first import its whole compiler, which takes longer than many a call.
-        rtsys.initialize(target_context)
+        rtsys.initialize(cpu_target.target_context)
         with contextlib.suppress(Exception):
             return self._load_overload(sig, target_context)
         return None
@@ -99,7 +113,7 @@ class _CalleeAwareCache(FunctionCache):
             super().save_overload(sig, data)
 
     def _index_key(self, sig: object, codegen: object) -> object:
-        digests = sorted(map(_digest, _source_files(self._py_func)))
+        digests = sorted(map(_digest, _source_files(self._py_func) | _COMPILER_FILES))
         checked = config.BOUNDSCHECK  # type: ignore[attr-defined]
         return super()._index_key(sig, codegen), tuple(digests), checked
 

@@ -1,5 +1,6 @@
 """Progress bars for long runs."""
 
+import sys
 from threading import RLock
 
 from tqdm import tqdm
@@ -23,5 +24,17 @@ def progress(total: int, description: str, unit: str = "it") -> tqdm:
         unit_scale=True,
         delay=2,
         leave=False,
-        disable=None,
+        disable=not _on_terminal(),
     )
+
+
+def notice(text: str) -> tqdm:
+    """A context manager that shows one line while it lasts, on a terminal only."""
+    return _Bar(desc=text, bar_format="{desc}", leave=False, disable=not _on_terminal())
+
+
+def _on_terminal() -> bool:
+    try:
+        return sys.stderr.isatty()
+    except (AttributeError, ValueError):  # It can be None, a mere writer, or closed.
+        return False
