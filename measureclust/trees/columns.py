@@ -55,17 +55,19 @@ def recut(
     lifts: Floats | int,
     log_level: float | None,
 ) -> dict[str, Array]:
-    """The columns once some roots, whose scales start at ``lifts``, are born at a level."""
+    """The columns once some roots, whose scales start at ``lifts``, are born at a level.
+
+    The given ones may be overwritten.
+    """
     births: Number | Floats
     kinds = columns["birth"].dtype, totals["mass"].dtype
     if all(own.kind == "O" for own in kinds) and not isinstance(level, float) and not np.any(lifts):
         from ..numbers.coordinates import symbolic
 
-        new, births = {name: column.copy() for name, column in columns.items()}, symbolic(level)
+        new, births = dict(columns), symbolic(level)
     else:
         new = {
-            name: np.array(own, float if own.dtype == object else None)
-            for name, own in columns.items()
+            name: as_floats(own) if own.dtype == object else own for name, own in columns.items()
         }
         births = float(level) - lifts
     for name, column in totals.items():
@@ -74,5 +76,4 @@ def recut(
     if "log_birth" in new:
         with np.errstate(divide="ignore"):
             new["log_birth"][roots] = np.log(float(level)) if log_level is None else log_level
-    del new["prominence"]
     return new

@@ -21,9 +21,10 @@ from .._core.validation import as_count, as_flag, as_points, as_real, real_array
 from .colours import MOST_DRAWN, colour_numbers, coloured
 from .columns import as_floats, by_axis, is_exact, recut, unshared, with_names
 from .cuts import CutLocator
+from .digraph import digraph
 from .graph import PeakGraph
 from .locator import Locator, Pruning
-from .peaks import by_persistence, dominions, elder_rule
+from .peaks import by_persistence, dominions, elder_rule, leaf_mask
 from .shortening import Shortened, shortened
 from .text import MOST_LINES, Listing, newick
 from .walks import nearest_kept, structure_within, subtree_ends, subtree_sums
@@ -106,7 +107,7 @@ class ClusterForest(Frozen, Sequence["Cluster"]):
     @property
     def is_leaf(self) -> Mask:
         """For each cluster, whether it has no children."""
-        return np.append(self.parents[1:] <= self.parents[:-1], True)[: len(self)]
+        return leaf_mask(self.parents)
 
     @property
     def roots(self) -> list[Cluster]:
@@ -137,10 +138,13 @@ class ClusterForest(Frozen, Sequence["Cluster"]):
 
     def level_ranges(self) -> Floats:
         """The ``(2, c)`` births and peaks, with clusters of all dimensions on one scale."""
-        ranges = self.locator.level_ranges()
-        if ranges is None:
-            return np.array([self.floats("birth"), self.floats("peak")])
-        return ranges[:, self.origins]
+        return np.array(self._ranges())
+
+    def _ranges(self) -> tuple[Floats, Floats]:
+        """The same, which may be the columns themselves."""
+        if (ranges := self.locator.level_ranges()) is None:
+            return self.floats("birth"), self.floats("peak")
+        return ranges[0, self.origins], ranges[1, self.origins]
 
     def places(self) -> Floats:
         """The ``(2, c, d)`` places of each cluster's summit and birth pass, or NaN."""
@@ -242,7 +246,7 @@ class ClusterForest(Frozen, Sequence["Cluster"]):
         the floor and -1. ``plot(persistence=True)`` draws the diagram.
         """
         leaves, largest, absorbers = elder_rule(self.parents, self._order)
-        births, peaks = self.level_ranges()
+        births, peaks = self._ranges()
         table = {"leaf": leaves, "peak": peaks[leaves], "saddle": births[largest]}
         table["absorbed_by"] = absorbers
         if "log_peak" in self.columns:
@@ -265,7 +269,7 @@ class ClusterForest(Frozen, Sequence["Cluster"]):
             raise InvalidInput("above takes either a level or a share of the mass")
         is_log = self.locator.is_logarithmic
         logs = (self.floats(f"log_{name}") for name in ("birth", "peak"))
-        births, peaks = logs if is_log else self.level_ranges()
+        births, peaks = logs if is_log else self._ranges()
         # A cluster is gone at its peak, or where it has split.
         ceilings = np.append(peaks, 0)
         np.minimum.at(ceilings, self.parents, births)
@@ -275,9 +279,12 @@ class ClusterForest(Frozen, Sequence["Cluster"]):
             height = self._logarithm(level) if is_log else as_real(level, "level")
         if not (births < height).any() and (ceilings[:-1] > height).all():
             return self
-        forest = self._keeping(ceilings[:-1] > height)
-        is_cut = np.zeros(len(self.graph.tree.parent), bool)
-        is_cut[self.origins] = births < height
+        kept = np.flatnonzero(ceilings[:-1] > height)
+        forest = self._rows(kept, {})
+        is_cut = births < height
+        if self._owner is not None:
+            is_cut = np.zeros(len(self._owner) - 1, bool)
+            is_cut[self.origins] = births < height
         locator = self.locator.above(height, is_cut) or CutLocator(self.locator, height, is_cut)
         rows = np.flatnonzero(is_cut[forest.origins])
         new = {name: own[rows] for name, own in locator.totals(forest._pruning).items()}
@@ -286,9 +293,10 @@ class ClusterForest(Frozen, Sequence["Cluster"]):
                 level = float(np.exp(height)) if is_log else height
         # A root of lower dimension has its own scale.
         ranges = self.locator.level_ranges()
-        own = as_floats(forest.columns["birth"][rows])
+        columns = {name: own[kept] for name, own in self.columns.items() if name != "prominence"}
+        own = as_floats(columns["birth"][rows])
         lifts = 0 if ranges is None else ranges[0, forest.origins[rows]] - own
-        columns = recut(forest.columns, rows, new, level, lifts, height if is_log else None)
+        columns = recut(columns, rows, new, level, lifts, height if is_log else None)
         is_rounded = self.columns["mass"].dtype == object and columns["mass"].dtype != object
         accuracy = self.accuracy
         if len(rows) and accuracy != "estimated" and not locator.nodes_are_exact:
@@ -355,12 +363,13 @@ class ClusterForest(Frozen, Sequence["Cluster"]):
         return self._keeping(stays)
 
     def _keeping(self, stays: Mask) -> Self:
-        kept, is_whole = np.flatnonzero(stays), self._origin is None
-        owner = nearest_kept(self.parents, kept)
-        columns = {**self.columns, "prominence": self._prominences}
+        return self._rows(np.flatnonzero(stays), {**self.columns, "prominence": self._prominences})
+
+    def _rows(self, kept: Indices, columns: Mapping[str, Array]) -> Self:
+        owner, is_whole = nearest_kept(self.parents, kept), self._origin is None
         return dataclasses.replace(
             self,
-            parents=owner[self.parents[kept]],
+            parents=owner.take(self.parents.take(kept)),
             columns={name: column[kept] for name, column in columns.items()},
             _origin=kept if self._origin is None else self._origin[kept],
             _owner=owner if self._owner is None else owner[self._owner],
@@ -394,8 +403,8 @@ class ClusterForest(Frozen, Sequence["Cluster"]):
             **self.columns,
         }
         columns |= locator.columns(pruning) | dict(self.columns)
-        modes = np.full((len(self), 1), np.nan)
-        if self.graph.peak_places is not None and "saddle_0" not in columns:
+        modes = np.broadcast_to(np.nan, (len(self), 1))
+        if "saddle_0" not in columns and self.graph.peak_places is not None:
             modes, saddles = self.places()
             if not len(self) or not np.isnan(modes).all():
                 columns |= (by_axis("mode", modes) | by_axis("saddle", saddles)) | columns
@@ -415,13 +424,7 @@ class ClusterForest(Frozen, Sequence["Cluster"]):
 
     def to_networkx(self) -> nx.DiGraph:
         """A graph of the indices, with edges from parents to children and the columns as data."""
-        import networkx as nx
-
-        graph = nx.DiGraph()
-        rows = zip(*(column.tolist() for column in self.columns.values()), strict=True)
-        graph.add_nodes_from(enumerate(dict(zip(self.columns, row, strict=True)) for row in rows))
-        graph.add_edges_from((up, i) for i, up in enumerate(self.parents.tolist()) if up >= 0)
-        return graph
+        return digraph(self.parents, self.columns)
 
     def to_newick(self) -> str:
         """The forest in Newick format. Several roots hang under one unnamed node.

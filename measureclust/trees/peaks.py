@@ -2,9 +2,14 @@
 
 import numpy as np
 
-from .._core.arrays import Array, Indices
+from .._core.arrays import Array, Indices, Mask
 from .._core.kernels import kernel
 from .._core.unions import find_root
+
+
+def leaf_mask(parents: Indices) -> Mask:
+    """For each cluster in preorder, whether it has no children."""
+    return np.append(parents[1:] <= parents[:-1], True)[: len(parents)]
 
 
 @kernel

@@ -19,7 +19,6 @@ from ...trees.columns import by_axis, with_names
 from ...trees.forest import ClusterForest
 from ...trees.graph import PeakGraph
 from ...trees.locator import Locator, Picture, Pruning
-from ...trees.peaks import highest_leaves
 from .masses import level_keeping, totals
 from .moments import Moments, moments
 from .region import CellIndex, CellSet
@@ -77,8 +76,7 @@ class GridLocator(Locator):
 
     def watershed(self, clusters: Indices) -> CellArray:
         """For each cell, which of these clusters' summits floods it, or -1."""
-        leaves = highest_leaves(self.tree.parents, self.tree.peaks)[clusters]
-        return watershed(self.cells, Flood.of(self.tree, self.floor, leaves))
+        return watershed(self.cells, Flood.of(self.tree, self.floor, self.tree.leaves_of(clusters)))
 
     @cached_property
     def basins(self) -> CellArray:
@@ -105,7 +103,10 @@ class GridLocator(Locator):
         return np.append(self.graph.tree.summit, -1)[self.at(self.basins, points)]
 
     def coordinates(self, places: Array) -> Floats:
-        return self.grid.lattice.centres(places)
+        return self._centres(_unravelled(places, self.grid.lattice.shape))
+
+    def _centres(self, indices: Indices) -> Floats:
+        return np.transpose(list(map(Axis.centres, self.grid.lattice.axes, indices.T)))
 
     @cached_property
     def _saddle_cells(self) -> Indices:
@@ -142,8 +143,7 @@ class GridLocator(Locator):
         return self.tree.summits[clusters]
 
     def _indices(self, clusters: Indices) -> Indices:
-        cells = self.summit_cells(clusters)
-        return np.transpose(np.unravel_index(cells, self.grid.lattice.shape))
+        return _unravelled(self.summit_cells(clusters), self.grid.lattice.shape)
 
     def moments(
         self, pruning: Pruning, array: CellArray, reader: CellReader, births: Floats | None = None
@@ -160,7 +160,7 @@ class GridLocator(Locator):
 
     def _places(self, pruning: Pruning) -> dict[str, Array]:
         summits = self._indices(pruning.origins)
-        modes = np.transpose(list(map(Axis.centres, self.grid.lattice.axes, summits.T)))
+        modes = self._centres(summits)
         return {
             **by_axis("peak_index", summits),
             **self._positions("peak_position", modes),
@@ -187,6 +187,16 @@ class GridLocator(Locator):
     def describe(self, index: int) -> str:
         cell = np.unravel_index(self.summit_cells(index), self.grid.lattice.shape)
         return f"top cell {list(map(int, cell))}"
+
+
+def _unravelled(cells: Indices, shape: tuple[int, ...]) -> Indices:
+    """Flat indices as ``(n, d)`` ones. `np.unravel_index` does not vectorise its divisions."""
+    indices = np.empty((len(shape), len(cells)), np.int64)
+    for axis in range(len(shape) - 1, 0, -1):
+        cells, whole = cells // shape[axis], cells
+        indices[axis] = whole - cells * shape[axis]
+    indices[0] = cells
+    return indices.T
 
 
 def _narrow(owner: Indices | None) -> Indices | None:

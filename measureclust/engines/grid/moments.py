@@ -182,7 +182,7 @@ def _add_moments(
     d = len(periods)
     index, offset = np.zeros(d, np.int64), np.empty(d)
     for cell in range(len(rows)):
-        ahead = np.int64(rows[min(cell + _LOOKAHEAD, len(rows) - 1)])
+        ahead = np.int64(rows[np.uint64(min(cell + _LOOKAHEAD, len(rows) - 1))])
         prefetch(anchors, ahead * anchors.shape[1])
         prefetch(sums, ahead * sums.shape[1])
         prefetch(sums, (ahead + 1) * sums.shape[1] - 1)
@@ -194,7 +194,7 @@ def _add_moments(
             sums[row, _VOLUME] += volumes[cell]
             sums[row, _TOTAL] += value * volumes[cell]
             for a in range(d):
-                place, peak = places[a, index[a]], anchors[row, 1 + a]
+                place, peak = places[a, np.uint64(index[a])], anchors[row, 1 + a]
                 offset[a] = place - peak
                 if periods[a]:
                     cut = anchors[row, 1 + d + a]
@@ -227,10 +227,11 @@ def _merge_upward(
     ``even`` has this result for cells of value 1, or no rows if there are no births.
     """
     d = len(periods)
-    offset = np.empty(d)
-    for node in range(len(parents) - 1, -1, -1):
-        up, column, share = parents[node], _FIRST + d, 1 / sums[node, _WEIGHT]
-        for k in range(_FIRST, sums.shape[1]):
+    offset, width = np.empty(d), _FIRST + d + d * (d + 1) // 2
+    for step in range(len(parents)):
+        node = np.uint64(len(parents) - 1 - step)
+        up, column, share = np.uint64(parents[node]), _FIRST + d, 1 / sums[node, _WEIGHT]
+        for k in range(_FIRST, width):
             sums[node, k] *= share
         for a in range(d):
             for b in range(a, d):
@@ -238,7 +239,7 @@ def _merge_upward(
                 column += 1
         for a in range(d):
             sums[node, _FIRST + a] += anchors[node, 1 + a]
-        if up < 0 or not sums[node, _SIZE]:
+        if parents[node] < 0 or not sums[node, _SIZE]:
             continue
         sums[up, _SIZE] += sums[node, _SIZE]
         sums[up, _VOLUME] += sums[node, _VOLUME]
@@ -256,5 +257,5 @@ def _merge_upward(
                         np.floor((centroid - cut) / periods[a]) + (peak < cut)
                     )
             _add_point(sums, up, weight, offset, d)
-            for k in range(_FIRST + d, sums.shape[1]):
+            for k in range(_FIRST + d, width):
                 sums[up, k] += weight * body[node, k]

@@ -7,7 +7,7 @@ import numpy as np
 from ..._core.arrays import Array, Indices
 from ..._core.kernels import kernel
 from ...trees.graph import PeakGraph
-from ...trees.peaks import highest_leaves
+from ...trees.peaks import highest_leaves, leaf_mask
 from ...trees.sweep import MergeTree
 from .instructions import choose
 from .passes import Passes, lowest, scatter
@@ -39,8 +39,13 @@ class CellTree(NamedTuple):
     @property
     def leaves(self) -> Indices:
         """The clusters without children."""
-        is_leaf = np.append(self.parents[1:] <= self.parents[:-1], True)[: len(self.parents)]
-        return np.flatnonzero(is_leaf).astype(self.parents.dtype)
+        return np.flatnonzero(leaf_mask(self.parents)).astype(self.parents.dtype)
+
+    def leaves_of(self, clusters: Indices) -> Indices:
+        """The leaves that hold these clusters' summits."""
+        if leaf_mask(self.parents)[clusters].all():
+            return clusters
+        return highest_leaves(self.parents, self.peaks)[clusters]
 
     def graph(self) -> PeakGraph:
         """A peak for each leaf, and a pass from each to the summit that absorbs it."""

@@ -16,6 +16,7 @@ from ..._core.kernels import kernel
 from ..._core.threads import parallel_ranges
 from ..._core.vectors import prefetch
 from ...trees.walks import subtree_sums
+from .instructions import choose
 from .stores import CellStore
 from .tiles import PaddedBlock
 from .tree import CellTree
@@ -126,7 +127,7 @@ def _cut_off(
     markers: Indices,
 ) -> None:
     for cell in range(start, stop):
-        ahead = labels[min(cell + _LOOKAHEAD, stop - 1)]
+        ahead = labels[np.uint64(min(cell + _LOOKAHEAD, stop - 1))]
         prefetch(ceilings, ahead)
         prefetch(only, ahead)
         cut[cell], markers[cell] = min(levels[cell], ceilings[labels[cell]]), only[labels[cell]]
@@ -306,19 +307,25 @@ def _meet(
 ) -> None:
     """``first`` counts cells from 1, and is in the order of ``children``, grouped by parent."""
     others = np.empty(len(offsets) + 1, leaves.dtype)
+    # For each leaf, the split at which it was last met and the child that it lies in there.
+    recent = np.full((len(children), 2), -1, leaves.dtype)
     for cell in cells[::-1]:
-        others[0], count = leaves[cell], 1
+        others[0], count, split, own = leaves[cell], 1, labels[cell], -1
         for offset in offsets:
             other = np.uint64(cell + offset)
-            others[count] = leaves[other]
+            others[np.uint64(count)] = leaves[other]
             count += (levels[other] >= levels[cell]) & (leaves[other] != leaves[cell])
-        start, stop, own = starts[labels[cell]], starts[labels[cell] + 1], -1
         for k in range(count if count > 1 else 0):
-            # In preorder, a leaf lies in the last child up to it. This bisection has no branches.
-            child, span = start, stop - start
-            while span > 1:
-                child += (span >> 1) * (children[np.uint64(child + (span >> 1))] <= others[k])
-                span -= span >> 1
+            leaf = np.uint64(others[k])
+            if recent[leaf, 0] != split:
+                # In preorder, a leaf lies in the last child up to it.
+                child, span = starts[split], starts[split + 1] - starts[split]
+                while span > 1:
+                    middle = child + (span >> 1)
+                    child = choose(children[np.uint64(middle)] <= others[k], middle, child)
+                    span -= span >> 1
+                recent[leaf, 0], recent[leaf, 1] = split, child
+            child = recent[leaf, 1]
             own = own if k else child
             if child != own:
                 first[own] = first[child] = cell + 1
