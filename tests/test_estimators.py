@@ -56,7 +56,7 @@ def test_in_a_pipeline_with_weights(model):
 
 def test_compare_takes_the_whole_tree_of_an_estimator():
     truth = mc.cluster(mc.GaussianMixture([1, 1, 1], [(0, 0), (9, 0), (0, 9)], [np.eye(2)] * 3))
-    for model, tree in ((Ward(), mc.ward(X)), (DensityTree(), mc.estimate(X))):
+    for model, tree in ((Ward(3), mc.ward(X)), (DensityTree(), mc.estimate(X))):
         assert str(mc.compare(truth, X, model.fit(X))) == str(mc.compare(truth, X, tree))
 
 

@@ -58,14 +58,15 @@ def spread(
         return
     done = 0
     for shipments in range(1, _MOST_SHIPMENTS + 1):
-        [handle] = executor.scatter([shared], broadcast=True, hash=False)
-        # Dask cancels a task, and frees its result, once its future is dropped.
-        futures = [executor.submit(function, handle, task) for task in tasks[done:]][::-1]
         try:
+            [handle] = executor.scatter([shared], broadcast=True, hash=False)
+            # Dask cancels a task, and frees its result, once its future is dropped.
+            futures = [executor.submit(function, handle, task) for task in tasks[done:]][::-1]
             while futures:
                 yield futures.pop().result()
                 done += 1
             return
-        except CancelledError:  # The last worker that held the data has died.
+        # So Dask reports a worker that died with the last copy of the data, or while it got one.
+        except (CancelledError, OSError, KeyError):
             if shipments == _MOST_SHIPMENTS:
                 raise

@@ -56,7 +56,8 @@ class Comparison(Frozen):
     mean_distortion_error
         The standard error of ``mean_distortion``: 0 when every pair was used.
     adjusted_rand
-        The adjusted Rand index of the tree's flat clusters against the modal clustering.
+        The adjusted Rand index of the tree's flat clusters against the modal clustering. A
+        fitted model is scored by its own ``labels_``.
     """
 
     truth: ClusterForest

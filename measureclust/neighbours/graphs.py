@@ -1,6 +1,7 @@
 """Each point's nearest others, and the shortest pairs that join the pieces of their graph."""
 
 from collections.abc import Callable
+from concurrent.futures import Executor
 from typing import NamedTuple
 
 import numpy as np
@@ -11,12 +12,15 @@ from .._core.unions import find_root
 from .cloud import TIED, Cloud, Room, square_between
 from .nearest import gather_near, guess_margin, keep_nearest
 from .rivals import Rivals, cheapest_rival
+from .shortlists import FEWEST_DIMENSIONS, Shortlists, Vectors
 
 # In single precision, products of two lengths within this factor of the usual one stay in range.
 _MOST_LENGTH = 1e15
 _PROBES = 256
 _MOST_DIMENSIONS_SEARCHED_FULLY = 4
 _SCOUTS = 18
+# With so many more on a list, the rim is nearly always beyond the last neighbour.
+_SPARE = 4
 # With this on both sides, the cost of a merge is the squared distance.
 _LIGHTNESS = 0.5
 
@@ -42,7 +46,7 @@ class Neighbours(NamedTuple):
     unit: float
 
     @classmethod
-    def of(cls, cloud: Cloud, width: int) -> "Neighbours":
+    def of(cls, cloud: Cloud, width: int, executor: Executor | None = None) -> "Neighbours":
         """The exact neighbours in a cloud of more than ``width`` distinct points."""
         count, d = cloud.points.shape
         probes = np.arange(1, count, 1 + count // _PROBES)
@@ -50,7 +54,8 @@ class Neighbours(NamedTuple):
         shape = count, width
         near = cls(np.empty(shape, np.int32), np.empty(shape, np.float32), float(np.median(steps)))
         rows = np.arange(count, dtype=np.int32)
-        cloud.search(_list_nearest, count, rows, guess_margin(width + 1, d), near, grain=256)
+        margin, lists = guess_margin(width + 1, d), _shortlists(cloud, width + _SPARE, executor)
+        cloud.search(_list_nearest, count, rows, margin, lists, near, grain=256)
         return near
 
     def scaled(self, lengths: Floats) -> Array:
@@ -80,18 +85,50 @@ class Neighbours(NamedTuple):
         return found
 
 
+def _shortlists(cloud: Cloud, listed: int, executor: Executor | None) -> Shortlists | None:
+    """Lists where they are faster than the tree. Either way, the neighbours are the same."""
+    count, d = cloud.points.shape
+    if d < FEWEST_DIMENSIONS or count <= listed:
+        return None
+    vectors = Vectors.of(cloud.points, (cloud.tree.upper[1] - cloud.tree.lower[1]).max())
+    return vectors.shortlists(listed, executor) if executor or vectors.suit_lists(listed) else None
+
+
+@kernel(_nrt=False)
+def _gather_listed(
+    points: Floats, room: Room, lists: Shortlists, row: int, need: float
+) -> tuple[int, float]:
+    """`keep_nearest` among a point and its list. The radius is infinite if others may be nearer."""
+    room.squares[0], room.slots[0] = 0, row
+    for j, other in enumerate(lists.others[row]):
+        room.squares[j + 1], room.slots[j + 1] = square_between(points[row], points[other]), other
+    count, square = keep_nearest(room, 1 + lists.others.shape[1], room.squares[:0], need)
+    return count, square if square * TIED < lists.estimates[row, -1] else np.inf
+
+
 @kernel
 def _list_nearest(
-    start: int, stop: int, cloud: Cloud, room: Room, rows: Indices, margin: float, near: Neighbours
+    start: int,
+    stop: int,
+    cloud: Cloud,
+    room: Room,
+    rows: Indices,
+    margin: float,
+    lists: Shortlists | None,
+    near: Neighbours,
 ) -> None:
     squares, slots, ones = room.squares, room.slots, room.squares[:0]
     points, homes, width, guess = cloud.points, cloud.tree.homes, near.points.shape[1], np.inf
     keys, lengths = np.empty(width + 1, np.int64), np.empty(width + 1, np.float32)
     bits = lengths.view(np.int32)
     for row in range(start, stop):
-        count, square, guess = gather_near(
-            cloud, room, points, rows[row:], homes, guess, margin, ones, width + 1.0
-        )
+        count, square = np.int64(0), np.inf
+        if lists is not None:
+            count, square = _gather_listed(points, room, lists, row, width + 1.0)
+        if square == np.inf:
+            count, square, guess = gather_near(
+                cloud, room, points, rows[row:], homes, guess, margin, ones, width + 1.0
+            )
         if count > width + 1:
             # Of the points on the rim keep those of the nearest slots, whatever the search's order.
             for j in range(count):

@@ -29,8 +29,13 @@ def blank_panels(count: int, d: int, narrowest_band: int) -> tuple[Array, float]
     shape = -(-count // TILE_COLUMNS), bands, -(-d // bands) + 2, TILE_COLUMNS
     values = np.zeros(shape, np.float32)
     values[-1, 0, -2] = np.inf
+    return values, trusted_share(d, bands)
+
+
+def trusted_share(d: int, bands: int) -> float:
+    """What is left of a squared norm after allowing for all the rounding in a product."""
     # A sum of n terms errs by n · 2^-24 times their sizes, which add up to twice the norms.
-    return values, 1 - math.expm1((d + 3 * bands + 8) * 2.0**-23)
+    return 1 - math.expm1((d + 3 * bands + 8) * 2.0**-23)
 
 
 class Panels(NamedTuple):

@@ -27,7 +27,7 @@ def normal(*shape):
     "shape",
     [
         *((n, 2) for n in (512, 513)),
-        *((600, d) for d in (3, 4, 63, 64)),
+        *((600, d) for d in (3, 4, 31, 32, 63, 64)),
         *((n, 64) for n in (1024, 1025)),
         *((1025, d) for d in (191, 192)),
     ],
@@ -70,7 +70,7 @@ def optima():
 
 
 def wide_ward():
-    return mc.ward(normal(1025, 192)).linkage
+    return mc.ward(normal(1025, 2) @ normal(2, 192)).linkage
 
 
 def certificate():

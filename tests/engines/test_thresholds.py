@@ -94,7 +94,7 @@ def forget_formulas():
         ("numbers.symbolic._MOST_EXPANDED_DEGREE", (7, 8), plane_mass, 1e-10),
         ("engines.mixture.seeds._FEW", (39, 40), modes, 1e-4),
         ("engines.mixture.seeds._FEW_COORDINATES", (79, 80), modes, 1e-4),
-        ("engines.mixture.atlas._FEWEST_BUMPS", (40, 41), located, 0),
+        ("engines.mixture.lattice._FEWEST_BUMPS", (40, 41), located, 0),
         ("axioms.nesting._MANY_SIBLINGS", (7, 8), rings, 0),
         ("axioms.nesting._FIRST_SAMPLE", (4, 40), nested, 0),
         ("axioms.amounts._MOST_BITS", (3, NEVER), nested, 1e-13),

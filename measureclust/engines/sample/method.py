@@ -2,10 +2,12 @@
 
 import dataclasses
 import math
+from concurrent.futures import Executor
 
 import numpy as np
 
 from ..._core.errors import InvalidInput
+from ..._core.executors import require_executor
 from ..._core.types import Data
 from ..._core.validation import as_count, as_real, exact_points
 from ...neighbours.given import GivenDistances
@@ -32,6 +34,7 @@ def estimate(
     k: int | None = None,
     significance: float | None = 0.05,
     metric: str | None = None,
+    executor: Executor | None = None,
 ) -> SampleForest:
     """Estimate the cluster tree of the density from which ``X`` was drawn.
 
@@ -56,6 +59,9 @@ def estimate(
         ``"euclidean"``, which is the default, ``"cosine"``, ``"haversine"`` for latitudes and
         longitudes in radians, or ``"precomputed"``. That takes a square matrix of distances, a
         condensed vector, or a SciPy sparse graph of the distances to about 15 neighbours.
+    executor : Executor, optional
+        A Dask ``Client`` or a `concurrent.futures.Executor`, which multiplies all pairs of points
+        with 32 or more columns, with the same result.
 
     Returns
     -------
@@ -70,6 +76,7 @@ def estimate(
     """
     if metric is not None and not (isinstance(metric, str) and metric in _METRICS):
         raise InvalidInput(f"metric must be one of {', '.join(_METRICS)}, not {metric!r}")
+    require_executor(executor)
     significance = None if significance is None else as_real(significance, "significance")
     if significance is not None and not 0 < significance < 1:
         raise InvalidInput(f"significance must be between 0 and 1, or None, not {significance}")
@@ -80,28 +87,28 @@ def estimate(
     if metric is None:
         require_points(given.values)
     sample = read_points(given, weights, metric or "euclidean")
-    fit = _fit_points(sample, k, needed)
+    fit = _fit_points(sample, k, needed, executor)
     if given.residues is not None:
         sample.require_unharmed(given.residues, fit.levels.squares)
     forest = forest_of(sample, fit, given.values[sample.slots < 0])
     return dataclasses.replace(forest, column_names=given.column_names)
 
 
-def _fit_points(sample: Sample, k: object, needed: float | None) -> Fit:
+def _fit_points(sample: Sample, k: object, needed: float | None, executor: Executor | None) -> Fit:
     space, balls, levels = sample.space, None, None
     assert isinstance(space, PointSpace)
     if k is not None or needed is None:
         balls = NeighbourBalls.of(sample, space, _ball_weight(sample, k))
     if len(sample.weights) == 1:
         return Fit.single()
-    near = neighbours_in(space.cloud)
+    near = neighbours_in(space.cloud, executor)
     if balls:
         levels = balls.around_points()
         if needed is None:
             return every_peak(sample, near, levels, balls.k)._replace(balls=balls)
     assert needed
     spread = spread_out(space, sample.weights, near)
-    near = neighbours_in(spread.cloud) if spread else near
+    near = neighbours_in(spread.cloud, executor) if spread else near
     bridges = bridges_in((spread or space).cloud, near)
     fit = significant_peaks(sample, near, bridges, spread, levels, needed)
     return fit._replace(k=balls.k, balls=balls) if balls else fit

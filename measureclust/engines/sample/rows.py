@@ -1,5 +1,6 @@
 """From the user's rows to distinct weighted points and their neighbours."""
 
+from concurrent.futures import Executor
 from dataclasses import dataclass
 
 import numpy as np
@@ -102,9 +103,9 @@ def read_distances(given: GivenDistances, weights: Data | None) -> tuple[Sample,
     return Sample(DistanceSpace(slots, dimension, given.unit), totals, slots), rows
 
 
-def neighbours_in(cloud: Cloud) -> Neighbours:
+def neighbours_in(cloud: Cloud, executor: Executor | None) -> Neighbours:
     """The neighbours that the graph of a cloud links."""
-    return Neighbours.of(cloud, min(NEIGHBOURS, len(cloud.points) - 1))
+    return Neighbours.of(cloud, min(NEIGHBOURS, len(cloud.points) - 1), executor)
 
 
 def bridges_in(cloud: Cloud, near: Neighbours) -> Pairs:

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable
+from concurrent.futures import Executor
 from typing import NamedTuple
 
 import numpy as np
@@ -23,16 +24,18 @@ _EXPONENT_RANGE = 1000
 _WIDEST_WEIGHT_EXPONENT = 850
 
 
-def dense_merges(vectors: ExactPoints, weights: Floats, is_average: bool) -> Merges:
+def dense_merges(
+    vectors: ExactPoints, weights: Floats, is_average: bool, executor: Executor | None
+) -> Merges:
     """Ward's merges, or those of average linkage under cosine among unit vectors.
 
     They are made at one scale. If a cost underflows there, they are made again from fine to coarse.
     """
     problem = _pose(vectors.values, vectors.residues, weights)
-    merges, precise = _merge_at(problem, [problem.coarsest], is_average)
+    merges, precise = _merge_at(problem, [problem.coarsest], is_average, executor)
     if not precise:
         finer = range(_EXPONENT_RANGE, problem.coarsest, -problem.window)
-        merges, _ = _merge_at(problem, [*finer, problem.coarsest], is_average)
+        merges, _ = _merge_at(problem, [*finer, problem.coarsest], is_average, executor)
     if is_average:
         np.multiply(merges.heights, merges.heights / 2, out=merges.heights)
     return merges
@@ -101,7 +104,9 @@ def _pose(points: Floats, residues: Floats | None, weights: Floats) -> _Problem:
     return _Problem(points, residues, np.ldexp(weights, 2 * shift), shift, window, coarsest)
 
 
-def _merge_at(problem: _Problem, exponents: list[int], is_average: bool) -> tuple[Merges, bool]:
+def _merge_at(
+    problem: _Problem, exponents: list[int], is_average: bool, executor: Executor | None
+) -> tuple[Merges, bool]:
     """All merges, made at each scale in turn, and whether no cost fell below the window."""
     rows, d = problem.points.shape
     merges, shift, precise = new_merges(rows), problem.weight_shift, True
@@ -114,7 +119,9 @@ def _merge_at(problem: _Problem, exponents: list[int], is_average: bool) -> tupl
         for exponent in exponents:
             start, is_last = merges.done[0], exponent == problem.coarsest
             agglomeration.rescale(math.ldexp(1.0, exponent))
-            agglomeration.run(merges, lambda: report(min(agglomeration.searches, rows)), is_last)
+            agglomeration.run(
+                merges, lambda: report(min(agglomeration.searches, rows)), is_last, executor
+            )
             heights = merges.heights[start : merges.done[0]]
             precise &= heights.min(initial=np.inf) > 2.0 ** (-problem.window / 2)
             np.ldexp(heights, -exponent - shift, out=heights)

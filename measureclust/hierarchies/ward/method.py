@@ -1,5 +1,6 @@
 """`ward` and `linkage`: from the user's data to a `Hierarchy`."""
 
+from concurrent.futures import Executor
 from dataclasses import replace
 
 import numpy as np
@@ -7,6 +8,7 @@ import numpy as np
 from ..._core.arrays import Floats, Indices
 from ..._core.edges import as_edges
 from ..._core.errors import InvalidInput
+from ..._core.executors import require_executor
 from ..._core.types import Data
 from ..._core.validation import as_weights
 from ...neighbours.matrices import METRICS, require_metric
@@ -25,7 +27,12 @@ LINKAGES = ("ward", "single", "average", "complete")
 
 
 def ward(
-    X: Data, weights: Data | None = None, *, metric: str | None = None, connectivity: object = None
+    X: Data,
+    weights: Data | None = None,
+    *,
+    metric: str | None = None,
+    connectivity: object = None,
+    executor: Executor | None = None,
 ) -> Hierarchy:
     """Ward's hierarchy: each merge raises the k-means cost as little as possible.
 
@@ -47,6 +54,9 @@ def ward(
     connectivity
         A graph on the rows: pairs, triangles, an adjacency matrix or a networkx graph. Only
         clusters that it links may merge, until none are linked. Heights may then fall.
+    executor
+        A Dask ``Client`` or a `concurrent.futures.Executor`, which multiplies all pairs of wide
+        dense data, with the same result. It is left idle where a tree is the faster search.
 
     Returns
     -------
@@ -71,9 +81,10 @@ def ward(
     >>> mc.ward([0, 9, 1, 4], connectivity=[(0, 1), (1, 2), (2, 3)]).cut(2)
     array([0, 1, 1, 1])
     """
+    require_executor(executor)
     data = observe(X, "ward", metric)
     edges = None if connectivity is None else as_edges(connectivity, data.size, "connectivity")
-    return agglomerate(data, "ward", as_weights(weights, data.size), edges)
+    return agglomerate(data, "ward", as_weights(weights, data.size), edges, executor=executor)
 
 
 def linkage(
@@ -126,13 +137,14 @@ def agglomerate(
     edges: Indices | None = None,
     *,
     is_sorted: bool = False,
+    executor: Executor | None = None,
 ) -> Hierarchy:
     """The hierarchy of checked input. ``is_sorted`` numbers its clusters as the estimator does."""
     weights, vectors, linked = weights.copy(), data.vectors, 0
     if edges is not None:
         merges, linked = _constrained_merges(data, weights, edges)
     elif vectors and (method == "ward" or (method, data.metric) == ("average", "cosine")):
-        merges = dense_merges(vectors, weights, is_average=method == "average")
+        merges = dense_merges(vectors, weights, method == "average", executor)
     elif vectors and method == "single" and data.metric in EMBEDDED:
         merges = single_merges(vectors, weights)
         data.from_chords(merges.heights)

@@ -6,6 +6,7 @@ Every choice here depends on counts alone, never on time or threads.
 """
 
 from collections.abc import Callable
+from concurrent.futures import Executor
 
 import numpy as np
 
@@ -14,15 +15,19 @@ from ..._core.kernels import kernel
 from ..._core.threads import parallel_ranges
 from ...neighbours import kdtree
 from ...neighbours.centroids.clusters import NOBODY, UNKNOWN, Clusters, dimension_of
-from ...neighbours.centroids.list_search import ListSearch
+from ...neighbours.centroids.list_search import LISTED, ListSearch, as_vectors
 from ...neighbours.centroids.tile_search import TileSearch
 from ...neighbours.centroids.tree_search import TreeSearch
 from ...neighbours.kdtree import KdTree, enclose, tighten_upper
+from ...neighbours.shortlists import FEWEST_DIMENSIONS
 from .chain import follow_in_matrix, follow_in_tree, new_chain
 from .merges import Merges, merge
 
 _MOST_TREE_DIMENSIONS = 3
-_FEWEST_LISTED_DIMENSIONS = 32
+#: Another product of all pairs is worth its time if the last one merged this share of the slots.
+_FRUITFUL_SHARE = 1 / 5
+#: The product of fewer clusters than this is not worth shipping their centroids for.
+_FEWEST_SHIPPED = 2**15
 #: Up to this size, all pairs are compared before a tree and rounds would repay their overhead.
 _MOST_MATRIX_SLOTS = 512
 #: With this many dimensions, a whole problem of twice that size is too.
@@ -30,6 +35,8 @@ _MANY_DIMENSIONS = 64
 #: Rounds have stalled if one leaves less than this share of the slots anything to search for.
 _STALLED_SHARE = 1 / 64
 _SEARCHES_PER_MERGE = 4
+#: Lists are spent once a round merges no more than this share of the slots.
+_TRICKLE = 1 / 4096
 _MOST_SEARCHES_PER_SLOT = 32
 _CHAIN_STEPS = 2**13
 
@@ -46,7 +53,6 @@ class Agglomeration:
         self.searches = 0
         self._dimension = table.shape[1] // 2 - 1
         self._search = TreeSearch if self._dimension <= _MOST_TREE_DIMENSIONS else TileSearch
-        self._suits_lists = table.shape[1] % 2 == 1 and self._dimension >= _FEWEST_LISTED_DIMENSIONS
 
     def rescale(self, scale: float) -> None:
         """Move on to another scale, at which nothing is known about costs."""
@@ -62,33 +68,39 @@ class Agglomeration:
         self._search(self.clusters, tree).find(slots)
         return self.clusters.nodes[slots], self.clusters.nodes[self.clusters.nearest[slots]]
 
-    def run(self, merges: Merges, report: Callable[[], object], is_last: bool = True) -> None:
+    def run(
+        self,
+        merges: Merges,
+        report: Callable[[], object],
+        is_last: bool = True,
+        executor: Executor | None = None,
+    ) -> None:
         """Record every merge below the ceiling, and call ``report`` now and then.
 
-        The tree is built anew whenever half of its clusters are gone. ``is_last`` says that no
-        cost reaches the ceiling.
+        Wide data goes from one product of all pairs to the next, for as long as that pays. A tree
+        is built anew whenever half of its clusters are gone. ``is_last`` says that no cost reaches
+        the ceiling.
         """
         unfinished, few = True, _MOST_MATRIX_SLOTS
+        suits_lists = is_last and self._dimension >= FEWEST_DIMENSIONS
         if self._dimension >= _MANY_DIMENSIONS and len(self.clusters.table) <= 2 * few:
             few *= 2
         while unfinished and merges.done[0] < len(merges.pairs):
             live = self._live_slots()
             if len(live) <= few and is_last:
-                if len(live) < len(self.clusters.table):
-                    self._keep(live)
+                self._keep_live(live)
                 follow_in_matrix(self.clusters, merges)
                 report()
                 return
-            if is_last and len(live) == len(self.clusters.table) and self._suits_lists:
-                whole = kdtree.bound(
-                    self.clusters.table, np.array([0, len(live)]), self._dimension + 1
-                )
-                goal = merges.done[0] + len(live) - few
-                self._merge_in_rounds(ListSearch, whole, merges, goal, report)
+            if suits_lists:
+                self._keep_live(live)
+                merged = self._merge_listed(merges, report, executor)
+                suits_lists = merged >= _FRUITFUL_SHARE * len(live)
+                executor = executor if len(live) - merged >= _FEWEST_SHIPPED else None
                 continue
             goal = merges.done[0] + len(live) // 2
             tree = self._rebuild(live, self._search)
-            unfinished = self._merge_in_rounds(self._search, tree, merges, goal, report)
+            unfinished = self._merge_in_rounds(tree, merges, goal, report)
             if unfinished and merges.done[0] < goal:
                 if self._search is not TreeSearch:
                     tree = self._rebuild(self._live_slots(), TreeSearch)
@@ -102,6 +114,10 @@ class Agglomeration:
         order, starts = search.arrange(self.clusters, slots, self._dimension)
         self._keep(order)
         return kdtree.bound(self.clusters.table, starts, self._dimension + 1)
+
+    def _keep_live(self, live: Indices) -> None:
+        if len(live) < len(self.clusters.table):
+            self._keep(live)
 
     def _keep(self, order: Indices) -> None:
         old, d = self.clusters, self._dimension
@@ -126,13 +142,30 @@ class Agglomeration:
         np.minimum(self.clusters.nearest, UNKNOWN, out=self.clusters.nearest)
         return unfinished
 
+    def _merge_listed(
+        self, merges: Merges, report: Callable[[], object], executor: Executor | None
+    ) -> int:
+        """Merge what one product of all pairs proves, unless a tree suits better, and count it."""
+        clusters, count, d = self.clusters, len(self.clusters.table), self._dimension
+        whole = kdtree.bound(clusters.table, np.array([0, count]), d + 1)
+        vectors = as_vectors(clusters, (whole.upper[1] - whole.lower[1])[:d].max())
+        if count <= LISTED or not vectors.suit_lists(LISTED):
+            return 0
+        search, before = ListSearch(clusters, vectors, executor), merges.done[0]
+        changed, unknown = np.empty((2, count), np.int32)
+        touched = np.zeros(count, bool)
+        slots = np.flatnonzero(clusters.nearest == UNKNOWN).astype(np.int32)
+        while True:
+            search.find(slots)
+            merged, lost = _merge_mutual(clusters, whole, merges, touched, changed, unknown)
+            report()
+            if merged <= _TRICKLE * count:
+                return int(merges.done[0] - before)
+            search.update(changed[: 2 * merged])
+            slots = unknown[:lost]
+
     def _merge_in_rounds(
-        self,
-        kind: type[TreeSearch | TileSearch | ListSearch],
-        tree: KdTree,
-        merges: Merges,
-        goal: int,
-        report: Callable[[], object],
+        self, tree: KdTree, merges: Merges, goal: int, report: Callable[[], object]
     ) -> bool:
         """Merge up to the goal, or until the chain would be faster. False means that none is left.
 
@@ -140,7 +173,7 @@ class Agglomeration:
         the number of merges, and the clusters with the lowest bounds go first.
         """
         clusters = self.clusters
-        search = kind(clusters, tree)
+        search = self._search(clusters, tree)
         changed, unknown = np.empty((2, len(tree.homes)), np.int32)
         touched = np.zeros(len(tree.homes), bool)
         slots = np.flatnonzero(clusters.nearest == UNKNOWN).astype(np.int32)
