@@ -17,5 +17,5 @@ Seed = int | np.random.SeedSequence | np.random.Generator | None
 def frozen(array: Array) -> Array:
     """A read-only view, so that a result can hand out its storage."""
     view = array.view()
-    view.flags.writeable = False
+    view.setflags(write=False)
     return view

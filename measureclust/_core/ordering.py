@@ -13,12 +13,10 @@ def lexicographic_order(rows: Floats) -> Indices:
     The leading bits of the first column share a word with the row's index. NumPy sorts such words
     many times faster than it sorts indices, and few rows are left to compare in full.
     """
-    index_bits = len(rows).bit_length()
-    words = np.abs(rows[:, 0] - rows[:, 0].min(initial=np.inf)).view(np.int64)
-    words &= -1 << index_bits
-    words |= np.arange(len(rows))
+    index_bits, words = len(rows).bit_length(), np.empty(len(rows), np.int64)
+    _pack(rows, index_bits, words)
     words.sort()
-    _settle_ties(words, index_bits, rows, np.empty_like(words))
+    _settle_ties(words, index_bits, rows, np.empty(len(rows), np.int64))
     return words
 
 
@@ -27,6 +25,16 @@ def first_of_equals(rows: Floats, order: Indices) -> Mask:
     is_first = np.ones(len(order), bool)
     _mark_changes(rows, order, is_first)
     return is_first
+
+
+@kernel(_nrt=False)
+def _pack(rows: Floats, index_bits: int, words: Indices) -> None:
+    least = np.inf
+    for row in range(len(rows)):
+        least = rows[row, 0] if rows[row, 0] < least else least
+    for row in range(len(rows)):
+        bits = np.float64(abs(rows[row, 0] - least)).view(np.int64)
+        words[row] = bits >> index_bits << index_bits | row
 
 
 @kernel(_nrt=False)

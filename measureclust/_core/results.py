@@ -11,6 +11,8 @@ import numpy as np
 
 from .arrays import frozen
 
+_MAPPINGS = dict, MappingProxyType
+
 
 class Summary(NamedTuple):
     """What a result shows of itself: a few lines above a short table, and a few below it."""
@@ -82,17 +84,15 @@ class Frozen(Printed):
     """A dataclass whose arrays, and dicts of arrays, are read-only, also after pickling."""
 
     def __post_init__(self) -> None:
-        for name, value in self._fields().items():
-            if isinstance(value, np.ndarray):
-                object.__setattr__(self, name, frozen(value))
-            elif isinstance(value, dict):
-                arrays = {key: frozen(array) for key, array in value.items()}
-                object.__setattr__(self, name, MappingProxyType(arrays))
-
-    def _fields(self) -> dict[str, object]:
-        values = {field.name: getattr(self, field.name) for field in fields(self)}
-        return {k: dict(v) if isinstance(v, MappingProxyType) else v for k, v in values.items()}
+        values = vars(self)
+        for name in self.__dataclass_fields__:
+            if isinstance(value := values.get(name), np.ndarray):
+                values[name] = frozen(value)
+            elif isinstance(value, _MAPPINGS):
+                values[name] = MappingProxyType({key: frozen(one) for key, one in value.items()})
 
     def __reduce__(self) -> tuple[object, ...]:
         # Through the constructor, which also leaves the cached properties behind.
-        return partial(type(self), **self._fields()), ()
+        values = {field.name: getattr(self, field.name) for field in fields(self)}
+        plain = {k: dict(v) if isinstance(v, MappingProxyType) else v for k, v in values.items()}
+        return partial(type(self), **plain), ()

@@ -31,7 +31,7 @@ _SINGULAR_VECTORS = 50
 def level_sums(increases: Floats) -> Floats:
     """The cost of each level from k = 1, given what each merge adds."""
     costs = np.zeros(len(increases) + 1)
-    np.cumsum(increases, out=costs[-2::-1])
+    np.add.accumulate(increases, out=costs[-2::-1])
     return costs
 
 

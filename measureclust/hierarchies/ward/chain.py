@@ -12,12 +12,11 @@ import numpy as np
 from ..._core.arrays import Floats, Indices, Mask
 from ..._core.kernels import kernel
 from ..._core.threads import parallel_ranges
-from ..._core.vectors import accumulate
 from ...neighbours.centroids.clusters import NOBODY, UNKNOWN, Clusters, cost_between, dimension_of
 from ...neighbours.centroids.tree_search import cheapest
 from ...neighbours.kdtree import MOST_WAITING, KdTree, enclose, tighten_upper
 from .merges import Merges, merge, new_merges, record
-from .stores import CostMatrix, Store, fill_costs, merge_cost, unite
+from .stores import ENDLESS, CostMatrix, Store, fill_keys, merge_cost, unite
 
 _ROWS_IN_CACHE, _VALUES_PER_TASK = 16, 2**21
 _COSTS_PER_CALL = 2**22
@@ -64,25 +63,25 @@ def follow_in_store(
     store: Store, nodes: Indices, merges: Merges, report: Callable[[], object]
 ) -> None:
     """Make every merge that is left. ``nodes`` holds the node in each slot."""
-    chain = new_chain(np.where(store.weights > 0, UNKNOWN, NOBODY).astype(np.int32))
-    costs = np.empty(len(nodes))
-    while _follow_costs(chain, store, nodes, merges, costs, 1 + _COSTS_PER_CALL // len(nodes)):
+    chain = new_chain(np.where(store.weights, np.int32(UNKNOWN), np.int32(NOBODY)))
+    keys = np.empty(len(nodes), np.int64)
+    while _follow_costs(chain, store, nodes, merges, keys, 1 + _COSTS_PER_CALL // len(nodes)):
         report()
 
 
 @kernel(_nrt=False)
 def _follow_costs(
-    chain: Chain, store: Store, nodes: Indices, merges: Merges, costs: Floats, steps: int
+    chain: Chain, store: Store, nodes: Indices, merges: Merges, keys: Indices, steps: int
 ) -> bool:
     for _ in range(steps):
         tip, before = _last_link(chain)
         if tip == NOBODY:
             return False
-        fill_costs(store, tip, costs)
-        partner, least = before, np.inf if before == NOBODY else costs[before]
-        for other in range(len(costs)):
-            if costs[other] < least:
-                partner, least = other, costs[other]
+        partner, least = before, fill_keys(store, tip, keys)
+        if least < (ENDLESS if before == NOBODY else keys[before]):
+            partner = len(keys)  # type: ignore[assignment]
+            for other in range(len(keys)):  # Leaving early would keep it from being vectorised.
+                partner = min(partner, other if keys[other] == least else len(keys))
         if _advance(chain, partner):
             height = np.sqrt(2 * max(merge_cost(store, before, tip), 0.0))
             node, kept = (
@@ -98,11 +97,15 @@ def follow_in_matrix(clusters: Clusters, merges: Merges) -> None:
 
     The matrix of those costs only picks the partners. Heights come from the centroids.
     """
-    table, count = clusters.table, len(clusters.table)
+    table, count, d = clusters.table, len(clusters.table), clusters.table.shape[1] // 2 - 1
     store = CostMatrix(table[:, -1].copy(), np.empty((count, count)), table.shape[1] % 2 == 1)
     grain = max(_ROWS_IN_CACHE, _VALUES_PER_TASK // table.size)
-    is_plain = not table[:, table.shape[1] // 2 : -1].any()
-    parallel_ranges(_fill_matrix, count, clusters, is_plain, store.costs, grain=grain)
+    if np.count_nonzero(table[:, d + 1 : -1]):
+        parallel_ranges(_fill_matrix, count, clusters, store.costs, grain=grain)
+    else:
+        columns = np.zeros((d + -d % 4 + 1, count))
+        columns[:d], columns[-1] = table.T[:d], table[:, d]
+        parallel_ranges(_fill_plainly, count, columns, clusters.scale, store.costs, grain=grain)
     picked = new_merges(count)
     follow_in_store(store, np.arange(count, dtype=np.int32), picked, lambda: None)
     _replay(clusters, merges, picked.pairs, np.arange(2 * count - 1))
@@ -116,27 +119,44 @@ def _replay(clusters: Clusters, merges: Merges, pairs: Indices, slots: Indices) 
 
 
 @kernel(_nrt=False)
-def _fill_matrix(start: int, stop: int, clusters: Clusters, is_plain: bool, costs: Floats) -> None:
+def _fill_matrix(start: int, stop: int, clusters: Clusters, costs: Floats) -> None:
     """Write the costs between some slots and all earlier ones, on both sides of the diagonal."""
     for other in range(stop):
         for slot in range(max(start, other + 1), stop):
-            cost = (
-                _plain(clusters, slot, other) if is_plain else cost_between(clusters, slot, other)
-            )
-            costs[slot, other] = costs[other, slot] = cost
+            costs[slot, other] = costs[other, slot] = cost_between(clusters, slot, other)
     for slot in range(start, stop):
         costs[slot, slot] = np.inf
 
 
-@kernel(_nrt=False, forceinline=True)
-def _plain(clusters: Clusters, a: int, b: int) -> float:
-    """`cost_between` clusters without residues or variances, which reads half as much."""
-    first, second, d = clusters.table[a], clusters.table[b], dimension_of(clusters.table)
-    total = 0.0
-    for axis in range(d):
-        gap = (first[axis] - second[axis]) * clusters.scale
-        total = accumulate(total, gap * gap)
-    return total / (first[d] + second[d])
+@kernel(_nrt=False)
+def _fill_plainly(start: int, stop: int, columns: Floats, scale: float, costs: Floats) -> None:
+    """The same without residues or variances, for many slots at once.
+
+    ``columns`` has a row for each axis, padded to a multiple of four, and then the lightnesses.
+    """
+    for first in range(start, stop, _ROWS_IN_CACHE):
+        last = min(first + _ROWS_IN_CACHE, stop)
+        for axis in range(0, len(columns) - 1, 4):
+            for slot in range(first, last):
+                own = (
+                    columns[axis, slot],
+                    columns[axis + 1, slot],
+                    columns[axis + 2, slot],
+                    columns[axis + 3, slot],
+                )
+                for other in range(last):
+                    total = costs[slot, other] if axis else 0.0
+                    for step in range(4):
+                        total += ((own[step] - columns[axis + step, other]) * scale) ** 2
+                    costs[slot, other] = total
+        for slot in range(first, last):
+            lightness = columns[-1, slot]
+            for other in range(last):
+                costs[slot, other] /= lightness + columns[-1, other]
+            costs[slot, slot] = np.inf
+        for other in range(first):
+            for slot in range(np.uint64(first), np.uint64(last)):
+                costs[other, slot] = costs[slot, other]
 
 
 @kernel(_nrt=False, forceinline=True)

@@ -29,6 +29,8 @@ _TOKEN = 2.0**-100
 _LEAST_WEIGHT = 2.0**-300
 # Lengths are scaled to this power of two, which leaves room for squares and for short ones.
 _LENGTH_EXPONENT, _DIGITS = 480, 53
+#: The key of an infinite cost, in `fill_keys`.
+ENDLESS = int(np.float64(np.inf).view(np.int64))
 
 
 class Means(NamedTuple):
@@ -42,7 +44,7 @@ class Means(NamedTuple):
 
 
 class CostMatrix(NamedTuple):
-    """The cost of every merge, which is infinite on the diagonal and for empty slots."""
+    """The cost of every merge, which is infinite on the diagonal and stale for empty slots."""
 
     weights: Floats
     costs: Floats
@@ -127,15 +129,24 @@ def _sparse_cost(store: SparseMeans, a: int, b: int, square: float) -> float:
 
 
 @kernel(_nrt=False, forceinline=True)
-def fill_costs(store: Store, slot: int, costs: Floats) -> None:
-    """Write the cost of merging a cluster with each slot. Dense means have better searches."""
-    if hasattr(store, "costs"):
-        for other in range(len(costs)):
-            costs[other] = store.costs[slot, other]
-    else:
+def fill_keys(store: Store, slot: int, keys: Indices) -> int:
+    """Write the cost of merging a cluster with each slot, and return the least.
+
+    A key is a cost's bits. They are in the same order, and a search among integers is vectorised.
+    Dense means have better searches.
+    """
+    if not hasattr(store, "costs"):
         squares_from(store, slot)
-        for other in range(len(costs)):
-            costs[other] = _sparse_cost(store, slot, other, store.squares[other])
+    least = ENDLESS
+    for other in range(len(keys)):
+        if hasattr(store, "costs"):
+            cost = store.costs[slot, other]
+        else:
+            cost = _sparse_cost(store, slot, other, store.squares[other])
+        cost = cost if (store.weights[other] > 0) & (cost < np.inf) else np.inf
+        keys[other] = key = np.float64(cost).view(np.int64)
+        least = min(least, key)
+    return least
 
 
 @kernel(_nrt=False, forceinline=True)
@@ -172,8 +183,8 @@ def _update_costs(store: CostMatrix, kept: int, gone: int) -> None:
         offer = (first + third) * part * ours[other] - third * part * cost
         ours[other] = offer + (second + third) * part * theirs[other]
     for other in range(len(ours)):
-        if store.weights[other] > 0:
-            store.costs[other, kept], store.costs[other, gone] = ours[other], np.inf
+        # A branch would be unpredictable, so the empty slots all write to one place.
+        store.costs[np.uint64(other if store.weights[other] > 0 else gone), kept] = ours[other]
 
 
 def kmeans_increases(data: Observations, weights: Floats, pairs: Indices) -> Floats:
