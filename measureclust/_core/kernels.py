@@ -47,14 +47,14 @@ class _Kernel(target.Compiled):
     """Compiles under ``NUMBA_DISABLE_JIT`` too: Python has no intrinsics, and other integers."""
 
     @cached_property
-    def _callee(self) -> target.Callee:
+    def _callee(self) -> Any:
         return target.Callee(self.py_func, **self.targetoptions)
 
-    def get_call_template(self, args: Any, kws: Any) -> object:
+    def get_call_template(self, args: Any, kws: Any) -> Any:
         # A constant argument would get a version of its own.
         return self._callee.get_call_template(tuple(map(types.unliteral, args)), kws)
 
-    def get_overload(self, sig: Any) -> object:
+    def get_overload(self, sig: Any) -> Any:
         return self._callee.get_overload(sig)
 
     @global_compiler_lock

@@ -89,7 +89,9 @@ class Gaussians(NamedTuple):
         grain = max(256, _GRAIN_OPERATIONS // self.whiteners.size)
         # One type of array, so that the kernel compiles once.
         points = np.require(points, requirements=["C", "W"])
-        parallel_ranges(_evaluate, n, points, *self, order, *local, grain=grain)
+        # None spares compiling the derivatives.
+        outputs = local if order else (*local[:2], None, *local[3:])
+        parallel_ranges(_evaluate, n, points, *self, order, *outputs, grain=grain)
         return local
 
 
@@ -133,21 +135,18 @@ def _evaluate(
     order: int,
     level: Floats,
     strongest: Indices,
-    gradient: Floats,
+    gradient: Floats | None,
     precision: Floats,
     spread: Floats,
 ) -> None:
     """Fill a `Local`. Every inner loop runs over a block of points, so that it vectorises."""
     m, d = means.shape
     width = min(32 * max(_BLOCK_ENTRIES // (32 * max(m, d * d)), 1), 256, stop - start + 1)
-    block, white, pull = np.empty((d, width)), np.empty((d, width)), np.empty((d, width))
-    terms = np.empty((m, width))
+    block, white, terms = np.empty((d, width)), np.empty((d, width)), np.empty((m, width))
     top, total, best = np.empty(width), np.empty(width), np.zeros(width, np.int64)
-    pulls = np.empty((d, width))
-    precisions, squares = (
-        np.empty((d * (order > 0), d, width)),
-        np.empty((d * (order > 0), d, width)),
-    )
+    if gradient is not None:
+        pull, pulls = np.empty((d, width)), np.empty((d, width))
+        precisions, squares = np.empty((d, d, width)), np.empty((d, d, width))
     for first in range(start, stop, width):
         size = min(width, stop - first)
         for p in range(size):
@@ -171,7 +170,7 @@ def _evaluate(
                 total[p] += terms[i, p]
         for p in range(size):
             level[first + p], strongest[first + p] = top[p] + math.log(total[p]), best[p]
-        if order == 0:
+        if gradient is None:
             continue
         pulls.fill(0.0)
         precisions.fill(0.0)

@@ -6,14 +6,14 @@ from .._core.arrays import Array, Indices
 from .._core.kernels import kernel
 
 
-@kernel
 def minimum_table(values: Array) -> Array:
     """A segment tree: the values fill the second half, and entry i is the least of 2i and 2i+1."""
-    table = np.empty(2 * len(values), values.dtype)
-    for i in range(len(values)):
-        table[len(values) + i] = values[i]
-    for i in range(len(values) - 1, 0, -1):
-        table[i] = min(table[2 * i], table[2 * i + 1])
+    table, stop = np.concatenate([values, values]), len(values)
+    while stop > 1:
+        start = (stop + 1) // 2
+        children = table[2 * start : 2 * stop]
+        np.minimum(children[::2], children[1::2], out=table[start:stop])
+        stop = start
     return table
 
 

@@ -6,6 +6,7 @@ import numpy as np
 
 from .._core.arrays import Array, Indices
 from .._core.kernels import kernel
+from .._core.residues import FIRST_GAP
 from .._core.unions import find_root
 from .._core.vectors import prefetch
 
@@ -52,10 +53,12 @@ def sweep(peak_levels: Array, first: Indices, second: Indices, pass_levels: Arra
     >>> sweep(peaks, np.array([0, 1]), np.array([1, 2]), passes).parent.tolist()
     [-1, 0, 0, 0]
     """
-    # A noisy image has millions of peaks, so narrow indices stay narrow and arrays go early.
-    falling = np.argsort(pass_levels)[::-1].astype(
-        np.int32 if first.dtype == np.int32 else np.int64
-    )
+    # A noisy image has millions of peaks, so indices are narrow and arrays go early.
+    given = np.int32 if first.dtype == np.int32 else np.int64
+    index = np.int32 if max(2 * len(peak_levels), len(first)) < 2**31 else given
+    falling = np.argsort(pass_levels)[::-1].astype(index)
+    first, second = np.require(first, index, "CW"), np.require(second, index, "CW")
+    peak_levels, pass_levels = _of_usual_type(peak_levels, pass_levels)
     # A kernel that returned several arrays would turn Ctrl-C into a SystemError.
     above, summit, split_pass, home = (
         np.empty(times * len(peak_levels), falling.dtype) for times in (2, 2, 1, 1)
@@ -63,14 +66,24 @@ def sweep(peak_levels: Array, first: Indices, second: Indices, pass_levels: Arra
     nodes = _merge(
         peak_levels, first, second, pass_levels, falling, above, summit, split_pass, home
     )
-    del falling
+    del falling, first, second, peak_levels, pass_levels
     above, summit, position = above[:nodes], summit[:nodes], np.zeros(nodes + 1, above.dtype)
     count, position = _preorder(above, summit, len(home), position), position[:nodes]
     home = position[home]
     birth_pass = _placed(position, count, split_pass, above, len(home))
     del split_pass
     summit = _placed(position, count, summit, position[:0], 0)
-    return MergeTree(_placed(position, count, position, above, 0), birth_pass, summit, home)
+    columns = _placed(position, count, position, above, 0), birth_pass, summit, home
+    return MergeTree(*(column.astype(given, copy=False) for column in columns))
+
+
+def _of_usual_type(peaks: Array, passes: Array) -> tuple[Array, Array]:
+    """Ranks as floats, since each type of array costs a compilation."""
+    if peaks.dtype == passes.dtype == np.int64:
+        least, most = min(peaks.min(initial=0), passes.min(initial=0)), peaks.max(initial=0)
+        if least > -FIRST_GAP and most < FIRST_GAP:
+            return peaks.astype(float), passes.astype(float)
+    return peaks, passes
 
 
 @kernel

@@ -14,12 +14,15 @@ def subtree_sums(parent: Indices, own: Array) -> Array:
 
     An object array holds SymPy numbers, and their sums stay exact.
     """
+    total = own.copy()
     if own.dtype != object:
-        return _subtree_sums(parent, own)
+        # A read-only array would cost another compilation.
+        _add_upward(parent if parent.flags.writeable else parent.copy(), total)
+        return total
     import sympy
 
     # One long sum for each node: adding its terms one by one would take quadratic time.
-    total, below = own.copy(), dict[int, list[Array]]()
+    below = dict[int, list[Array]]()
     for node, up in reversed(list(enumerate(parent.tolist()))):
         if node in below:
             total[node] = sympy.Add(total[node], *below.pop(node))
@@ -29,16 +32,14 @@ def subtree_sums(parent: Indices, own: Array) -> Array:
 
 def subtree_ends(parent: Indices) -> Indices:
     """In preorder, node ``i`` and its descendants are the indices ``range(i, ends[i])``."""
-    return np.arange(len(parent)) + _subtree_sums(parent, np.ones(len(parent), np.int64))
+    return np.arange(len(parent)) + subtree_sums(parent, np.ones(len(parent), np.int64))
 
 
-@kernel
-def _subtree_sums(parent: Indices, own: Array) -> Array:
-    total = own.copy()
+@kernel(_nrt=False)
+def _add_upward(parent: Indices, total: Array) -> None:
     for node in range(len(parent) - 1, -1, -1):
         if parent[node] >= 0:
             total[parent[node]] += total[node]
-    return total
 
 
 class Runs(NamedTuple):

@@ -119,9 +119,9 @@ def _measure_band(
         )
 
     order = _ascending(_smoothed(links, inner, depths))
-    wide, cuts = _positions_by_cuts(links, WIDE, inner, lengths, order)
-    sharp, _ = _positions_by_cuts(links, SHARP, inner, lengths, order)
-    neck[_SEVERED], neck[_LAYERS] = cuts[border - 1], size * count / cuts.sum()
+    wide, cuts, all_cuts = _positions_by_cuts(links, WIDE, inner, lengths, order)
+    sharp, _, _ = _positions_by_cuts(links, SHARP, inner, lengths, order)
+    neck[_SEVERED], neck[_LAYERS] = cuts[border - 1], size * count / all_cuts
     depth = min(1 + neck[_THINNESS] * max(np.log(neck[_LAYERS] / _COMPACT), 0), _MOST_DEPTH)
     # A border that runs beside a curve says nothing about how the curve goes on. Only a gap does.
     if neck[_THINNESS] < _CURVED or neck[_SEVERED] < _CUT_OF_A_CURVE:
@@ -183,8 +183,8 @@ def _ascending(values: Floats) -> Indices:
 @kernel
 def _positions_by_cuts(
     links: Links, scale: int, inner: Indices, lengths: Floats, order: Indices
-) -> tuple[Floats, Floats]:
-    """The points' positions in this order, and the strength that the cut after each one severs.
+) -> tuple[Floats, Floats, float]:
+    """The positions in this order, the strength that the cut after each severs, and its sum.
 
     That strength is the number of points in a layer as thick as the severed links are long. The
     mean of their lengths is harmonic, so that a stray long link does not pass for a gap.
@@ -193,6 +193,7 @@ def _positions_by_cuts(
     turns, cuts, flows = np.empty(count, np.uint64), np.zeros(count), np.zeros(count)
     for i in range(count):
         turns[order[i]] = i
+    longest = all_cuts = 0.0
     for k in range(len(inner)):
         a, b, link = turns[inner[k, 0]], turns[inner[k, 1]], inner[k, 2]
         strength = links.strengths[scale, links.ranks[link]] * (1 if a < b else -1)
@@ -200,14 +201,16 @@ def _positions_by_cuts(
         cuts[b] -= strength
         flows[a] += strength / lengths[k]
         flows[b] -= strength / lengths[k]
-    positions, cut, flow, longest = np.zeros(count), 0.0, 0.0, lengths.max()
+        longest = max(longest, lengths[k])
+    positions, cut, flow = np.zeros(count), 0.0, 0.0
     for i in range(count - 1):
         cut, flow = cut + cuts[i], flow + flows[i]
         cuts[i] = max(cut, 1e-9)
+        all_cuts += cuts[i]
         thickness = cuts[i] / max(flow, cuts[i] / longest)
         positions[i + 1] = positions[i] + thickness / (cuts[i] + _LEAST_CUT)
     cuts[-1] = 0
-    return positions, cuts
+    return positions, cuts, all_cuts
 
 
 @kernel

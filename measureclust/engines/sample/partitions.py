@@ -18,7 +18,8 @@ def flooded(sample: Sample, basins: Basins, leaves: Indices) -> Indices:
     """Give each basin without a leaf the one that it reaches over the highest passes."""
     first, second, heights = basins.passes
     falling = np.argsort(-heights, kind="stable")
-    return _adopted(sample, basins, flood(leaves, first[falling], second[falling]))
+    ends = (one[falling].astype(np.int64) for one in (first, second))  # As other engines' are.
+    return _adopted(sample, basins, flood(leaves, *ends))
 
 
 def _adopted(sample: Sample, basins: Basins, labels: Indices) -> Indices:
