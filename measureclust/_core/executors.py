@@ -1,8 +1,9 @@
 """Running independent tasks in turn, or on the caller's executor."""
 
 import functools
+import itertools
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import CancelledError, Executor
+from concurrent.futures import CancelledError, Executor, Future
 from typing import Any, TypeVar
 
 from .errors import InvalidInput
@@ -59,14 +60,25 @@ def spread(
     done = 0
     for shipments in range(1, _MOST_SHIPMENTS + 1):
         try:
-            [handle] = executor.scatter([shared], broadcast=True, hash=False)
-            # Dask cancels a task, and frees its result, once its future is dropped.
-            futures = [executor.submit(function, handle, task) for task in tasks[done:]][::-1]
+            futures = _submit_to_dask(function, shared, tasks[done:], executor)[::-1]
             while futures:
+                # Dask frees a result, or cancels its task, once the future is dropped.
                 yield futures.pop().result()
                 done += 1
             return
-        # So Dask reports a worker that died with the last copy of the data, or while it got one.
-        except (CancelledError, OSError, KeyError):
+        # So Dask reports a worker that died with the last copy of the data, or while it got the first.
+        except (CancelledError, OSError):
             if shipments == _MOST_SHIPMENTS:
                 raise
+
+
+def _submit_to_dask(
+    function: Callable[[Shared, Task], Result], shared: Shared, tasks: Sequence[Task], client: Any
+) -> list[Future[Result]]:
+    """Deal the tasks out, so that each worker fetches the data. A broadcast hangs if one dies."""
+    [handle] = client.scatter([shared], hash=False)
+    seats = [worker for worker, threads in client.nthreads().items() for _ in range(threads)]
+    return [
+        client.submit(function, handle, task, workers=seat, allow_other_workers=bool(seat))
+        for task, seat in zip(tasks, itertools.cycle(seats or [None]))
+    ]
