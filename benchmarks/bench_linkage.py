@@ -17,7 +17,7 @@ from sklearn.neighbors import kneighbors_graph
 
 import measureclust as mc
 
-from .bench_ward import blobs, noise
+from .bench_ward import blobs, embeddings, noise
 from .harness import measure, remark, report
 
 
@@ -69,9 +69,9 @@ def run(data: Path | None) -> None:
     on_graph("a photograph", photograph.reshape(-1, 3), graph, tied=True)
     X = noise(100_000, 10)
     on_graph("10 neighbours, noise", X, kneighbors_graph(X, 10, n_jobs=-1))
-    average_cosine("blobs", blobs(10_000, 256))
     if data:
-        average_cosine("banking77", np.load(data / "embeddings/banking77.npz")["X"].astype(float))
+        average_cosine("banking77", embeddings(data))
+    average_cosine("blobs", blobs(10_000, 256))
     single("noise", noise(10**6, 2))
     single("blobs", blobs(10**6, 2))
     X = texts(10_000)
