@@ -1,4 +1,4 @@
-"""Graphs against Higra's max-tree, and a forest's answers against building it."""
+"""A forest's answers against building it, graphs against Higra, and the export to networkx."""
 
 from collections.abc import Callable
 from functools import partial
@@ -6,13 +6,14 @@ from operator import methodcaller
 from pathlib import Path
 
 import higra
+import networkx as nx
 import numpy as np
 from numpy.typing import NDArray
 from scipy.spatial import Delaunay
 
 import measureclust as mc
 
-from .bench_grid import smooth
+from .bench_grid import grey, smooth
 from .harness import measure, report
 
 QUESTIONS = {
@@ -44,7 +45,27 @@ def against_building(case: str, build: Callable[[], mc.ClusterForest]) -> None:
         report(f"{case}, {name}", min(runs, key=lambda run: run.seconds), "building", built, "")
 
 
+def against_networkx(forest: mc.ClusterForest) -> None:
+    """networkx gets its nodes, attributes and edges ready-made."""
+    exported = forest.to_networkx()
+    nodes, edges = list(exported.nodes(data=True)), list(exported.edges)
+    assert len(edges) == len(forest) - len(forest.roots)
+    del exported
+
+    def theirs() -> nx.DiGraph:
+        graph = nx.DiGraph()
+        graph.add_nodes_from(nodes)
+        graph.add_edges_from(edges)
+        return graph
+
+    run, peer = measure(forest.to_networkx), measure(theirs)
+    report(f"`to_networkx()`, {len(forest):,} clusters", run, "networkx alone", peer, "")
+
+
 def run(data: Path | None) -> None:
+    camera = grey("camera")
+    against_building("camera, faces", lambda: mc.cluster(mc.Grid(camera), mc.Balls(2)))
+    against_networkx(mc.cluster(mc.Grid(np.tile(camera, (4, 4))), mc.Balls(2)))
     rng, image = np.random.default_rng(0), smooth((1000, 1000))
     lattice = np.column_stack(higra.get_4_adjacency_graph(image.shape).edge_list()).astype(np.int64)
     against_higra("lattice of 10⁶ vertices, smooth field", image.ravel(), lattice)
@@ -55,6 +76,8 @@ def run(data: Path | None) -> None:
     against_higra("mesh of 10⁶ vertices, smooth field", image.ravel(), mesh[np.less(*mesh.T)])
     against_building("lattice", lambda: mc.cluster(mc.GraphDensity(image.ravel(), lattice)))
     against_building("image 1000²", lambda: mc.cluster(mc.Grid(image)))
+    noise = 10 + rng.normal(size=2_000_000)
+    against_building("white noise of 2,000,000", lambda: mc.cluster(mc.Grid(noise)))
     against_building("sample", partial(mc.estimate, mc.catalog.marron_wand(10).sample(10**5, 0)))
     mixture = partial(mc.GaussianMixture, [1] * 8, 8 * rng.random((8, 2)), [np.eye(2) / 2] * 8)
     against_building("8 Gaussians in the plane", lambda: mc.cluster(mixture()))

@@ -9,12 +9,25 @@ import higra
 import numpy as np
 import pylena
 from scipy import ndimage, signal
+from skimage import color, morphology, segmentation, util
 from skimage import data as photos
-from skimage import morphology, segmentation
 
 import measureclust as mc
 
 from .harness import measure, remark, report
+
+PHOTOGRAPHS = [
+    "camera",
+    "astronaut",
+    "coffee",
+    "coins",
+    "moon",
+    "brick",
+    "grass",
+    "gravel",
+    "rocket",
+    "retina",
+]
 
 
 def smooth(shape: tuple[int, ...]) -> Any:
@@ -45,7 +58,8 @@ def against_higra(case: str, array: Any, *, corners: bool = False) -> None:
     parents = peer.result.parents()[array.size : -1]
     areas = higra.attribute_area(peer.result)[array.size : -1][np.bincount(parents)[parents] > 1]
     assert np.array_equal(np.sort(run.result.columns["size"])[:-1], np.sort(areas))
-    check = f"same {len(run.result):,} sizes; {run.peak_bytes / array.size:.1f} bytes a cell"
+    added = (run.peak_bytes - array.nbytes) / array.size
+    check = f"same {len(run.result):,} sizes; {added:.1f} bytes a cell besides the copy"
     report(f"{case}, {'corners' if corners else 'faces'}", run, "Higra", peer, check)
 
 
@@ -72,27 +86,32 @@ def against_astrodendro(case: str, array: Any, floor: float, delta: float, cells
     report(case, run, "astrodendro", peer, check)
 
 
+def grey(name: str) -> Any:
+    image = getattr(photos, name)()
+    return image if image.ndim == 2 else util.img_as_ubyte(color.rgb2gray(image))
+
+
+def against_pylena(case: str, image: Any) -> None:
+    run = measure(partial(ours, image, mc.Balls(2)))
+    peer = measure(partial(pylena.morpho.maxtree, image, 4))
+    parents = peer.result.parent
+    assert len(run.result.leaves) == len(parents) - len(np.unique(parents[1:]))
+    report(f"{case}, faces", run, "pylena", peer, f"same {len(run.result.leaves):,} leaves")
+
+
 def photographs() -> None:
-    noise = np.random.default_rng(0).integers(256, size=(512, 512), dtype=np.uint16)
-    images = {name: getattr(photos, name)() for name in ("camera", "gravel", "coins")}
-    images |= {
-        name: getattr(photos, name)()[..., 1].copy() for name in ("retina", "hubble_deep_field")
-    }
-    for name, image in images.items():
-        run, peer = (
-            measure(partial(ours, image, mc.Balls(2))),
-            measure(partial(pylena.morpho.maxtree, image, 4)),
-        )
-        parents = peer.result.parent
-        assert len(run.result.leaves) == len(parents) - len(np.unique(parents[1:]))
-        report(
-            f"{name}, 8 bits, faces", run, "pylena", peer, f"same {len(run.result.leaves):,} leaves"
-        )
-    shallow = measure(partial(ours, images["camera"], mc.Balls(2)))
-    deep = measure(partial(ours, 256 * images["camera"].astype(np.uint16) + noise, mc.Balls(2)))
-    remark(
-        "camera with 8 more bits of noise", deep, f"{deep.seconds / shallow.seconds:.2g}× 8 bits"
-    )
+    for name in PHOTOGRAPHS:
+        against_pylena(f"{name}, 8 bits", grey(name))
+    for name in ("camera", "grass"):
+        against_pylena(f"{name} tiled to 2048²", np.tile(grey(name), (4, 4)))
+        against_pylena(f"{name} enlarged to 2048²", ndimage.zoom(grey(name), 4, order=1))
+    camera = grey("camera")
+    shallow = measure(partial(ours, camera, mc.Balls(2)))
+    noise = np.random.default_rng(0).integers(256, size=camera.shape, dtype=np.uint16)
+    for case, low_bits in [("stretched to 16 bits", camera), ("with 8 more bits of noise", noise)]:
+        deep = measure(partial(ours, 256 * camera.astype(np.uint16) + low_bits, mc.Balls(2)))
+        text = f"{deep.seconds / shallow.seconds:.2g}× 8 bits; {len(deep.result):,} clusters"
+        remark(f"camera {case}", deep, text)
 
 
 def watersheds(image: Any, prominence: float) -> None:
@@ -135,20 +154,6 @@ def prominences(case: str, values: Any) -> None:
     report(case, run, "find_peaks", peer, f"same {len(run.result):,} prominences")
 
 
-def questions(image: Any) -> None:
-    built = measure(partial(ours, image, mc.Balls(2)))
-    for name, ask in {
-        "table()": lambda forest: forest.table(),
-        "persistence()": lambda forest: forest.persistence(),
-        "above(10)": lambda forest: forest.above(10),
-        "above(mass=0.9)": lambda forest: forest.above(mass=0.9),
-    }.items():
-        # Each question goes to a new forest, which has cached nothing.
-        runs = (measure(partial(ask, ours(image, mc.Balls(2))), 0) for _ in range(3))
-        run = min(runs, key=lambda one: one.seconds)
-        remark(f"smooth field 2048², {name}", run, f"{run.seconds / built.seconds:.2g}× the forest")
-
-
 def real_data(folder: Path) -> None:
     from astropy.io import fits
 
@@ -168,7 +173,6 @@ def run(data: Path | None) -> None:
     watersheds(image, 0.5)
     prominences("prominences of a random walk of 5,000,000", noise.cumsum())
     prominences("prominences of white noise of 5,000,000", noise)
-    questions(image)
     for corners in (False, True):
         against_higra("smooth field 2048²", image, corners=corners)
         against_higra("smooth field 160³", smooth((160, 160, 160)), corners=corners)

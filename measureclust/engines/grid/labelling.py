@@ -17,6 +17,8 @@ from .scanning import index_type
 
 _BATCH = 1024
 _FEW_LEVELS = 256
+# The table takes up to 32 bytes for each.
+_MOST_TABULATED = 2**20
 
 
 class BirthIndex(NamedTuple):
@@ -36,6 +38,7 @@ class BirthIndex(NamedTuple):
         fan = 1 << group_bits.py_func(births.itemsize)
         lengths = [fan, len(births) // fan * fan + fan]
         has_few = births.dtype.kind == "u" and (top := int(births.max(initial=0))) < _FEW_LEVELS
+        has_few &= len(births) <= _MOST_TABULATED
         while lengths[-1] > fan and not has_few:
             lengths.append(lengths[-1] // fan**2 * fan + fan)
         starts = np.array(list(accumulate(lengths)))

@@ -74,7 +74,7 @@ def by_elder_rule(graph: CellGraph) -> tuple[CellGraph, Indices]:
     """
     cells, levels, passes = graph
     index = passes.first.dtype
-    rising = _rising(passes.levels).astype(index)
+    rising = _rising(passes.levels, index)
     kept = Passes.empty(len(cells), levels.dtype, index)
     link, numbers = np.empty(len(cells), index), np.empty(len(cells) + 1, index)
     peaks, count = _absorb(
@@ -83,9 +83,25 @@ def by_elder_rule(graph: CellGraph) -> tuple[CellGraph, Indices]:
     return CellGraph(cells[:peaks], levels[:peaks], kept.head(count)), numbers
 
 
-def _rising(levels: Array) -> Indices:
-    """The order of some levels. For integers of 16 bits, NumPy's stable sort only counts."""
-    return levels.argsort(kind=None if levels.dtype.kind == "f" else "stable")
+def _rising(levels: Array, index: DTypeLike) -> Indices:
+    if levels.dtype.kind == "f":
+        return levels.argsort().astype(index)
+    order = np.empty(len(levels), index)
+    _sort_by_counting(levels, np.zeros(int(levels.max(initial=0)) + 2, index), order)
+    return order
+
+
+@kernel(_nrt=False)
+def _sort_by_counting(levels: Array, starts: Indices, order: Indices) -> None:
+    for i in range(len(levels)):
+        starts[np.uint64(levels[i] + 1)] += 1
+    total = 0
+    for level in range(len(starts)):
+        total += starts[level]
+        starts[level] = total
+    for i in range(len(levels)):
+        order[np.uint64(starts[levels[i]])] = i
+        starts[levels[i]] += 1
 
 
 @kernel(inline="always")

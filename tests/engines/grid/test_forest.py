@@ -8,7 +8,7 @@ import pytest
 from skimage import data
 
 import measureclust as mc
-from measureclust.engines.grid import tiles
+from measureclust.engines.grid import labelling, tiles
 from tests.engines.grid.oracle import by_distance, by_labelling, expected, found
 
 
@@ -81,8 +81,9 @@ def test_small_integers_have_the_forest_of_their_floats(dtype, floor, tiny_tiles
         np.testing.assert_equal((ours.table(), ours.labels), (theirs.table(), theirs.labels))
 
 
-@pytest.mark.parametrize("top", [255, 257, 258, 259, 60_000])
-def test_a_photograph_of_few_or_many_levels_against_higra(top):
+@pytest.mark.parametrize(("top", "most"), [(255, 0), (255, 10**6), (258, 10**6), (60_000, 10**6)])
+def test_a_photograph_of_few_or_many_levels_against_higra(top, most, monkeypatch):
+    monkeypatch.setattr(labelling, "_MOST_TABULATED", most)
     array = (data.coins().clip(1, 150) / 150 * top).astype(np.uint16)
     forest = mc.cluster(mc.Grid(array), mc.Balls(2))
     tree, _ = higra.component_tree_max_tree(higra.get_4_adjacency_graph(array.shape), array)
