@@ -14,6 +14,7 @@ _SHARES = np.array([0.125, 0.25, 0.5, 0.75, 1])
 # From the lower end of a segment, near which a shallow valley lies.
 _DIPS, _EVENLY = 2.0 ** np.r_[-19:-6:2, -6:-3], np.linspace(0, 1, 8)
 _NEAREST = 3
+_SHARPER = 16
 _BATCH = 1024
 
 
@@ -124,13 +125,20 @@ class Surface:
         return self._bend / 1000 + 4 * self.function.tie(levels)
 
     @np.errstate(all="ignore")
-    def differences(self, places: Floats, steps: Floats | None = None) -> Differences:
-        """Central differences, with steps that are adapted from the given ones."""
+    def differences(
+        self, places: Floats, steps: Floats | None = None, sharp: bool = False
+    ) -> Differences:
+        """Central differences, with steps that are adapted from the given ones.
+
+        ``sharp`` ones cost twice as much, but a lopsided valley hardly biases them.
+        """
         n, d = places.shape
         levels, units = self.at(places), np.eye(d)
         least = np.maximum(64 * np.spacing(abs(places)), 1e-30)
-        steps = np.minimum(1e-4 * abs(places) + 1e-6, self._longest) if steps is None else steps
+        # They start short, or they might straddle a spike.
+        steps = np.minimum(1e-8 * abs(places) + 1e-10, self._longest) if steps is None else steps
         steps, rises = steps.copy(), np.zeros((2, n, d))
+        longest = np.tile(self._longest, (n, 1))
         aims = self._bend * (1 + 1e-4 * np.nan_to_num(abs(levels), posinf=0))
         rows, axes = np.nonzero(np.isfinite(levels)[:, None] & np.ones(d, bool))
         for attempt in range(12):
@@ -139,7 +147,10 @@ class Surface:
             rises[:, rows, axes] = found
             sizes = abs(found.sum(axis=0)) + abs(found).max(axis=0) ** 2 / 100
             factors = np.clip(np.sqrt(aims[rows] / (sizes + 1e-300)), 1 / 32, 32)
-            wanted = np.clip(steps[rows, axes] * factors, least[rows, axes], self._longest[axes])
+            wanted = np.clip(steps[rows, axes] * factors, least[rows, axes], longest[rows, axes])
+            # A step that has met the flank of a spike must not grow back onto it.
+            is_long = factors < 1 / 4
+            longest[rows[is_long], axes[is_long]] = steps[rows, axes][is_long] / 4
             is_off = (abs(np.log(wanted / steps[rows, axes])) > 1) & (attempt < 11)
             rows, axes = rows[is_off], axes[is_off]
             if not len(rows):
@@ -151,6 +162,13 @@ class Surface:
         both = (self.at(places[:, None] + np.array([shifts, -shifts])) - levels[:, None]).sum(0)
         hessians[:, second, first] = (both - pure[:, first] - pure[:, second]) / 2
         hessians[:, range(d), range(d)] = pure
+        if sharp:
+            shifts = steps[:, None] * np.vstack([units / _SHARPER, units[first] - units[second]])
+            found = self.at(places[:, None] + np.array([shifts, -shifts])) - levels[:, None]
+            rises, hessians[:, second, first] = (
+                found[..., :d] * _SHARPER,
+                (both - found[..., d:].sum(0)) / 4,
+            )
         # Differences across the edge of the support say nothing.
         hessians, gradients = (
             np.where(abs(own) < 1e100, own, 0) for own in (hessians, rises[0] - rises[1])
@@ -161,7 +179,9 @@ class Surface:
     def axes(self, local: Differences) -> Floats:
         """The principal axes as columns, each a local standard deviation long, within reason."""
         lengths = np.maximum(abs(local.bends), 1e-6 * self._bend) ** -0.5
-        axes = local.steps[:, :, None] * local.turns * lengths[:, None]
+        # At a pole one step is so short that rounding would turn its axis into another.
+        turns = np.where(abs(local.turns) > 1e-9, local.turns, 0)
+        axes = local.steps[:, :, None] * turns * lengths[:, None]
         return axes / np.maximum((abs(axes) / self._longest[:, None]).max(axis=1) / 50, 1)[:, None]
 
     @np.errstate(all="ignore")
@@ -245,7 +265,7 @@ class Surface:
         places, steps, found = starts, None, [starts[:0]]
         radii = np.full(len(starts), _FIRST_RADIUS)
         for _ in range(_MOST_SADDLE_STEPS):
-            local = self.differences(places, steps)
+            local = self.differences(places, steps, sharp=True)
             moves, ties = local.moves(radii), self.tie(local.levels) / 1000
             is_still = (moves * local.slopes).sum(axis=1) < ties
             moves[:, -1] *= -1

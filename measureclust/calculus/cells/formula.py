@@ -3,7 +3,7 @@
 import numpy as np
 import sympy as sp
 
-from ..._core.arrays import Floats, Mask
+from ..._core.arrays import Array, Floats, Mask
 from ..._core.threads import parallel_ranges
 from ...numbers.intervals import WHOLE
 from .field import BoxFunction, CellBounds, DensityField, halves
@@ -117,5 +117,9 @@ class FormulaField(DensityField):
 
 
 def _batch(lo: Floats, hi: Floats, sloped: Mask) -> CellBatch:
-    results = *np.zeros((3, len(lo)), bool), np.empty((len(lo), 3)), np.empty(lo.shape)
+    results: list[Array] = [
+        *np.zeros((3, len(lo)), bool),
+        np.empty((len(lo), 3)),
+        np.empty(lo.shape),
+    ]
     return CellBatch(np.ascontiguousarray(lo), np.ascontiguousarray(hi), sloped, *results)

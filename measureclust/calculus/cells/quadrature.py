@@ -12,6 +12,8 @@ from .subdivision import are_thin
 
 _NODES = 0.5 + np.sqrt(0.15) * np.array([-1.0, 0.0, 1.0])
 _WEIGHTS = np.array([5.0, 8.0, 5.0]) / 18
+# Lest nodes lie on a diagonal, on which a function may have values of its own.
+_SKEW = 1e-12
 # Below this many lines, calls cost more than values, so a line is cut in 8 instead of 2.
 _FEW_LINES = 1000
 # A crossing is found to this share of a cell. Few cells are large ones, which need more digits.
@@ -123,7 +125,9 @@ def _rule(
 ) -> tuple[Floats, Floats]:
     """Each cell's volume and mass by Gauss's rule, and the samples at its nodes."""
     d = field.dimension
-    samples = field.densities(field.values(inside(lo, hi, lattice(_NODES, d))))
+    samples = field.densities(
+        field.values(inside(lo, hi, lattice(_NODES, d) + _SKEW * np.arange(d)))
+    )
     means = np.array([np.ones(len(lo)), samples @ lattice(_WEIGHTS, d).prod(axis=1)])
     cut = np.flatnonzero(level > -np.inf)
     if len(cut):

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ..._core.arrays import Floats, Mask
+from ..._core.arrays import Floats, Indices, Mask
 from .field import CellBounds, DensityField, inside, lattice
 
 _FIRST_DEPTH = {1: 12, 2: 14, 3: 15}
@@ -10,6 +10,8 @@ _CELLS_AT_ONCE = 2048
 _BISECTIONS = 20
 # In a cell that is this small a part of the box, a step between samples is taken for a jump.
 _JUMP_WIDTH = {1: 2.0**-38, 2: 2.0**-11, 3: 2.0**-7}
+# Distances from a wall, as shares of the box, and the least growth of a pole from each to the next.
+_GAPS, _GROWTH = 2.0 ** np.array([-28, -36, -44]), 1.05
 
 
 class SampledField(DensityField):
@@ -52,7 +54,25 @@ class SampledField(DensityField):
         # The upper side may be highest right at the jump, where no sample lies.
         high[jumps] += self._range_above(lo[jumps], hi[jumps], 0.5 * (low + high)[jumps])
         low = np.where(jumps, above, low)
-        return CellBounds(low - margin, high + margin, 1e-15 * high, sloped, axis, jumps)
+        bounds = CellBounds(low - margin, high + margin, 1e-15 * high, sloped, axis, jumps)
+        poles, across = self._wall_poles(lo, hi)
+        bounds.high[poles], axis[poles], sloped[poles], jumps[poles] = np.inf, across, False, False
+        return bounds
+
+    def _wall_poles(self, lo: Floats, hi: Floats) -> tuple[Indices, Indices]:
+        """The cells in which the density keeps growing towards a wall, and that wall's axis."""
+        cells, axes, sides = np.nonzero(np.stack([lo, hi], axis=2) == self.box)
+        if not len(cells):
+            return cells, axes
+        # Of two walls, that across which the cell is wider comes last, and so counts.
+        order = np.argsort(((hi - lo) / self.lengths)[cells, axes], kind="stable")
+        cells, axes, sides = cells[order], axes[order], sides[order]
+        points = np.repeat(0.5 * (lo + hi)[None, cells], len(_GAPS), axis=0)
+        gaps = np.outer(_GAPS, (1 - 2 * sides) * self.lengths[axes])
+        points[:, np.arange(len(cells)), axes] = self.box[axes, sides] + gaps
+        values = self.values(points)
+        grows = (values[1:] > _GROWTH * values[:-1]).all(axis=0)
+        return cells[grows], axes[grows]
 
     def _steps(self, lo: Floats, hi: Floats, samples: Floats) -> Mask:
         """Whether the gap between a cell's extreme samples outlasts bisection, unlike a kink's."""

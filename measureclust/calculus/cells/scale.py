@@ -33,7 +33,7 @@ class LogScale(Field):
         """Where a pass may lie in a sloped cell: up to a level, and in some of those that jump."""
         return np.inf, jumps
 
-    def follow_valleys(self, error: float) -> None:  # noqa: B027
+    def follow_valleys(self, error: float) -> None:
         """Have cells on level valleys cut until log f varies less, if such cells are known."""
 
     def log_densities(self, values: Floats) -> Floats:

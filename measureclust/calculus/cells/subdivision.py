@@ -275,14 +275,17 @@ class Subdivision:
         field, lo, hi = self.field, self.lo[cells], self.hi[cells]
         seen, ended = singular.sample(field, lo, hi), self.final[cells]
         least, low, high = map(field._from_logarithms, seen[:3])
-        suspects = np.flatnonzero(np.isinf(self.high[cells]) | (ended & (not field.proved)))
+        suspects = np.flatnonzero(
+            np.isinf(self.high[cells]) | ((ended | (low == 0)) & (not field.proved))
+        )
         high[(low == 0) & ~ended & np.isfinite(self.high[cells])] = np.inf
         high = np.clip(high, np.maximum(self.low[cells], FAINTEST), self.high[cells])
         self.low[cells] = np.where(ended, high, np.clip(low, self.low[cells], high))
         self.high[cells], self.guessed[cells] = high, True
         self.sloped[cells] |= seen.sloped
         if self.erodes:
-            steps = (least < low) & (low > 0)
+            # Where several jumps meet, the samples show no one upper side.
+            steps = np.where(low > 0, least < low, ended)
             self._settle(cells[steps], least[steps], least[steps])
         if len(suspects):
             poles = cells[suspects[singular.diverges(field, lo[suspects], hi[suspects], 1)]]

@@ -19,6 +19,8 @@ _WORST = {1: 1e-4, 2: 4e-3, 3: 4e-2}
 # Past this many cells in one step, as along a ridge of maxima, the error reached so far will do.
 _CROWD = 12_000
 _CROWD_WITH_TAU = 600
+# A cell that needs samples costs as much as so many more.
+_GUESS = 4
 # Past this many, as along a valley of passes, cells are left to blur its floor so much.
 _VALLEY, _BLUR_OF_VALLEYS = 200, 2e-2
 # So it will after this many rounds on the first cells, and this many visits to cells besides.
@@ -113,6 +115,7 @@ class _Refiner:
             if (not cells.field.proved or cells.guessed.any()) and self._revive(
                 connectivity, slack
             ):
+                self._level(np.flatnonzero(cells.child < 0), error)
                 continue
             while (need := connectivity.needs(error, self.blur, self.scale)) is not None:
                 short: Indices = np.flatnonzero((cells.low < need) & ~cells.final)
@@ -132,7 +135,7 @@ class _Refiner:
                 if may_blur and not may_settle and not connectivity.roots_touch():
                     error *= _STEP
                     continue
-                if len(short) and not (may_settle and self._is_crowded(len(short))):
+                if len(short) and not (may_settle and self._is_crowded(short)):
                     break
                 if not may_settle:
                     raise self._undecided(np.array([need.argmax()]), "rounding errors hide")
@@ -209,8 +212,9 @@ class _Refiner:
         """Whether all summits that might stand out at the worst error do so at a larger one."""
         return len(proof._replace(error=self._worst()).summits()[0]) == len(proof.summits()[0])
 
-    def _is_crowded(self, count: int) -> bool:
+    def _is_crowded(self, short: Indices) -> bool:
         """Whether cutting so many cells to stop leaks is too much for an error not asked for."""
+        count = len(short) + _GUESS * int(self.cells.guessed[short].sum())
         is_large = self.cells.leaf_count > self.max_cells // 2
         return count > self._crowd or self.patience < 0 or is_large
 

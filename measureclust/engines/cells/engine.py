@@ -10,7 +10,7 @@ from ..._core.errors import Undecided
 from ..._core.types import Number
 from ..._core.validation import as_count, as_positive
 from ...axioms.bases import ClusteringBase, ConvexSets, Family
-from ...calculus.cells.scale import LogScale
+from ...calculus.cells.scale import POLE, LogScale
 from ...calculus.cells.subdivision import field_of
 from ...measures.density import Density
 from ...trees.forest import Accuracy, ClusterForest, build_forest
@@ -31,6 +31,8 @@ _MOST_WORK, _FEWEST_CELLS, _MOST_CELLS = 500_000_000, 20_000, 1_000_000
 _REACH = 1 - 1e-10
 # Far below any cell's width, but its inverse is finite.
 _LEAST_REACH = 1e-300
+# Across a sampled cell, one side of a jump keeps this share of its level.
+_NEARLY = 0.99
 
 
 def cluster(
@@ -62,13 +64,14 @@ def marked_forest(
     *,
     tolerance: float | None = None,
     max_cells: int | None = None,
+    family: Family | None = None,
 ) -> tuple[ClusterForest, Indices]:
     """The forest with a peak of infinite height at each of some points, and the leaf of each.
 
     A mark joins at its entry of ``levels``, by default the density there, which must be positive.
     Its leaf has no mass, unless it is the only child of a cluster and so has become that cluster.
     """
-    return field_forest(field_of(P), tau, tolerance, max_cells, marks, levels)
+    return field_forest(field_of(P), tau, tolerance, max_cells, marks, levels, family)
 
 
 def field_forest(
@@ -136,7 +139,7 @@ def _forest(
         np.append(passes.lower, marked * (1 - ROUNDING)),
         np.append(passes.upper, marked * (1 + ROUNDING)),
     )
-    hosts = peak_of[cells.tree.cells(marks)]
+    hosts = peak_of[_host_cells(proof, marks, marked)]
     mark_levels = pass_levels[len(joining) :]
     heights = peaks.estimate
     for host, level in zip(hosts, mark_levels, strict=True):
@@ -162,6 +165,17 @@ def _forest(
     tolerance = relative * (1 + relative) * float(finite[np.isfinite(finite)].max())
     forest: ClusterForest = build_forest(locator, columns, accuracy, tolerance, relative)
     return forest, graph.tree.home[len(summits) :]
+
+
+def _host_cells(proof: CellProof, marks: Floats, levels: Floats) -> Indices:
+    """The cell of each mark. If erosion has lowered it, the nearest that still has its level."""
+    cells = proof.connectivity
+    hosts = cells.tree.cells(marks)
+    for k in np.flatnonzero(cells.guessed[hosts] & (cells.high[hosts] < _NEARLY * levels)):
+        firm = np.flatnonzero((cells.child < 0) & (cells.high >= _NEARLY * min(levels[k], POLE)))
+        gaps = np.maximum(cells.lo[firm] - marks[k], marks[k] - cells.hi[firm]).max(axis=1)
+        hosts[k] = firm[gaps.argmin()] if len(firm) else hosts[k]
+    return hosts
 
 
 def _measured(proof: CellProof, graph: PeakGraph, peaks: Indices) -> tuple[CellLocator, Floats]:

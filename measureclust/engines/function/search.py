@@ -18,6 +18,8 @@ from ..mixture.witnesses import Paths, Result, SaddleSearch, smallest
 _NEAREST_MODES = 5
 _EDGES_FOR_EACH_BORDER = 3
 _BATCH = 2048
+# The shares of a chord at which a ridge is sought, and the steps taken across it at each.
+_STATIONS, _LIFTS = (0.47, 0.17, 0.79, 0.31, 0.63), 10
 # Along a segment: evenly, and ever closer to its ends, where a narrow mode may lie.
 _TICKS = np.unique(
     np.r_[np.linspace(0, 1, 33), 0.5 ** np.arange(6, 20), 1 - 0.5 ** np.arange(6, 20)]
@@ -28,7 +30,7 @@ _NUDGES, _GRAIN = 2 ** np.arange(-12.0, -2.0, dtype=np.float64), 1e-5
 
 def expanded(surface: Surface, places: Floats) -> Expansions:
     """log f to second order. Its own curvature is the unit of length, so bends are ±1."""
-    local = surface.differences(places)
+    local = surface.differences(places, sharp=True)
     bends, grains = np.where(local.bends > 0, 1.0, -1.0), np.full(len(places), _GRAIN)
     return Expansions(places, local.levels, surface.axes(local), 0 * bends, bends, grains)
 
@@ -115,24 +117,23 @@ class FunctionSearch(SaddleSearch):
         self.saddles = self.saddles.plus(Paths(low, high, self.modes.levels[low], ends[0], *ends))
 
     def _unexplained(self) -> Paths:
-        """Two places on a level ridge are joined by it: ascents between them stay between."""
-        surface, (first, second, *_) = self._surface, super()._unexplained()
+        """Two places on a level ridge are joined by it: it is found across all of their chord."""
+        first, second, *_ = super()._unexplained().plus(self.saddles)
         places, levels = self.modes.places, self.modes.levels
-        bends = abs(surface.differences(places).bends)
-        is_flat = bends[:, -1] < 1e-3 * bends[:, 0]
-        kept = is_flat[first] | is_flat[second]
-        for share in 0.37, 0.63:
-            kept &= abs(levels[first] - levels[second]) <= self._tie(levels[first])
-            first, second = first[kept], second[kept]
-            chords = surface.shortest(places[second] - places[first])
-            between = places[first] + share * chords
-            ends = surface.ascend(between)[0]
-            along = (surface.shortest(ends - between) * chords).sum(axis=1) / (chords**2).sum(
-                axis=1
-            )
-            kept = abs(along) < 0.15
-            kept &= abs(surface.at(ends) - levels[first]) <= self._tie(levels[first])
-        self._join(first[kept], second[kept])
+        floors = np.maximum(levels[first], levels[second]) - self._tie(levels[first])
+        is_open = self._joined(self.saddles)[first, second] < floors + self._tie(floors) / 2
+        kept = is_open & (np.minimum(levels[first], levels[second]) >= floors)
+        for share in _STATIONS:
+            first, second, floors = first[kept], second[kept], floors[kept]
+            if not len(first):
+                break
+            chords = self._surface.shortest(places[second] - places[first])
+            points = places[first] + share * chords
+            for _ in range(_LIFTS):
+                points = self._across(points, chords / 4)
+            kept = self._level(points) >= floors
+        else:
+            self._join(first[kept], second[kept])
         return super()._unexplained()
 
     def _cross(self, seeds: Floats) -> None:
@@ -145,7 +146,7 @@ class FunctionSearch(SaddleSearch):
         )
         # Each side is left for as long as f keeps rising.
         logs = surface.along(centres, ways, _NUDGES)
-        rises = np.diff(logs) > -self._tie(logs[:, 1:]) / 100
+        rises = np.diff(np.maximum(logs, -1e300)) > -self._tie(logs[:, 1:]) / 100
         sides = centres + _NUDGES[rises.cumprod(axis=1).sum(axis=1), None] * ways
         first, second = self.homes(sides).reshape(2, -1)
         self.saddles = self.saddles.plus(
@@ -153,9 +154,14 @@ class FunctionSearch(SaddleSearch):
         )
 
     def _lifted(self, beads: Floats) -> Floats:
-        """Newton's step across the string, where it rises. The ends stay."""
-        surface, tangents = self._surface, np.gradient(beads, axis=0)
-        local = surface.differences(beads)
+        """The ends stay."""
+        inner = self._across(beads[1:-1], np.gradient(beads, axis=0)[1:-1])
+        return np.vstack([beads[0], inner, beads[-1]])
+
+    def _across(self, beads: Floats, tangents: Floats) -> Floats:
+        """Newton's step across some tangents, no longer than they are, where it rises."""
+        surface = self._surface
+        local = surface.differences(beads, sharp=True)
         ahead = ((tangents / local.steps)[:, None] @ local.turns)[:, 0]
         radii = np.linalg.norm(ahead, axis=1) + 1e-300
         ahead /= radii[:, None]
@@ -164,7 +170,6 @@ class FunctionSearch(SaddleSearch):
         slopes = (local.slopes[:, None] @ across @ turns)[:, 0]
         local = local._replace(bends=bends, turns=local.turns @ turns, slopes=slopes)
         offsets = local.offsets(local.moves(radii))
-        offsets[[0, -1]] = 0
         return beads + surface.rise(beads, offsets, local.levels)[0][:, None] * offsets
 
     def _give_up(self) -> None:

@@ -10,7 +10,7 @@ import sympy as sp
 from ..._core.arrays import Floats, Indices
 from ..._core.errors import InvalidInput, NotClusterable, Undecided
 from ..._core.types import Number
-from ...axioms.bases import ClusteringBase
+from ...axioms.bases import Balls, ClusteringBase
 from ...measures.base import Measure
 from ...measures.density import CurveDensity, Density
 from ...measures.mixture import GaussianMixture
@@ -28,6 +28,8 @@ Options = dict[str, Any]
 _SAME_LEVEL, _BESIDE = 1e-8, 2.0**-40
 # A level is lost in rounding below this share of the density at this relative distance.
 _ROUNDING, _FAR = 1e-10, 2.0**-4
+# So many sides of a point are tried: the directions with at least this cosine to a normal.
+_NORMALS, _INWARD = 1024, 0.15
 
 
 def common_level(root: Set, levels: Sequence[Number], points: Floats) -> Number:
@@ -75,10 +77,11 @@ def marked_solid(
     P: Measure, base: ClusteringBase, roots: Sequence[Set], options: Options, cluster: Clusterer
 ) -> Marked:
     """The forest of a full-dimensional measure, with a mark for each root that it covers."""
-    levels, marks = [], []
+    levels, marks, family = [], [], base.require_builtin("a Density", P.dimension)
+    is_round = isinstance(family, Balls) and 1 < family.p < np.inf
     for root in roots:
-        points = points_of(root)
-        covering, places = _covering(P, points, max(map(abs, root.float_bounds)) or 1)
+        points, scale = points_of(root), max(map(abs, root.float_bounds)) or 1
+        covering, places = _covering(P, points, scale, is_round)
         levels.append(common_level(root, covering.tolist(), points))
         if not levels[-1] and _is_positive(P, points):
             raise Undecided(f"the density at {root} is positive, but too small for a float")
@@ -110,14 +113,15 @@ def _with_marks(
         raise InvalidInput(f"cluster has no option {min(unknown)!r} for this kind of measure")
     from ..cells.engine import marked_forest
 
-    base.require_builtin("a Density", P.dimension)
-    return marked_forest(as_density(P), base.tau, marks, levels, **options)
+    family = base.require_builtin("a Density", P.dimension)
+    return marked_forest(as_density(P), base.tau, marks, levels, family=family, **options)
 
 
-def _covering(P: Measure, points: Floats, scale: float) -> tuple[Floats, Floats]:
+def _covering(P: Measure, points: Floats, scale: float, is_round: bool) -> tuple[Floats, Floats]:
     """The highest limit of the density at each point, and a place right by it with that value.
 
-    Only the neighbours count, as the density at the point itself is that of a null set.
+    Only the neighbours count, as the density at the point itself is that of a null set. If base
+    sets are round they fit no corner, so a limit must hold on a whole side of the point.
     """
     d = points.shape[1]
     directions = np.random.default_rng(0).normal(size=(16 * d, d))
@@ -127,6 +131,13 @@ def _covering(P: Measure, points: Floats, scale: float) -> tuple[Floats, Floats]
         for share in (_FAR / _BESIDE, 2.0**14, 1, 1 / 16)
     )
     best, limits, before = nearer.argmax(axis=1), nearer.max(axis=1), near.max(axis=1)
+    if is_round:
+        units = steps / np.linalg.norm(steps, axis=1, keepdims=True)
+        normals = np.random.default_rng(1).normal(size=(_NORMALS, d))
+        sides = normals @ units.T > _INWARD * np.linalg.norm(normals, axis=1, keepdims=True)
+        limits, before = (
+            np.max([own[:, side].min(axis=1) for side in sides], axis=0) for own in (nearer, near)
+        )
     # What still shrinks or grows on the way in tends to zero or to a pole.
     limits[0.9 * limits > before] = np.inf
     limits[limits < 0.9 * before] = 0

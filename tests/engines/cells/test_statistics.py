@@ -173,3 +173,29 @@ def test_samples_follow_a_density_with_poles():
 def test_a_line_of_poles_with_infinite_mass_is_refused(expr):
     with pytest.raises(mc.InvalidInput, match="infinite"):
         mc.cluster(square(expr))
+
+
+@pytest.mark.parametrize("place", [(0.5, 0.5), (0, -0.5), (0, 0), (1, 1)])
+def test_an_atom_joins_no_point_contact(place):
+    base, atom = mc.Points() | mc.Balls(2), mc.Indicator(mc.Point(place))
+    shapes = 2 * mc.Indicator(mc.Box((-1, -1), (0, 0))) + mc.Indicator(mc.Box((0, 0), (1, 1)))
+    formula = square(where(x * y > 0, sp.Piecewise((2, x < 0), (1, True))), -1, 1)
+    found, known = (sorted(mc.cluster(P + atom, base).floats("mass")) for P in (formula, shapes))
+    assert found == pytest.approx(known, rel=1e-4)
+
+
+def test_a_callable_with_poles_along_its_walls():
+    P = mc.Density.from_function(lambda p: (p * (1 - p)).prod(axis=1) ** -0.5, [(0, 1)] * 2)
+    (root,) = mc.cluster(P)
+    assert (root.peak, root.mass) == pytest.approx((np.inf, np.pi**2), rel=1e-4)
+
+
+def test_claytons_copula_as_a_callable():
+    case = CASES["Clayton"]
+    f = sp.lambdify((x, y), case.expr)
+    assert not case.faults(mc.cluster(mc.Density.from_function(lambda p: f(*p.T), [(0, 1)] * 2)))
+
+
+def test_rounding_makes_no_root_where_two_edges_cross():
+    forest = mc.cluster(square(sp.Max(0, sp.sin(3 * x) + sp.sin(3 * y)), -2, 1))
+    assert forest.floats("peak") == pytest.approx([2, 2, 2, 2])

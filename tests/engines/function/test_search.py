@@ -195,3 +195,18 @@ def test_a_saddle_far_from_the_segment_between_its_modes():
     P = mc.GaussianMixture(weights, means, shapes @ shapes.mT / 20 + 0.05 * np.eye(10))
     forests = searched(P.log_density, [ALL] * 10, starts=means), mc.cluster(P, mass_tolerance=1)
     np.testing.assert_allclose(*(np.sort(own.floats("log_birth")) for own in forests), atol=1e-6)
+
+
+@pytest.mark.parametrize("sigma", [1e-3, 1e-5])
+def test_a_spike_on_a_saddle_makes_a_three_way_split(sigma):
+    means, covariances = [(0, 0), (4, 0), (-4, 0)], np.multiply.outer([sigma**2, 1, 1], np.eye(2))
+    P = mc.GaussianMixture([1, 1, 1], means, covariances)
+    forest = searched(P.log_density, [(-10, 10), (-6, 6)])
+    assert forest.parents.tolist() == [-1, 0, 0, 0]
+    valley = P.log_density(np.outer(np.linspace(5, 15, 10**5), [sigma, 0])).min()
+    assert forest[1].log_birth == pytest.approx(valley, abs=1e-8)
+
+
+def test_a_level_ring_is_one_leaf():
+    (root,) = searched(lambda p: -8 * (np.hypot(*p.T) - 2) ** 2, [ALL] * 2)
+    assert root.mass == pytest.approx(4 * np.pi * np.sqrt(np.pi / 8), rel=0.02)
