@@ -9,14 +9,16 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any, NamedTuple
 
+import fastcluster
 import numpy as np
 import sympy as sp
 from matplotlib.figure import Figure
 from scipy import ndimage
+from sklearn.datasets import load_iris, load_wine
 
 import measureclust as mc
 
-from .harness import Run, measure, remark
+from .harness import Run, measure, remark, report
 
 x, y = sp.symbols("x y")
 
@@ -195,7 +197,24 @@ def time_case(case: Case) -> None:
     remark(f"{case.name}, {case.large:,} {case.unit}", large, text)
 
 
+def small_tables() -> None:
+    """Here the fixed cost of a call shows."""
+    shapes = (50, 2), (200, 4), (200, 20), (500, 2), (500, 10), (1000, 2), (1000, 10)
+    tables = [("iris", load_iris().data), ("wine", load_wine().data)]
+    for name, X in [*tables, *(("groups", cloud(*shape)) for shape in shapes)]:
+        ours, peers = (
+            measure(partial(mc.ward, X)),
+            (fastcluster.linkage, fastcluster.linkage_vector),
+        )
+        runs = (measure(partial(peer, X, "ward")) for peer in peers)
+        theirs = min(runs, key=attrgetter("seconds"))
+        assert np.allclose(ours.result.heights, theirs.result[:, 2])
+        case = f"`ward`, {name}, {len(X):,} × {X.shape[1]}"
+        report(case, ours, "fastcluster", theirs, "same heights")
+
+
 def run(data: Path | None) -> None:
+    small_tables()
     with TemporaryDirectory() as folder:
         for case in (*measures(), *point_sets(), *results(Path(folder, "result"))):
             time_case(case)
