@@ -66,7 +66,7 @@ def spread(
                 yield futures.pop().result()
                 done += 1
             return
-        # So Dask reports a worker that died with the last copy of the data, or while it got the first.
+        # So Dask reports a worker that died with the only copy of the data.
         except (CancelledError, OSError):
             if shipments == _MOST_SHIPMENTS:
                 raise

@@ -135,8 +135,10 @@ def finite_floats(values: object, name: str) -> Floats:
             f"{name} must have at most {MOST_ROWS:,} rows and {MOST_VALUES:,} values, but has "
             f"shape {array.shape}"
         )
-    with np.errstate(over="ignore"):
-        array = np.asarray(array, dtype=np.float64, order="C")
+    if array.itemsize > 8:
+        with np.errstate(over="ignore"):
+            array = array.astype(np.float64)
+    array = np.asarray(array, dtype=np.float64, order="C")
     finite = np.isfinite(array)
     if not finite.all():
         index = tuple(np.argwhere(~finite)[0])

@@ -12,7 +12,7 @@ from .._core.unions import find_root
 from .cloud import TIED, Cloud, Room, square_between
 from .nearest import gather_near, guess_margin, keep_nearest
 from .rivals import Rivals, cheapest_rival
-from .shortlists import FEWEST_DIMENSIONS, Shortlists, Vectors
+from .shortlists import FEWEST_DIMENSIONS, ProductRows, Shortlists
 
 # In single precision, products of two lengths within this factor of the usual one stay in range.
 _MOST_LENGTH = 1e15
@@ -90,7 +90,7 @@ def _shortlists(cloud: Cloud, listed: int, executor: Executor | None) -> Shortli
     count, d = cloud.points.shape
     if d < FEWEST_DIMENSIONS or count <= listed:
         return None
-    vectors = Vectors.of(cloud.points, (cloud.tree.upper[1] - cloud.tree.lower[1]).max())
+    vectors = ProductRows.of(cloud.points, (cloud.tree.upper[1] - cloud.tree.lower[1]).max())
     return vectors.shortlists(listed, executor) if executor or vectors.suit_lists(listed) else None
 
 

@@ -50,7 +50,7 @@ class Shortlists(NamedTuple):
     estimates: Floats
 
 
-class Vectors(NamedTuple):
+class ProductRows(NamedTuple):
     """Points in float32, each followed by its trusted squared norm and its lightness."""
 
     values: Array
@@ -66,7 +66,7 @@ class Vectors(NamedTuple):
         lightness: Floats | None = None,
         residues: Floats | None = None,
         variances: Floats | None = None,
-    ) -> "Vectors":
+    ) -> "ProductRows":
         """Convert points that differ by at most ``span`` in each column.
 
         The arguments are as in `centroids.clusters`. By default a cost is the squared distance.

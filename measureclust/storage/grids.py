@@ -15,7 +15,7 @@ from ..engines.grid.engine import cluster_grid
 from ..engines.grid.forest import GridForest, GridLocator
 from ..engines.grid.scanning import TileScanner, index_type
 from ..engines.grid.stores import Cells
-from ..engines.grid.tree import CellTree
+from ..engines.grid.tree import GridTree
 from ..measures.grid import Grid, is_lazy
 from ..sets.axis import Axis
 from ..sets.lattice import Lattice
@@ -167,7 +167,7 @@ def read_cells(node: Node, graph: PeakGraph) -> GridLocator:
         P.array, TileScanner.of(P, P.array, adjacency), P.lattice.periodic, is_shared=False
     )
     kind = GridLocator if is_known else _MigratedLocator
-    return kind(CellTree.of(graph), P, cells.with_labels(labels), before[ends] - before[:-1], floor)
+    return kind(GridTree.of(graph), P, cells.with_labels(labels), before[ends] - before[:-1], floor)
 
 
 GRID = Codec(_write, lambda node, graph, _: read_cells(node, graph), GridForest)

@@ -57,7 +57,7 @@ def sweep(peak_levels: Array, first: Indices, second: Indices, pass_levels: Arra
     given = np.int32 if first.dtype == np.int32 else np.int64
     index = np.int32 if max(2 * len(peak_levels), len(first)) < 2**31 else given
     falling = np.argsort(pass_levels)[::-1].astype(index)
-    first, second = np.require(first, index, "CW"), np.require(second, index, "CW")
+    first, second = (np.require(ends, index, ["C", "W"]) for ends in (first, second))
     peak_levels, pass_levels = _of_usual_type(peak_levels, pass_levels)
     # A kernel that returned several arrays would turn Ctrl-C into a SystemError.
     above, summit, split_pass, home = (
@@ -73,7 +73,12 @@ def sweep(peak_levels: Array, first: Indices, second: Indices, pass_levels: Arra
     birth_pass = _placed(position, count, split_pass, above, len(home))
     del split_pass
     summit = _placed(position, count, summit, position[:0], 0)
-    columns = _placed(position, count, position, above, 0), birth_pass, summit, home
+    columns: list[Indices] = [
+        _placed(position, count, position, above, 0),
+        birth_pass,
+        summit,
+        home,
+    ]
     return MergeTree(*(column.astype(given, copy=False) for column in columns))
 
 

@@ -9,7 +9,7 @@ from measureclust.hierarchies.ward import rounds
 from measureclust.neighbours import shortlists
 from measureclust.neighbours.cloud import Cloud
 from measureclust.neighbours.graphs import Neighbours
-from measureclust.neighbours.shortlists import Vectors
+from measureclust.neighbours.shortlists import ProductRows
 from tests.hierarchies.ward.oracles import assert_greedy, assert_linked
 
 N, D = 333, 40
@@ -30,7 +30,7 @@ cases = pytest.mark.parametrize("X", CASES.values(), ids=CASES)
 
 @pytest.fixture
 def always_listed(monkeypatch):
-    monkeypatch.setattr(Vectors, "suit_lists", lambda *_: True)
+    monkeypatch.setattr(ProductRows, "suit_lists", lambda *_: True)
     monkeypatch.setattr(rounds, "_MOST_MATRIX_SLOTS", 2)
     monkeypatch.setattr(rounds, "_FRUITFUL_SHARE", 1e-9)
 
@@ -40,7 +40,7 @@ def test_estimates_and_rims_are_below_the_costs(X):
     lightness = np.exp(3 * np.random.default_rng(1).normal(size=len(X)))
     costs = cdist(X, X, "sqeuclidean") / np.add.outer(lightness, lightness)
     np.fill_diagonal(costs, np.inf)
-    others, estimates = Vectors.of(X, np.ptp(X), lightness=lightness).shortlists(10, None)
+    others, estimates = ProductRows.of(X, np.ptp(X), lightness=lightness).shortlists(10, None)
     assert (np.diff(np.sort(others)) > 0).all()
     assert (np.diff(estimates) >= 0).all()
     assert (estimates <= np.take_along_axis(costs, others, axis=1)).all()
@@ -49,7 +49,7 @@ def test_estimates_and_rims_are_below_the_costs(X):
 
 
 def test_estimates_are_close():
-    others, estimates = Vectors.of(NOISE, 8.0).shortlists(10, None)
+    others, estimates = ProductRows.of(NOISE, 8.0).shortlists(10, None)
     squares = cdist(NOISE, NOISE, "sqeuclidean")
     assert estimates == pytest.approx(np.sort(squares)[:, 1:11], rel=1e-4)
     assert np.array_equal(others[:, 0], np.argsort(squares)[:, 1])
@@ -57,7 +57,7 @@ def test_estimates_are_close():
 
 @cases
 def test_the_blocks_do_not_matter(X, monkeypatch):
-    vectors = Vectors.of(X, np.ptp(X))
+    vectors = ProductRows.of(X, np.ptp(X))
     whole = vectors.shortlists(10, None)
     monkeypatch.setattr(shortlists, "_FEWEST_IN_BLOCK", 5)
     monkeypatch.setattr(shortlists, "_MOST_IN_BLOCK", 7)
@@ -68,7 +68,7 @@ def test_the_blocks_do_not_matter(X, monkeypatch):
 def test_lists_and_the_tree_find_the_same_neighbours(X, monkeypatch):
     cloud, found = Cloud.of(X)[0], []
     for choice in (True, False):
-        monkeypatch.setattr(Vectors, "suit_lists", lambda *_, choice=choice: choice)
+        monkeypatch.setattr(ProductRows, "suit_lists", lambda *_, choice=choice: choice)
         found.append(Neighbours.of(cloud, 16))
     assert all(map(np.array_equal, *found))
     nearest = np.sort(cdist(cloud.points, cloud.points))[:, 1:17]
@@ -100,4 +100,4 @@ def test_average_linkage_from_the_lists(name, always_listed):
     ids=["full", "flat", "unresolved"],
 )
 def test_lists_are_chosen_where_a_tree_rules_out_little(X, suits):
-    assert Vectors.of(X, np.ptp(X)).suit_lists(20) == suits
+    assert ProductRows.of(X, np.ptp(X)).suit_lists(20) == suits

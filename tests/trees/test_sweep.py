@@ -109,3 +109,10 @@ def test_the_graph_of_a_treeis_swept_to_that_tree(graph):
             given.peaks.tolist(),
         )
     assert made.tree.summit.tolist() == swept.tree.summit.tolist()
+
+
+@pytest.mark.parametrize("offset", [0, 2**53 - 6, 2**53, -(2**62)])
+def test_whole_levels_keep_their_order_beyond_the_digits_of_a_float(offset):
+    peaks, passes = np.array([5, 4, 3]) + offset, np.array([1, 0]) + offset
+    tree = sweep(peaks, np.array([0, 1]), np.array([1, 2]), passes)
+    assert tree.parent.tolist() == [-1, 0, 1, 1, 0]

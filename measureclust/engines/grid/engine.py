@@ -21,7 +21,7 @@ from .passes import by_elder_rule, gather
 from .scanning import TileScanner, stitch
 from .signal import sweep_signal
 from .stores import Cells, CellStore
-from .tree import CellTree, in_preorder
+from .tree import GridTree, in_preorder
 
 # Longer ones go through tiles, which need far less memory.
 _LONGEST_SIGNAL = 2**26
@@ -56,7 +56,7 @@ def cluster_grid(P: Grid, base: ClusteringBase) -> GridForest:
     return GridForest(tree.parents, columns, GridLocator(tree, P, cells, size), "exact")
 
 
-def _tree_of_tiles(cells: CellStore) -> tuple[CellTree, BirthIndex, list[Indices]]:
+def _tree_of_tiles(cells: CellStore) -> tuple[GridTree, BirthIndex, list[Indices]]:
     """The tree, the index of its births, and for each tile the leaves of its peaks.
 
     A noisy array has a peak for every few cells, so each array goes as soon as it can.
@@ -81,7 +81,7 @@ def _tree_of_tiles(cells: CellStore) -> tuple[CellTree, BirthIndex, list[Indices
     gather(peak_cells, summits, places)
     del peak_cells
     release()
-    return CellTree(parents, births, peaks, places), index, by_tile
+    return GridTree(parents, births, peaks, places), index, by_tile
 
 
 def _is_plain_signal(P: Grid, scanner: TileScanner) -> bool:
@@ -115,7 +115,7 @@ def _adjacency(P: Grid, base: ClusteringBase) -> Adjacency:
     return by_corners
 
 
-def _as_values(P: Grid, distinct: Array | None, tree: CellTree) -> tuple[Array, Array]:
+def _as_values(P: Grid, distinct: Array | None, tree: GridTree) -> tuple[Array, Array]:
     """Births and peaks on the scale of the measure. Integers beyond floats keep every digit."""
     births, peaks = tree.births, tree.peaks
     weight: Any = P.weight

@@ -24,7 +24,7 @@ from .moments import Moments, moments
 from .region import CellIndex, CellSet
 from .scanning import index_type
 from .stores import CellStore
-from .tree import CellTree
+from .tree import GridTree
 from .watershed import Flood, saddles, watershed
 
 
@@ -32,7 +32,7 @@ from .watershed import Flood, saddles, watershed
 class GridLocator(Locator):
     """The cells of each cluster. The tree is all that it needs, so the graph is made on demand."""
 
-    tree: CellTree
+    tree: GridTree
     grid: Grid
     cells: CellStore
     sizes: Indices

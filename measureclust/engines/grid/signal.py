@@ -7,13 +7,13 @@ import numpy as np
 from ..._core.arrays import Floats, Indices
 from ..._core.kernels import kernel
 from .scanning import index_type
-from .tree import CellTree
+from .tree import GridTree
 
 
 class Signal(NamedTuple):
     """The tree, each cell's cluster, and each cluster's size and sum."""
 
-    tree: CellTree
+    tree: GridTree
     labels: Indices
     size: Indices
     total: Floats
@@ -26,7 +26,7 @@ def sweep_signal(levels: Floats) -> Signal:
     parents, summits, size, labels = (np.empty(n, index) for n in (room, room, room, len(levels)))
     births, peaks, total = (np.empty(room) for _ in range(3))
     first = _sweep(levels, labels, parents, births, peaks, summits, size, total)
-    tree = CellTree(
+    tree = GridTree(
         _counted(parents[first:], first), births[first:], peaks[first:], summits[first:]
     )
     return Signal(tree, _counted(labels, first), size[first:], total[first:])

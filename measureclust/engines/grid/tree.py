@@ -19,7 +19,7 @@ _SPAN, _LATEST, _END = range(3)
 _BEFORE, _AFTER, _SPLIT, _OFFSET = range(4)
 
 
-class CellTree(NamedTuple):
+class GridTree(NamedTuple):
     """A structured forest in preorder, with siblings in the order of their summits."""
 
     parents: Indices
@@ -30,7 +30,7 @@ class CellTree(NamedTuple):
     summits: Indices
 
     @classmethod
-    def of(cls, graph: PeakGraph) -> "CellTree":
+    def of(cls, graph: PeakGraph) -> "GridTree":
         """The tree of a graph whose peaks have cells for places."""
         assert graph.peak_places is not None
         tree = graph.tree

@@ -19,7 +19,7 @@ from ...trees.walks import subtree_sums
 from .instructions import choose
 from .stores import CellStore
 from .tiles import PaddedBlock
-from .tree import CellTree
+from .tree import GridTree
 
 _BATCH = 1024
 _LOOKAHEAD = 32
@@ -33,7 +33,7 @@ class Flood(NamedTuple):
     markers: Indices
 
     @classmethod
-    def of(cls, tree: CellTree, floor: float, leaves: Indices) -> "Flood":
+    def of(cls, tree: GridTree, floor: float, leaves: Indices) -> "Flood":
         """From the leaves of the tree that are the markers 0, 1, ..., above a floor."""
         births = tree.births
         parents = np.where(births > floor, tree.parents, -1)
@@ -226,7 +226,7 @@ def _follow(start: int, stop: int, uphill: Indices, markers: Indices) -> None:
         uphill[cell], markers[cell] = end, markers[end]
 
 
-def saddles(cells: CellStore, tree: CellTree, basins: Callable[[], CellArray]) -> Indices:
+def saddles(cells: CellStore, tree: GridTree, basins: Callable[[], CellArray]) -> Indices:
     """For each cluster, the flat index of the cell at which it is born. Roots get 0.
 
     That is a highest cell of the parent's own. If there are several, it is the first at which the

@@ -63,7 +63,7 @@ def follow_in_store(
     store: Store, nodes: Indices, merges: Merges, report: Callable[[], object]
 ) -> None:
     """Make every merge that is left. ``nodes`` holds the node in each slot."""
-    chain = new_chain(np.where(store.weights, np.int32(UNKNOWN), np.int32(NOBODY)))
+    chain = new_chain(np.array([NOBODY, UNKNOWN], np.int32).take(store.weights > 0))
     keys = np.empty(len(nodes), np.int64)
     while _follow_costs(chain, store, nodes, merges, keys, 1 + _COSTS_PER_CALL // len(nodes)):
         report()

@@ -145,7 +145,7 @@ def fill_keys(store: Store, slot: int, keys: Indices) -> int:
             cost = _sparse_cost(store, slot, other, store.squares[other])
         cost = cost if (store.weights[other] > 0) & (cost < np.inf) else np.inf
         keys[other] = key = np.float64(cost).view(np.int64)
-        least = min(least, key)
+        least = min(least, int(key))
     return least
 
 

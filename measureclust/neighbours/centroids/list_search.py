@@ -14,7 +14,7 @@ from ..._core.arrays import Floats, Indices
 from ..._core.kernels import kernel
 from ..._core.threads import parallel_ranges
 from ..._core.unions import find_root
-from ..shortlists import Vectors
+from ..shortlists import ProductRows
 from .clusters import UNKNOWN, Clusters, cost_between, dimension_of, has_variance
 
 LISTED = 24
@@ -34,18 +34,18 @@ class _Lists(NamedTuple):
     weights: Floats
 
 
-def as_vectors(clusters: Clusters, span: float) -> Vectors:
+def as_vectors(clusters: Clusters, span: float) -> ProductRows:
     """The live clusters of a table that holds no others, ready for a product."""
     table, d = clusters.table, clusters.table.shape[1] // 2 - 1
     variances = table[:, -2] if table.shape[1] % 2 else None
     residues = table[:, d + 1 : 2 * d + 1]
-    return Vectors.of(table[:, :d], span, clusters.scale, table[:, d], residues, variances)
+    return ProductRows.of(table[:, :d], span, clusters.scale, table[:, d], residues, variances)
 
 
 class ListSearch:
     """Finds the nearest neighbours that the lists prove. The costs have no ceiling."""
 
-    def __init__(self, clusters: Clusters, vectors: Vectors, executor: Executor | None) -> None:
+    def __init__(self, clusters: Clusters, vectors: ProductRows, executor: Executor | None) -> None:
         others, estimates = vectors.shortlists(LISTED, executor)
         slots, weights = np.arange(len(others), dtype=np.int32), clusters.table[:, -1].copy()
         self._clusters, self._least_weight = clusters, weights.min()

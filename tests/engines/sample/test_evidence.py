@@ -20,7 +20,7 @@ R = np.random.default_rng
 def linked(points):
     """The points in the order of their links, and those."""
     cloud = Cloud.of(points)[0]
-    near = neighbours_in(cloud)
+    near = neighbours_in(cloud, None)
     return cloud.points, Links.of(near, bridges_in(cloud, near), np.ones(len(points)))
 
 
