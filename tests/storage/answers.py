@@ -1,5 +1,7 @@
 """What a result says of itself through its public members, as plain arrays."""
 
+import contextlib
+
 import numpy as np
 
 import measureclust as mc
@@ -25,10 +27,11 @@ def forest_answers(forest, points):
         "accuracy": forest.accuracy,
         "tolerance": float(forest.tolerance or 0),
         "locate": forest.locate(points),
-        "bounds": np.array([region.bounds for region in regions], float),
         "dimensions": [region.hausdorff_dimension for region in regions],
         "contains": [region.contains(points) for region in regions],
     }
+    with contextlib.suppress(mc.InvalidInput):  # A forest of distances has no coordinates.
+        answers["bounds"] = np.array([region.bounds for region in regions], float)
     if isinstance(forest, mc.GridForest | mc.SampleForest):
         answers["labels"] = forest.labels
     if isinstance(forest, mc.SampleForest):
@@ -54,3 +57,34 @@ def answers_of(result, points):
     if isinstance(result, mc.Hierarchy):
         return hierarchy_answers(result)
     return forest_answers(result, points)
+
+
+def later_answers(result, points):
+    """The answers to the questions that came with version 2 of the format."""
+    if isinstance(result, mc.Hierarchy):
+        tables, answers = {"segments": lambda: result.table(min(3, result.size))}, {}
+    else:
+        tables = {"persistence": result.persistence}
+        answers = {"basins": result.flat_labels(points, assign_all=True)}
+    for name, table in tables.items():
+        with contextlib.suppress(mc.InvalidInput):
+            answers |= {f"{name}.{key}": np.array(column, float) for key, column in table().items()}
+    return answers
+
+
+def frozen_beside(path):
+    """The points of a frozen file, and its answers."""
+    with np.load(path.with_suffix(".npz")) as archive:
+        frozen = dict(archive)
+    return frozen.pop("points"), frozen
+
+
+def assert_same_answers(answers, frozen):
+    for name, expected in frozen.items():
+        got = answers[name]
+        assert got.shape == expected.shape, name
+        if expected.dtype.kind == "f":
+            noise = 1e-12 * np.abs(expected[np.isfinite(expected)]).max(initial=0)
+            np.testing.assert_allclose(got, expected, rtol=1e-9, atol=noise, err_msg=name)
+        else:
+            np.testing.assert_array_equal(got, expected, name)

@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 
 import measureclust as mc
-from tests.storage.answers import answers_of, load
+from tests.storage.answers import answers_of, assert_same_answers, frozen_beside, load
 
 FILES = sorted((Path(__file__).parent / "version_1_answers").glob("*.mcz"))
 # The box around such a region is only as close as the cells, which are cut anew.
@@ -23,21 +23,13 @@ def test_each_file_has_its_answers():
 
 @pytest.mark.parametrize("path", FILES, ids=lambda path: path.stem)
 def test_a_file_gives_the_answers_of_its_release(path):
-    with np.load(path.with_suffix(".npz")) as archive:
-        frozen = dict(archive)
-    answers = answers_of(load(path), frozen.pop("points"))
+    points, frozen = frozen_beside(path)
+    answers = answers_of(load(path), points)
     # Its prominence was peak - birth, and both of those are checked.
     frozen = {name: own for name, own in frozen.items() if not name.endswith(".prominence")}
-    for name, expected in frozen.items():
-        got = answers[name]
-        assert got.shape == expected.shape, name
-        if expected.dtype.kind == "f":
-            noise = 1e-12 * np.abs(expected[np.isfinite(expected)]).max(initial=0)
-            if name == "bounds" and path.stem.startswith(ON_CELLS):
-                noise = 1e-3
-            np.testing.assert_allclose(got, expected, rtol=1e-9, atol=noise, err_msg=name)
-        else:
-            np.testing.assert_array_equal(got, expected, name)
+    if path.stem.startswith(ON_CELLS) and "bounds" in frozen:
+        np.testing.assert_allclose(answers["bounds"], frozen.pop("bounds"), atol=1e-3)
+    assert_same_answers(answers, frozen)
 
 
 @pytest.mark.parametrize("name", ["callable_line_tau", "callable_line_pruned", "callable_plane"])
