@@ -15,6 +15,7 @@ from .._core.kernels import kernel
 from .._core.results import Frozen, Summary
 from .._core.tables import ColumnNames, RowNames
 from .._core.validation import as_count, as_real, finite_floats
+from .digraph import digraph
 from .linkage import checked_linkage, checked_pairs, subtree_totals
 from .text import clipped, counted, left_out, newick
 
@@ -200,7 +201,8 @@ class Hierarchy(Frozen):
         count
             The most suggestions to give.
         most
-            The largest number of clusters to consider. By default it is 200.
+            The largest number of clusters to consider. By default it is 20 more than twice the
+            number of groups that `estimate` finds.
 
         Returns
         -------
@@ -217,14 +219,8 @@ class Hierarchy(Frozen):
 
     def to_networkx(self) -> nx.DiGraph:
         """A graph of the nodes with ``height`` and ``size``, and edges from parents to children."""
-        import networkx as nx
-
-        sizes = [1] * self.size + self.linkage[:, 3].astype(np.int64).tolist()
-        nodes = zip(self._node_heights().tolist(), sizes, strict=True)
-        graph = nx.DiGraph()
-        graph.add_nodes_from(enumerate({"height": height, "size": size} for height, size in nodes))
-        graph.add_edges_from((up, node) for node, up in enumerate(self.parents[:-1].tolist()))
-        return graph
+        sizes = np.append(np.ones(self.size), self.linkage[:, 3]).astype(np.int64)
+        return digraph(self.parents, {"height": self._node_heights(), "size": sizes})
 
     def to_newick(self, names: Iterable[object] | None = None) -> str:
         """The tree in Newick format. A branch is as long as the difference of two heights.

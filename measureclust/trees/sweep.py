@@ -73,13 +73,8 @@ def sweep(peak_levels: Array, first: Indices, second: Indices, pass_levels: Arra
     birth_pass = _placed(position, count, split_pass, above, len(home))
     del split_pass
     summit = _placed(position, count, summit, position[:0], 0)
-    columns: list[Indices] = [
-        _placed(position, count, position, above, 0),
-        birth_pass,
-        summit,
-        home,
-    ]
-    return MergeTree(*(column.astype(given, copy=False) for column in columns))
+    columns = _placed(position, count, position, above, 0), birth_pass, summit, home
+    return MergeTree._make(column.astype(given, copy=False) for column in columns)
 
 
 def _of_usual_type(peaks: Array, passes: Array) -> tuple[Array, Array]:

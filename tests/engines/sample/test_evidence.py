@@ -66,7 +66,7 @@ def test_a_step_is_the_length_of_the_severed_links_over_their_strength():
     own = np.flatnonzero(sources < links.targets)
     inner = np.column_stack([sources[own], links.targets[own], own]).astype(np.uint64)
     lengths, strengths = links.lengths[own].astype(float), links.strengths[SHARP, links.ranks[own]]
-    positions, cuts = necks._positions_by_cuts(links, SHARP, inner, lengths, order)
+    positions, cuts, _ = necks._positions_by_cuts(links, SHARP, inner, lengths, order)
     turns = np.argsort(order)[inner[:, :2]]
     for i, step in enumerate(np.diff(positions)):
         is_severed = (turns.min(axis=1) <= i) & (i < turns.max(axis=1))
