@@ -179,13 +179,14 @@ class Objective:
         best, floors = (np.inf, 0), np.zeros(len(candidates))
         while len(candidates):
             tried = floors.argmin()
-            distances = self.space.between(candidates[[tried]], rows)[0]
+            distances = self.space.paired(rows, np.full_like(rows, candidates[tried]))
             best = min(best, (float(distances.max()), int(candidates[tried])))
-            far = rows[[distances.argmax()]]
-            floors = np.maximum(floors, self.space.between(far, candidates)[0])
+            far = np.full_like(candidates, rows[distances.argmax()])
+            floors = np.maximum(floors, self.space.paired(candidates, far))
             floors[tried] = np.inf
             candidates, floors = candidates[floors < best[0]], floors[floors < best[0]]
-        return best
+        # `paired` copies no points, but its last digit may not be that of the other costs.
+        return float(self.space.between(np.array(best[1:]), rows).max()), best[1]
 
     def _diameter(self, rows: Indices) -> float:
         """Under a norm, two points are no farther apart than their distances to a centre add to."""

@@ -149,8 +149,10 @@ class Normed(Space):
         return distances
 
     def around(self, row: int, radius: float) -> Indices:
-        near = self._tree.query_ball_point(self.points[row], radius * (1 + 1e-9), p=self.p)
-        return np.array(near)
+        radius *= 1 + 1e-9
+        if self.is_wide:
+            return np.flatnonzero(self.paired(self.rows, np.full_like(self.rows, row)) <= radius)
+        return np.array(self._tree.query_ball_point(self.points[row], radius, p=self.p))
 
     def located(self, rows: Indices) -> Floats:
         return self.sample.positions(self.sample.points[rows])
@@ -173,9 +175,12 @@ class Normed(Space):
         if self.p != 2 or self._may_underflow:
             super().adopt(centres, rows, gaps, owners)
             return
-        found, squares = PartnerSearch(self.points[centres]).nearest(self.points, rows, gaps**2)
-        nearer = found >= 0
-        gaps[rows[nearer]], owners[rows[nearer]] = np.sqrt(squares[nearer]), centres[found[nearer]]
+        found, _ = PartnerSearch(self.points[centres]).nearest(self.points, rows, gaps**2)
+        rows, nearest = rows[found >= 0], centres[found[found >= 0]]
+        # A gap is a lower bound, so it is summed as `between` sums the cost that may attain it.
+        steps = self.points.take(rows, 0) - self.points.take(nearest, 0)
+        measured = cdist(np.zeros((1, steps.shape[1])), steps)[0]
+        gaps[rows], owners[rows] = np.minimum(gaps[rows], measured), nearest
 
     @cached_property
     def _may_underflow(self) -> bool:

@@ -172,3 +172,9 @@ def test_memory_is_linear(d, metric):
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert peak < 2 * len(X) ** 2
+
+
+@pytest.mark.parametrize("objective", OBJECTIVES)
+def test_no_lower_bound_exceeds_the_cost_that_attains_it_by_a_last_digit(objective):
+    H = mc.farthest_first(np.random.default_rng(0).normal(size=(3000, 33)), objective)
+    assert all(H.lower_bound(k) <= H.cost(k) for k in range(2940, 3000))
