@@ -72,7 +72,7 @@ class CellReader:
         if self.floor is None and data.dtype.kind == "i" and data.min() < 0:
             self.values(block, start)  # Names the cell, unless it is masked.
         if floor > 0 or data.dtype.kind == "i":
-            grades *= data > math.floor(min(max(floor, zero), 2**16))
+            grades *= data > np.int32(math.floor(min(max(floor, zero), 2**16)))
         if np.ma.is_masked(block):
             grades *= ~np.ma.getmaskarray(block)
         return grades

@@ -213,7 +213,8 @@ class BodyOverlay(Overlay):
         signs = self._clear_signs(self.cores, candidates.first, candidates.second)
         # Of the clear overlaps, only a spanning forest can join something new.
         clear, is_open = order[signs[order] < 0], (signs >= 0) if reach else (signs == 0)
-        ends, shape = (candidates.first[clear], candidates.second[clear]), (len(sizes),) * 2
+        ends = np.array([candidates.first[clear], candidates.second[clear]], np.int32)
+        shape = len(sizes), len(sizes)
         spanning = minimum_spanning_tree(csr_array((np.arange(len(clear)) + 1.0, ends), shape))
         is_open[clear[spanning.data.astype(np.int64) - 1]] = True
         order = order[is_open[order]]
