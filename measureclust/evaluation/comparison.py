@@ -13,7 +13,7 @@ from .._core.kernels import kernel
 from .._core.results import Frozen, Summary
 from .._core.threads import parallel_map
 from .._core.types import Data
-from .._core.validation import as_generator, as_points
+from .._core.validation import as_generator
 from ..engines.sample.locator import SampleLocator
 from ..trees.forest import ClusterForest
 from ..trees.text import counted, left_out, short
@@ -153,13 +153,13 @@ def compare(truth: ClusterForest, X: Data, tree: Any, *, rng: Seed = 0) -> Compa
     Comparison
     """
     require_truth(truth)
-    points = as_points(X, "X", dimension=truth.locator.dimension, columns=truth.column_names)
+    points = truth._points(X, "X")
     if not 0 < len(points) <= MOST_POINTS:
         raise InvalidInput(f"X must hold from 1 to 2**30 points, not {len(points)}")
     generator = as_generator(rng)
     tasks: list[Callable[[], Any]] = [
         lambda: truth.locate(points),
-        lambda: read_result(tree, X, points),
+        lambda: read_result(tree, X, len(points)),
         lambda: truth.locator.level(points),
     ]
     clusters, scored, densities = parallel_map(operator.call, tasks)

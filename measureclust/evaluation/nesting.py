@@ -9,7 +9,7 @@ from .._core.arrays import Array, Floats, Indices, Mask
 from .._core.errors import InvalidInput
 from .._core.kernels import kernel
 from .._core.types import Data
-from .._core.validation import finite_floats
+from .._core.validation import as_points, finite_floats
 from ..hierarchies.kmeans.partition import as_labels
 from ..trees.forest import ClusterForest
 from ..trees.hierarchy import Hierarchy, read_pairs
@@ -55,10 +55,13 @@ class Scored(NamedTuple):
         return _cut(self.merges[: max(n - count, 0)].astype(np.int32, order="C"), n)[rows]
 
 
-def read_result(tree: Any, X: Data, points: Any) -> Scored:
-    """A hierarchy, linkage matrix, fitted model, forest or vector of labels on these points."""
-    n = points.shape[0]
+def read_result(tree: Any, X: Data, n: int) -> Scored:
+    """A hierarchy, linkage matrix, fitted model, forest or vector of labels on these n rows.
+
+    Each reads ``X`` in its own way, since the truth may have the columns in another order.
+    """
     if isinstance(tree, ClusterForest):
+        points = tree._points(X, "X")
         return Scored(of_forest(tree.parents, tree.locate(points)), None, forest=(tree, points))
     if isinstance(tree, Hierarchy) and tree.size == n:
         return _merged(tree.linkage[:, :2])
@@ -68,16 +71,17 @@ def read_result(tree: Any, X: Data, points: Any) -> Scored:
         return _flat(as_partition(tree, n, "tree")) if is_flat else _merged(read_pairs(tree, n))
     if hasattr(tree, "steps"):
         X = tree[:-1].transform(X) if len(tree.steps) > 1 else X
-        return read_result(tree.steps[-1][1], X, X if hasattr(X, "tocoo") else np.asarray(X))
+        return read_result(tree.steps[-1][1], X, n)
     if not hasattr(tree, "labels_"):
         if not (hasattr(tree, "predict") and any(name.endswith("_") for name in vars(tree))):
             raise InvalidInput(f"tree is a {type(tree).__name__} with no fitted clusters; call fit")
-        given = X if hasattr(tree, "feature_names_in_") else points
+        is_kept = hasattr(tree, "feature_names_in_") or hasattr(X, "tocoo")
+        given = X if is_kept else as_points(X, "X")
         return _flat(as_partition(tree.predict(given), n, "the prediction of tree"))
     labels = _flat_labels(tree.labels_, n)
     for name in ("hierarchy_", "forest_"):
         if hasattr(tree, name):
-            return read_result(getattr(tree, name), X, points)._replace(labels=labels)
+            return read_result(getattr(tree, name), X, n)._replace(labels=labels)
     if hasattr(tree, "cluster_hierarchy_"):
         return Scored(of_forest(*_optics_forest(tree.cluster_hierarchy_, tree.ordering_)), labels)
     merges = _merges_of(tree)

@@ -11,10 +11,10 @@ from .._core.edges import as_edges
 from .._core.errors import InvalidInput
 from .._core.tables import ColumnNames, column_names
 from .._core.types import Data, Number
-from .._core.validation import as_points, as_real, finite_floats
+from .._core.validation import as_points, finite_floats
 from .base import Measure
-from .grid import as_cells
-from .weights import Weight
+from .grid import CellReader, as_cells, may_outgrow_floats
+from .weights import Weight, in_one_unit, product
 
 
 class GraphDensity(Measure):
@@ -52,10 +52,11 @@ class GraphDensity(Measure):
         positions: Data | None = None,
         floor: Number | None = None,
     ) -> None:
-        self.floor = 0.0 if floor is None else as_real(floor, "floor")
-        #: The values, and -inf outside.
-        self.levels = frozen(_levels(values, None if floor is None else self.floor))
-        count = len(self.levels)
+        reader = CellReader.of(floor)
+        self.floor = float(reader.floor or 0)
+        # The factor of ``w * P`` stays apart from the values, so that sums keep their ties.
+        self._values, self._weight = frozen(_read_values(values, reader)), 1.0
+        count = len(self._values)
         self.edges = frozen(as_edges(edges, count, "edges").copy())
         sizes = np.array(finite_floats(volumes, "volumes"))
         if sizes.shape not in ((), (count,)) or not (sizes > 0).all():
@@ -68,6 +69,11 @@ class GraphDensity(Measure):
                 raise InvalidInput(
                     f"positions must have {count:,} rows, not {len(self.positions):,}"
                 )
+
+    @property
+    def levels(self) -> Floats:
+        """The density at each vertex, and -inf outside."""
+        return self._values if self._weight == 1 else frozen(self._values * self._weight)
 
     @property
     def dimension(self) -> int:
@@ -96,10 +102,8 @@ class GraphDensity(Measure):
 
     def _scaled(self, weight: Weight) -> Measure:
         scaled = copy.copy(self)
-        scaled.levels, scaled.floor = (
-            frozen(self.levels * float(weight)),
-            self.floor * float(weight),
-        )
+        scaled._weight = float(product(self._weight, weight))
+        scaled.floor = self.floor * float(weight)
         return scaled
 
     def _plus(self, other: Measure) -> Measure:
@@ -110,16 +114,18 @@ class GraphDensity(Measure):
             raise InvalidInput("a GraphDensity adds only to another on the same graph")
         if self.floor or other.floor:
             raise InvalidInput("a GraphDensity with a floor cannot be added; add the values")
-        total, levels = copy.copy(self), self.levels.clip(0) + other.levels.clip(0)
-        total.levels = frozen(np.where(levels > 0, levels, -np.inf))
+        unit, first, second = in_one_unit(self._weight, other._weight)
+        values = first * self._values.clip(0) + second * other._values.clip(0)
+        total = copy.copy(self)
+        total._values, total._weight = frozen(np.where(values > 0, values, -np.inf)), unit
         return total
 
     def __repr__(self) -> str:
-        return f"GraphDensity({len(self.levels):,} vertices, {self.edges.shape[1]:,} edges)"
+        return f"GraphDensity({len(self._values):,} vertices, {self.edges.shape[1]:,} edges)"
 
 
-def _levels(values: Data, floor: float | None) -> Floats:
-    given = np.ma.asarray(as_cells(values, "values"))
+def _read_values(values: Data, reader: CellReader) -> Floats:
+    floor, given = reader.floor, np.ma.asarray(as_cells(values, "values"))
     if given.ndim != 1:
         raise InvalidInput(f"values must have one axis, but has shape {given.shape}")
     levels = np.ma.filled(given.astype(np.float64), np.nan)
@@ -127,6 +133,12 @@ def _levels(values: Data, floor: float | None) -> Floats:
         vertex = is_bad.argmax()
         rule = "be finite" if levels[vertex] > 0 else "not be negative without a floor"
         raise InvalidInput(f"values is {levels[vertex]} at vertex {vertex}, but must {rule}")
-    with np.errstate(over="ignore"):
-        levels[~np.ma.filled(given > (floor or 0), False)] = -np.inf
+    levels = reader.values(given)
+    if may_outgrow_floats(given.dtype) and (given.dtype.kind == "f" or abs(given).max() > 2**53):
+        inside = levels > -np.inf
+        if len(np.unique(levels[inside])) < len(np.unique(given.data[inside])):
+            raise InvalidInput(
+                f"values has {given.dtype} numbers that float64 cannot tell apart; "
+                "subtract their offset, or pass values.astype(float)"
+            )
     return levels

@@ -17,12 +17,12 @@ from .._core.checksums import checksum, unchanged
 from .._core.errors import InvalidInput
 from .._core.kernels import kernel
 from .._core.tables import ColumnNames
-from .._core.types import Data
+from .._core.types import Data, Number
 from .._core.validation import as_flag, as_positive, as_real, place, real_array
 from .._core.wrappers import require_no_unit
 from ..sets.lattice import Lattice
 from .base import Measure, total_mass
-from .weights import Weight, in_one_unit
+from .weights import Weight, in_one_unit, unweighted
 
 _MOST_CELLS_IN_MEMORY = 2**34
 _Read = Callable[[Array, Indices | int], Floats]
@@ -35,6 +35,15 @@ class CellReader:
     #: As in ``block > floor``, a Python number is rounded to the type of float cells, and a NumPy
     #: float is not.
     floor: float | None
+
+    @classmethod
+    def of(cls, floor: Number | None) -> CellReader:
+        """The reader for a user's floor."""
+        if floor is None:
+            return cls(None)
+        rounded = as_real(floor, "floor")
+        rounded = np.float64(rounded) if isinstance(floor, np.floating) else rounded
+        return cls(int(floor) if isinstance(floor, int | np.integer) else rounded)
 
     def values(self, block: Array, start: Indices | int = 0) -> Floats:
         """The values, and -inf outside. ``start`` is the index of the block's first cell."""
@@ -242,11 +251,7 @@ class Grid(Measure):
             copy = not isinstance(array.data if np.ma.isMA(array) else array, np.memmap)
         copy = as_flag(copy, "copy")
         given, array = array, as_cells(array, "array")
-        if floor is not None:
-            rounded = as_real(floor, "floor")
-            rounded = np.float64(rounded) if isinstance(floor, np.floating) else rounded
-            floor = int(floor) if isinstance(floor, int | np.integer) else rounded
-        self.reader = CellReader(floor)
+        self.reader = CellReader.of(floor)
         self.lattice = Lattice.of(given, array.shape, spacing, origin, edges, volumes, periodic)
         #: The factor of ``w * Grid``. It stays apart from the cells, so rounding makes no ties.
         self.weight = 1.0
@@ -293,6 +298,16 @@ class Grid(Measure):
     def floor(self) -> float:
         """The level at or below which cells are outside."""
         return self.weight * float(self.reader.floor or 0)
+
+    def height_of(self, level: Number) -> float:
+        """A level, or if it is higher, the density of a cell that ``floor=level`` takes for it."""
+        height = as_real(level, "level")
+        if isinstance(level, np.floating) or not math.isfinite(height):
+            return height
+        kind = self._array.dtype.type if self._array.dtype.kind == "f" else np.float64
+        with np.errstate(over="ignore"):
+            cell = kind(height if self.weight == 1 else unweighted(height, self.weight))
+        return max(height, float(cell) * self.weight)
 
     @property
     def mass(self) -> float:

@@ -51,6 +51,12 @@ def reciprocal(weight: Weight) -> Weight:
     return exact if is_exact(weight) else Rounded(exact)
 
 
+def unweighted(level: float, weight: float) -> float:
+    """A level over a weight, as they were typed: 0.3 over 0.1 is 3."""
+    quotient = level / weight
+    return float(as_typed(level) / meant(weight)) if abs(quotient) < 2**1023 else quotient
+
+
 def in_one_unit(weight: float, other: float) -> tuple[float, float, float]:
     """A unit, and two weights as its multiples. They are whole if the weights' ratio is simple."""
     ratio = meant(weight) / meant(other)

@@ -207,22 +207,22 @@ class Lattice:
             rows, cells = rows[within], cells[within]
         return rows, cells
 
-    def points(self, values: Data) -> Floats:
+    def points(self, values: Data, name: str = "points") -> Floats:
         """Users' points as floats. A table is read by its names, and times become seconds."""
         d, columns = len(self.axes), None
         if any(axis.epoch is not None for axis in self.axes):
             if (table := table_columns(values)) is not None:
-                order = self.names and column_order(values, "points", self.names)
+                order = self.names and column_order(values, name, self.names)
                 columns = [table[k][1] for k in order or range(len(table))]
             else:
-                given = unwrapped(values, "points")
+                given = unwrapped(values, name)
                 rows = np.asarray(given, None if isinstance(given, np.ndarray) else object)
                 is_flat = rows.ndim < 2 and (d == 1 or rows.size == d)
                 columns = list((rows.reshape(-1, d) if is_flat else np.atleast_2d(rows)).T)
         if columns is not None and len(columns) == d:
             names = (f"the points along {self.title(k)}" for k in range(d))
             values = np.column_stack(list(map(Axis.as_places, self.axes, columns, names)))
-        return as_points(values, "points", dimension=d, columns=self.names)
+        return as_points(values, name, dimension=d, columns=self.names)
 
     def aligned(self, array: Any, name: str, *, broadcast: bool = False) -> Any:
         """A DataArray's cells in this lattice's order, by names and coordinates. Others stay."""

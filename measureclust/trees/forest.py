@@ -182,11 +182,13 @@ class ClusterForest(Frozen, Sequence["Cluster"]):
         """The peaks on the graph's scale, where they neither round nor underflow."""
         return self.graph.peaks if self._origin is None else self.graph.peaks[self._origin]
 
+    def _points(self, points: Data, name: str = "points") -> Floats:
+        """A user's points in this forest's space. A table is read by its names."""
+        return as_points(points, name, dimension=self.locator.dimension, columns=self.column_names)
+
     def locate(self, points: Data) -> Indices:
         """The index of the deepest cluster that holds each of the ``(n, d)`` points, or -1."""
-        dimension, names = self.locator.dimension, self.column_names
-        clean = as_points(points, "points", dimension=dimension, columns=names)
-        return self.heirs(self.locator.locate(clean))
+        return self.heirs(self.locator.locate(self._points(points)))
 
     @property
     def labels(self) -> CellArray:
@@ -224,7 +226,7 @@ class ClusterForest(Frozen, Sequence["Cluster"]):
         if points is None:
             labels[:-1][forest.heirs(self.graph.tree.home) < 0] = -1
             return locator.basin_labels(labels)
-        clean = as_points(points, "points", dimension=locator.dimension, columns=self.column_names)
+        clean = self._points(points)
         clusters = forest.locate(clean)
         found = numbers[clusters]
         between = (clusters >= 0) & (found < 0)
@@ -276,7 +278,7 @@ class ClusterForest(Frozen, Sequence["Cluster"]):
         if level is None:
             height = self._level_keeping(mass, ceilings[:-1])
         else:
-            height = self._logarithm(level) if is_log else as_real(level, "level")
+            height = self._logarithm(level) if is_log else self.locator.height_of(level)
         if not (births < height).any() and (ceilings[:-1] > height).all():
             return self
         kept = np.flatnonzero(ceilings[:-1] > height)
@@ -423,7 +425,7 @@ class ClusterForest(Frozen, Sequence["Cluster"]):
         return self.table(exact=True)
 
     def to_networkx(self) -> nx.DiGraph:
-        """A graph of the indices, with edges from parents to children and the columns as data."""
+        """A graph of the indices, with edges from parents to children and ``columns`` as data."""
         return digraph(self.parents, self.columns)
 
     def to_newick(self) -> str:

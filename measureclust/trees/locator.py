@@ -10,6 +10,8 @@ import numpy as np
 
 from .._core.arrays import Array, CellArray, Floats, Indices, Mask
 from .._core.errors import InvalidInput
+from .._core.types import Number
+from .._core.validation import as_real
 from .graph import PeakGraph
 from .nodes import Nodes, highest_level
 from .peaks import flooded
@@ -116,6 +118,10 @@ class Locator(ABC):
     def lumps(self, level: float) -> Nodes:
         """`nodes` that need only sum to the mass of each component above a level."""
         return self.nodes(level)
+
+    def height_of(self, level: Number) -> float:
+        """Where to cut, so that the values that equal a user's level are left out."""
+        return as_real(level, "level")
 
     def above(self, level: float, is_cut: Mask) -> Locator | None:
         """This locator without what is not above a level. None leaves it to a `CutLocator`."""

@@ -7,6 +7,8 @@ from types import SimpleNamespace
 import numpy as np
 import pandas as pd
 import pytest
+import xarray as xr
+from sklearn.mixture import GaussianMixture
 
 import measureclust as mc
 from measureclust.plot import colours
@@ -132,3 +134,23 @@ def test_a_model_may_number_its_clusters_in_any_way():
     for labels in ([0, 1, np.nan], np.zeros((3, 2)), list("abb")):
         with pytest.raises(mc.InvalidInput, match=r"tree\.labels_"):
             recovery(labels)
+
+
+@pytest.mark.parametrize("named_truth", [False, True])
+def test_the_truth_and_the_tree_each_read_a_table_in_their_own_way(named_truth):
+    means = pd.DataFrame([[0, 0], [12, 0]], columns=["a", "b"])
+    mixture = mc.GaussianMixture([1, 1], means if named_truth else means.values, [np.eye(2)] * 2)
+    table = pd.DataFrame(mixture.sample(300, rng=0), columns=["a", "b"])
+    truth, swapped = mc.cluster(mixture), table[["b", "a"]]
+    assert mc.compare(truth, table, mc.estimate(swapped)).adjusted_rand == 1
+    if named_truth:
+        model = GaussianMixture(2, random_state=0).fit(swapped.values)
+        for tree in mc.estimate(swapped.values), model:
+            assert mc.compare(truth, swapped, tree).adjusted_rand == 1
+
+
+def test_points_on_an_axis_of_times_may_be_dates():
+    days = pd.date_range("2020-01-01", periods=5)
+    truth = mc.cluster(mc.Grid(xr.DataArray([5, 1, 4, 2, 3], {"time": days})))
+    result = mc.compare(truth, days.values, truth)
+    assert (result.sizes.tolist(), result.max_distortion) == ([c.size for c in truth], 0)

@@ -76,7 +76,7 @@ class GridLocator(Locator):
 
     def watershed(self, clusters: Indices) -> CellArray:
         """For each cell, which of these clusters' summits floods it, or -1."""
-        return watershed(self.cells, Flood.of(self.tree, self.floor, self.tree.leaves_of(clusters)))
+        return watershed(self.cells, Flood.of(self.tree, self.floor, clusters))
 
     @cached_property
     def basins(self) -> CellArray:
@@ -120,6 +120,9 @@ class GridLocator(Locator):
 
     def labels(self, owner: Indices | None) -> CellArray:
         return self.grid.lattice.labelled(self.cells.labels(_narrow(owner)))
+
+    def height_of(self, level: Number) -> float:
+        return self.grid.height_of(level)
 
     def above(self, level: float, is_cut: Mask) -> GridLocator:
         floor = max(self.cells.scanner.level_of(level, self.grid.weight), self.floor)
@@ -215,9 +218,12 @@ class GridForest(ClusterForest):
 
     locator: GridLocator
 
+    def _points(self, points: Data, name: str = "points") -> Floats:
+        return self.locator.grid.lattice.points(points, name)
+
     def locate(self, points: Data) -> Indices:
         """The deepest cluster with a closed cell that holds each of the points, or -1."""
-        return self.locator.locate(self.locator.grid.lattice.points(points), self._owner)
+        return self.locator.locate(self._points(points), self._owner)
 
     def flat_labels(
         self, points: Data | None = None, *, assign_all: bool = False, n_clusters: int | None = None
@@ -227,11 +233,10 @@ class GridForest(ClusterForest):
             return super().flat_labels(points, n_clusters=n_clusters)
         # The graph's passes depend on the tiles, so the cells themselves are flooded.
         forest = self if n_clusters is None else self._most_prominent(n_clusters)
-        locator, lattice = self.locator, self.locator.grid.lattice
-        basins = locator.watershed(forest.origins[forest.is_leaf])
+        basins = self.locator.watershed(forest.origins[forest.is_leaf])
         if points is None:
-            return lattice.labelled(basins)
-        return locator.at(basins, lattice.points(points))
+            return self.locator.grid.lattice.labelled(basins)
+        return self.locator.at(basins, self._points(points))
 
     def above(self, level: Number | None = None, *, mass: Number | None = None) -> Self:
         """As for any forest. It cuts in floats, so it refuses cells that floats would round."""

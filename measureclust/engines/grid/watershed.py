@@ -15,7 +15,7 @@ from ..._core.arrays import Array, CellArray, Floats, Indices, Mask
 from ..._core.kernels import kernel
 from ..._core.threads import parallel_ranges
 from ..._core.vectors import prefetch
-from ...trees.walks import subtree_sums
+from ...trees.walks import nearest_kept, subtree_sums
 from .instructions import choose
 from .stores import CellStore
 from .tiles import PaddedBlock
@@ -33,15 +33,18 @@ class Flood(NamedTuple):
     markers: Indices
 
     @classmethod
-    def of(cls, tree: GridTree, floor: float, leaves: Indices) -> "Flood":
-        """From the leaves of the tree that are the markers 0, 1, ..., above a floor."""
-        births = tree.births
+    def of(cls, tree: GridTree, floor: float, clusters: Indices) -> "Flood":
+        """From the summits of the clusters that are the markers 0, 1, ..., above a floor."""
+        births, leaves = tree.births, tree.leaves_of(clusters)
         parents = np.where(births > floor, tree.parents, -1)
         counts, markers = np.zeros((2, len(parents) + 1), parents.dtype)
         counts[leaves], markers[leaves] = 1, np.arange(len(leaves))
         counts[:-1], markers[:-1] = (subtree_sums(parents, own[:-1]) for own in (counts, markers))
         ceilings = np.append(births, -np.inf)
         _hand_down(parents, counts, ceilings, markers)
+        if floor > -np.inf:  # It may part a marked cluster, which keeps every part.
+            owner = nearest_kept(tree.parents, clusters)
+            np.copyto(markers, owner, where=owner >= 0)
         return cls(ceilings, markers)
 
 

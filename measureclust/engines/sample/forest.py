@@ -7,7 +7,7 @@ import numpy as np
 from ..._core.arrays import Floats, Indices
 from ..._core.errors import InvalidInput
 from ..._core.types import Data
-from ..._core.validation import as_count, as_flag, as_points
+from ..._core.validation import as_count, as_flag
 from ...trees.forest import ClusterForest
 from .locator import Placed, SampleLocator
 from .partitions import coarser, finer, flooded
@@ -80,9 +80,10 @@ class SampleForest(ClusterForest):
         before = np.append(0, np.cumsum(self.is_leaf))
         return changes[before[:-1]] == changes[before[self.ends] - 1]
 
+    def _points(self, points: Data, name: str = "points") -> Floats:
+        if self.locator.sample.space.metric == "precomputed" and hasattr(points, "tocoo"):
+            return points  # type: ignore[return-value]
+        return super()._points(points, name)
+
     def _place(self, points: Data) -> Placed:
-        locator = self.locator
-        if not (locator.sample.space.metric == "precomputed" and hasattr(points, "tocoo")):
-            names = self.column_names
-            points = as_points(points, "points", dimension=locator.dimension, columns=names)
-        return locator.place(points)  # type: ignore[arg-type]
+        return self.locator.place(self._points(points))

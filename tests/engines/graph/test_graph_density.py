@@ -84,3 +84,22 @@ def test_bad_input_is_refused(change, message):
 def test_tau_is_refused():
     with pytest.raises(mc.InvalidInput, match="tau"):
         mc.cluster(mc.GraphDensity([1, 2, 3, 4], PATH), tau=2)
+
+
+@pytest.mark.parametrize("floor", [0.1, np.float64(0.1)])
+def test_the_floor_cuts_narrow_floats_as_numpy_does(floor):
+    values = np.float32([0.1, 0.5, 0.1, 0.5])
+    forest = mc.cluster(mc.GraphDensity(values, PATH, floor=floor))
+    np.testing.assert_array_equal(forest.labels >= 0, values > floor)
+
+
+def test_integers_that_floats_would_level_are_refused():
+    with pytest.raises(mc.InvalidInput, match="cannot tell apart"):
+        mc.GraphDensity(2**60 + np.array([1, 5, 1, 5]), PATH)
+    assert len(mc.cluster(mc.GraphDensity(2**60 * np.array([1, 5, 1, 5]), PATH)).leaves) == 2
+
+
+def test_weights_are_the_decimals_that_were_typed():
+    even, odd = (mc.GraphDensity(values, PATH) for values in ([1, 0, 1, 0], [0, 1, 0, 1]))
+    (level,) = mc.cluster(0.1 * even + 0.2 * even + 0.3 * odd)
+    assert level.mass == pytest.approx(1.2)

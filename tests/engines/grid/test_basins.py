@@ -196,3 +196,28 @@ def test_a_cut_refuses_cells_that_floats_would_round(cut):
 def test_a_cut_overlooks_long_integers_that_are_outside():
     array = np.ma.masked_greater([3, 1, 2, 2**63 - 1, -(2**63)], 9)
     assert mc.cluster(mc.Grid(array, floor=0)).above(1).labels.tolist() == [0, -1, 1, -1, -1]
+
+
+@pytest.mark.parametrize("wrap", [np.asarray, lambda array: da.from_array(array, 7)])
+def test_a_pruned_leaf_keeps_every_part_that_a_cut_leaves(wrap):
+    array = np.random.default_rng(0).integers(1, 30, (3, 40))
+    forest = mc.cluster(mc.Grid(wrap(array))).prune(min_prominence=15).above(22)
+    labels = np.asarray(forest.flat_labels())
+    assert ndimage.label(labels >= 0, np.ones((3, 3)))[1] > len(forest.leaves)
+    basins = np.asarray(forest.flat_labels(assign_all=True))
+    np.testing.assert_array_equal(basins[labels >= 0], labels[labels >= 0])
+    np.testing.assert_array_equal(basins >= 0, np.asarray(forest.labels) >= 0)
+
+
+@pytest.mark.parametrize("dtype", [np.float16, np.float32, float])
+@pytest.mark.parametrize("level", [0.1, np.float64(0.1), 0.3, 0.7])
+def test_a_cut_leaves_out_the_cells_that_a_floor_would(dtype, level):
+    array = np.array([0.1, 0.9, 0.3, 0.8, 0.7, 0.9, 0.1], dtype)
+    np.testing.assert_array_equal(
+        mc.cluster(mc.Grid(array)).above(level).labels >= 0, array > level
+    )
+
+
+def test_a_cut_takes_a_weight_as_it_was_typed():
+    forest = mc.cluster(0.1 * mc.Grid([1, 3, 4, 3, 4]))
+    assert forest.above(0.3).labels.tolist() == [-1, -1, 0, -1, 1]
