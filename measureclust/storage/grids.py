@@ -2,13 +2,16 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
+from contextlib import suppress
+
 import numpy as np
 
 from .._core.arrays import Array, CellArray, Floats, Indices, frozen
 from .._core.caches import cached_property
 from .._core.errors import InvalidInput
 from .._core.validation import as_real
-from ..axioms.bases import Balls, as_base
+from ..axioms.bases import Balls, ClusteringBase, as_base
 from ..engines.grid.basins import Adjacency, by_corners, by_faces
 from ..engines.grid.distance import WithinDistance
 from ..engines.grid.engine import cluster_grid
@@ -27,6 +30,8 @@ from .reading import Node
 from .writing import Record, narrowed, number
 
 _TOUCHING: dict[str, Adjacency] = {"faces": by_faces, "corners": by_corners}
+# Each costs a clustering. In an image they reach a tau of 12 cells.
+_MOST_GAPS = 64
 _UNITS = "W", "D", "h", "m", "s", "ms", "us", "ns"
 _TIMES = [f"{kind}8[{unit}]" for kind in "Mm" for unit in _UNITS]
 
@@ -181,18 +186,44 @@ class _MigratedLocator(GridLocator):
         return self.cells.labels()
 
     def saddles(self, pruning: Pruning) -> Floats:
-        return np.full((len(pruning.origins), self.dimension), np.nan)
+        if self._again is None:
+            return np.full((len(pruning.origins), self.dimension), np.nan)
+        whole, images = self._again
+        return whole.saddles(pruning._replace(origins=images[pruning.origins]))
 
     def watershed(self, clusters: Indices) -> CellArray:
-        """That of the grid clustered again: by corners if that gives these sizes, else by faces."""
-        level = self.floor * self.grid.weight
-        whole = cluster_grid(self.grid, as_base(None)).above(level).locator
-        if not _marks(self) <= _marks(whole):
-            whole = cluster_grid(self.grid, as_base(Balls(2))).above(level).locator
-        return whole.watershed(whole.cells.labels().ravel()[self.summit_cells(clusters)])
+        if self._again is None:
+            raise InvalidInput(
+                "this forest's file of format 1 does not say which cells its tau joined; "
+                "for basins, cluster the Grid again"
+            )
+        whole, images = self._again
+        return whole.watershed(images[clusters])
+
+    @cached_property
+    def _again(self) -> tuple[GridLocator, Indices] | None:
+        """The grid clustered by the first base that gives the saved clusters, and their numbers."""
+        saved, level = _marks(self), np.float64(self.floor * self.grid.weight)
+        with suppress(InvalidInput):  # A tau that the grid does not take ends the search.
+            for base in _bases(self.grid.lattice):
+                whole = cluster_grid(self.grid, base).above(level).locator
+                numbers = {mark: number for number, mark in enumerate(_marks(whole))}
+                if all(mark in numbers for mark in saved if mark[1]):
+                    return whole, np.array([numbers.get(mark, 0) for mark in saved], np.int64)
+        return None
 
 
-def _marks(locator: GridLocator) -> set[tuple[int, int]]:
-    """The summit and the size of each cluster that has cells."""
-    own = np.flatnonzero(locator.sizes)
-    return set(zip(locator.summit_cells(own).tolist(), locator.sizes[own].tolist(), strict=True))
+def _bases(lattice: Lattice) -> Iterator[ClusteringBase]:
+    """Corners, faces, and then a tau just above each of the shortest gaps between two cells."""
+    yield from map(as_base, (None, Balls(2)))
+    squares = np.zeros(1)
+    for axis, count in zip(lattice.axes, lattice.shape, strict=True):
+        own = (np.arange(min(count, _MOST_GAPS)) * axis.step) ** 2
+        squares = np.unique(np.add.outer(squares, own))[:_MOST_GAPS]
+    for square in squares[1:]:
+        yield as_base(None, tau=float(np.sqrt(square) * (1 + 1e-9)))
+
+
+def _marks(locator: GridLocator) -> list[tuple[int, int]]:
+    """The summit and the size of each cluster."""
+    return list(zip(locator.tree.summits.tolist(), locator.sizes.tolist(), strict=True))

@@ -78,3 +78,14 @@ def test_a_density_over_a_reference_needs_no_function(tmp_path):
     reference = mc.Density(1 + x * y / 99, (x, 0, 4), (y, 0, 1))
     saved = mc.cluster(P, mc.ClusteringBase(mc.ConvexSets(), measures=reference), tolerance=0.1)
     assert_same_forest(reloaded(saved, tmp_path), saved, probes(saved))
+
+
+@pytest.mark.parametrize("path", sorted(FILES.glob("grid_*.mcz")), ids=lambda path: path.stem)
+def test_a_grid_has_its_saddles_and_basins(path, tmp_path):
+    for forest in mc.load(path), reloaded(mc.load(path), tmp_path):
+        labels, basins = forest.flat_labels(), forest.flat_labels(assign_all=True)
+        np.testing.assert_array_equal(basins[labels >= 0], labels[labels >= 0])
+        np.testing.assert_array_equal(basins >= 0, forest.labels >= 0)
+        children = forest.parents >= 0
+        levels = forest.locator.level(forest.places()[1, children])
+        np.testing.assert_allclose(levels, forest.floats("birth")[children])
