@@ -2,10 +2,10 @@
 
 import copy
 import inspect
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from contextlib import suppress
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -28,6 +28,14 @@ _COUNT_NAMES = ("k", "n_clusters")
 _WEIGHT_NAMES = ("weights", "sample_weight")
 
 
+class _Call(NamedTuple):
+    """A function of rows, and its names for the number of clusters and the weights, if any."""
+
+    function: Callable[..., object]
+    count_name: str | None
+    weight_name: str | None
+
+
 def partitioner(
     X: Data, method: Any, metric: str | None, seed: int
 ) -> tuple[str, int, Partitioner]:
@@ -39,19 +47,19 @@ def partitioner(
     if is_named and method == "estimate":
         data = observe(X, "ward", metric)
         return method, data.size, partial(_by_estimate, data)
-    if hasattr(method, "fit"):
-        name = getattr(method, "__name__", type(method).__name__)
-        method = _as_function(method() if isinstance(method, type) else method, seed)
-    elif callable(method):
-        name = getattr(method, "__name__", type(method).__name__)
-    else:
+    if not hasattr(method, "fit") and not callable(method):
         raise InvalidInput(
             f"method must be a callable, a model, estimate or one of {', '.join(LINKAGES)}, "
             f"not {clipped(repr(method), 40)}"
         )
+    name = getattr(method, "__name__", type(method).__name__)
     data = observe(X, "single", metric)
+    if hasattr(method, "fit"):
+        call = _of_model(method() if isinstance(method, type) else method, metric, seed)
+    else:
+        call = _of_function(method, metric)
     table = X.copy() if hasattr(X, "iloc") and data.points else None  # type: ignore[union-attr]
-    return name, data.size, partial(_by_callable, data, table, method)
+    return name, data.size, partial(_by_callable, data, table, call)
 
 
 def _by_linkage(
@@ -73,12 +81,12 @@ def _by_estimate(
 def _by_callable(
     data: Observations,
     table: Any,
-    method: Callable[..., object],
+    call: _Call,
     counts: Indices,
     levels: list[int],
     key: int | None,
 ) -> dict[int, Indices]:
-    count_name, weight_name = _parameters(method)
+    method, count_name, weight_name = call
     rows = np.arange(data.size).repeat(1 if weight_name else counts)
     # Where each drawn row is among those that the method gets.
     places = rows.searchsorted(np.flatnonzero(counts))
@@ -94,19 +102,32 @@ def _by_callable(
     return {k: _cut(result, k)[places] for k in levels}
 
 
-def _parameters(method: Callable[..., object]) -> tuple[str | None, str | None]:
-    """The names under which a callable takes the number of clusters and the weights, if it does."""
+def _of_function(method: Callable[..., object], metric: str | None) -> _Call:
     try:
         later = list(inspect.signature(method).parameters.values())[1:]
     except ValueError:  # A compiled function may not tell.
-        return None, None
+        later = []
     later = [one for one in later if one.kind in (one.POSITIONAL_OR_KEYWORD, one.KEYWORD_ONLY)]
+    if options := _metric_option(metric, [one.name for one in later]):
+        method, later = partial(method, **options), [one for one in later if one.name != "metric"]
     needed = [one.name for one in later if one.default is one.empty]
     # An optional k is something else, such as a number of neighbours.
     count = next((one.name for one in later if one.name == "n_clusters"), None)
     count = next((name for name in needed if name in _COUNT_NAMES), count)
     weights = [one.name for one in later if one.name in _WEIGHT_NAMES]
-    return count, next((name for name in weights + needed if name != count), None)
+    return _Call(method, count, next((name for name in weights + needed if name != count), None))
+
+
+def _metric_option(metric: str | None, parameters: Collection[str]) -> dict[str, object]:
+    """The keyword that hands a metric on. Two of them need none, as they only say what X is."""
+    if metric is not None and "metric" in parameters:
+        return {"metric": metric}
+    if metric not in (None, "euclidean", "precomputed"):
+        raise InvalidInput(
+            f"method has no parameter metric, so it cannot be given {metric!r}; "
+            "leave metric out, and apply it within the method"
+        )
+    return {}
 
 
 def _plain(data: Observations, table: Any, rows: Indices) -> Any:
@@ -145,21 +166,30 @@ def _cut(result: Hierarchy | SampleForest | Indices, k: int) -> Indices:
     return result
 
 
-def _as_function(model: Any, seed: int) -> Callable[..., object]:
+def _of_model(model: Any, metric: str | None, seed: int) -> _Call:
     """A function that fits a copy of a model, with a seed wherever the model has none."""
     given = model.get_params() if hasattr(model, "get_params") else {}
     unseeded = [name for name in given if name.endswith("random_state") and given[name] is None]
     model = copy.deepcopy(model)
-    if unseeded:
-        model.set_params(**dict.fromkeys(unseeded, seed % 2**32))
+    if options := dict.fromkeys(unseeded, seed % 2**32) | _metric_option(metric, given):
+        model.set_params(**options)
     counted = [name for name in given if name.endswith("n_clusters") and type(given[name]) is int]
-    return partial(_fit_with, model, counted[-1]) if counted else partial(_fit, model)
+    count_name = counted[-1] if counted else None
+    # A fixed graph numbers the rows, so they must stay in place and be resampled by weights.
+    graphs = [given[name] for name in given if name.endswith("connectivity")]
+    is_fixed = any(graph is not None and not callable(graph) for graph in graphs)
+    if is_fixed and "sample_weight" not in inspect.signature(model.fit).parameters:
+        raise InvalidInput(
+            "method's connectivity is a graph on all rows, which a resample does not fit; "
+            "make it a function of X, or use measureclust.estimators.Ward, which takes weights"
+        )
+    return _Call(
+        partial(_fit, model, count_name), count_name, "sample_weight" if is_fixed else None
+    )
 
 
-def _fit(model: Any, X: Data) -> object:
+def _fit(model: Any, count_name: str | None, X: Data, **options: object) -> object:
     model = copy.deepcopy(model)
-    return model.fit_predict(X) if hasattr(model, "fit_predict") else model.fit(X)
-
-
-def _fit_with(model: Any, name: str, X: Data, k: int) -> object:
-    return _fit(copy.deepcopy(model).set_params(**{name: k}), X)
+    if count_name:
+        model.set_params(**{count_name: options.pop(count_name)})
+    return (model.fit_predict if hasattr(model, "fit_predict") else model.fit)(X, **options)

@@ -122,7 +122,7 @@ def stability(
     Parameters
     ----------
     X, metric
-        As for `linkage`.
+        As for `linkage`. A model or a callable gets the metric as its parameter ``metric``.
     method
         A method of `linkage`, ``"estimate"``, a scikit-learn model or a callable. The callable gets
         the drawn rows, or all rows and their weights if it has a parameter for those, and the

@@ -10,11 +10,14 @@ from numpy.testing import assert_allclose, assert_array_equal, assert_equal
 from scipy import sparse
 from scipy.cluster import hierarchy
 from scipy.spatial.distance import pdist
-from sklearn.cluster import DBSCAN, KMeans
+from sklearn.cluster import DBSCAN, AgglomerativeClustering, KMeans
+from sklearn.metrics import adjusted_rand_score
+from sklearn.neighbors import kneighbors_graph
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 import measureclust as mc
+from measureclust.estimators import Ward
 from tests.hierarchies.ward.oracles import Bar
 
 X = np.repeat([[0, 0], [12, 0], [0, 30]], 60, axis=0) + np.random.default_rng(0).normal(
@@ -123,3 +126,25 @@ def test_each_resample_advances_the_progress_bar(monkeypatch):
     monkeypatch.setattr("measureclust.evaluation.stability.progress", lambda *arguments: bar)
     mc.stability(X, repeats=3)
     assert bar.n == 3
+
+
+def test_a_models_graph_keeps_its_rows():
+    graph = kneighbors_graph(X, 10)
+    result = mc.stability(X, Ward(3, connectivity=graph), 3, repeats=5, rng=0)
+    assert_array_equal(result.jaccard[3], 1)
+    with pytest.raises(mc.InvalidInput, match="function of X"):
+        mc.stability(X, AgglomerativeClustering(connectivity=graph), 3)
+
+
+@pytest.mark.parametrize("method", [mc.ward, Ward()])
+def test_a_method_is_given_the_metric(method):
+    directions = np.random.default_rng(0).normal(size=(60, 3)) * np.geomspace(1, 99, 60)[:, None]
+    labels = mc.stability(directions, method, 3, repeats=1, metric="cosine").labels[3]
+    assert adjusted_rand_score(labels, mc.ward(directions, metric="cosine").cut(3)) == 1
+    assert adjusted_rand_score(labels, mc.ward(directions).cut(3)) < 0.5
+
+
+@pytest.mark.parametrize("method", [KMeans(), lambda X: mc.ward(X)])
+def test_a_metric_that_cannot_be_handed_on_is_refused(method):
+    with pytest.raises(mc.InvalidInput, match="no parameter metric"):
+        mc.stability(X, method, metric="cosine")
