@@ -4,7 +4,7 @@ from dataclasses import replace
 from typing import Any, Self
 
 import numpy as np
-from scipy.sparse import coo_array
+from scipy.sparse import coo_array, csr_array
 from scipy.sparse.csgraph import connected_components
 
 from ._core.arrays import Array, Floats, Indices
@@ -177,7 +177,8 @@ class Ward(_Clusterer):
     def predict(self, X: Data) -> Indices:
         """The label of the nearest fitted row that has weight. Those rows get ``labels_``.
 
-        For precomputed distances, ``X`` has a column for each fitted row.
+        Equal rows get one label, also where ``connectivity`` has parted them. For precomputed
+        distances, ``X`` has a column for each fitted row.
         """
         check_is_fitted(self)
         given, fitted, labels = (
@@ -192,7 +193,7 @@ class Ward(_Clusterer):
             return labels[distances[:, self._weighted].argmin(axis=1)]
         asked = Observations.of(given, fitted.metric)
         if asked.points is None or fitted.points is None:
-            return labels[pairwise_distances_argmin(asked.all_columns(), fitted.all_columns())]
+            return labels[_nearest_by_products(fitted.all_columns(), asked.all_columns())]
         rows, points = _without_offsets(fitted.vectors, asked.vectors)  # type: ignore[arg-type]
         frame = Frame.of(rows)
         places, _, place_of_row = distinct(frame.place(rows), np.ones(len(rows)))
@@ -205,6 +206,14 @@ class Ward(_Clusterer):
 def _count_components(edges: Indices, count: int) -> int:
     graph = coo_array((np.ones(edges.shape[1], bool), tuple(edges)), (count, count))
     return connected_components(graph, directed=False)[0]
+
+
+def _nearest_by_products(rows: Floats | csr_array, queries: Floats | csr_array) -> Indices:
+    """Products lose digits to an offset, so the columns in which no row has a 0 move to it."""
+    lowest, highest = (coo_array(end).toarray().ravel() for end in (rows.min(0), rows.max(0)))
+    origin = csr_array(np.clip(0, lowest, highest)[None])
+    moved = (own - csr_array(np.ones((own.shape[0], 1))) @ origin for own in (queries, rows))
+    return pairwise_distances_argmin(*moved)
 
 
 def _without_offsets(rows: ExactPoints, queries: ExactPoints) -> list[Floats]:

@@ -113,3 +113,9 @@ def test_ward_predicts_under_its_metric(form):
     model = Ward(5, metric=metric).fit(fitted)
     assert adjusted_rand_score(model.labels_, mc.ward(fitted, metric=metric).cut(5)) == 1
     assert np.array_equal(model.predict(asked), model.labels_[:40])
+
+
+@pytest.mark.parametrize("form", [csr_array, np.asarray])
+def test_an_offset_costs_sparse_predictions_no_digits(form):
+    model = Ward(3).fit(csr_array(X + 1.7e9))
+    np.testing.assert_array_equal(model.predict(form(X + 1.7e9)), model.labels_)

@@ -57,14 +57,24 @@ def column_names(values: Any) -> ColumnNames | None:
     return tuple(map(str, labels)) if is_named and 0 < len(labels) == len(set(labels)) else None
 
 
+def column_headings(values: Any) -> ColumnNames | None:
+    """The labels of a table's columns as text, such as years, if they tell the columns apart."""
+    _, labels = _opened(values) or (None, [])
+    headings = _as_texts(labels)
+    return headings if headings and len(set(headings)) == len(headings) else None
+
+
+def _as_texts(labels: Sequence[object]) -> tuple[str, ...] | None:
+    """None if they just count."""
+    texts = tuple(" ".join(map(str, one)) if type(one) is tuple else str(one) for one in labels)
+    return None if texts == tuple(map(str, range(len(texts)))) else texts
+
+
 def row_names(values: Any) -> RowNames | None:
     """The index of a short pandas table or column as text, unless it just counts the rows."""
     if not hasattr(type(values), "iloc") or not hasattr(values.index, "tolist"):
         return None
-    index = values.index[: MOST_NAMED_ROWS + 1].tolist()
-    names = tuple(" ".join(map(str, one)) if type(one) is tuple else str(one) for one in index)
-    is_count = names == tuple(map(str, range(len(names))))
-    return None if is_count or len(names) > MOST_NAMED_ROWS else names
+    return None if len(values) > MOST_NAMED_ROWS else _as_texts(values.index.tolist())
 
 
 def column_order(values: Any, name: str, wanted: Sequence[str]) -> list[int] | None:

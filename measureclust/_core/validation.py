@@ -3,7 +3,7 @@
 import datetime
 import operator
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from decimal import Decimal
 from fractions import Fraction
 from typing import Any
@@ -14,7 +14,14 @@ from .arrays import Array, Floats, Indices, Seed
 from .errors import InvalidInput
 from .geometries import coordinates_of, geometries_of
 from .residues import FIRST_GAP, residues_of
-from .tables import ColumnNames, as_table, column_names, column_order, table_columns
+from .tables import (
+    ColumnNames,
+    as_table,
+    column_headings,
+    column_names,
+    column_order,
+    table_columns,
+)
 from .wrappers import at, place, unwrapped
 
 #: Kernels number rows and tree nodes with 32 bits.
@@ -43,6 +50,8 @@ class ExactPoints:
     #: What float64 took from large integers or wider floats, if anything.
     residues: Floats | None = None
     column_names: ColumnNames | None = None
+    #: Those, or other labels as text. They only head a result's columns.
+    headings: ColumnNames | None = None
 
     @property
     def shape(self) -> tuple[int, ...]:
@@ -51,12 +60,12 @@ class ExactPoints:
 
     def copy(self) -> "ExactPoints":
         """The same points in memory that the caller does not hold."""
-        return ExactPoints(self.values.copy(), self.residues, self.column_names)
+        return replace(self, values=self.values.copy())
 
     def take(self, rows: Indices) -> "ExactPoints":
         """A copy of some rows."""
         residues = None if self.residues is None else self.residues.take(rows, axis=0)
-        return ExactPoints(self.values.take(rows, axis=0), residues, self.column_names)
+        return replace(self, values=self.values.take(rows, axis=0), residues=residues)
 
 
 def real_array(values: object, name: str) -> Array:
@@ -187,9 +196,10 @@ def exact_points(
         raise InvalidInput(f"{name} must have shape (n, {dimension or 'd'}), not {array.shape}")
     residues = None if residues is None else residues.reshape(points.shape)
     if columns is None or order is None or points.shape[1] != len(order):
-        return ExactPoints(points, residues, column_names(values))
+        names = column_names(values)
+        return ExactPoints(points, residues, names, names or column_headings(values))
     residues = None if residues is None else residues.take(order, axis=1)
-    return ExactPoints(points.take(order, axis=1), residues, tuple(columns))
+    return ExactPoints(points.take(order, axis=1), residues, tuple(columns), tuple(columns))
 
 
 def _residues(array: Array, sources: list[object], floats: Floats) -> Floats | None:

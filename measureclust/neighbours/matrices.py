@@ -8,7 +8,7 @@ import numpy as np
 from .._core.arrays import Array, Floats
 from .._core.errors import InvalidInput
 from .._core.types import Data
-from .._core.validation import ExactPoints, exact_points, finite_floats
+from .._core.validation import ExactPoints, exact_points, finite_floats, real_array
 from .._core.wrappers import place
 
 #: The names of SciPy's that some calls take.
@@ -85,14 +85,17 @@ def require_points(points: Floats) -> None:
 
 
 def as_distances(values: object, name: str) -> Floats:
-    """Finite floats of which none is negative. They may share memory."""
-    distances = finite_floats(values, name)
-    if distances.min(initial=0) < 0:
-        entry = tuple(np.argwhere(distances < 0)[0])
+    """Finite floats of which none is negative, once rounding is undone. They may share memory."""
+    given = real_array(values, name)
+    distances = finite_floats(given, name)
+    if (least := distances.min(initial=0)) == 0:
+        return distances
+    if least < -(noise := tolerance_of(given) * distances.max(initial=0)):
+        entry = tuple(np.argwhere(distances < -noise)[0])
         raise InvalidInput(
             f"{name} must not be negative, but is {distances[entry]} at {place(entry)}"
         )
-    return distances
+    return distances.clip(0)
 
 
 def _symmetric(matrix: Floats, tolerance: float) -> Floats:

@@ -93,7 +93,7 @@ class Objective:
                 f"objective 'radius' places centres anywhere, which cannot be done for the metric "
                 f"{metric!r}; use 'point_radius', 'discrete_radius' or 'diameter'"
             )
-        columns = data.column_names if isinstance(data, ExactPoints) else None
+        columns = data.headings if isinstance(data, ExactPoints) else None
         return cls(name, space, columns, row_names(X))
 
     @property

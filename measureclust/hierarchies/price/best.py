@@ -111,7 +111,7 @@ def _kmeans_price(points: ExactPoints) -> Price:
     levels = np.array([sample.cost(cost) for cost in np.append(0, np.cumsum(increases))[::-1]])
     optima = np.minimum([sample.cost(optimum) for optimum in optima], levels)
     analysis = WardAnalysis(Observations(n, "euclidean", points), np.ones(n), optima=optima)
-    hierarchy = Hierarchy(linkage, levels, "kmeans", _METHOD, ratio, analysis, points.column_names)
+    hierarchy = Hierarchy(linkage, levels, "kmeans", _METHOD, ratio, analysis, points.headings)
     return Price(ratio, hierarchy, optima)
 
 

@@ -160,10 +160,7 @@ def agglomerate(
     kept = replace(data, distances=None, row_names=None)
     if not weights.all():
         kept = kept.take(_hosts(weights, Hierarchy(tree).cut(height=0)))
-    name, columns = (
-        method.replace("ward", "Ward"),
-        data.points.column_names if data.points else None,
-    )
+    name, columns = method.replace("ward", "Ward"), data.points.headings if data.points else None
     analysis = WardAnalysis(kept, weights, is_sorted)
     return Hierarchy(tree, costs, "kmeans", name, None, analysis, columns, data.row_names)
 

@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from ..._core.arrays import Floats, Indices
+from ..._core.arrays import Floats, Indices, Mask
 from ..._core.errors import InvalidInput
 from ..._core.threads import parallel_map
 from ...neighbours.matrices import row_blocks
@@ -31,7 +31,11 @@ def pairwise_merges(data: Observations, method: str, weights: Floats) -> Merges:
         )
     merges, order = new_merges(data.size), data.canonical_order(weights).astype(np.int32)
     rows, guests = order[weights[order] > 0], order[weights[order] == 0]
-    nodes, weights = rows.copy(), weights[rows]
+    # Copies become weights, so that the two break an average's ties alike.
+    is_new = _unlike_previous(data, rows) if method == "average" else np.ones(len(rows), bool)
+    places, nodes = np.cumsum(is_new) - 1, rows[is_new]
+    attach(rows[~is_new], places[~is_new], nodes, merges)
+    rows, weights = rows[is_new], np.bincount(places, weights[rows]).astype(float)
     if len(guests):
         ruler = _ruler(data)
         attach(guests, np.array([ruler(guest)[rows].argmin() for guest in guests]), nodes, merges)
@@ -49,6 +53,15 @@ def pairwise_merges(data: Observations, method: str, weights: Floats) -> Merges:
         else:
             _by_scipy(data.distances, method, nodes, merges)
     return merges
+
+
+def _unlike_previous(data: Observations, rows: Indices) -> Mask:
+    """Which rows are no copy of the one before. Under Russell and Rao's measure, none is."""
+    if data.vectors is None or data.metric == "russellrao":
+        return np.ones(len(rows), bool)
+    own = data.vectors.take(rows)
+    values = own.values if own.residues is None else np.hstack([own.values, own.residues])
+    return np.append(True, (values[1:] != values[:-1]).any(axis=1))
 
 
 def _by_chain(

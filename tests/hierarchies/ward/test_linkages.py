@@ -286,3 +286,28 @@ def test_either_stated_metric_is_obeyed():
 def test_refusals_name_the_cause(X, method, metric, message):
     with pytest.raises(mc.InvalidInput, match=message):
         mc.linkage(X, method, metric=metric)
+
+
+@pytest.mark.parametrize("metric", ["euclidean", "cityblock"])
+def test_weights_and_copies_break_an_averages_ties_alike(metric):
+    answers = np.random.default_rng(0).integers(1, 6, (300, 3))
+    rows, inverse, counts = np.unique(answers, axis=0, return_inverse=True, return_counts=True)
+    copied = mc.linkage(answers, "average", metric=metric)
+    weighted = mc.linkage(rows, "average", counts, metric=metric)
+    assert_array_equal(copied.heights[-len(rows) + 1 :], weighted.heights)
+    assert len(set(zip(copied.cut(5), weighted.cut(5)[inverse.ravel()], strict=True))) == 5
+
+
+@pytest.mark.parametrize("build", [mc.ward, mc.farthest_first, lambda X: Ward().fit(X).hierarchy_])
+@pytest.mark.parametrize("labels", [[1, 0], [2020, 2021], ["age", 2020]])
+def test_means_are_headed_by_labels_that_are_no_text(build, labels):
+    table = build(pd.DataFrame([[0, 10], [2, 30]], columns=labels)).table(1)
+    assert [table[f"mean_{label}"][0] for label in labels] == [1, 20]
+
+
+def test_distances_that_round_below_zero_are_zero():
+    vectors = normalize(np.random.default_rng(0).normal(size=(40, 5)))
+    distances = 1 - vectors @ vectors.T
+    assert distances.min() < 0
+    expected = hierarchy.linkage(pdist(vectors, "cosine"), "average")[:, 2]
+    assert_allclose(mc.linkage(distances, "average", metric="precomputed").heights, expected)
