@@ -13,7 +13,7 @@ from .._core.tables import ColumnNames, column_names
 from .._core.types import Data, Number
 from .._core.validation import as_points, finite_floats
 from .base import Measure
-from .grid import CellReader, as_cells, may_outgrow_floats
+from .cells import CellReader, as_cells, may_outgrow_floats
 from .weights import Weight, in_one_unit, product
 
 

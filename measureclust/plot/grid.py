@@ -16,7 +16,7 @@ from .._core.arrays import Array, Floats, Indices
 from .._core.errors import InvalidInput
 from ..engines.grid.forest import GridLocator
 from ..engines.grid.region import CellSet
-from ..measures.grid import is_lazy
+from ..measures.cells import is_lazy
 from ..sets.axis import Axis
 from ..sets.lattice import Lattice
 from ..trees.colours import PALETTE

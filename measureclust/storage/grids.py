@@ -2,36 +2,29 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
-from contextlib import suppress
-
 import numpy as np
 
-from .._core.arrays import Array, CellArray, Floats, Indices, frozen
-from .._core.caches import cached_property
+from .._core.arrays import Array, frozen
 from .._core.errors import InvalidInput
 from .._core.validation import as_real
-from ..axioms.bases import Balls, ClusteringBase, as_base
 from ..engines.grid.basins import Adjacency, by_corners, by_faces
 from ..engines.grid.distance import WithinDistance
-from ..engines.grid.engine import cluster_grid
 from ..engines.grid.forest import GridForest, GridLocator
 from ..engines.grid.scanning import TileScanner, index_type
 from ..engines.grid.stores import Cells
 from ..engines.grid.tree import GridTree
-from ..measures.grid import Grid, is_lazy
+from ..measures.cells import is_lazy
+from ..measures.grid import Grid
 from ..sets.axis import Axis
 from ..sets.lattice import Lattice
 from ..trees.graph import PeakGraph
-from ..trees.locator import Pruning
 from ..trees.walks import subtree_ends
 from .codec import Codec
 from .reading import Node
+from .version_1.grids import MigratedLocator
 from .writing import Record, narrowed, number
 
 _TOUCHING: dict[str, Adjacency] = {"faces": by_faces, "corners": by_corners}
-# Each costs a clustering. In an image they reach a tau of 12 cells.
-_MOST_GAPS = 64
 _UNITS = "W", "D", "h", "m", "s", "ms", "us", "ns"
 _TIMES = [f"{kind}8[{unit}]" for kind in "Mm" for unit in _UNITS]
 
@@ -138,7 +131,7 @@ def _write(locator: GridLocator) -> Record:
     return {
         **grid_record(locator.grid),
         "labels": narrowed(locator.cells.labels(), len(locator.sizes)),
-        "joins": None if isinstance(locator, _MigratedLocator) else joins,
+        "joins": None if isinstance(locator, MigratedLocator) else joins,
         "cut": number(locator.floor),
     }
 
@@ -171,59 +164,8 @@ def read_cells(node: Node, graph: PeakGraph) -> GridLocator:
     cells = Cells(
         P.array, TileScanner.of(P, P.array, adjacency), P.lattice.periodic, is_shared=False
     )
-    kind = GridLocator if is_known else _MigratedLocator
+    kind = GridLocator if is_known else MigratedLocator
     return kind(GridTree.of(graph), P, cells.with_labels(labels), before[ends] - before[:-1], floor)
 
 
 GRID = Codec(_write, lambda node, graph, _: read_cells(node, graph), GridForest)
-
-
-class _MigratedLocator(GridLocator):
-    """From format 1, which kept neither the pruned peaks nor which cells are joined."""
-
-    @cached_property
-    def basins(self) -> CellArray:
-        return self.cells.labels()
-
-    def saddles(self, pruning: Pruning) -> Floats:
-        if self._again is None:
-            return np.full((len(pruning.origins), self.dimension), np.nan)
-        whole, images = self._again
-        return whole.saddles(pruning._replace(origins=images[pruning.origins]))
-
-    def watershed(self, clusters: Indices) -> CellArray:
-        if self._again is None:
-            raise InvalidInput(
-                "this forest's file of format 1 does not say which cells its tau joined; "
-                "for basins, cluster the Grid again"
-            )
-        whole, images = self._again
-        return whole.watershed(images[clusters])
-
-    @cached_property
-    def _again(self) -> tuple[GridLocator, Indices] | None:
-        """The grid clustered by the first base that gives the saved clusters, and their numbers."""
-        saved, level = _marks(self), np.float64(self.floor * self.grid.weight)
-        with suppress(InvalidInput):  # A tau that the grid does not take ends the search.
-            for base in _bases(self.grid.lattice):
-                whole = cluster_grid(self.grid, base).above(level).locator
-                numbers = {mark: number for number, mark in enumerate(_marks(whole))}
-                if all(mark in numbers for mark in saved if mark[1]):
-                    return whole, np.array([numbers.get(mark, 0) for mark in saved], np.int64)
-        return None
-
-
-def _bases(lattice: Lattice) -> Iterator[ClusteringBase]:
-    """Corners, faces, and then a tau just above each of the shortest gaps between two cells."""
-    yield from map(as_base, (None, Balls(2)))
-    squares = np.zeros(1)
-    for axis, count in zip(lattice.axes, lattice.shape, strict=True):
-        own = (np.arange(min(count, _MOST_GAPS)) * axis.step) ** 2
-        squares = np.unique(np.add.outer(squares, own))[:_MOST_GAPS]
-    for square in squares[1:]:
-        yield as_base(None, tau=float(np.sqrt(square) * (1 + 1e-9)))
-
-
-def _marks(locator: GridLocator) -> list[tuple[int, int]]:
-    """The summit and the size of each cluster."""
-    return list(zip(locator.tree.summits.tolist(), locator.sizes.tolist(), strict=True))

@@ -9,7 +9,8 @@ import numpy as np
 from ..._core.arrays import Array, Indices
 from ..._core.errors import InvalidInput
 from ...axioms.bases import Balls, ClusteringBase, DyadicBoxes
-from ...measures.grid import Grid, is_lazy
+from ...measures.cells import is_lazy
+from ...measures.grid import Grid
 from ...sets.axis import rounding
 from .basins import Adjacency, by_corners, by_faces
 from .distance import WithinDistance

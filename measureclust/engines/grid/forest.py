@@ -13,7 +13,8 @@ from ..._core.errors import InvalidInput
 from ..._core.threads import parallel_map
 from ..._core.types import Data, Number
 from ..._core.validation import as_flag
-from ...measures.grid import CellReader, Grid, as_cells, cells_at, is_lazy
+from ...measures.cells import CellReader, as_cells, cells_at, is_lazy
+from ...measures.grid import Grid
 from ...sets.axis import Axis
 from ...trees.columns import by_axis, with_names
 from ...trees.forest import ClusterForest

@@ -10,7 +10,7 @@ import numpy as np
 from ..._core.arrays import CellArray, Floats, Indices, Mask
 from ..._core.caches import cached_property
 from ..._core.kernels import kernel
-from ...measures.grid import cells_at, is_lazy
+from ...measures.cells import cells_at, is_lazy
 from ...sets.base import Set
 from ...sets.lattice import Lattice
 from ...trees.walks import subtree_ends

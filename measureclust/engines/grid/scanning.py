@@ -12,7 +12,8 @@ from ..._core.arrays import Array, CellArray, Floats, Indices
 from ..._core.checksums import require_same
 from ..._core.errors import InvalidInput
 from ..._core.kernels import kernel
-from ...measures.grid import CellReader, Grid, is_lazy, may_outgrow_floats
+from ...measures.cells import CellReader, is_lazy, may_outgrow_floats
+from ...measures.grid import Grid
 from .basins import MOST_AXES, Adjacency, basins_and_passes, by_corners, by_faces
 from .distance import WithinDistance
 from .passes import CellGraph, Passes, gather, scatter

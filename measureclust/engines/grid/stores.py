@@ -15,7 +15,7 @@ from ..._core.arrays import Array, CellArray, Floats, Indices, frozen
 from ..._core.checksums import checksum, unchanged
 from ..._core.progress import progress
 from ..._core.threads import get_threads, parallel_map
-from ...measures.grid import is_lazy
+from ...measures.cells import is_lazy
 from .labelling import BirthIndex
 from .passes import CellGraph, Passes
 from .scanning import TileBorder, TileScanner, all_seams, index_type, renamed
