@@ -128,15 +128,15 @@ def _read_values(values: Data, reader: CellReader) -> Floats:
     floor, given = reader.floor, np.ma.asarray(as_cells(values, "values"))
     if given.ndim != 1:
         raise InvalidInput(f"values must have one axis, but has shape {given.shape}")
-    levels = np.ma.filled(given.astype(np.float64), np.nan)
-    if (is_bad := (levels == np.inf) | (levels < (0 if floor is None else -np.inf))).any():
+    plain = given.filled(0)
+    if (is_bad := (plain == np.inf) | (plain < (0 if floor is None else -np.inf))).any():
         vertex = is_bad.argmax()
-        rule = "be finite" if levels[vertex] > 0 else "not be negative without a floor"
-        raise InvalidInput(f"values is {levels[vertex]} at vertex {vertex}, but must {rule}")
+        rule = "be finite" if plain[vertex] > 0 else "not be negative without a floor"
+        raise InvalidInput(f"values is {float(plain[vertex])} at vertex {vertex}, but must {rule}")
     levels = reader.values(given)
-    if may_outgrow_floats(given.dtype) and (given.dtype.kind == "f" or abs(given).max() > 2**53):
+    if may_outgrow_floats(given.dtype) and (given.dtype.kind == "f" or abs(plain).max() > 2**53):
         inside = levels > -np.inf
-        if len(np.unique(levels[inside])) < len(np.unique(given.data[inside])):
+        if len(np.unique(levels[inside])) < len(np.unique(plain[inside])):
             raise InvalidInput(
                 f"values has {given.dtype} numbers that float64 cannot tell apart; "
                 "subtract their offset, or pass values.astype(float)"

@@ -6,6 +6,7 @@ import numpy as np
 
 from ..._core.arrays import Floats, Indices, Mask
 from ..._core.errors import InvalidInput
+from ..._core.ordering import first_of_equals
 from ..._core.threads import parallel_map
 from ...neighbours.matrices import row_blocks
 from ...neighbours.sparse import squares_from
@@ -59,9 +60,8 @@ def _unlike_previous(data: Observations, rows: Indices) -> Mask:
     """Which rows are no copy of the one before. Under Russell and Rao's measure, none is."""
     if data.vectors is None or data.metric == "russellrao":
         return np.ones(len(rows), bool)
-    own = data.vectors.take(rows)
-    values = own.values if own.residues is None else np.hstack([own.values, own.residues])
-    return np.append(True, (values[1:] != values[:-1]).any(axis=1))
+    values, residues = data.vectors.values, data.vectors.residues
+    return first_of_equals(values if residues is None else np.hstack([values, residues]), rows)
 
 
 def _by_chain(
